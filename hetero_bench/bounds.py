@@ -1,0 +1,22 @@
+"""Number types that state their own range. `schema` enforces them on every config value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A condition on a number, and the words that complete "it must be ..."."""
+
+    words: str
+    holds: Callable[[float], bool]
+
+
+Count = Annotated[int, Bound("a whole number of at least 1", lambda value: value >= 1)]
+Natural = Annotated[int, Bound("a whole number of at least 0", lambda value: value >= 0)]
+Positive = Annotated[float, Bound("a number above 0", lambda value: value > 0)]
+NonNegative = Annotated[float, Bound("a number of at least 0", lambda value: value >= 0)]
+Share = Annotated[float, Bound("a number from 0 to 1", lambda value: 0 <= value <= 1)]
+InnerShare = Annotated[float, Bound("a number above 0 and below 1", lambda value: 0 < value < 1)]
+DropoutRate = Annotated[float, Bound("a number from 0 to below 1", lambda value: 0 <= value < 1)]

@@ -1,0 +1,1 @@
+"""Graphs: where they come from, how they are split, and what `graph.*` does to them."""

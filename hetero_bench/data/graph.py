@@ -1,0 +1,85 @@
+"""A labelled graph, held in NumPy so that reading and measuring it needs no torch."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.data import edges
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+Features = np.ndarray | sp.csr_array
+
+# Features are kept sparse when they are at least this wide and at most this full.
+SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """The fields are named as in PyG's `Data`. Build one with `Graph.create`."""
+
+    x: Features  # (nodes, features), float32
+    y: np.ndarray  # (nodes,), classes from 0; -1 for an unlabelled node
+    edge_index: np.ndarray  # (2, edges), distinct and sorted; an undirected edge is listed both ways
+    directed: bool
+
+    @classmethod
+    def create(cls, x: Any, y: np.ndarray, edge_index: np.ndarray, *, directed: bool) -> "Graph":
+        """Bring a reader's arrays to one form, so that equal graphs have equal fingerprints."""
+        edge_index = edges.distinct(edge_index if directed else edges.mirrored(edge_index), len(y))
+        return cls(compact(x), np.asarray(y, dtype=np.int64), edge_index, directed)
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.y)
+
+    @property
+    def num_classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    @cached_property
+    def num_edges(self) -> int:
+        """Unique undirected edges, without self-loops."""
+        return edges.simple(self.edge_index, self.num_nodes).shape[1] // 2
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the features, labels and edges, whichever way the features are stored."""
+        x = sp.csr_array(self.x)
+        return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index)
+
+    def to_data(self) -> "Data":
+        import torch
+        from torch_geometric.data import Data
+
+        x, y, edge_index = map(torch.from_numpy, (dense(self.x), self.y, self.edge_index))
+        return Data(x=x, y=y, edge_index=edge_index)
+
+
+def dense(x: Features) -> np.ndarray:
+    return x if isinstance(x, np.ndarray) else x.toarray()
+
+
+def compact(x: Any) -> Features:
+    """The features as float32, sparse if most of them are zero."""
+    stored = x.count_nonzero() if sp.issparse(x) else np.count_nonzero(x)
+    if x.shape[1] < SPARSE_WIDTH or stored > SPARSE_DENSITY * x.shape[0] * x.shape[1]:
+        return np.ascontiguousarray(dense(x), dtype=np.float32)
+    x = sp.csr_array(x, dtype=np.float32, copy=True)
+    x.sum_duplicates()
+    x.eliminate_zeros()
+    return x
+
+
+def digest(*arrays: np.ndarray) -> str:
+    """32 hex digits (MLflow takes at most 36) that do not depend on integer width or byte order."""
+    state = hashlib.sha256()
+    for array in arrays:
+        state.update(repr(array.shape).encode())
+        state.update(np.ascontiguousarray(array, dtype="<f4" if array.dtype.kind == "f" else "<i8").data)
+    return state.hexdigest()[:32]

@@ -1,0 +1,108 @@
+"""The data folder: upstream files, each pinned to a commit and a checksum."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hetero_bench.errors import UserError
+from hetero_bench.files import atomically
+
+GITHUB = "https://raw.githubusercontent.com"
+
+# Each top-level folder keeps the paths and bytes of one repository at one commit.
+SOURCES = {
+    "geom-gcn": f"{GITHUB}/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f",
+    "geom-gcn-2022": f"{GITHUB}/graphdml-uiuc-jlu/geom-gcn/1124af17444d7fd09686504ec46caa3f39f4f632",
+    "planetoid": f"{GITHUB}/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3",
+    "heterophilous-graphs": (
+        f"{GITHUB}/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318"
+    ),
+}
+TIMEOUT_SECONDS = 20
+
+
+@cache
+def checksums() -> dict[str, str]:
+    """`algorithm:digest` for each path in the data folder."""
+    lines = Path(__file__).with_name("checksums.txt").read_text().splitlines()
+    return dict(line.split() for line in lines if not line.startswith("#"))
+
+
+def matches(content: bytes, checksum: str) -> bool:
+    algorithm, expected = checksum.split(":")
+    if algorithm == "git-blob":
+        return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
+    return hashlib.new(algorithm, content).hexdigest() == expected
+
+
+def url_of(name: str) -> str:
+    source, _, path = name.partition("/")
+    return f"{SOURCES[source]}/{path}"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    """`progress` makes a bar for a file's download, with the part of tqdm's interface that pooch uses."""
+
+    root: Path
+    progress: Callable[[str], Any] | None = None
+
+    def read(self, name: str) -> bytes:
+        """The verified content of a file, which is downloaded first if it is missing."""
+        if name not in checksums():
+            raise UserError(f"{name} is not a pinned data file. `hetero-bench list` shows the data sets.")
+        path = self.root / name
+        try:
+            if not path.exists():
+                self._download(name)
+            content = path.read_bytes()
+        except OSError as error:
+            raise UserError(
+                f"Cannot read {path}: {error.strerror}. Correct that, or set paths.data to another folder."
+            ) from error
+        if not matches(content, checksums()[name]):
+            raise UserError(
+                f"{path} is corrupt or another version: its checksum does not match. "
+                f"Delete it and run again, or replace it with {url_of(name)}"
+            )
+        return content
+
+    def _download(self, name: str) -> None:
+        path, url = self.root / name, url_of(name)
+        by_hand = f"save {url} as {path}"
+        if os.environ.get("HETERO_BENCH_OFFLINE", "").lower() not in ("", "0", "false"):
+            raise UserError(
+                f"{name} is missing from {self.root}, and HETERO_BENCH_OFFLINE forbids downloads. "
+                f"Run `hetero-bench download` where there is a network, or {by_hand}"
+            )
+
+        import pooch
+        import requests
+        import urllib3
+
+        bar = self.progress(name) if self.progress else False
+        try:
+            with atomically(path) as scratch:
+                pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT_SECONDS)(url, str(scratch), None)
+                if not matches(scratch.read_bytes(), checksums()[name]):
+                    raise UserError(
+                        f"The download of {name} is corrupt: its checksum does not match. "
+                        f"Try again, or {by_hand}"
+                    )
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            if isinstance(error, requests.HTTPError) and error.response is not None:
+                cause = f"the server answered {error.response.status_code}"
+            elif isinstance(error, requests.ConnectionError | requests.Timeout):
+                cause = "the server cannot be reached"
+            else:
+                cause = "the transfer was cut off"
+            raise UserError(f"Could not download {name}: {cause}. Try again, or {by_hand}") from error
+        except OSError as error:
+            raise UserError(
+                f"{name} is missing from {self.root}, which cannot be written to: {error.strerror}. "
+                f"Set paths.data to a writable folder, or {by_hand}"
+            ) from error

@@ -1,0 +1,127 @@
+"""Train, validation and test nodes: a data set's own splits, or random ones."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hetero_bench.bounds import Count, InnerShare, Natural
+from hetero_bench.data.graph import digest
+from hetero_bench.errors import UserError
+
+PARTS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    name: Literal["auto", "geom_gcn", "random"] = "auto"
+    train: InnerShare = 0.6
+    val: InnerShare = 0.2
+    count: Count = 10
+    seed: Natural = 0
+    indices: tuple[Natural, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.train + self.val >= 1:
+            raise UserError(
+                f"split.train={self.train} and split.val={self.val} leave no test nodes. "
+                "Keep their sum below 1."
+            )
+        if self.indices is not None and not 0 < len(self.indices) == len(set(self.indices)):
+            raise UserError(
+                f"split.indices={list(self.indices)} must name at least one split, and each only once. "
+                "Use train.seeds to repeat a split."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Three disjoint boolean masks over the nodes."""
+
+    index: int
+    train: np.ndarray
+    val: np.ndarray
+    test: np.ndarray
+
+    def __post_init__(self) -> None:
+        if shared := int((np.sum([self.train, self.val, self.test], axis=0) > 1).sum()):
+            raise UserError(
+                f"Split {self.index} puts {shared} node(s) in more than one of train, val and test. "
+                "Correct the masks, or use split=random."
+            )
+        for part in PARTS:
+            if not getattr(self, part).any():
+                raise UserError(
+                    f"Split {self.index} has no {part} nodes. Change split.train and split.val, "
+                    "or use a larger graph."
+                )
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        sizes = {part: int(getattr(self, part).sum()) for part in PARTS}
+        return sizes | {"unused": len(self.train) - sum(sizes.values())}
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """The splits in use, out of the `available` ones of their kind."""
+
+    name: str
+    members: tuple[Split, ...]
+    available: int
+
+    @classmethod
+    def from_masks(cls, name: str, train: np.ndarray, val: np.ndarray, test: np.ndarray) -> "Splits":
+        """From arrays of shape (splits, nodes). Some sources store masks as integers."""
+        masks = zip(train.astype(bool), val.astype(bool), test.astype(bool), strict=True)
+        return cls(name, tuple(Split(index, *parts) for index, parts in enumerate(masks)), len(train))
+
+    @property
+    def hash(self) -> str:
+        return digest(*(getattr(split, part) for split in self.members for part in PARTS))
+
+
+def choose_splits(own: Splits | None, labels: np.ndarray, settings: SplitSettings) -> Splits:
+    """The splits that `settings` ask for, given those that came with the data set."""
+    if settings.name == "geom_gcn" and (own is None or own.name != "geom_gcn"):
+        raise UserError("This data set has no Geom-GCN splits. Use split=auto or split=random.")
+    if own is None or settings.name == "random":
+        splits = random_splits(labels, settings)
+    elif settings != SplitSettings(name=settings.name, indices=settings.indices):
+        raise UserError(
+            "split.train, split.val, split.count and split.seed shape random splits, but this data set "
+            "has its own. Add split=random, or pick some of its splits with split.indices=[0,1]."
+        )
+    else:
+        splits = own
+    if settings.indices is None:
+        return splits
+    if max(settings.indices) >= splits.available:
+        raise UserError(
+            f"split.indices names split {max(settings.indices)}, but there are {splits.available} "
+            f"{splits.name} splits. Use indices from 0 to {splits.available - 1}."
+        )
+    return Splits(splits.name, tuple(splits.members[i] for i in sorted(settings.indices)), splits.available)
+
+
+def random_splits(labels: np.ndarray, settings: SplitSettings) -> Splits:
+    """Divide each class by the given shares. A split depends on its index, not on how many there are."""
+    masks = np.zeros((len(PARTS), settings.count, len(labels)), dtype=bool)
+    classes = [np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])]
+    for index in range(settings.count):
+        random = np.random.default_rng([settings.seed, index])
+        for members in classes:
+            train_end = max(1, round(settings.train * len(members)))
+            val_end = max(train_end, round((settings.train + settings.val) * len(members)))
+            for part, nodes in enumerate(np.split(random.permutation(members), [train_end, val_end])):
+                masks[part, index, nodes] = True
+    return Splits.from_masks("random", *masks)
+
+
+def untrained_classes(splits: Splits, labels: np.ndarray) -> dict[int, list[int]]:
+    """For each class that some split never trains on, those splits."""
+    absent: dict[int, list[int]] = {}
+    for split in splits.members:
+        for label in np.setdiff1d(labels[labels >= 0], labels[split.train]):
+            absent.setdefault(int(label), []).append(split.index)
+    return absent

@@ -1,0 +1,89 @@
+"""Generated graphs of a chosen homophily, by label-dependent preferential attachment."""
+
+import random
+from bisect import bisect
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+import numpy as np
+
+from hetero_bench.bounds import Count, Natural, Share
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.sources import DataFolder
+from hetero_bench.errors import UserError
+
+MIN_FEATURES = 16
+# Class c has mean SEPARATION on feature c and 0 elsewhere, with unit variance. Features alone
+# then reach at best 86% with two classes and 70% with four, which leaves the graph room to help.
+SEPARATION = 1.5
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    """Each new node joins `m` distinct nodes v, drawn with weight degree(v) × H[own class, v's class]."""
+
+    num_nodes: Count = 1000
+    num_classes: Count = 4
+    homophily: Share = 0.1
+    m: Count = 5
+    mixing: Literal["uniform", "circular"] = "uniform"
+    seed: Natural = 0
+
+    def __post_init__(self) -> None:
+        if self.num_classes < 2:
+            raise UserError("dataset.num_classes=1 leaves nothing to classify. Use at least 2.")
+        if self.num_nodes <= self.core_size:
+            raise UserError(
+                f"dataset.num_nodes={self.num_nodes} is too few: the graph grows from a core of "
+                f"num_classes × m = {self.core_size} nodes. Raise it, or lower dataset.m."
+            )
+
+    @property
+    def core_size(self) -> int:
+        """With `m` nodes of each class, a new node always finds enough partners, even at homophily 0 or 1."""
+        return self.num_classes * self.m
+
+    def compatibility(self) -> np.ndarray:
+        """H. Circular mixing halves the weight with each step between classes placed on a circle."""
+        classes = np.arange(self.num_classes)
+        gap = np.abs(classes[:, None] - classes)
+        steps = np.minimum(gap, self.num_classes - gap)
+        others = (steps > 0) * (0.5**steps if self.mixing == "circular" else 1.0)
+        return self.homophily * (steps == 0) + (1 - self.homophily) * others / others.sum(1, keepdims=True)
+
+    def files(self) -> list[str]:
+        return []
+
+    def read(self, folder: DataFolder) -> tuple[Graph, None]:
+        return self.generate(), None
+
+    def generate(self) -> Graph:
+        numbers = np.random.default_rng(self.seed)
+        y = numbers.integers(self.num_classes, size=self.num_nodes)
+        y[: self.core_size] = np.arange(self.core_size) % self.num_classes
+        x = numbers.standard_normal((self.num_nodes, max(MIN_FEATURES, self.num_classes)), dtype=np.float32)
+        x[np.arange(self.num_nodes), y] += SEPARATION
+        return Graph.create(x, y, self._attach(y.tolist()), directed=False)
+
+    def _attach(self, labels: list[int]) -> np.ndarray:
+        # A class's list holds each of its nodes once for each of its edges, so a uniform draw from
+        # the list is a draw by degree, in constant time.
+        core = np.arange(self.core_size)
+        ends = [2 * core[label :: self.num_classes].tolist() for label in range(self.num_classes)]
+        uniform, compatibility = random.Random(self.seed).random, self.compatibility().tolist()
+        targets = np.empty((self.num_nodes - self.core_size, self.m), dtype=np.int64)
+        for node in range(self.core_size, self.num_nodes):
+            label = labels[node]
+            weights = list(accumulate(h * len(e) for h, e in zip(compatibility[label], ends, strict=True)))
+            partners: dict[int, list[int]] = {}
+            while len(partners) < self.m:
+                pool = ends[bisect(weights, uniform() * weights[-1])]
+                partners[pool[int(uniform() * len(pool))]] = pool
+            for partner, pool in partners.items():
+                pool.append(partner)
+            ends[label] += [node] * self.m
+            targets[node - self.core_size] = list(partners)
+        ring = np.stack([core, np.roll(core, 1)])
+        grown = np.stack([np.arange(self.core_size, self.num_nodes).repeat(self.m), targets.ravel()])
+        return np.concatenate([ring, grown], axis=1)

@@ -1,0 +1,74 @@
+"""What the `graph.*` keys do."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.bounds import Natural, NonNegative
+from hetero_bench.data import edges
+from hetero_bench.data.edges import Neighbors
+from hetero_bench.data.graph import Features, Graph, compact, dense
+from hetero_bench.errors import UserError
+
+Scaling = Literal["raw", "row_normalized", "standardized"]
+
+
+@dataclass(frozen=True)
+class GraphSettings:
+    neighbors: Neighbors = "both"
+    self_loops: bool = True
+    features: Scaling = "raw"
+    noise: NonNegative = 0.0
+    seed: Natural = 0
+
+
+def model_inputs(graph: Graph, settings: GraphSettings) -> tuple[Features, np.ndarray]:
+    """All that a model sees: the scaled features, and the edges u -> v along which v reads u."""
+    reads = edges.messages(graph.edge_index, graph.num_nodes, settings.neighbors, settings.self_loops)
+    return scale_features(graph.x, settings.features), reads
+
+
+def scale_features(x: Features, scaling: Scaling) -> Features:
+    if scaling == "row_normalized":
+        if x.min() < 0:
+            raise UserError(
+                "graph.features=row_normalized needs features without negative values, and this graph "
+                "has some. Use graph.features=standardized or raw."
+            )
+        sums = x.sum(axis=1, dtype=np.float64)
+        return compact(sp.diags_array(1 / np.where(sums > 0, sums, 1)) @ x)
+    if scaling == "standardized":
+        values = dense(x).astype(np.float64)
+        spread = values.std(axis=0)
+        return compact((values - values.mean(axis=0)) / np.where(spread > 0, spread, 1))
+    return x
+
+
+def add_noise(graph: Graph, share: float, seed: int) -> Graph:
+    """Join uniformly random pairs of unjoined nodes, as many as `share` of the edges (self-loops aside)."""
+    if share == 0:
+        return graph
+    nodes = graph.num_nodes
+    existing = edges.without_loops(graph.edge_index).shape[1] if graph.directed else graph.num_edges
+    wanted, free = round(share * existing), nodes * (nodes - 1) // 2 - graph.num_edges
+    if wanted > free:
+        raise UserError(
+            f"graph.noise={share} asks for {wanted:,} new edges, but only {free:,} pairs of nodes are "
+            f"not joined yet. Keep it under {free / existing:.3g}."
+        )
+
+    # Number the pairs low < high as high·(high-1)/2 + low, draw ranks among the free ones, and step
+    # over the taken ones: no rejection loop, however dense the graph.
+    first_pair = np.arange(nodes) * (np.arange(nodes) - 1) // 2
+    high, low = edges.simple(graph.edge_index, nodes)
+    taken = (first_pair[high] + low)[low < high]
+    random = np.random.default_rng(seed)
+    ranks = random.choice(free, size=wanted, replace=False)
+    pairs = ranks + np.searchsorted(taken - np.arange(len(taken)), ranks, side="right")
+    high = np.searchsorted(first_pair, pairs, side="right") - 1
+    new = np.stack([pairs - first_pair[high], high])
+
+    new = np.where(random.random(wanted) < 0.5, new, new[::-1]) if graph.directed else edges.mirrored(new)
+    return replace(graph, edge_index=edges.distinct(np.concatenate([graph.edge_index, new], axis=1), nodes))
