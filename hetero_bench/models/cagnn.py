@@ -1,0 +1,137 @@
+"""CAGNN, from Chen et al., "Exploiting Neighbor Effect: Conv-Agnostic GNNs Framework for Graphs with Heterophily"."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from hetero_bench.bounds import Count, DropoutRate
+from hetero_bench.errors import UserError
+from hetero_bench.nn import (
+    Adjacency,
+    Aggregation,
+    Dropout,
+    Gate,
+    GATConv,
+    GCNConv,
+    GINConv,
+    Linear,
+    MeanGINConv,
+    NodeFeatures,
+    NormName,
+    SAGEConv,
+    make_norm,
+)
+
+ConvName = Literal["gcn", "gat", "gin", "sage"]
+MixerName = Literal["gate", "add", "concat", "global"]
+
+
+class CAGNN(nn.Module):
+    """Two streams: H (`neighbor_state`) travels the graph, and S (`state`) takes what each node wants of it.
+
+        S = H = Norm(ReLU(Linear(drop(X))))
+        each layer:   H' = Conv(drop(H))
+                      α  = sigmoid(Linear([S ‖ H']))
+                      S  = Norm((1 - α) S + α H');   H = Norm(H')
+        logits = Linear(drop(S))
+
+    That is `variant="code"`, which the authors ran. `variant="paper"` is their equations 7 to 11 and
+    Table 1: no ReLU in the encoder, H' normalised before it is mixed, and the printed convolutions.
+    `readings["alpha"]` holds the last pass's α, of shape (..., layers, nodes).
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        conv: ConvName,
+        hidden: Count,
+        layers: Count,
+        dropout: DropoutRate,
+        input_dropout: bool,
+        mixer: MixerName,
+        norm: NormName,
+        variant: Literal["code", "paper"],
+        aggregation: Literal["auto"] | Aggregation,
+    ) -> None:
+        super().__init__()
+        if aggregation != "auto" and conv != "gcn":
+            raise UserError(f"model.aggregation sets GCN's weights; {conv} has none. Leave it at auto.")
+        self.as_printed = variant == "paper"
+        self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
+        self.encoder, self.encoder_norm = Linear(in_channels, hidden), make_norm(norm, hidden)
+        self.convs = nn.ModuleList(_conv(conv, hidden, self.as_printed, aggregation) for _ in range(layers))
+        self.activation = _activation(conv, self.as_printed)
+        self.neighbor_norms = nn.ModuleList(make_norm(norm, hidden) for _ in range(layers))
+        if not self.as_printed:
+            self.neighbor_norms[-1] = nn.Identity()  # nothing reads the last H
+        self.mixers = _mixers(mixer, hidden, layers)
+        concat = mixer == "concat"
+        self.state_norms = nn.ModuleList(make_norm("none" if concat else norm, hidden) for _ in range(layers))
+        self.decoder = Linear(hidden * (layers + 1 if concat else 1), out_channels)
+        self.readings: dict[str, Tensor] = {}
+
+    def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
+        encoded = self.encoder(self.drop_input(x))
+        state = neighbor_state = self.encoder_norm(encoded if self.as_printed else encoded.relu())
+        gates = []
+        for conv, neighbor_norm, mixer, state_norm in zip(
+            self.convs, self.neighbor_norms, self.mixers, self.state_norms, strict=True
+        ):
+            message = self.activation(conv(self.drop(neighbor_state), graph))
+            neighbor_state = neighbor_norm(message)
+            mixed, gate = mixer(state, neighbor_state if self.as_printed else message)
+            state = state_norm(mixed)
+            gates.append(gate)
+        if gates[0] is not None:
+            self.readings["alpha"] = torch.cat([gate.detach().mT for gate in gates], dim=-2)
+        return self.decoder(self.drop(state))
+
+
+class GlobalGate(nn.Module):
+    """One learned α for all nodes, starting at 1/2."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.logit = nn.Parameter(torch.zeros(1, 1))
+
+    def forward(self, state: Tensor, message: Tensor) -> tuple[Tensor, Tensor]:
+        gate = self.logit.sigmoid()
+        return torch.lerp(state, message, gate), gate.expand(*state.shape[:-1], 1)
+
+
+class Add(nn.Module):
+    def forward(self, state: Tensor, message: Tensor) -> tuple[Tensor, None]:
+        return state + message, None
+
+
+class Concat(nn.Module):
+    def forward(self, state: Tensor, message: Tensor) -> tuple[Tensor, None]:
+        return torch.cat([state, message], dim=-1), None
+
+
+def _mixers(name: MixerName, width: int, layers: int) -> nn.ModuleList:
+    if name == "gate":
+        return nn.ModuleList([Gate(width)] * layers)  # one gate, shared by all layers
+    mixer = {"global": GlobalGate, "add": Add, "concat": Concat}[name]
+    return nn.ModuleList(mixer() for _ in range(layers))
+
+
+def _conv(
+    name: ConvName, width: int, as_printed: bool, aggregation: Literal["auto"] | Aggregation
+) -> nn.Module:
+    if name == "gcn":
+        if aggregation == "auto":
+            aggregation = "symmetric" if as_printed else "mean"
+        return GCNConv(width, width, aggregation)
+    if name == "gin":
+        return GINConv(width, width, width) if as_printed else MeanGINConv(width, width)
+    return GATConv(width, width) if name == "gat" else SAGEConv(width, width)
+
+
+def _activation(conv: ConvName, as_printed: bool) -> nn.Module:
+    if as_printed:
+        return nn.Identity() if conv == "gin" else nn.ReLU()
+    return nn.ELU() if conv == "gat" else nn.Identity()

@@ -1,0 +1,60 @@
+"""A linear layer for sparse or dense input."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hetero_bench.nn.sparse import NodeFeatures, SparseMatrix
+
+# A sparse product needs the weight laid out as (in, out). With fewer outputs than this, dense
+# products are up to eight times faster with (out, in); with more, the layout makes no difference.
+NARROW = 16
+
+
+class Linear(nn.Module):
+    """x @ matrix + bias, initialised as `torch.nn.Linear` is."""
+
+    def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
+        super().__init__()
+        self.in_channels, self.out_channels = in_channels, out_channels
+        bound = in_channels**-0.5
+        weight = torch.empty(out_channels, in_channels).uniform_(-bound, bound)
+        self.weight = nn.Parameter(weight if out_channels < NARROW else weight.T.contiguous())
+        self.bias = nn.Parameter(torch.empty(1, out_channels).uniform_(-bound, bound)) if bias else None
+
+    @property
+    def matrix(self) -> Tensor:
+        """The weight as (..., in, out)."""
+        return self.weight.mT if self.out_channels < NARROW else self.weight
+
+    def forward(self, x: NodeFeatures, aggregate: SparseMatrix | None = None) -> Tensor:
+        """With `aggregate`, the layer is applied to `aggregate @ x`, multiplying on the narrower side."""
+        if aggregate is None:
+            return self.add_bias(self.project(x))
+        if isinstance(x, SparseMatrix) or self.out_channels < self.in_channels:
+            return self.add_bias(aggregate @ self.project(x))
+        return self.add_bias(self.project(aggregate @ x))
+
+    def project(self, x: NodeFeatures) -> Tensor:
+        """The product without the bias."""
+        if isinstance(x, Tensor) and self.weight.dim() > 2 and self.out_channels < NARROW:
+            return _NarrowProduct.apply(x, self.weight)
+        return x @ self.matrix
+
+    def add_bias(self, x: Tensor) -> Tensor:
+        return x if self.bias is None else x + self.bias
+
+
+class _NarrowProduct(torch.autograd.Function):
+    """x @ weight.mT for a stack. Autograd's batched product would find the gradient in the slow layout."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return x @ weight.mT
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+        x, weight = ctx.saved_tensors
+        return grad @ weight if ctx.needs_input_grad[0] else None, grad.mT @ x

@@ -1,0 +1,76 @@
+"""Normalisations of node states."""
+
+from typing import Any, Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+NormName = Literal["l2", "none", "batch", "layer"]
+
+
+def make_norm(name: NormName, width: int) -> nn.Module:
+    if name == "batch":
+        return BatchNorm(width)
+    if name == "layer":
+        return LayerNorm(width)
+    return UnitLength() if name == "l2" else nn.Identity()
+
+
+class UnitLength(nn.Module):
+    """Scales each row to length 1. A zero row stays zero, and passes no gradient."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _UnitLength.apply(x)
+
+
+class _UnitLength(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        length = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
+        # 1 / length, but 0 for a zero row, and NaN after an overflow, so that divergence shows.
+        scale = length / length.square().clamp_min_(1e-24)
+        unit = x * scale
+        ctx.save_for_backward(unit, scale)
+        return unit
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        unit, scale = ctx.saved_tensors
+        along = (grad * unit).sum(dim=-1, keepdim=True)
+        return torch.addcmul(grad, unit, along, value=-1).mul_(scale)
+
+
+class LayerNorm(nn.Module):
+    """`torch.nn.LayerNorm` with a scale and a shift for each replicate."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(1, width)), nn.Parameter(torch.zeros(1, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addcmul(self.bias, F.layer_norm(x, x.shape[-1:]), self.weight)
+
+
+class BatchNorm(nn.Module):
+    """`torch.nn.BatchNorm1d` over all nodes, with statistics for each replicate."""
+
+    MOMENTUM, EPSILON = 0.1, 1e-5
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(torch.ones(1, width)), nn.Parameter(torch.zeros(1, width))
+        self.register_buffer("running_mean", torch.zeros(1, width))
+        self.register_buffer("running_var", torch.ones(1, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        mean = x.mean(dim=-2, keepdim=True) if self.training else self.running_mean
+        centered = x - mean
+        variance = centered.square().mean(dim=-2, keepdim=True) if self.training else self.running_var
+        if self.training:
+            nodes = x.shape[-2]
+            self.running_mean.lerp_(mean.detach(), self.MOMENTUM)
+            self.running_var.lerp_(variance.detach() * nodes / (nodes - 1), self.MOMENTUM)
+        return torch.addcmul(self.bias, centered, self.weight * (variance + self.EPSILON).rsqrt())
