@@ -1,0 +1,1 @@
+"""The one training loop, and how replicates are stacked and spread over processes."""

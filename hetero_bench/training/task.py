@@ -1,0 +1,92 @@
+"""What the trainer is given, and what it gives back. Test labels are in neither."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+
+from hetero_bench.data.graph import Features, Graph
+from hetero_bench.data.splits import Splits
+from hetero_bench.data.transforms import GraphSettings, model_inputs
+from hetero_bench.errors import UserError
+from hetero_bench.training.settings import Score, TrainSettings
+
+if TYPE_CHECKING:
+    from torch import nn
+
+ModelFactory = Callable[[int, int], "nn.Module"]
+
+
+class Replicate(NamedTuple):
+    """One training: a split's index and a seed index."""
+
+    split: int
+    seed: int
+
+
+Stack = tuple[Replicate, ...]
+
+
+class Labeled(NamedTuple):
+    nodes: np.ndarray
+    labels: np.ndarray
+
+    @classmethod
+    def where(cls, mask: np.ndarray, labels: np.ndarray) -> "Labeled":
+        return cls(np.flatnonzero(mask), labels[mask])
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """`train` and `val` are keyed by split index. `model` builds one replicate from its input and output widths."""
+
+    x: Features
+    edge_index: np.ndarray
+    num_classes: int
+    train: Mapping[int, Labeled]
+    val: Mapping[int, Labeled]
+    score: Score
+    model: ModelFactory
+    settings: TrainSettings
+    seed: int
+
+    @classmethod
+    def create(
+        cls,
+        graph: Graph,
+        splits: Splits,
+        model: ModelFactory,
+        graph_settings: GraphSettings,
+        settings: TrainSettings,
+        score: Score = "accuracy",
+        seed: int = 0,
+    ) -> "Task":
+        train = {split.index: Labeled.where(split.train, graph.y) for split in splits.members}
+        val = {split.index: Labeled.where(split.val, graph.y) for split in splits.members}
+        if score == "roc_auc" and (
+            graph.num_classes != 2 or any(np.ptp(v.labels) == 0 for v in val.values())
+        ):
+            raise UserError(
+                "ROC AUC needs a graph with two classes, and both among each split's validation nodes. "
+                "Use dataset.score=accuracy."
+            )
+        x, edge_index = model_inputs(graph, graph_settings)
+        return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed)
+
+    @property
+    def replicates(self) -> list[Replicate]:
+        return [Replicate(split, seed) for split in self.train for seed in range(self.settings.seeds)]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One replicate's training. Of a diverged one, only the curves mean anything."""
+
+    replicate: Replicate
+    state: Literal["complete", "diverged"]
+    best_epoch: int  # from 0
+    val: float
+    logits: np.ndarray  # (nodes, classes), at the best epoch
+    readings: dict[str, np.ndarray]  # the model's own, at the best epoch
+    curves: dict[str, np.ndarray]  # train_loss, val_loss and val_score, for each epoch that ran
