@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -46,10 +47,10 @@ def url_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class DataFolder:
-    """`progress` makes a bar for a file's download, with the part of tqdm's interface that pooch uses."""
+    """`progress` opens a bar for a file's download, with the part of tqdm's interface that pooch uses."""
 
     root: Path
-    progress: Callable[[str], Any] | None = None
+    progress: Callable[[str], AbstractContextManager[Any]] = lambda _: nullcontext(False)
 
     def read(self, name: str) -> bytes:
         """The verified content of a file, which is downloaded first if it is missing."""
@@ -84,9 +85,8 @@ class DataFolder:
         import requests
         import urllib3
 
-        bar = self.progress(name) if self.progress else False
         try:
-            with atomically(path) as scratch:
+            with atomically(path) as scratch, self.progress(name) as bar:
                 pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT_SECONDS)(url, str(scratch), None)
                 if not matches(scratch.read_bytes(), checksums()[name]):
                     raise UserError(

@@ -23,7 +23,7 @@ SEPARATION = 1.5
 class Synthetic:
     """Each new node joins `m` distinct nodes v, drawn with weight degree(v) × H[own class, v's class]."""
 
-    num_nodes: Count = 1000
+    num_nodes: Count = 500
     num_classes: Count = 4
     homophily: Share = 0.1
     m: Count = 5

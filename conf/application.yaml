@@ -1,0 +1,36 @@
+# How Hydra itself behaves: where jobs write, and the help text.
+hydra:
+  run:
+    dir: ${output_folder:${stamp:}_${job_label:}}
+  sweep:
+    dir: ${output_folder:${stamp:}_multirun}
+    subdir: ${hydra.job.num}_${job_label:}
+  output_subdir: null  # result.json holds the resolved config, and rerun.yaml runs it again
+  job:
+    name: hetero-bench
+  callbacks:
+    check_jobs:
+      _target_: hetero_bench.cli.multirun.CheckJobs
+  help:
+    app_name: hetero-bench
+    template: |
+      hetero-bench: node classification on heterophilic graphs
+
+      Usage: hetero-bench [command] [key=value ...] [-m]
+
+      Commands
+        train      train a model on each split and log it to MLflow (the default)
+        metrics    NIC, H_neighbor and homophily of a graph
+        download   fetch all data sets, or the one chosen, for use without a network
+        list       describe the data sets, models, splits, recipes and sweeps
+
+      Examples
+        hetero-bench model=cagnn_gcn dataset=squirrel
+        hetero-bench model=sage dataset=texas train.lr=0.01 'split.indices=[0,1]'
+        hetero-bench -m model=mlp,gcn,sage dataset=texas,actor
+        hetero-bench metrics dataset=chameleon
+
+      Flags
+        -m                    run every combination of comma-separated values
+        --cfg job --resolve   show every key with its value, and run nothing
+        --hydra-help          Hydra's other flags, and tab completion

@@ -1,0 +1,40 @@
+# Precedence, from the lowest: a default here or in the model's file, the recipe, your config, the command line.
+# `${recipe:key,default}` is the recipe's value for a key, or the default where the recipe has none.
+defaults:
+  - _self_
+  - application
+  - dataset: synthetic
+  - model: cagnn_gcn
+  - split: auto
+  - recipe: auto
+  - override hydra/job_logging: none
+
+command: train
+seed: 0  # drives training; never the data or the splits
+
+graph:
+  neighbors: ${recipe:graph.neighbors,both}  # for a stored edge u -> v: in (v reads u), out, both
+  self_loops: ${recipe:graph.self_loops,true}
+  features: ${recipe:graph.features,${dataset.default_features}}  # raw, row_normalized, standardized
+  noise: 0.0  # random edges added, as a share of the existing ones
+  seed: 0
+
+train:
+  lr: ${recipe:train.lr,0.01}
+  weight_decay: ${recipe:train.weight_decay,0.0005}
+  epochs: ${recipe:train.epochs,500}
+  patience: ${recipe:train.patience,null}
+  optimizer: ${recipe:train.optimizer,adam}  # adam, adamw, sgd
+  select: ${recipe:train.select,val_score}  # val_score, val_loss
+  seeds: 1  # replicates for each split
+  device: auto
+  stack: auto  # replicates trained as one
+  workers: auto  # CPU processes
+
+paths:
+  output: outputs
+  data: ${data_folder:}
+
+mlflow:
+  enabled: true
+  experiment: hetero-bench

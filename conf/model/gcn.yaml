@@ -1,0 +1,10 @@
+# Graph convolutional network
+_target_: hetero_bench.models.GCN
+id: gcn
+name: ${model_label:}
+paper: local_aggregation
+hidden: ${recipe:model.hidden,64}
+layers: ${recipe:model.layers,3}
+dropout: ${recipe:model.dropout,0.5}
+input_dropout: ${recipe:model.input_dropout,true}
+aggregation: symmetric  # symmetric, mean

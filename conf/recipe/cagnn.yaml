@@ -1,0 +1,3 @@
+# The settings of the CAGNN paper
+requested: cagnn
+name: ${applied_recipe:}

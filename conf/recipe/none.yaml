@@ -1,0 +1,3 @@
+# No published settings: 64 hidden, dropout 0.5, lr 0.01, 500 epochs, undirected
+requested: none
+name: ${applied_recipe:}

@@ -1,0 +1,70 @@
+# Table 2 of each paper: test accuracy and its standard deviation in percent, by recipe, split kind and model.
+
+local_aggregation:
+  paper: On Local Aggregation
+  random:
+    mlp: {
+      chameleon: [48.8, 2.0], squirrel: [32.3, 1.1], cornell: [84.9, 6.1],
+      texas: [85.4, 5.8], wisconsin: [84.8, 4.7], actor: [37.0, 1.1],
+    }
+    gcn: {
+      chameleon: [67.8, 2.2], squirrel: [54.4, 1.4], cornell: [53.8, 3.8],
+      texas: [54.1, 2.3], wisconsin: [46.0, 3.5], actor: [29.0, 1.0],
+    }
+    sage: {
+      chameleon: [71.0, 1.8], squirrel: [60.3, 0.01], cornell: [72.6, 7.2],
+      texas: [78.7, 6.6], wisconsin: [78.7, 5.2], actor: [34.1, 1.0],
+    }
+  geom_gcn:
+    mlp: {
+      chameleon: [48.3, 2.1], squirrel: [32.0, 1.5], cornell: [83.9, 6.9],
+      texas: [83.1, 5.0], wisconsin: [85.3, 4.6], actor: [36.1, 1.1],
+    }
+    gcn: {
+      chameleon: [66.9, 1.7], squirrel: [53.4, 1.3], cornell: [55.2, 7.6],
+      texas: [59.4, 4.4], wisconsin: [46.5, 8.3], actor: [28.5, 1.1],
+    }
+    sage: {
+      chameleon: [70.5, 1.5], squirrel: [57.1, 1.6], cornell: [70.5, 6.5],
+      texas: [76.0, 6.8], wisconsin: [76.7, 5.6], actor: [33.1, 1.2],
+    }
+
+cagnn:
+  paper: the CAGNN paper
+  quoted: [mlp, gcn, gat, gin]  # it takes these rows from other work
+  geom_gcn:
+    mlp: {
+      texas: [81.89, 4.78], wisconsin: [85.29, 3.61], actor: [35.76, 0.98],
+      squirrel: [29.68, 1.81], chameleon: [46.36, 2.52], cornell: [81.08, 6.37],
+      citeseer: [72.41, 2.18], pubmed: [86.65, 0.35], cora: [74.75, 2.22],
+    }
+    gin: {
+      texas: [71.89, 6.64], wisconsin: [77.84, 4.53], actor: [32.15, 1.56],
+      squirrel: [35.78, 1.34], chameleon: [56.18, 1.94], cornell: [75.94, 7.47],
+      citeseer: [75.68, 1.89], pubmed: [88.64, 0.54], cora: [86.49, 1.91],
+    }
+    cagnn_gin: {
+      texas: [82.51, 4.49], wisconsin: [84.41, 2.98], actor: [35.09, 1.07],
+      squirrel: [54.07, 1.39], chameleon: [67.32, 1.95], cornell: [82.97, 5.56],
+      citeseer: [76.64, 1.27], pubmed: [89.46, 0.48], cora: [87.06, 1.02],
+    }
+    gat: {
+      texas: [58.38, 4.45], wisconsin: [55.29, 8.71], actor: [26.28, 1.73],
+      squirrel: [30.62, 2.11], chameleon: [54.69, 1.95], cornell: [58.92, 3.32],
+      citeseer: [75.46, 1.72], pubmed: [84.68, 0.44], cora: [82.68, 1.80],
+    }
+    cagnn_gat: {
+      texas: [83.52, 6.17], wisconsin: [86.68, 3.74], actor: [34.95, 1.36],
+      squirrel: [55.52, 1.45], chameleon: [68.50, 1.32], cornell: [81.35, 5.28],
+      citeseer: [75.51, 1.54], pubmed: [89.51, 0.54], cora: [87.48, 1.10],
+    }
+    gcn: {
+      texas: [59.46, 5.25], wisconsin: [59.80, 6.99], actor: [30.26, 0.79],
+      squirrel: [36.89, 1.34], chameleon: [59.82, 2.58], cornell: [57.03, 4.67],
+      citeseer: [76.68, 1.64], pubmed: [87.38, 0.66], cora: [87.28, 1.26],
+    }
+    cagnn_gcn: {
+      texas: [85.13, 5.73], wisconsin: [82.55, 4.17], actor: [35.83, 0.73],
+      squirrel: [61.82, 1.45], chameleon: [69.16, 1.90], cornell: [81.35, 5.47],
+      citeseer: [76.03, 1.16], pubmed: [89.74, 0.55], cora: [87.28, 1.01],
+    }

@@ -1,0 +1,74 @@
+"""What Hydra calls: one job, and the check of all of a multirun's jobs before the first starts."""
+
+import importlib
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
+
+from hetero_bench.cli.arguments import check_command
+from hetero_bench.cli.messages import explain
+from hetero_bench.config import resolvers
+
+if TYPE_CHECKING:
+    from hetero_bench.config.schema import Config
+
+
+class ReportedError(Exception):
+    """A job's failure, whose message has been printed."""
+
+
+def report(error: BaseException) -> bool:
+    """Print a user's mistake, and say whether it was one."""
+    if message := explain(error):
+        print(f"error: {message}", file=sys.stderr)
+    return message is not None
+
+
+def run_job(values: DictConfig) -> None:
+    hydra = HydraConfig.get()
+    folder = Path(hydra.runtime.output_dir)
+    try:
+        if check_command(str(values.command)) == "list":  # it needs no config, and so no heavy import
+            importlib.import_module("hetero_bench.commands.list").run()
+            return
+
+        from hetero_bench.job import Job
+
+        config = parse(values, Path(hydra.runtime.cwd))
+        job = Job(config, folder, tuple(hydra.overrides.task), _sharers(hydra))
+        importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
+    except Exception as error:
+        # Reported now, because a multirun goes on with its other jobs and raises only the first error.
+        if report(error):
+            raise ReportedError(explain(error)) from error
+        raise
+    finally:
+        if folder != Path(hydra.runtime.cwd):
+            with suppress(OSError):
+                folder.rmdir()  # only if the job wrote nothing
+
+
+def parse(values: DictConfig, cwd: Path) -> "Config":
+    """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
+    from hetero_bench.config.schema import Config
+
+    resolvers.register()
+    tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
+    config = Config.parse(tree)
+    paths = {key: cwd / path.expanduser() for key, path in vars(config.paths).items()}
+    return config.with_values({f"paths.{key}": os.path.normpath(path) for key, path in paths.items()})
+
+
+def _sharers(hydra: Any) -> int | None:
+    """How many jobs the launcher runs at once on this machine; None for one on every core."""
+    if "joblib" not in hydra.launcher._target_ or "num" not in hydra.job:
+        return 1
+    return hydra.launcher.n_jobs if hydra.launcher.n_jobs > 0 else None
+
+
+resolvers.register()  # here, so that a launcher's processes have them as soon as they unpickle `run_job`

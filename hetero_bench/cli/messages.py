@@ -1,0 +1,46 @@
+"""Turning Hydra's, OmegaConf's and the system's errors into one line with a remedy."""
+
+import re
+
+import yaml
+from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from hetero_bench.config.checks import unknown_key
+from hetero_bench.errors import UserError, suggest
+
+OVERRIDE_HELP = "Write key=value, and put a value with unusual characters in quotes: \"key='a (b)'\"."
+
+
+def explain(error: BaseException) -> str | None:
+    """The message for a user's mistake; None for anything else, which is a bug and keeps its traceback."""
+    text = str(error).strip()
+    if isinstance(error, UserError):
+        return text
+    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        return f"There is no {group} called '{name}'. {suggest(name, error.options, f'{group}=')}"
+    if isinstance(error, ConfigCompositionException):
+        cause = error.__cause__
+        node = getattr(cause, "parent_node", None)
+        if text.startswith("Could not override") and isinstance(node, DictConfig):
+            return str(unknown_key(cause.full_key, [str(key) for key in node]))  # type: ignore[union-attr]
+        if ambiguous := re.match(r"Ambiguous value for argument '(.*)'", text):
+            return f"{ambiguous[1]} gives several values. Add -m to run each, or write a list as [a,b]."
+    if override := getattr(error, "override", None):
+        return f"Cannot parse '{override}'. {OVERRIDE_HELP}"
+    if isinstance(error, HydraException | OmegaConfBaseException):
+        key = getattr(error, "full_key", None)
+        cause_text = " ".join(text.split("\n\n")[0].split("\n    full_key")[0].split()).rstrip(".")
+        return f"{f'{key}: ' if key else ''}{cause_text}. Check the overrides; --cfg job shows the config."
+    if isinstance(error, yaml.YAMLError):
+        return f"A config file is not valid YAML: {' '.join(text.split())}. Correct it and run again."
+    if isinstance(error, OSError) and error.strerror and not isinstance(error, ConnectionError):
+        return (
+            f"Cannot write to {error.filename or 'the output folder'}: {error.strerror}. "
+            "Correct that, or set paths.output to a writable folder."
+        )
+    if isinstance(error, MemoryError):
+        return "The job ran out of memory. Use a smaller graph or model, or a larger machine."
+    return None

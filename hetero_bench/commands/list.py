@@ -1,0 +1,18 @@
+"""`hetero-bench list`: what can be chosen."""
+
+from hetero_bench.config import builtin
+from hetero_bench.terminal import show_rows
+
+GROUPS = {
+    "dataset": "Data sets",
+    "model": "Models",
+    "split": "Splits",
+    "recipe": "Recipes",
+    "sweep": "Sweeps",
+}
+
+
+def run() -> None:
+    for group, title in GROUPS.items():
+        if options := builtin.options(group):
+            show_rows(f"{title} ({group}=...)", options.items())

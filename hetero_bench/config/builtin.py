@@ -1,0 +1,28 @@
+"""The YAML files that ship with the package."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds a copy of conf/ inside the package; a checkout has it at the top.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+@cache
+def read(name: str) -> Any:
+    """A file such as `model/gcn` as plain values, with interpolations left as text; None if there is none."""
+    path = CONF / f"{name}.yaml"
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return yaml.load(path.read_text(encoding="utf-8"), loader) if path.is_file() else None
+
+
+def options(group: str) -> dict[str, str]:
+    """Each option of a group, with the description in its file's first comment."""
+    described = {}
+    for path in sorted((CONF / group).glob("*.yaml")):
+        comments = (line for line in path.read_text(encoding="utf-8").splitlines() if "@package" not in line)
+        described[path.stem] = next(comments).removeprefix("# ")
+    return described

@@ -1,0 +1,48 @@
+"""Whether a config is still the paper's, and which of its keys bear on the scores."""
+
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from hetero_bench.config import builtin, recipes, resolvers
+from hetero_bench.config.recipes import Published
+from hetero_bench.config.schema import Config, flatten
+from hetero_bench.data.splits import SplitSettings
+
+SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")
+LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.paper")
+# These change how fast the replicates train. At most they change rounding, or which random masks are drawn.
+EXECUTION_KEYS = ("train.device", "train.stack", "train.workers")
+
+
+def scored_values(config: Config) -> dict[str, Any]:
+    """The values that decide a replicate's scores, by dotted key."""
+    values = flatten({section: config.tree[section] for section in SCORED_SECTIONS})
+    return {k: v for k, v in values.items() if k not in (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds")}
+
+
+def departures(config: Config) -> list[str]:
+    """The keys whose values are not those of the model's defaults under the recipe."""
+    resolvers.register()
+    root = builtin.read("config")
+    untouched = OmegaConf.create(
+        {
+            "recipe": config.tree["recipe"],
+            "dataset": builtin.read(f"dataset/{config.dataset.id}") or config.tree["dataset"],
+            "model": builtin.read(f"model/{config.model.id}") or config.tree["model"],
+            "graph": root["graph"],
+            "train": root["train"],
+        }
+    )
+    resolved: Any = OmegaConf.to_container(untouched, resolve=True)
+    usual = flatten(resolved)
+    compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in ("seed", "split")}
+    return [key for key, value in compared.items() if value != usual.get(key)]
+
+
+def published_score(config: Config, split: str) -> Published | None:
+    """The paper's score, if the config is its recipe unchanged and `split` is the kind that it used."""
+    usual = SplitSettings()
+    if departures(config) or (config.split.train, config.split.val) != (usual.train, usual.val):
+        return None
+    return recipes.published(config.recipe.name, split, config.model.id, config.dataset.id)

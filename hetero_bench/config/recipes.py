@@ -1,0 +1,33 @@
+"""The papers' settings and scores, looked up in conf/tables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hetero_bench.config import builtin
+
+
+@dataclass(frozen=True)
+class Published:
+    paper: str
+    mean: float
+    std: float
+    quoted: bool  # the paper took this score from other work
+
+
+def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
+    """What a recipe sets for a model on a data set, by dotted key; empty if it does not cover the pair."""
+    found: dict[str, Any] = {}
+    for table in builtin.read("tables/recipes").get(recipe, []):
+        for datasets, row in table["rows"].items():
+            if model in table["models"] and dataset in datasets.split():
+                found |= table.get("always", {}) | dict(zip(table["columns"], row, strict=True))
+    return found
+
+
+def published(recipe: str, split: str, model: str, dataset: str) -> Published | None:
+    table = builtin.read("tables/published").get(recipe, {})
+    cell = table.get(split, {}).get(model, {}).get(dataset)
+    if cell is None:
+        return None
+    mean, std = (round(percent / 100, 4) for percent in cell)
+    return Published(table["paper"], mean, std, quoted=model in table.get("quoted", []))

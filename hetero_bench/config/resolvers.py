@@ -1,0 +1,75 @@
+"""The functions that the YAML files call with `${name:...}`."""
+
+import os
+import re
+import secrets
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from hetero_bench.config import builtin, recipes
+from hetero_bench.config.checks import show
+
+WRITING_COMMANDS = ("train", "metrics")
+
+
+def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
+    """A config or command line that sets the key replaces this call, which is how both outrank a recipe."""
+    return recipes.settings(_root_.recipe.name, _root_.model.id, _root_.dataset.id).get(key, default)
+
+
+def applied_recipe(*, _root_: DictConfig) -> str:
+    wanted = _root_.model.paper if _root_.recipe.requested == "auto" else _root_.recipe.requested
+    return wanted if recipes.settings(wanted, _root_.model.id, _root_.dataset.id) else "none"
+
+
+def model_label(model: Mapping[Any, Any]) -> str:
+    """The model's id, then each choice of architecture that differs from its file: `cagnn_gcn-mixer_add`."""
+    usual = builtin.read(f"model/{model['id']}") or {}
+    fixed = [key for key, value in usual.items() if "${" not in str(value) and key != "paper"]
+    changed = [f"{key}_{show(model[key])}" for key in fixed if key in model and model[key] != usual[key]]
+    return "-".join([str(model["id"]), *changed])
+
+
+def slug(text: object) -> str:
+    """A label as part of a file name."""
+    return re.sub(r"[^\w.-]+", "_", str(text), flags=re.ASCII)[:60]
+
+
+def job_label(*, _root_: DictConfig) -> str:
+    subject = _root_.model.name if _root_.command == "train" else _root_.command
+    return f"{slug(subject)}_{slug(_root_.dataset.name)}"
+
+
+def output_folder(name: str, *, _root_: DictConfig) -> str:
+    """Hydra creates this folder, so a command that writes nothing names one that exists."""
+    if _root_.command not in WRITING_COMMANDS or not _root_.paths.output:
+        return "."
+    return os.path.join(os.path.expanduser(str(_root_.paths.output)), name)  # noqa: PTH111, PTH118
+
+
+def data_folder() -> str:
+    import platformdirs
+
+    return os.environ.get("HETERO_BENCH_DATA") or platformdirs.user_cache_dir("hetero-bench", appauthor=False)
+
+
+def register() -> None:
+    resolvers: dict[str, Callable[..., Any]] = {
+        "recipe": from_recipe,
+        "applied_recipe": applied_recipe,
+        "model_label": lambda *, _parent_: model_label(_parent_),
+        "job_label": job_label,
+        "output_folder": output_folder,
+        "data_folder": data_folder,
+    }
+    for name, resolver in resolvers.items():
+        OmegaConf.register_new_resolver(name, resolver, replace=True)
+    OmegaConf.register_new_resolver("stamp", _stamp, use_cache=True, replace=True)
+
+
+def _stamp() -> str:
+    """Sorts by time, and differs even between jobs that start in the same second."""
+    return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}"

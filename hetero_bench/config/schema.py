@@ -1,0 +1,156 @@
+"""The typed config. Past the entry point, nothing handles a `DictConfig`."""
+
+import copy
+import importlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from hetero_bench.bounds import Natural
+from hetero_bench.config.checks import as_section, build, check, check_arguments
+from hetero_bench.data.edges import Neighbors
+from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
+from hetero_bench.data.splits import SplitSettings
+from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.data.transforms import GraphSettings, Scaling
+from hetero_bench.errors import UserError
+from hetero_bench.training.settings import Score, TrainSettings
+from hetero_bench.training.task import ModelFactory
+
+Tree = dict[str, Any]
+
+READERS: dict[str, type[Reader]] = {
+    "geom_gcn": GeomGcn,
+    "planetoid": Planetoid,
+    "heterophilous": Heterophilous,
+    "synthetic": Synthetic,
+}
+
+
+@dataclass(frozen=True)
+class DatasetConfig:
+    """`id` finds recipes and published scores; `name` is only a label. The other keys are the reader's."""
+
+    id: str
+    name: str
+    score: Score
+    default_features: Scaling
+    nic_neighbors: Neighbors
+    reader: Reader
+
+    @classmethod
+    def parse(cls, values: Any) -> "DatasetConfig":
+        own, others = _divide(cls, values, "dataset")
+        kind = check("dataset.format", others.pop("format", None), Literal[tuple(READERS)])
+        return cls(**own, reader=build(READERS[kind], others, "dataset"))
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """`paper` is the recipe that `auto` takes. The other keys are the arguments of the class `_target_`."""
+
+    id: str
+    name: str
+    paper: str
+    _target_: str
+    arguments: Mapping[str, Any]
+
+    @classmethod
+    def parse(cls, values: Any) -> "ModelConfig":
+        own, others = _divide(cls, values, "model")
+        return cls(**own, arguments=others)
+
+    def model_class(self) -> type:
+        module, _, name = self._target_.rpartition(".")
+        try:
+            return getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise UserError(
+                f"model._target_={self._target_} cannot be imported: {error}. Give a class's full name."
+            ) from error
+
+    def factory(self) -> ModelFactory:
+        """Checks the arguments. That imports torch, so commands that train nothing never ask."""
+        cls = self.model_class()
+        return partial(cls, **check_arguments(cls, self.arguments, "model", given=2))
+
+
+@dataclass(frozen=True)
+class RecipeConfig:
+    requested: str
+    name: str  # the one applied
+
+
+@dataclass(frozen=True)
+class Paths:
+    output: Path
+    data: Path
+
+
+@dataclass(frozen=True)
+class MlflowConfig:
+    enabled: bool
+    experiment: str
+
+
+@dataclass(frozen=True)
+class Sections:
+    """The keys at the top of the config."""
+
+    command: str
+    seed: Natural
+    dataset: Any
+    model: Any
+    recipe: RecipeConfig
+    split: SplitSettings
+    graph: GraphSettings
+    train: TrainSettings
+    paths: Paths
+    mlflow: MlflowConfig
+
+
+@dataclass(frozen=True)
+class Config(Sections):
+    dataset: DatasetConfig
+    model: ModelConfig
+    tree: Tree  # the resolved values as plain data, for the records
+
+    @classmethod
+    def parse(cls, tree: Tree) -> "Config":
+        sections = check_arguments(Sections, tree, "")
+        sections["dataset"] = DatasetConfig.parse(tree["dataset"])
+        sections["model"] = ModelConfig.parse(tree["model"])
+        return cls(**sections, tree=tree)
+
+    def with_values(self, values: Mapping[str, Any]) -> "Config":
+        """A checked copy with some dotted keys changed."""
+        tree = copy.deepcopy(self.tree)
+        for key, value in values.items():
+            *sections, name = key.split(".")
+            node = tree
+            for section in sections:
+                node = node[section]
+            node[name] = value
+        return Config.parse(tree)
+
+
+def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested values by dotted key."""
+
+    def leaves(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, value in node.items():
+            if isinstance(value, Mapping):
+                yield from leaves(value, f"{prefix}{key}.")
+            else:
+                yield f"{prefix}{key}", value
+
+    return dict(leaves(tree, ""))
+
+
+def _divide(cls: type, values: Any, section: str) -> tuple[Tree, Tree]:
+    """The checked values of all but the last field of `cls`, and the remaining values."""
+    others = as_section(values, section)
+    own = {f.name: check(f"{section}.{f.name}", others.pop(f.name, None), f.type) for f in fields(cls)[:-1]}
+    return own, others

@@ -1,0 +1,55 @@
+"""Training an experiment's replicates, and keeping each stack as it finishes."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from hetero_bench.experiment import Experiment, key_of
+from hetero_bench.interrupts import deferring_interrupts
+from hetero_bench.records.stacks import load_stacks, save_stack
+from hetero_bench.terminal import count, note
+from hetero_bench.terminal.progress import Progress
+from hetero_bench.training.plan import Plan
+from hetero_bench.training.task import Outcome, Replicate
+from hetero_bench.training.workers import run_plan
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`shelf` holds finished stacks. Only those of an identical experiment are taken from it."""
+
+    experiment: Experiment
+    plan: Plan
+    shelf: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.shelf / key_of(self.experiment.identity())
+
+    def finished(self) -> dict[Replicate, Outcome]:
+        wanted = self.experiment.task.replicates
+        return {
+            replicate: outcome
+            for replicate, outcome in load_stacks(self.folder).items()
+            if replicate in wanted
+        }
+
+    def run(self) -> None:
+        """Train the replicates that are not finished yet."""
+        task, folder, kept = self.experiment.task, self.folder, self.finished()
+        plan, missing = self.plan.without(kept), len(task.replicates) - len(kept)
+        if kept:
+            note(f"Keeping {count(len(kept), 'finished training')}")
+        if not missing:
+            return
+        layout = f"{count(min(plan.workers, len(plan.stacks)), 'process')}, stacks of {plan.stack_size}"
+        note(
+            f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})"
+        )
+        with (
+            Progress("Training", total=missing * task.settings.epochs) as progress,
+            closing(run_plan(task, plan, progress.update)) as stacks,
+        ):
+            for outcomes in stacks:
+                with deferring_interrupts():
+                    save_stack(folder, outcomes)

@@ -1,0 +1,35 @@
+"""Ctrl-C and `kill`: stop the work at once, but let the records be finished."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+@contextmanager
+def _handled(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, previous in before.items():
+            signal.signal(number, previous)
+
+
+@contextmanager
+def termination_as_interrupt() -> Iterator[None]:
+    """Treat SIGTERM as Ctrl-C, unless a launcher has its own plans for it."""
+    unclaimed = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    with _handled(signal.default_int_handler, *[signal.SIGTERM] * unclaimed):
+        yield
+
+
+@contextmanager
+def deferring_interrupts() -> Iterator[None]:
+    """An interrupt during the block takes effect when it ends."""
+    received: list[int] = []
+    live = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) is signal.default_int_handler]
+    with _handled(lambda number, _: received.append(number), *live):
+        yield
+    if received:
+        raise KeyboardInterrupt

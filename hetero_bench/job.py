@@ -1,0 +1,31 @@
+"""One job of the command line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hetero_bench.config.schema import Config
+from hetero_bench.data.sources import DataFolder
+from hetero_bench.terminal.progress import DownloadProgress
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    folder: Path
+    overrides: tuple[str, ...]  # as typed
+    sharers: int | None = 1  # how many jobs share this machine; None for one on every core
+
+    @property
+    def cores(self) -> int:
+        from hetero_bench.training.machine import usable_cores
+
+        return max(1, usable_cores() // self.sharers) if self.sharers else 1
+
+    @property
+    def data(self) -> DataFolder:
+        return DataFolder(self.config.paths.data, DownloadProgress)
+
+    @property
+    def typed_keys(self) -> set[str]:
+        """The keys that the command line sets."""
+        return {override.partition("=")[0].lstrip("+") for override in self.overrides}

@@ -1,0 +1,1 @@
+"""What a job leaves behind: its folder, and the mirror of it in MLflow."""

@@ -1,0 +1,43 @@
+"""The parts of result.json that are known before any training."""
+
+from dataclasses import asdict
+
+from hetero_bench.config.protocol import departures, published_score
+from hetero_bench.config.schema import Config
+from hetero_bench.data.graph import Graph
+from hetero_bench.experiment import Experiment
+from hetero_bench.metrics import graph_metrics
+from hetero_bench.records.formats import Record, plain
+
+RESULT = "result.json"
+
+
+def describe_graph(config: Config, graph: Graph) -> Record:
+    dataset = {
+        "name": config.dataset.name,
+        "fingerprint": graph.fingerprint,
+        "nodes": graph.num_nodes,
+        "classes": graph.num_classes,
+        "edges": graph.num_edges,
+        "features": graph.x.shape[1],
+        "directed": graph.directed,
+    }
+    metrics = graph_metrics(graph, config.dataset.nic_neighbors)
+    return plain({"config": config.tree, "dataset": dataset, "graph_metrics": metrics})
+
+
+def describe_experiment(experiment: Experiment) -> Record:
+    config, splits = experiment.config, experiment.splits
+    published = published_score(config, splits.name)
+    return describe_graph(config, experiment.graph) | {
+        "split": {
+            "name": splits.name,
+            "hash": splits.hash,
+            "available": splits.available,
+            "indices": [split.index for split in splits.members],
+            "sizes": [split.sizes for split in splits.members],
+        },
+        "recipe": {"name": config.recipe.name, "changed": departures(config)},
+        "published": asdict(published) if published else None,
+        "score": config.dataset.score,
+    }

@@ -1,0 +1,41 @@
+"""What the user reads. Results go to standard output; progress and warnings to standard error."""
+
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+
+def console(stderr: bool = False) -> Console:
+    """Labels are the user's text, never markup; and a path or link is never broken over lines."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    note(f"warning: {message}")
+
+
+def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
+    """A heading, then labels and values in two columns."""
+    rows, out = list(rows), console()
+    width = max(len(label) for label, _ in rows)
+    out.print(Text(title, style="bold"))
+    for label, value in rows:
+        out.print(Text.assemble("  ", (label.ljust(width), "cyan"), "  ", value))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return (
+        f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    )

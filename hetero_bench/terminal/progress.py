@@ -1,0 +1,81 @@
+"""Progress with the time left: a bar on a terminal, and a plain line now and then in a log."""
+
+import sys
+import time
+from typing import Self
+
+from rich import progress as rich
+
+from hetero_bench.terminal import console, duration, note
+
+LINE_SECONDS, LONGEST_SILENCE = 5, 120
+
+
+class Progress:
+    def __init__(self, title: str, total: float, done: float = 0) -> None:
+        self.title, self.total = title, total
+        # The pace is measured from the first report, so that start-up time does not distort it.
+        self.first: tuple[float, float] | None = None
+        self.done_before = done
+        self.started = time.monotonic()
+        self.next_line = self.started + LINE_SECONDS
+        self.bar = rich.Progress(
+            rich.TextColumn("{task.description}", markup=False),
+            rich.BarColumn(),
+            rich.TextColumn("{task.fields[status]}", markup=False),
+            console=console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=4,
+            disable=not sys.stderr.isatty(),
+        )
+        self.task = self.bar.add_task(title, total=total, completed=done, status="starting")
+
+    def __enter__(self) -> Self:
+        self.bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.bar.disable:  # stopping a disabled bar prints an empty line
+            self.bar.stop()
+
+    def update(self, done: float, detail: str = "") -> None:
+        now = time.monotonic()
+        if self.first is None and done > self.done_before:
+            self.first = now, done
+        status = [f"{done / self.total:.0%}", detail]
+        if self.first and done > self.first[1]:
+            left = (self.total - done) * (now - self.first[0]) / (done - self.first[1])
+            status.append(f"{duration(left)} left")
+        text = ", ".join(filter(None, status))
+        self.bar.update(self.task, completed=done, status=text)
+        if self.bar.disable and now >= self.next_line:
+            note(f"{self.title}: {text}")
+            self.next_line = now + min(LONGEST_SILENCE, max(LINE_SECONDS, (now - self.started) / 4))
+
+
+class DownloadProgress:
+    """A file's download, behind the part of tqdm's interface that pooch calls."""
+
+    def __init__(self, name: str) -> None:
+        self.total, self.done = 0, 0
+        self.progress = Progress(f"Downloading {name}", total=1)
+
+    def __enter__(self) -> Self:
+        if self.progress.bar.disable:
+            note(self.progress.title)
+        self.progress.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.progress.__exit__()
+
+    def update(self, size: int) -> None:
+        self.done += size
+        self.progress.update(min(1, self.done / self.total) if self.total else 0, f"{self.done / 1e6:.1f} MB")
+
+    def reset(self) -> None:
+        self.done = 0
+
+    def close(self) -> None:
+        """Leaving the block ends the bar, also when the download fails."""

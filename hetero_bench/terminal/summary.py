@@ -1,0 +1,83 @@
+"""A result in a few lines. Scores are fractions in files and percentages here."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from hetero_bench.records.formats import Record
+from hetero_bench.terminal import count, duration
+
+Row = tuple[str, str]
+
+SCORE_NAMES = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
+METRIC_NAMES = {
+    "nic": "NIC",
+    "nic_no_loops": "NIC without self-loops",
+    "h_neighbor": "H_neighbor",
+    "h_neighbor_by_class": "H_neighbor by class",
+    "h_edge": "Edge homophily",
+    "h_node": "Node homophily",
+    "h_adjusted": "Adjusted homophily",
+    "h_class": "Class-insensitive homophily",
+    "label_informativeness": "Label informativeness",
+}
+
+
+def graph_size(record: Record) -> str:
+    dataset = record["dataset"]
+    sizes = {"node": dataset["nodes"], "edge": dataset["edges"], "class": dataset["classes"]}
+    return ", ".join(count(number, noun) for noun, number in sizes.items())
+
+
+def metric_rows(record: Record) -> Iterator[Row]:
+    metrics = record["graph_metrics"]
+    for key, name in METRIC_NAMES.items():
+        yield name, _decimals(metrics[key])
+    for label, row in enumerate(metrics["compatibility"]):
+        yield f"Neighbours of class {label}", _decimals(row)
+    yield "Fingerprint", record["dataset"]["fingerprint"]
+
+
+def result_rows(record: Record) -> Iterator[Row]:
+    score, metrics = SCORE_NAMES[record["score"]], record["graph_metrics"]
+    yield f"Test {score}", f"{percent(record['test'])} over {_replicates(record)}"
+    yield f"Validation {score}", percent(record["val"])
+    if published := record["published"]:
+        quoted = ", which quotes it from other work" if published["quoted"] else ""
+        yield "Published", f"{percent(published)} in {published['paper']}{quoted}"
+    changed = record["recipe"]["changed"] if record["recipe"]["name"] != "none" else []
+    yield "Recipe", record["recipe"]["name"] + (f", with changed {', '.join(changed)}" if changed else "")
+    yield "Splits", _splits(record["split"])
+    yield "Graph", f"NIC {_decimals(metrics['nic'])}, H_neighbor {_decimals(metrics['h_neighbor'])}"
+    yield "Time", f"{duration(record['environment']['seconds'])} on {record['environment']['device']}"
+
+
+def percent(score: Record) -> str:
+    if score["mean"] is None:
+        return "none"
+    return f"{100 * score['mean']:.2f}" + ("" if score["std"] is None else f" ± {100 * score['std']:.2f}")
+
+
+def _replicates(record: Record) -> str:
+    split, rows = record["split"], record["replicates"]
+    text = f"{count(len(split['indices']), 'split')} × {count(record['config']['train']['seeds'], 'seed')}"
+    if len(split["indices"]) < split["available"]:
+        text += f" (partial: {len(split['indices'])} of {split['available']} splits)"
+    if lost := Counter(row["state"] for row in rows if row["state"] != "complete"):
+        causes = ", ".join(f"{number} {state}" for state, number in lost.items())
+        text += f" (only {len(rows) - lost.total()} of {len(rows)} replicates count: {causes})"
+    return text
+
+
+def _splits(split: Record) -> str:
+    parts = []
+    for part in split["sizes"][0]:
+        low, high = (extreme(sizes[part] for sizes in split["sizes"]) for extreme in (min, max))
+        if high:
+            parts.append(f"{low:,} {part}" if low == high else f"{low:,} to {high:,} {part}")
+    return f"{split['name']}: {', '.join(parts)}"
+
+
+def _decimals(value: float | list[float | None] | None) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_decimals, value))
+    return "undefined" if value is None else f"{value:.3f}"
