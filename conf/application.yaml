@@ -23,11 +23,15 @@ hydra:
         metrics    NIC, H_neighbor and homophily of a graph
         download   fetch all data sets, or the one chosen, for use without a network
         list       describe the data sets, models, splits, recipes and sweeps
+        ui         serve the MLflow store on this machine, and print the link to the runs
+        sync       import job folders into MLflow
 
       Examples
         hetero-bench model=cagnn_gcn dataset=squirrel
         hetero-bench model=sage dataset=texas train.lr=0.01 'split.indices=[0,1]'
         hetero-bench -m model=mlp,gcn,sage dataset=texas,actor
+        hetero-bench model=sage dataset=texas sweep=local_aggregation
+        hetero-bench -m model=gcn,sage dataset=squirrel sweep=cagnn cluster=slurm
         hetero-bench metrics dataset=chameleon
 
       Flags

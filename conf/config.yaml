@@ -7,6 +7,8 @@ defaults:
   - model: cagnn_gcn
   - split: auto
   - recipe: auto
+  - sweep: none
+  - cluster: null
   - override hydra/job_logging: none
 
 command: train
@@ -38,3 +40,4 @@ paths:
 mlflow:
   enabled: true
   experiment: hetero-bench
+  port: 5000  # of `hetero-bench ui`

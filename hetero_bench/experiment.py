@@ -37,11 +37,6 @@ class Experiment:
     graph: Graph
     splits: Splits
 
-    @classmethod
-    def load(cls, config: Config, folder: DataFolder) -> "Experiment":
-        graph, own_splits = load_graph(config, folder)
-        return cls(config, graph, choose_splits(own_splits, graph.y, config.split))
-
     @cached_property
     def task(self) -> Task:
         config = self.config
@@ -56,6 +51,21 @@ class Experiment:
         source = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
         data = {"fingerprint": self.graph.fingerprint, "splits": self.splits.hash}
         return scored_values(self.config) | data | {"source": source}
+
+
+class Experiments:
+    """Loads experiments, and reads a graph again only when it differs from the last one."""
+
+    def __init__(self, folder: DataFolder) -> None:
+        self.folder = folder
+        self._last: dict[object, tuple[Graph, Splits | None]] = {}
+
+    def load(self, config: Config) -> Experiment:
+        source = config.dataset.reader, config.graph.noise, config.graph.seed
+        if source not in self._last:
+            self._last = {source: load_graph(config, self.folder)}
+        graph, own_splits = self._last[source]
+        return Experiment(config, graph, choose_splits(own_splits, graph.y, config.split))
 
 
 def key_of(values: Any) -> str:

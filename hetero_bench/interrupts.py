@@ -17,10 +17,10 @@ def _handled(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
 
 
 @contextmanager
-def termination_as_interrupt() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C, unless a launcher has its own plans for it."""
-    unclaimed = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    with _handled(signal.default_int_handler, *[signal.SIGTERM] * unclaimed):
+def termination_as_interrupt(hang_up: bool = False) -> Iterator[None]:
+    """Treat SIGTERM, and a closed terminal if asked, as Ctrl-C, unless a launcher has its own plans for them."""
+    numbers = [signal.SIGTERM, signal.SIGHUP] if hang_up else [signal.SIGTERM]
+    with _handled(signal.default_int_handler, *(n for n in numbers if signal.getsignal(n) == signal.SIG_DFL)):
         yield
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from hetero_bench.config.resolvers import model_label
 from hetero_bench.config.schema import Config
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.terminal.progress import DownloadProgress
@@ -13,6 +14,7 @@ class Job:
     config: Config
     folder: Path
     overrides: tuple[str, ...]  # as typed
+    submission: str = ""  # the same for all jobs of one command, and after a requeue
     sharers: int | None = 1  # how many jobs share this machine; None for one on every core
 
     @property
@@ -24,6 +26,11 @@ class Job:
     @property
     def data(self) -> DataFolder:
         return DataFolder(self.config.paths.data, DownloadProgress)
+
+    @property
+    def names_model(self) -> bool:
+        """Whether the model's label is the user's, and not the one that follows from its settings."""
+        return self.config.model.name != model_label(self.config.tree["model"])
 
     @property
     def typed_keys(self) -> set[str]:

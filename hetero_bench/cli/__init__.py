@@ -8,6 +8,7 @@ import hydra
 
 from hetero_bench.cli import arguments
 from hetero_bench.cli.jobs import ReportedError, report, run_job
+from hetero_bench.cli.multirun import afterwards
 from hetero_bench.config.builtin import CONF
 from hetero_bench.errors import UserError
 
@@ -22,7 +23,8 @@ def main() -> None:
     try:
         sys.argv[1:] = arguments.rewrite(sys.argv[1:])
         _refuse_shadowed_configs(sys.argv[1:])
-        hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(run_job)()
+        with afterwards:
+            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(run_job)()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:  # as in `hetero-bench list | head`

@@ -4,7 +4,7 @@ import re
 
 from hetero_bench.errors import UserError, suggest
 
-COMMANDS = ("train", "metrics", "download", "list")
+COMMANDS = ("train", "metrics", "download", "list", "ui", "sync")
 
 # Hydra's flags that take a value, which must not be mistaken for a command word.
 FLAGS_WITH_VALUE = (
@@ -13,6 +13,8 @@ FLAGS_WITH_VALUE = (
 )
 # Free text, which Hydra's grammar would reject (`~/runs`, `données`) or read as a sweep (`a,b`).
 TEXT_OVERRIDE = re.compile(r"(\+*(?:paths\.\w+|mlflow\.experiment|(?:model|dataset)\.name))=(.+)", re.DOTALL)
+# A range, whose quotes the shell has taken away.
+RANGE_OVERRIDE = re.compile(r"(\+*sweep\.space\.[\w.]+)=(\w+\(.*\))")
 
 
 def rewrite(arguments: list[str]) -> list[str]:
@@ -47,7 +49,7 @@ def completion_line(line: str) -> str:
 
 
 def _quote_text(override: str) -> str:
-    match = TEXT_OVERRIDE.fullmatch(override)
+    match = TEXT_OVERRIDE.fullmatch(override) or RANGE_OVERRIDE.fullmatch(override)
     if not match or match[2][0] in "'\"" or "${" in match[2]:
         return override
     # Inside quotes, backslashes need doubling only before a quote or at the end.

@@ -40,7 +40,8 @@ def run_job(values: DictConfig) -> None:
         from hetero_bench.job import Job
 
         config = parse(values, Path(hydra.runtime.cwd))
-        job = Job(config, folder, tuple(hydra.overrides.task), _sharers(hydra))
+        submission = folder.parent if "num" in hydra.job else folder
+        job = Job(config, folder, tuple(hydra.overrides.task), str(submission), _sharers(hydra))
         importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.

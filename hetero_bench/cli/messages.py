@@ -10,6 +10,7 @@ from omegaconf.errors import OmegaConfBaseException
 from hetero_bench.config.checks import unknown_key
 from hetero_bench.errors import UserError, suggest
 
+EXTRAS = {"hydra/launcher/submitit_slurm": "slurm", "hydra/launcher/joblib": "joblib"}
 OVERRIDE_HELP = "Write key=value, and put a value with unusual characters in quotes: \"key='a (b)'\"."
 
 
@@ -20,10 +21,17 @@ def explain(error: BaseException) -> str | None:
         return text
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
+        if extra := EXTRAS.get(error.missing_cfg_file):
+            return f"That launcher is not installed. Install hetero-bench with its extra: pip install '.[{extra}]'"
         return f"There is no {group} called '{name}'. {suggest(name, error.options, f'{group}=')}"
     if isinstance(error, ConfigCompositionException):
         cause = error.__cause__
         node = getattr(cause, "parent_node", None)
+        if missing := re.match(r"Could not override '(sweep\.space\.[^']*)'", text):
+            return f"{missing[1]} is not in this sweep's space. Add it with a plus: +{missing[1]}=[...]"
+        if text.startswith("Could not override 'cluster."):
+            if getattr(cause, "key", None) == "cluster":
+                return "The cluster.* keys need a cluster. Add cluster=slurm."
         if text.startswith("Could not override") and isinstance(node, DictConfig):
             return str(unknown_key(cause.full_key, [str(key) for key in node]))  # type: ignore[union-attr]
         if ambiguous := re.match(r"Ambiguous value for argument '(.*)'", text):
@@ -34,6 +42,9 @@ def explain(error: BaseException) -> str | None:
         key = getattr(error, "full_key", None)
         cause_text = " ".join(text.split("\n\n")[0].split("\n    full_key")[0].split()).rstrip(".")
         return f"{f'{key}: ' if key else ''}{cause_text}. Check the overrides; --cfg job shows the config."
+    if type(error).__module__.startswith("submitit."):  # an optional package, so known by name
+        cause_text = " ".join(text.split("\n\n")[0].split())[:300].rstrip(".")
+        return f"Slurm refused a job, or it did not finish: {cause_text}. See its log, then run this again."
     if isinstance(error, yaml.YAMLError):
         return f"A config file is not valid YAML: {' '.join(text.split())}. Correct it and run again."
     if isinstance(error, OSError) and error.strerror and not isinstance(error, ConnectionError):

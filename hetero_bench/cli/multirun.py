@@ -1,7 +1,9 @@
-"""Checking every job of a multirun before the first one starts."""
+"""Around a multirun: checking all its jobs before the first starts, and importing a cluster's results."""
 
+import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +14,72 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, open_dict
 
 from hetero_bench.cli.jobs import parse, report
+from hetero_bench.errors import UserError
+
+# Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
+afterwards = ExitStack()
 
 
 class CheckJobs(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         try:
-            for values in _job_values(config):
-                job = parse(values, Path.cwd())
-                if job.command == "train":
-                    job.model.factory()
+            _check_jobs(config)
         except Exception as error:
             if report(error):
                 sys.exit(1)  # Hydra turns any other exception in a callback into a warning
             raise
 
 
-def _job_values(config: DictConfig) -> Iterator[DictConfig]:
+def _check_jobs(master: DictConfig) -> None:
+    """This also downloads the data, which a compute node may be unable to do."""
+    from hetero_bench.experiment import Experiments
+    from hetero_bench.job import Job
+    from hetero_bench.search.space import Space
+    from hetero_bench.training.plan import make_plan, replicate_bytes
+
+    experiments, job = None, None
+    for overrides, values in _job_values(master):
+        job = Job(parse(values, Path.cwd()), Path(master.hydra.sweep.dir), tuple(overrides))
+        if job.config.command == "train":
+            experiments = (
+                experiments if experiments and experiments.folder == job.data else Experiments(job.data)
+            )
+            task = experiments.load(job.config).task
+            # The GPUs of a cluster cannot be seen from here.
+            (replicate_bytes if job.config.cluster else make_plan)(task)
+            if job.config.sweep.active:
+                Space.of(job.config, job.typed_keys)
+    if job and job.config.cluster:
+        _require_slurm()
+        print(
+            f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command."
+        )
+        if job.config.mlflow.enabled:
+            afterwards.callback(_import_results, job.config.paths.output, job.folder)
+
+
+def _job_values(master: DictConfig) -> Iterator[tuple[list[str], DictConfig]]:
     loader = GlobalHydra.instance().config_loader()
-    overrides = OverridesParser.create(loader).parse_overrides(list(config.hydra.overrides.task))
+    overrides = OverridesParser.create(loader).parse_overrides(list(master.hydra.overrides.task))
     (jobs,) = BasicSweeper.split_arguments(overrides, None)
     for job in jobs:
-        values = loader.load_sweep_config(config, job)
+        values = loader.load_sweep_config(master, job)
         with open_dict(values):
             del values["hydra"]
-        yield values
+        yield job, values
+
+
+def _require_slurm() -> None:
+    if not shutil.which("sbatch"):
+        raise UserError("cluster=slurm needs Slurm's sbatch, which is not on PATH. Run this on a login node.")
+
+
+def _import_results(output: Path, folder: Path) -> None:
+    from hetero_bench.commands.sync import import_results
+    from hetero_bench.records.store import Store
+    from hetero_bench.terminal import warn
+
+    try:
+        import_results(Store.of(output), folder.absolute())
+    except UserError as error:
+        warn(str(error))

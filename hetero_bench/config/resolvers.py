@@ -64,6 +64,7 @@ def register() -> None:
         "job_label": job_label,
         "output_folder": output_folder,
         "data_folder": data_folder,
+        "none_if_zero": lambda number: number or None,
     }
     for name, resolver in resolvers.items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)

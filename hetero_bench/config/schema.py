@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hetero_bench.bounds import Natural
+from hetero_bench.bounds import Count, Natural, Port
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
@@ -16,6 +16,7 @@ from hetero_bench.data.splits import SplitSettings
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings, Scaling
 from hetero_bench.errors import UserError
+from hetero_bench.search.settings import SweepSettings
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import ModelFactory
 
@@ -93,6 +94,15 @@ class Paths:
 class MlflowConfig:
     enabled: bool
     experiment: str
+    port: Port
+
+
+@dataclass(frozen=True)
+class ClusterConfig:
+    partition: str | None
+    gpus: Natural
+    timeout_min: Count
+    requeues: Natural
 
 
 @dataclass(frozen=True)
@@ -107,14 +117,17 @@ class Sections:
     split: SplitSettings
     graph: GraphSettings
     train: TrainSettings
+    sweep: SweepSettings
     paths: Paths
     mlflow: MlflowConfig
+    cluster: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config(Sections):
     dataset: DatasetConfig
     model: ModelConfig
+    cluster: ClusterConfig | None = None
     tree: Tree  # the resolved values as plain data, for the records
 
     @classmethod
@@ -122,6 +135,12 @@ class Config(Sections):
         sections = check_arguments(Sections, tree, "")
         sections["dataset"] = DatasetConfig.parse(tree["dataset"])
         sections["model"] = ModelConfig.parse(tree["model"])
+        if "cluster" in tree:
+            sections["cluster"] = build(ClusterConfig, tree["cluster"], "cluster")
+        elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:
+            raise UserError(
+                "sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers."
+            )
         return cls(**sections, tree=tree)
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":

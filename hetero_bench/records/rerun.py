@@ -7,26 +7,21 @@ from omegaconf import OmegaConf
 
 from hetero_bench.config import builtin
 from hetero_bench.config.protocol import SCORED_SECTIONS
-from hetero_bench.config.resolvers import model_label
 from hetero_bench.config.schema import Config
 from hetero_bench.files import write_text
 from hetero_bench.records.formats import FORMAT
 from hetero_bench.training.plan import Plan
 
 
-def write_rerun(path: Path, config: Config, plan: Plan) -> None:
+def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool) -> None:
     """Every value is spelled out, so later changes to a recipe do not move it. Paths and MLflow are left open."""
     pinned = config.with_values({"train.stack": plan.stack_size}).tree
     values: dict[str, Any] = {section: pinned[section] for section in SCORED_SECTIONS}
-    if config.model.name == model_label(values["model"]):
-        del values["model"]["name"]  # so that a variant of the rerun gets its own label
+    if not keep_label and builtin.read(f"model/{config.model.id}"):
+        del values["model"]["name"]  # so that the label follows the settings
 
-    groups = {"dataset": config.dataset.id, "model": config.model.id, "recipe": config.recipe.requested}
+    groups = {"dataset": config.dataset.id, "model": config.model.id, "recipe": config.recipe.name}
     chosen = {group: name if builtin.read(f"{group}/{name}") else None for group, name in groups.items()}
-    if chosen["model"] is None:
-        values["model"]["name"] = config.model.name
-    if chosen["recipe"] is None:
-        chosen["recipe"] = "none"
     defaults = ["config", "_self_", *({f"override {group}": name} for group, name in chosen.items())]
     header = f"# format: {FORMAT}\n# Run it with: hetero-bench --config-dir <this folder> --config-name {path.stem}\n"
     write_text(path, header + OmegaConf.to_yaml({"defaults": defaults, **values}))

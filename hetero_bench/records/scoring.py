@@ -35,8 +35,7 @@ def write_replicate_arrays(folder: Path, experiment: Experiment, outcomes: Outco
     """curves.npz for every replicate that ran; predictions.npz and readings.npz for the complete ones."""
     ran = [outcomes[replicate] for replicate in sorted(outcomes)]
     if ran:
-        longest = max(len(outcome.curves[CURVES[0]]) for outcome in ran)
-        curves = {name: [_padded(outcome.curves[name], longest) for outcome in ran] for name in CURVES}
+        curves = {name: _stacked([outcome.curves[name] for outcome in ran]) for name in CURVES}
         write_arrays(folder / "curves.npz", _keys(ran) | curves)
     if complete := [outcome for outcome in ran if outcome.state == "complete"]:
         logits = np.stack([outcome.logits for outcome in complete])
@@ -47,7 +46,8 @@ def write_replicate_arrays(folder: Path, experiment: Experiment, outcomes: Outco
             "probabilities": softmax(logits, axis=-1),
         }
         write_arrays(folder / "predictions.npz", _keys(complete) | predictions)
-        readings = {name: [outcome.readings[name] for outcome in complete] for name in complete[0].readings}
+        names = set.intersection(*(set(outcome.readings) for outcome in complete))
+        readings = {name: _stacked([outcome.readings[name] for outcome in complete]) for name in names}
         if readings:
             write_arrays(folder / "readings.npz", _keys(complete) | readings)
 
@@ -88,5 +88,8 @@ def _keys(outcomes: list[Outcome]) -> Record:
     return {"split": [o.replicate.split for o in outcomes], "seed": [o.replicate.seed for o in outcomes]}
 
 
-def _padded(curve: np.ndarray, length: int) -> np.ndarray:
-    return np.pad(curve, (0, length - len(curve)), constant_values=np.nan)
+def _stacked(arrays: list[np.ndarray]) -> np.ndarray:
+    """Padded with NaN, since replicates stop at different epochs, and splits' winners differ in depth."""
+    shape = np.max([array.shape for array in arrays], axis=0)
+    padding = [[(0, missing) for missing in shape - array.shape] for array in arrays]
+    return np.stack([np.pad(a, pad, constant_values=np.nan) for a, pad in zip(arrays, padding, strict=True)])

@@ -14,12 +14,15 @@ from urllib.parse import quote, unquote, urlsplit
 
 from filelock import FileLock
 
+from hetero_bench.errors import UserError
 from hetero_bench.files import atomically
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 SQLITE = "sqlite:///"
+ARTIFACTS = "mlartifacts"
+HOST = "127.0.0.1"
 LOCK_SECONDS = 300
 
 # Defaults only: the user's own settings win. MLflow's retries would block for four minutes on a dead server.
@@ -51,6 +54,11 @@ class Store:
         return Path(unquote(self.uri.removeprefix(SQLITE).partition("?")[0])).absolute()
 
     @property
+    def root(self) -> Path:
+        """The folder that holds the artifacts of a store without a server."""
+        return self.file.parent if self.file else self.output
+
+    @property
     def is_http(self) -> bool:
         return self.uri.startswith(("http://", "https://"))
 
@@ -80,10 +88,9 @@ class Store:
         experiment = client.get_experiment_by_name(name)
         if experiment is None:
             # Without a location, a database store puts artifacts in the working directory.
-            root = self.file.parent if self.file else self.output
             served = self.is_http or self.uri.startswith("databricks")
             try:
-                return client.create_experiment(name, None if served else (root / "mlartifacts").as_uri())
+                return client.create_experiment(name, None if served else (self.root / ARTIFACTS).as_uri())
             except MlflowException:
                 if (
                     experiment := client.get_experiment_by_name(name)
@@ -92,6 +99,30 @@ class Store:
         if experiment.lifecycle_stage == "deleted":
             raise RuntimeError(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
         return experiment.experiment_id
+
+    def experiment_to_show(self, name: str) -> str:
+        """The experiment of that name if there is one, else the newest."""
+        experiment = self.client.get_experiment_by_name(name)
+        if experiment is None or experiment.lifecycle_stage != "active":
+            experiment = self.client.search_experiments(max_results=1, order_by=["creation_time DESC"])[0]
+        return experiment.experiment_id
+
+    def link(self, port: int, experiment_id: str, run_id: str | None = None) -> str:
+        """To a run or the runs table. Without `workflowType`, MLflow opens its view for language models."""
+        server = self.location.rstrip("/") if self.is_http else f"http://{HOST}:{port}"
+        page = f"runs/{run_id}" if run_id else "runs"
+        return f"{server}/#/experiments/{experiment_id}/{page}?workflowType=machine_learning"
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """For commands that cannot do without the store."""
+        try:
+            yield
+        except Exception as error:
+            raise UserError(
+                f"MLflow at {self.location} failed: {self.explain(error)}. The results are safe in their "
+                "folders: correct the store or MLFLOW_TRACKING_URI, then run `hetero-bench sync`."
+            ) from error
 
     def explain(self, error: Exception) -> str:
         """One line on a failure of MLflow, whose own messages run to pages and may hold the password."""
@@ -118,5 +149,5 @@ def _create_database(path: Path) -> None:
 
     with tempfile.TemporaryDirectory() as folder, atomically(path) as scratch:
         draft = Path(folder, path.name)
-        SqlAlchemyStore(_sqlite_uri(draft), (path.parent / "mlartifacts").as_uri()).engine.dispose()
+        SqlAlchemyStore(_sqlite_uri(draft), (path.parent / ARTIFACTS).as_uri()).engine.dispose()
         shutil.copyfile(draft, scratch)

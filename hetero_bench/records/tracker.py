@@ -1,40 +1,53 @@
 """A running job's contact with MLflow, which may fail without harm to the job."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hetero_bench.config.schema import Config
-from hetero_bench.records.description import RESULT
-from hetero_bench.records.formats import Record, read_json
+from hetero_bench.records.formats import Record
 from hetero_bench.records.mirror import Mirror
 from hetero_bench.records.store import Store
+from hetero_bench.records.trials import Trial
 
 
 class Tracker:
-    """After a failure, `problem` says what went wrong and later calls do nothing."""
+    """After a failure, `problem` says what went wrong, and nothing more is tried until the job ends."""
 
     def __init__(self, config: Config) -> None:
-        self.store = Store.of(config.paths.output)
-        self.enabled = config.mlflow.enabled
+        self.store, self.experiment = Store.of(config.paths.output), config.mlflow.experiment
+        # SQLite's locks do not hold between machines, so a cluster job leaves the file to `sync`.
+        self.deferred = config.mlflow.enabled and self.store.file is not None and "SLURM_JOB_ID" in os.environ
+        self.live = config.mlflow.enabled and not self.deferred
         self.mirror: Mirror | None = None
         self.problem: str | None = None
 
     def start(self, record: Record) -> None:
-        if self.enabled:
+        if self.live:
             with self._harmless():
-                self.mirror = Mirror(self.store, record)
-                self.mirror.mark_running(record)
+                self.mirror = Mirror(self.store, self.experiment, record)
+                self.mirror.mark_running()
 
-    def finish(self, folder: Path) -> None:
+    def log_trials(self, trials: list[Trial]) -> None:
+        if self.mirror and not self.problem:
+            with self._harmless():
+                self.mirror.log_trials(trials)
+
+    def finish(self, folder: Path, record: Record) -> None:
+        """A store that failed while the job ran gets a second chance; one that never answered does not."""
         if self.mirror:
             with self._harmless():
-                self.mirror = Mirror(self.store, read_json(folder / RESULT))
-                self.mirror.publish(folder)
+                started, self.mirror = self.mirror, Mirror(self.store, self.experiment, record)
+                if started.run_id == self.mirror.run_id:
+                    self.mirror.logged_trials = started.logged_trials
+                if not self.mirror.is_current():
+                    self.mirror.publish(folder)
+                self.problem = None
 
     @contextmanager
     def _harmless(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.mirror, self.problem = None, self.store.explain(error)
+            self.problem = self.store.explain(error)

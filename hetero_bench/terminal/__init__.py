@@ -26,7 +26,11 @@ def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
     width = max(len(label) for label, _ in rows)
     out.print(Text(title, style="bold"))
     for label, value in rows:
-        out.print(Text.assemble("  ", (label.ljust(width), "cyan"), "  ", value))
+        out.print(
+            Text.assemble(
+                "  ", (label.ljust(width), "cyan"), "  ", value.replace("\n", "\n" + " " * (width + 4))
+            )
+        )
 
 
 def count(number: int, noun: str) -> str:

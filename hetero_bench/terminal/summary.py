@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hetero_bench.records.formats import Record
+from hetero_bench.records.trials import describe_point
 from hetero_bench.terminal import count, duration
 
 Row = tuple[str, str]
@@ -46,6 +47,16 @@ def result_rows(record: Record) -> Iterator[Row]:
         yield "Published", f"{percent(published)} in {published['paper']}{quoted}"
     changed = record["recipe"]["changed"] if record["recipe"]["name"] != "none" else []
     yield "Recipe", record["recipe"]["name"] + (f", with changed {', '.join(changed)}" if changed else "")
+    if sweep := record.get("sweep"):
+        states = ", ".join(
+            f"{sweep[state]} {state}" for state in ("complete", "pruned", "failed") if sweep[state]
+        )
+        yield "Trials", f"{states or 'none finished'} of {sweep['planned']}"
+        for split, point in sweep.get("best_by_split", {}).items():
+            yield f"Best on split {split}", describe_point(point)
+        if sweep["best"] is not None and "best_by_split" not in sweep:
+            yield "Best", describe_point(sweep["best"])
+        yield "Study", sweep["study"]
     yield "Splits", _splits(record["split"])
     yield "Graph", f"NIC {_decimals(metrics['nic'])}, H_neighbor {_decimals(metrics['h_neighbor'])}"
     yield "Time", f"{duration(record['environment']['seconds'])} on {record['environment']['device']}"

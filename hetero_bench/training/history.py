@@ -54,6 +54,10 @@ class History:
             self.active &= self.epoch - self.best_epoch < settings.patience
         self.epoch += 1
 
+    def best_scores(self) -> Tensor:
+        """Each replicate's validation score at its best epoch so far."""
+        return self.curves[:, CURVES.index("val_score")].gather(0, self.best_epoch[None])[0]
+
     def outcomes(self) -> list[Outcome]:
         curves = self.curves.permute(2, 1, 0).cpu().numpy()
         kept = {name: value.cpu().numpy() for name, value in self.kept.items()}

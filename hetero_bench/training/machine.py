@@ -20,6 +20,8 @@ def usable_cores() -> int:
     with suppress(OSError, ValueError):  # no such file, or a quota of "max"
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, max(1, quota // period))
+    with suppress(KeyError, ValueError):  # not every Slurm binds a job to the cores that it was given
+        cores = min(cores, int(os.environ["SLURM_CPUS_ON_NODE"]))
     return cores
 
 

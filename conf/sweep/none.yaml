@@ -1,0 +1,12 @@
+# No search, unless you add keys with +sweep.space.<key>=[...]
+name: none
+sampler: grid  # grid, tpe
+space: {}  # mirrors the config tree
+trials: null  # how many for tpe; on a grid, that many of its points at random
+workers: auto  # processes: one a GPU, or else one a core
+jobs: 1  # cluster jobs that share the study
+job: 0  # which of them this is; set by the launcher
+pruner: none  # none, median
+prune_every: 50  # epochs
+select: shared  # one winner for all splits, or per_split
+fresh: false  # true starts a new study and leaves the old one

@@ -1,0 +1,35 @@
+"""`hetero-bench sync`: import job folders into MLflow."""
+
+from pathlib import Path
+
+from hetero_bench.errors import UserError
+from hetero_bench.job import Job
+from hetero_bench.records.store import Store
+from hetero_bench.records.sync import sync
+from hetero_bench.terminal import count, warn
+
+
+def run(job: Job) -> None:
+    output = require_output(job)
+    experiment = job.config.mlflow.experiment if "mlflow.experiment" in job.typed_keys else None
+    import_results(Store.of(output), output, experiment)
+
+
+def require_output(job: Job) -> Path:
+    output = job.config.paths.output
+    if not output.is_dir():
+        raise UserError(
+            f"There is no folder {output}. Train a model first, or set paths.output to your results."
+        )
+    return output
+
+
+def import_results(
+    store: Store, root: Path, experiment: str | None = None, only_enabled: bool = False
+) -> None:
+    synced = sync(store, root, experiment, only_enabled)
+    for reason in synced.skipped:
+        warn(f"Skipped a folder: {reason}")
+    print(
+        f"Imported {count(synced.imported, 'result')} into {store.location}; {synced.present} already there"
+    )

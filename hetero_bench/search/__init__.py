@@ -1,0 +1,1 @@
+"""Hyperparameter search. Only this package knows Optuna."""

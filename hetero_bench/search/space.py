@@ -1,0 +1,143 @@
+"""What a sweep varies, and over which values."""
+
+import itertools
+import math
+import random
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import scored_values
+from hetero_bench.config.schema import Config, flatten
+from hetero_bench.errors import UserError, suggest
+
+Point = dict[str, Any]
+Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
+
+RANGE = re.compile(r"\s*(\w+)\((.*),(.*)\)\s*")
+# Trials that differed in these would be different models, data sets or scores: that is a multirun.
+UNSWEPT = ("model.id", "model._target_", "dataset.id", "dataset.format", "dataset.score", "split.indices")
+LARGEST_GRID = 100_000
+
+
+@dataclass(frozen=True)
+class Space:
+    config: Config
+    distributions: dict[str, Distribution]
+
+    @classmethod
+    def of(cls, config: Config, fixed: Container[str] = ()) -> "Space":
+        """The config's space without the `fixed` keys, with each of its values checked."""
+        entries = {k: v for k, v in flatten(config.sweep.space).items() if k not in fixed and v is not None}
+        space = cls(config, {key: _parse(key, entry) for key, entry in sorted(entries.items())})
+        for key, distribution in space.distributions.items():
+            _check(config, key, distribution)
+        if config.sweep.sampler == "grid" and space.size > LARGEST_GRID:
+            raise UserError(f"The grid has {space.size:,} points. List fewer values, or use sweep=tpe.")
+        return space
+
+    @property
+    def size(self) -> int:
+        """The number of points of a grid."""
+        return math.prod(len(_listed(distribution)) for distribution in self.distributions.values())
+
+    @cached_property
+    def slots(self) -> list[int]:
+        """The trials to run: positions in the grid, or places in TPE's sequence."""
+        sweep = self.config.sweep
+        if sweep.sampler == "tpe" and self.distributions:
+            return list(range(sweep.trials or 0))
+        slots = list(range(self.size))
+        if sweep.trials:
+            random.Random(self.config.seed).shuffle(slots)  # so that a larger budget extends a smaller one
+        return slots[: sweep.trials]
+
+    def point(self, slot: int) -> Point | None:
+        """A slot's values; None where the sampler chooses. TPE starts as near to the recipe as it can."""
+        if self.config.sweep.sampler == "grid":
+            return dict(zip(self.distributions, self._grid[slot], strict=True))
+        start = scored_values(self.config)
+        return {key: _nearest(start[key], d) for key, d in self.distributions.items()} if slot == 0 else None
+
+    def identity(self) -> dict[str, Any]:
+        """The space as plain values, in words of our own: Optuna's may change between its versions."""
+        return {
+            key: {"log" if d.log else "uniform": _listed(d)}
+            if isinstance(d, FloatDistribution)
+            else list(_listed(d))
+            for key, d in self.distributions.items()
+        }
+
+    @cached_property
+    def _grid(self) -> list[tuple[Any, ...]]:
+        return list(itertools.product(*map(_listed, self.distributions.values())))
+
+
+def changes_data(key: str) -> bool:
+    return key.startswith(("dataset.", "split.")) or key in ("graph.noise", "graph.seed")
+
+
+def _parse(key: str, entry: Any) -> Distribution:
+    if not isinstance(entry, str) or "(" not in entry:
+        choices = entry if isinstance(entry, list) else [entry]
+        if choices and not any(isinstance(choice, list | dict) for choice in choices):
+            return CategoricalDistribution(list(dict.fromkeys(choices)))
+    elif match := RANGE.fullmatch(entry):
+        try:
+            if match[1] == "int":
+                return IntDistribution(int(match[2]), int(match[3]))
+            if match[1] in ("log", "uniform"):
+                return FloatDistribution(float(match[2]), float(match[3]), log=match[1] == "log")
+        except ValueError:
+            pass
+    raise UserError(
+        f"sweep.space.{key}={show(entry)} is neither a list of values nor a range. Write [0.01,0.05], "
+        "log(1e-4,1e-1), uniform(0,0.7) or int(1,5), with the low end first, and above 0 for log."
+    )
+
+
+def _check(config: Config, key: str, distribution: Distribution) -> None:
+    sweepable = [name for name in scored_values(config) if name not in UNSWEPT]
+    if key not in sweepable:
+        if key in flatten(config.tree) or key in config.tree:
+            raise UserError(f"{key} is not a setting to tune. To try several, use -m {key}=a,b.")
+        raise UserError(f"sweep.space.{key} names no config key. {suggest(key, sweepable, 'sweep.space.')}")
+    if config.sweep.sampler == "grid" and isinstance(distribution, FloatDistribution):
+        raise UserError(
+            f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe."
+        )
+    if config.sweep.select == "per_split" and changes_data(key):
+        raise UserError(f"{key} changes the data, which all splits must share. Use sweep.select=shared.")
+    values = _listed(distribution)
+    if isinstance(distribution, IntDistribution):
+        values = distribution.low, distribution.high
+    elif isinstance(distribution, FloatDistribution):
+        values = *values, values[0] + (values[1] - values[0]) / math.pi  # which a whole-number key refuses
+    for value in values:
+        try:
+            config.with_values({key: value}).model.factory()
+        except UserError as error:
+            raise UserError(f"In sweep.space: {error}") from error
+
+
+def _listed(distribution: Distribution) -> Any:
+    """All the values of a list or an integer range; the ends of a continuous one."""
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices
+    if isinstance(distribution, IntDistribution):
+        return range(distribution.low, distribution.high + 1)
+    return distribution.low, distribution.high
+
+
+def _nearest(value: Any, distribution: Distribution) -> Any:
+    options = _listed(distribution)
+    if not all(isinstance(item, int | float) for item in (value, *options)):
+        return value if value in options else options[0]
+    if isinstance(distribution, FloatDistribution):
+        return min(max(value, distribution.low), distribution.high)
+    return min(options, key=lambda option: abs(option - value))
