@@ -28,11 +28,7 @@ class Evaluation:
 
     def finished(self) -> dict[Replicate, Outcome]:
         wanted = self.experiment.task.replicates
-        return {
-            replicate: outcome
-            for replicate, outcome in load_stacks(self.folder).items()
-            if replicate in wanted
-        }
+        return {replicate: outcome for replicate, outcome in load_stacks(self.folder).items() if replicate in wanted}
 
     def run(self) -> None:
         """Train the replicates that are not finished yet."""
@@ -43,9 +39,7 @@ class Evaluation:
         if not missing:
             return
         layout = f"{count(min(plan.workers, len(plan.stacks)), 'process')}, stacks of {plan.stack_size}"
-        note(
-            f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})"
-        )
+        note(f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})")
         with (
             Progress("Training", total=missing * task.settings.epochs) as progress,
             closing(run_plan(task, plan, progress.update)) as stacks,

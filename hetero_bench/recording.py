@@ -59,9 +59,7 @@ class Recording:
                 self.tracker.finish(self.job.folder, record)
             finally:
                 rows = [*result_rows(record), ("Files", str(self.job.folder)), ("MLflow", self._tracking())]
-                show_rows(
-                    entries.run_name(record) + (", interrupted" if state == "interrupted" else ""), rows
-                )
+                show_rows(entries.run_name(record) + (", interrupted" if state == "interrupted" else ""), rows)
         if error is None and record["state"] == "failed":
             raise UserError("Every replicate diverged. Lower train.lr, or try graph.features=standardized.")
 
@@ -82,9 +80,7 @@ class Recording:
     def _write(self, state: str) -> Record:
         outcomes = {r: o for evaluation in self.evaluations for r, o in evaluation.finished().items()}
         scores = score_replicates(self.experiment, outcomes)
-        plan = (
-            self.evaluations[0].plan if self.evaluations else make_plan(self.experiment.task, self.job.cores)
-        )
+        plan = self.evaluations[0].plan if self.evaluations else make_plan(self.experiment.task, self.job.cores)
         ending = {
             "state": "failed" if state == "complete" and scores["val"]["mean"] is None else state,
             "environment": describe_environment(plan, self.started, time.time()),
@@ -97,9 +93,7 @@ class Recording:
 
     def _tracking(self) -> str:
         tracker, config = self.tracker, self.job.config
-        where = f" {shlex.quote(f'paths.output={config.paths.output}')}" * (
-            "paths.output" in self.job.typed_keys
-        )
+        where = f" {shlex.quote(f'paths.output={config.paths.output}')}" * ("paths.output" in self.job.typed_keys)
         if tracker.problem:
             return (
                 f"not logged to {tracker.store.location}: {tracker.problem}. "

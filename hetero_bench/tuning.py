@@ -82,9 +82,7 @@ class Tuning:
                     known.add(trial.number)
                     warn(f"Trial {trial.number} ({describe_point(trial.point)}) failed: {trial.error}")
             best = best_trial(trials)
-            leader = (
-                f", best {100 * best.val:.2f} at {describe_point(best.point)}" if best and best.val else ""
-            )
+            leader = f", best {100 * best.val:.2f} at {describe_point(best.point)}" if best and best.val else ""
             progress.update(len(trials) + running, f"{len(trials)} of {total} trials{leader}")
             if tracker:
                 tracker.log_trials(trials)

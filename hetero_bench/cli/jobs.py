@@ -40,7 +40,7 @@ def run_job(values: DictConfig) -> None:
         from hetero_bench.job import Job
 
         config = parse(values, Path(hydra.runtime.cwd))
-        submission = folder.parent if "num" in hydra.job else folder
+        submission = folder.parent if _in_multirun(hydra) else folder
         job = Job(config, folder, tuple(hydra.overrides.task), str(submission), _sharers(hydra))
         importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
     except Exception as error:
@@ -65,9 +65,13 @@ def parse(values: DictConfig, cwd: Path) -> "Config":
     return config.with_values({f"paths.{key}": os.path.normpath(path) for key, path in paths.items()})
 
 
+def _in_multirun(hydra: Any) -> bool:
+    return "num" in hydra.job
+
+
 def _sharers(hydra: Any) -> int | None:
     """How many jobs the launcher runs at once on this machine; None for one on every core."""
-    if "joblib" not in hydra.launcher._target_ or "num" not in hydra.job:
+    if "joblib" not in hydra.launcher._target_ or not _in_multirun(hydra):
         return 1
     return hydra.launcher.n_jobs if hydra.launcher.n_jobs > 0 else None
 

@@ -29,9 +29,8 @@ def explain(error: BaseException) -> str | None:
         node = getattr(cause, "parent_node", None)
         if missing := re.match(r"Could not override '(sweep\.space\.[^']*)'", text):
             return f"{missing[1]} is not in this sweep's space. Add it with a plus: +{missing[1]}=[...]"
-        if text.startswith("Could not override 'cluster."):
-            if getattr(cause, "key", None) == "cluster":
-                return "The cluster.* keys need a cluster. Add cluster=slurm."
+        if text.startswith("Could not override 'cluster.") and getattr(cause, "key", None) == "cluster":
+            return "The cluster.* keys need a cluster. Add cluster=slurm."
         if text.startswith("Could not override") and isinstance(node, DictConfig):
             return str(unknown_key(cause.full_key, [str(key) for key in node]))  # type: ignore[union-attr]
         if ambiguous := re.match(r"Ambiguous value for argument '(.*)'", text):

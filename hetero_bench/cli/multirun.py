@@ -41,9 +41,7 @@ def _check_jobs(master: DictConfig) -> None:
     for overrides, values in _job_values(master):
         job = Job(parse(values, Path.cwd()), Path(master.hydra.sweep.dir), tuple(overrides))
         if job.config.command == "train":
-            experiments = (
-                experiments if experiments and experiments.folder == job.data else Experiments(job.data)
-            )
+            experiments = experiments if experiments and experiments.folder == job.data else Experiments(job.data)
             task = experiments.load(job.config).task
             # The GPUs of a cluster cannot be seen from here.
             (replicate_bytes if job.config.cluster else make_plan)(task)
@@ -51,9 +49,7 @@ def _check_jobs(master: DictConfig) -> None:
                 Space.of(job.config, job.typed_keys)
     if job and job.config.cluster:
         _require_slurm()
-        print(
-            f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command."
-        )
+        print(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
         if job.config.mlflow.enabled:
             afterwards.callback(_import_results, job.config.paths.output, job.folder)
 

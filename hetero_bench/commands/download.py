@@ -11,9 +11,7 @@ def run(job: Job) -> None:
     """Fetch and verify the chosen data set, or all of them if none is chosen."""
     datasets = [job.config.dataset]
     if "dataset" not in job.typed_keys and not job.config.dataset.reader.files():
-        everything = (
-            DatasetConfig.parse(builtin.read(f"dataset/{name}")) for name in builtin.options("dataset")
-        )
+        everything = (DatasetConfig.parse(builtin.read(f"dataset/{name}")) for name in builtin.options("dataset"))
         datasets = [dataset for dataset in everything if dataset.reader.files()]
 
     failed = []
@@ -26,9 +24,7 @@ def run(job: Job) -> None:
             warn(str(error))
             failed.append(dataset.name)
         else:
-            print(
-                f"{dataset.name}: {count(len(dataset.reader.files()), 'file')} verified, {size / 1e6:.1f} MB"
-            )
+            print(f"{dataset.name}: {count(len(dataset.reader.files()), 'file')} verified, {size / 1e6:.1f} MB")
     print(f"The data folder is {job.data.root}")
     if failed:
         raise UserError(f"Still missing: {', '.join(failed)}. See the warnings above, then run this again.")

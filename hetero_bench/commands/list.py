@@ -3,13 +3,7 @@
 from hetero_bench.config import builtin
 from hetero_bench.terminal import show_rows
 
-GROUPS = {
-    "dataset": "Data sets",
-    "model": "Models",
-    "split": "Splits",
-    "recipe": "Recipes",
-    "sweep": "Sweeps",
-}
+GROUPS = {"dataset": "Data sets", "model": "Models", "split": "Splits", "recipe": "Recipes", "sweep": "Sweeps"}
 
 
 def run() -> None:

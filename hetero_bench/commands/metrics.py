@@ -12,6 +12,4 @@ def run(job: Job) -> None:
     graph, _ = load_graph(job.config, job.data)
     record = describe_graph(job.config, graph)
     write_json(job.folder / RESULT, record)
-    show_rows(
-        f"{job.config.dataset.name}: {graph_size(record)}", [*metric_rows(record), ("Files", str(job.folder))]
-    )
+    show_rows(f"{job.config.dataset.name}: {graph_size(record)}", [*metric_rows(record), ("Files", str(job.folder))])

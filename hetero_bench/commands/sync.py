@@ -18,18 +18,12 @@ def run(job: Job) -> None:
 def require_output(job: Job) -> Path:
     output = job.config.paths.output
     if not output.is_dir():
-        raise UserError(
-            f"There is no folder {output}. Train a model first, or set paths.output to your results."
-        )
+        raise UserError(f"There is no folder {output}. Train a model first, or set paths.output to your results.")
     return output
 
 
-def import_results(
-    store: Store, root: Path, experiment: str | None = None, only_enabled: bool = False
-) -> None:
+def import_results(store: Store, root: Path, experiment: str | None = None, only_enabled: bool = False) -> None:
     synced = sync(store, root, experiment, only_enabled)
     for reason in synced.skipped:
         warn(f"Skipped a folder: {reason}")
-    print(
-        f"Imported {count(synced.imported, 'result')} into {store.location}; {synced.present} already there"
-    )
+    print(f"Imported {count(synced.imported, 'result')} into {store.location}; {synced.present} already there")

@@ -138,9 +138,7 @@ class Config(Sections):
         if "cluster" in tree:
             sections["cluster"] = build(ClusterConfig, tree["cluster"], "cluster")
         elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:
-            raise UserError(
-                "sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers."
-            )
+            raise UserError("sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers.")
         return cls(**sections, tree=tree)
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":

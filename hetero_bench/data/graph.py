@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +13,7 @@ from hetero_bench.data import edges
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-Features = np.ndarray | sp.csr_array
+Features: TypeAlias = np.ndarray | sp.csr_array
 
 # Features are kept sparse when they are at least this wide and at most this full.
 SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15

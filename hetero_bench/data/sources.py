@@ -19,9 +19,7 @@ SOURCES = {
     "geom-gcn": f"{GITHUB}/graphdml-uiuc-jlu/geom-gcn/f1fc0d14b3b019c562737240d06ec83b07d16a8f",
     "geom-gcn-2022": f"{GITHUB}/graphdml-uiuc-jlu/geom-gcn/1124af17444d7fd09686504ec46caa3f39f4f632",
     "planetoid": f"{GITHUB}/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3",
-    "heterophilous-graphs": (
-        f"{GITHUB}/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318"
-    ),
+    "heterophilous-graphs": (f"{GITHUB}/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318"),
 }
 TIMEOUT_SECONDS = 20
 
@@ -90,8 +88,7 @@ class DataFolder:
                 pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT_SECONDS)(url, str(scratch), None)
                 if not matches(scratch.read_bytes(), checksums()[name]):
                     raise UserError(
-                        f"The download of {name} is corrupt: its checksum does not match. "
-                        f"Try again, or {by_hand}"
+                        f"The download of {name} is corrupt: its checksum does not match. Try again, or {by_hand}"
                     )
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             if isinstance(error, requests.HTTPError) and error.response is not None:

@@ -24,8 +24,7 @@ class SplitSettings:
     def __post_init__(self) -> None:
         if self.train + self.val >= 1:
             raise UserError(
-                f"split.train={self.train} and split.val={self.val} leave no test nodes. "
-                "Keep their sum below 1."
+                f"split.train={self.train} and split.val={self.val} leave no test nodes. Keep their sum below 1."
             )
         if self.indices is not None and not 0 < len(self.indices) == len(set(self.indices)):
             raise UserError(
@@ -52,8 +51,7 @@ class Split:
         for part in PARTS:
             if not getattr(self, part).any():
                 raise UserError(
-                    f"Split {self.index} has no {part} nodes. Change split.train and split.val, "
-                    "or use a larger graph."
+                    f"Split {self.index} has no {part} nodes. Change split.train and split.val, or use a larger graph."
                 )
 
     @property

@@ -67,7 +67,7 @@ def h_adjusted(graph: Neighborhoods) -> float:
 def h_class(graph: Neighborhoods) -> float:
     """Class-insensitive homophily (Lim et al.): each class's excess of own-class neighbours over its share."""
     p = graph.class_shares
-    return _ratio(np.maximum(compatibility(graph).diagonal() - p, 0).sum(), np.count_nonzero(p) - 1)
+    return _ratio(np.maximum(compatibility(graph).diagonal() - p, 0).sum(), int(np.count_nonzero(p)) - 1)
 
 
 def label_informativeness(graph: Neighborhoods) -> float:

@@ -119,9 +119,7 @@ def _mixers(name: MixerName, width: int, layers: int) -> nn.ModuleList:
     return nn.ModuleList(mixer() for _ in range(layers))
 
 
-def _conv(
-    name: ConvName, width: int, as_printed: bool, aggregation: Literal["auto"] | Aggregation
-) -> nn.Module:
+def _conv(name: ConvName, width: int, as_printed: bool, aggregation: Literal["auto"] | Aggregation) -> nn.Module:
     if name == "gcn":
         if aggregation == "auto":
             aggregation = "symmetric" if as_printed else "mean"

@@ -8,17 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hetero_bench.bounds import Count, DropoutRate
-from hetero_bench.nn import (
-    Adjacency,
-    Aggregation,
-    Dropout,
-    GATConv,
-    GCNConv,
-    GINConv,
-    Linear,
-    NodeFeatures,
-    SAGEConv,
-)
+from hetero_bench.nn import Adjacency, Aggregation, Dropout, GATConv, GCNConv, GINConv, Linear, NodeFeatures, SAGEConv
 
 
 class PlainNetwork(nn.Module):

@@ -17,11 +17,7 @@ class Adjacency:
     """Propagation matrices, each built on first use. Row i has an entry for each j in N(i), whom i reads."""
 
     def __init__(
-        self,
-        edge_index: np.ndarray,
-        num_nodes: int,
-        device: torch.device | str = "cpu",
-        dtype: type = np.float32,
+        self, edge_index: np.ndarray, num_nodes: int, device: torch.device | str = "cpu", dtype: type = np.float32
     ) -> None:
         read, reader = edge_index
         matrix = sp.csr_array((np.ones(len(read), dtype), (reader, read)), shape=(num_nodes, num_nodes))

@@ -55,8 +55,7 @@ class SparseMatrix:
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device | str = "cpu") -> "SparseMatrix":
         offsets, columns = (
-            torch.as_tensor(array.astype(np.int32), device=device)
-            for array in (matrix.indptr, matrix.indices)
+            torch.as_tensor(array.astype(np.int32), device=device) for array in (matrix.indptr, matrix.indices)
         )
         return cls(Pattern(offsets, columns, matrix.shape), torch.as_tensor(matrix.data, device=device))
 

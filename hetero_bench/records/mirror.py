@@ -57,30 +57,20 @@ class Mirror:
         record, environment = self.record, self.record["environment"]
         if (folder / TRIALS).exists():
             self.log_trials(read_trials(folder / TRIALS))
-        tags = {"folder": folder} | {
-            key: environment[key] for key in ("device", "workers", "threads", "stack")
-        }
+        tags = {"folder": folder} | {key: environment[key] for key in ("device", "workers", "threads", "stack")}
         # Stamped with the run's start, the points of a result that is published again are not stored again.
-        curves = [
-            Metric(n, v, self.run.info.start_time, step) for n, v, step in entries.curves(folder, record)
-        ]
-        dataset = Dataset(
-            record["dataset"]["name"], record["dataset"]["fingerprint"], "code", json.dumps({"tags": {}})
-        )
+        curves = [Metric(n, v, self.run.info.start_time, step) for n, v, step in entries.curves(folder, record)]
+        dataset = Dataset(record["dataset"]["name"], record["dataset"]["fingerprint"], "code", json.dumps({"tags": {}}))
 
         with self.store.exclusive():
-            self._log(
-                self.run_id, entries.params(record), entries.metrics(record), tags, environment["ended"]
-            )
+            self._log(self.run_id, entries.params(record), entries.metrics(record), tags, environment["ended"])
             self.client.log_batch(self.run_id, metrics=curves)
             self.client.log_inputs(self.run_id, [DatasetInput(dataset)])
             for path in sorted(folder.iterdir()):
                 if path.is_file() and not path.name.startswith("."):
                     self.client.log_artifact(self.run_id, str(path))
             self.client.set_terminated(self.run_id, STATUS[record["state"]], _stamp(environment["ended"]))
-            self.client.set_tag(
-                self.run_id, ENDED_TAG, repr(environment["ended"])
-            )  # last, as it means "whole"
+            self.client.set_tag(self.run_id, ENDED_TAG, repr(environment["ended"]))  # last, as it means "whole"
 
     def log_trials(self, trials: Iterable[Trial]) -> None:
         """Give each trial a child run, unless it has one."""
@@ -93,15 +83,10 @@ class Mirror:
     def _log_trial(self, trial: Trial) -> None:
         tags = {PARENT_TAG: self.run_id, TRIAL_TAG: str(trial.number)}
         found = self._search(tags, include_deleted=True)
-        child = (
-            found[0] if found else self._create(entries.trial_name(self.record, trial), trial.started, tags)
-        )
+        child = found[0] if found else self._create(entries.trial_name(self.record, trial), trial.started, tags)
         if child.info.status == "RUNNING" and child.info.lifecycle_stage == "active":
             ended = trial.started + trial.seconds
-            params, metrics = (
-                entries.trial_params(self.record, trial),
-                entries.trial_metrics(self.record, trial),
-            )
+            params, metrics = (entries.trial_params(self.record, trial), entries.trial_metrics(self.record, trial))
             notes = {"state": trial.state} | ({"error": trial.error} if trial.error else {})
             self._log(child.info.run_id, params, metrics, notes, ended)
             self.client.set_terminated(child.info.run_id, STATUS[trial.state], _stamp(ended))

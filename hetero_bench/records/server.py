@@ -32,14 +32,7 @@ def free_port(preferred: int) -> int:
 def serving(store: Store, port: int) -> Iterator[subprocess.Popen[bytes]]:
     """The server's process, once it answers. It ends with the block."""
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, "--workers", "1"]
-    command += [
-        "--host",
-        HOST,
-        "--port",
-        str(port),
-        "--artifacts-destination",
-        (store.root / ARTIFACTS).as_uri(),
-    ]
+    command += ["--host", HOST, "--port", str(port), "--artifacts-destination", (store.root / ARTIFACTS).as_uri()]
     log = store.output / "mlflow-ui.log"
     with log.open("wb") as output:
         server = subprocess.Popen(

@@ -92,9 +92,7 @@ class Store:
             try:
                 return client.create_experiment(name, None if served else (self.root / ARTIFACTS).as_uri())
             except MlflowException:
-                if (
-                    experiment := client.get_experiment_by_name(name)
-                ) is None:  # else another job won the race
+                if (experiment := client.get_experiment_by_name(name)) is None:  # else another job won the race
                     raise
         if experiment.lifecycle_stage == "deleted":
             raise RuntimeError(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")

@@ -59,9 +59,7 @@ def _read_training(folder: Path) -> Record | None:
         _ = record["id"], STATUS[record["state"]], entries.params(record), entries.metrics(record)
         list(entries.curves(folder, record))
     except (KeyError, TypeError, AttributeError) as error:
-        raise UserError(
-            f"{folder / RESULT} is not a whole result. Restore it, or run its job again."
-        ) from error
+        raise UserError(f"{folder / RESULT} is not a whole result. Restore it, or run its job again.") from error
     if (folder / TRIALS).exists():
         read_trials(folder / TRIALS)
     return record

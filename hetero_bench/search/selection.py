@@ -17,6 +17,4 @@ def best_for_split(trials: list[Trial], split: int) -> Trial | None:
 
 def _best(trials: list[Trial], score: Callable[[Trial], float]) -> Trial | None:
     complete = (trial for trial in trials if trial.state == "complete")
-    return max(
-        complete, key=lambda trial: round(score(trial), 12), default=None
-    )  # equal but for rounding is equal
+    return max(complete, key=lambda trial: round(score(trial), 12), default=None)  # equal but for rounding is equal

@@ -67,9 +67,7 @@ class Space:
     def identity(self) -> dict[str, Any]:
         """The space as plain values, in words of our own: Optuna's may change between its versions."""
         return {
-            key: {"log" if d.log else "uniform": _listed(d)}
-            if isinstance(d, FloatDistribution)
-            else list(_listed(d))
+            key: {"log" if d.log else "uniform": _listed(d)} if isinstance(d, FloatDistribution) else list(_listed(d))
             for key, d in self.distributions.items()
         }
 
@@ -108,9 +106,7 @@ def _check(config: Config, key: str, distribution: Distribution) -> None:
             raise UserError(f"{key} is not a setting to tune. To try several, use -m {key}=a,b.")
         raise UserError(f"sweep.space.{key} names no config key. {suggest(key, sweepable, 'sweep.space.')}")
     if config.sweep.sampler == "grid" and isinstance(distribution, FloatDistribution):
-        raise UserError(
-            f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe."
-        )
+        raise UserError(f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe.")
     if config.sweep.select == "per_split" and changes_data(key):
         raise UserError(f"{key} changes the data, which all splits must share. Use sweep.select=shared.")
     values = _listed(distribution)

@@ -54,9 +54,7 @@ class Study:
     def finished(self) -> list[Trial]:
         """The trials that need no further attempt, in the order of their slots."""
         latest = self._latest()
-        settled = (
-            slot for slot in sorted(self.space.slots) if slot in latest and self._settled(latest[slot])
-        )
+        settled = (slot for slot in sorted(self.space.slots) if slot in latest and self._settled(latest[slot]))
         return [_as_trial(latest[slot]) for slot in settled]
 
     def claim(self) -> optuna.Trial | None:

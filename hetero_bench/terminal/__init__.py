@@ -27,9 +27,7 @@ def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
     out.print(Text(title, style="bold"))
     for label, value in rows:
         out.print(
-            Text.assemble(
-                "  ", (label.ljust(width), "cyan"), "  ", value.replace("\n", "\n" + " " * (width + 4))
-            )
+            Text.assemble("  ", (label.ljust(width), "cyan"), "  ", value.replace("\n", "\n" + " " * (width + 4)))
         )
 
 
@@ -40,6 +38,4 @@ def count(number: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
-    return (
-        f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
-    )
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

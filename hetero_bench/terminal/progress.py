@@ -29,7 +29,7 @@ class Progress:
             refresh_per_second=4,
             disable=not sys.stderr.isatty(),
         )
-        self.task = self.bar.add_task(title, total=total, completed=done, status="starting")
+        self.task = self.bar.add_task(title, total=total, completed=int(done), status="starting")
 
     def __enter__(self) -> Self:
         self.bar.start()

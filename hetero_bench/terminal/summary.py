@@ -48,9 +48,7 @@ def result_rows(record: Record) -> Iterator[Row]:
     changed = record["recipe"]["changed"] if record["recipe"]["name"] != "none" else []
     yield "Recipe", record["recipe"]["name"] + (f", with changed {', '.join(changed)}" if changed else "")
     if sweep := record.get("sweep"):
-        states = ", ".join(
-            f"{sweep[state]} {state}" for state in ("complete", "pruned", "failed") if sweep[state]
-        )
+        states = ", ".join(f"{sweep[state]} {state}" for state in ("complete", "pruned", "failed") if sweep[state])
         yield "Trials", f"{states or 'none finished'} of {sweep['planned']}"
         for split, point in sweep.get("best_by_split", {}).items():
             yield f"Best on split {split}", describe_point(point)

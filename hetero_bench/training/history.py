@@ -46,9 +46,7 @@ class History:
             value = value if size > 1 else value[None]
             if name not in self.kept:
                 self.kept[name] = torch.zeros_like(value)
-            torch.where(
-                better.view(size, *[1] * (value.dim() - 1)), value, self.kept[name], out=self.kept[name]
-            )
+            torch.where(better.view(size, *[1] * (value.dim() - 1)), value, self.kept[name], out=self.kept[name])
 
         if settings.patience is not None:
             self.active &= self.epoch - self.best_epoch < settings.patience
@@ -62,9 +60,7 @@ class History:
         curves = self.curves.permute(2, 1, 0).cpu().numpy()
         kept = {name: value.cpu().numpy() for name, value in self.kept.items()}
         logits = kept.pop("logits")
-        best_epoch, epochs_run, diverged = (
-            t.tolist() for t in (self.best_epoch, self.epochs_run, self.diverged)
-        )
+        best_epoch, epochs_run, diverged = (t.tolist() for t in (self.best_epoch, self.epochs_run, self.diverged))
         return [
             Outcome(
                 replicate,

@@ -31,9 +31,7 @@ class Plan:
         return min(self.workers, len(self.stacks)) > 1
 
     def without(self, finished: Container[Replicate]) -> "Plan":
-        stacks = (
-            tuple(replicate for replicate in stack if replicate not in finished) for stack in self.stacks
-        )
+        stacks = (tuple(replicate for replicate in stack if replicate not in finished) for stack in self.stacks)
         return replace(self, stacks=tuple(filter(None, stacks)))
 
 

@@ -17,9 +17,7 @@ from hetero_bench.errors import UserError
 # Imported once, by the server that workers are forked from. The optimisers import dynamo on first use.
 PRELOAD = ["hetero_bench.models", "hetero_bench.training.workers", "torch._dynamo"]
 # A terminal or a scheduler sends these to the whole job. What they mean is for the parent to decide.
-PARENTS_SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR2") if hasattr(signal, name)
-]
+PARENTS_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR2") if hasattr(signal, name)]
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,7 @@ def _work(target: Callable[..., None], pipe: Connection, *arguments: Any) -> Non
         target(pipe, *arguments)
     except Exception as error:
         with suppress(OSError):  # the parent is gone
-            pipe.send(
-                error if isinstance(error, UserError | OSError) else RuntimeError(traceback.format_exc())
-            )
+            pipe.send(error if isinstance(error, UserError | OSError) else RuntimeError(traceback.format_exc()))
 
 
 def _end_with_parent() -> None:

@@ -64,9 +64,7 @@ class Task:
     ) -> "Task":
         train = {split.index: Labeled.where(split.train, graph.y) for split in splits.members}
         val = {split.index: Labeled.where(split.val, graph.y) for split in splits.members}
-        if score == "roc_auc" and (
-            graph.num_classes != 2 or any(np.ptp(v.labels) == 0 for v in val.values())
-        ):
+        if score == "roc_auc" and (graph.num_classes != 2 or any(np.ptp(v.labels) == 0 for v in val.values())):
             raise UserError(
                 "ROC AUC needs a graph with two classes, and both among each split's validation nodes. "
                 "Use dataset.score=accuracy."

@@ -24,9 +24,7 @@ def run_plan(
     return run(task, plan, on_progress)
 
 
-def _run_here(
-    task: Task, plan: Plan, on_progress: Callable[[int], None]
-) -> Generator[list[Outcome], None, None]:
+def _run_here(task: Task, plan: Plan, on_progress: Callable[[int], None]) -> Generator[list[Outcome], None, None]:
     trainer, finished = Trainer(task, plan.device), 0
 
     def report(done: int, history: History) -> None:

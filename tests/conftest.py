@@ -1,0 +1,52 @@
+"""What every test shares: no network, no user's settings, and one way to say that something is not installed."""
+
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.running import Cli
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require",
+        default="",
+        help="fail instead of skipping without these: data, slurm, browser, cuda, separated by commas",
+    )
+
+
+def pytest_configure():
+    os.environ |= {"HETERO_BENCH_OFFLINE": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "NO_PROXY": "127.0.0.1"}
+    for name in ("MLFLOW_TRACKING_URI", "SLURM_JOB_ID", "HYDRA_FULL_ERROR"):
+        os.environ.pop(name, None)
+    torch.set_num_threads(1)  # xdist's processes already use the cores
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        lacking(item.config, "cuda", "needs a GPU")
+
+
+def lacking(config, what, reason):
+    (pytest.fail if what in config.getoption("require").split(",") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def real_data(pytestconfig):
+    """The folder of the benchmark graphs."""
+    if not os.environ.get("HETERO_BENCH_DATA"):
+        lacking(pytestconfig, "data", "needs the real graphs: set HETERO_BENCH_DATA to a folder that `download` filled")
+    return Path(os.environ["HETERO_BENCH_DATA"]).resolve()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs the command in an empty folder."""
+    if data := os.environ.get("HETERO_BENCH_DATA"):
+        monkeypatch.setenv("HETERO_BENCH_DATA", str(Path(data).resolve()))
+    monkeypatch.chdir(tmp_path)
+    runner = Cli(tmp_path, monkeypatch, capfd)
+    yield runner
+    runner.end_processes()

@@ -1,0 +1,96 @@
+"""Small graphs and tasks. Nothing here needs Hydra, so that the engine's tests run wherever torch does."""
+
+import re
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+import yaml
+
+from hetero_bench import models
+from hetero_bench.config import builtin
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.splits import SplitSettings, random_splits
+from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.data.transforms import GraphSettings
+from hetero_bench.nn import Adjacency, SparseMatrix
+from hetero_bench.training.settings import TrainSettings
+from hetero_bench.training.task import Task
+
+MODELS = [name for name in builtin.options("model") if name != "custom"]
+
+# u -> v: v reads u. Node 0 reads nobody, nobody reads node 5, node 3 has a loop, and node 6 is isolated.
+EDGES = np.array([(0, 1), (0, 2), (1, 2), (2, 1), (2, 3), (3, 3), (3, 4), (1, 4), (4, 5), (0, 5)]).T
+NODES, FEATURES, CLASSES = 7, 20, 3
+
+
+def toy_inputs(sparse=False, edges=EDGES):
+    """Dense features, and the same features and the graph as a model takes them, in double precision."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(NODES, FEATURES)) * (random.random((NODES, FEATURES)) < 0.4)
+    features = SparseMatrix.from_scipy(sp.csr_array(x)) if sparse else torch.from_numpy(x)
+    return torch.from_numpy(x), (features, Adjacency(edges, NODES, dtype=np.float64))
+
+
+def dense_adjacency(edges=EDGES):
+    """Row i marks whom i reads."""
+    matrix = torch.zeros(NODES, NODES, dtype=torch.float64)
+    matrix[edges[1], edges[0]] = 1
+    return matrix
+
+
+def factory(name, **changes):
+    """A built-in model with the defaults of its YAML file."""
+    values = dict(builtin.read(f"model/{name}"))
+    cls = getattr(models, values["_target_"].rpartition(".")[2])
+    for key, value in values.items():
+        if default := re.fullmatch(r"\$\{recipe:[\w.]+,(.*)\}", str(value)):
+            values[key] = yaml.safe_load(default[1])
+    arguments = {key: value for key, value in values.items() if key not in ("_target_", "id", "name", "paper")}
+    return partial(cls, **(arguments | changes))
+
+
+def toy_model(name, **changes):
+    """In evaluation mode, with every parameter moved off its starting value so that none can be ignored."""
+    torch.manual_seed(0)
+    model = factory(name, **changes)(FEATURES, CLASSES).double().eval()
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.2 * torch.randn_like(parameter)
+    return model
+
+
+def assert_same_function(model, ours, expected):
+    """Equal outputs, and equal gradients for each of the model's parameters."""
+    torch.testing.assert_close(ours, expected)
+    direction, parameters = torch.randn_like(ours), dict(model.named_parameters())
+    gradients = [torch.autograd.grad(out, list(parameters.values()), direction) for out in (ours, expected)]
+    torch.testing.assert_close(*(dict(zip(parameters, found, strict=True)) for found in gradients))
+
+
+def affine(linear, x):
+    return x @ linear.matrix + (0 if linear.bias is None else linear.bias)
+
+
+def small_graph(sparse=True, nodes=120, classes=3):
+    """Sparse features are noisy words of a class."""
+    graph = Synthetic(num_nodes=nodes, num_classes=classes, m=3).generate()
+    if not sparse:
+        return graph
+    chance = 0.05 + 0.1 * (np.arange(90) % classes == graph.y[:, None])
+    x = np.random.default_rng(0).random(chance.shape) < chance
+    return Graph.create(x.astype(np.float32), graph.y, graph.edge_index, directed=False)
+
+
+def small_task(model="cagnn_gcn", graph=None, splits=3, seed=0, score="accuracy", **settings):
+    graph = graph or small_graph()
+    return Task.create(
+        graph,
+        random_splits(graph.y, SplitSettings(count=splits)) if isinstance(splits, int) else splits,
+        factory(model) if isinstance(model, str) else model,
+        GraphSettings(),
+        TrainSettings(**{"epochs": 8, "device": "cpu"} | settings),
+        score,
+        seed,
+    )
