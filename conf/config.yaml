@@ -32,6 +32,8 @@ train:
   device: auto
   stack: auto  # replicates trained as one
   workers: auto  # CPU processes
+  kernels: auto  # fused CPU kernels, or with false plain torch
+  replay: true  # on a GPU, run each epoch as one CUDA graph
 
 paths:
   output: outputs

@@ -13,15 +13,16 @@ from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, choose_splits
+from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import add_noise
 from hetero_bench.training.task import Task
 
 # With the model's own file, the code whose change makes earlier scores stale.
 SCORED_SOURCES = (
-    "nn/*.py",
+    "nn/**/*.py",
     "data/edges.py",
     "data/transforms.py",
-    *(f"training/{name}.py" for name in ("history", "loop", "scores", "stack")),
+    *(f"training/{name}.py" for name in ("history", "loop", "optimizer", "scores", "stack")),
 )
 
 
@@ -63,9 +64,19 @@ class Experiments:
     def load(self, config: Config) -> Experiment:
         source = config.dataset.reader, config.graph.noise, config.graph.seed
         if source not in self._last:
+            _refuse_if_too_large(config)
             self._last = {source: load_graph(config, self.folder)}
         graph, own_splits = self._last[source]
         return Experiment(config, graph, choose_splits(own_splits, graph.y, config.split))
+
+
+def _refuse_if_too_large(config: Config) -> None:
+    """Before a graph is generated, which may take minutes. A cluster's machines cannot be seen from here."""
+    if isinstance(config.dataset.reader, Synthetic) and not config.cluster:
+        from hetero_bench.training.footprint import Footprint
+        from hetero_bench.training.machine import choose_device
+
+        Footprint.of(config.model.factory(), config.dataset.reader.size).require(choose_device(config.train.device))
 
 
 def key_of(values: Any) -> str:

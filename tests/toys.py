@@ -1,14 +1,9 @@
 """Small graphs and tasks. Nothing here needs Hydra, so that the engine's tests run wherever torch does."""
 
-import re
-from functools import partial
-
 import numpy as np
 import scipy.sparse as sp
 import torch
-import yaml
 
-from hetero_bench import models
 from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import SplitSettings, random_splits
@@ -18,6 +13,7 @@ from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 
+factory = builtin.model_factory
 MODELS = [name for name in builtin.options("model") if name != "custom"]
 
 # u -> v: v reads u. Node 0 reads nobody, nobody reads node 5, node 3 has a loop, and node 6 is isolated.
@@ -38,17 +34,6 @@ def dense_adjacency(edges=EDGES):
     matrix = torch.zeros(NODES, NODES, dtype=torch.float64)
     matrix[edges[1], edges[0]] = 1
     return matrix
-
-
-def factory(name, **changes):
-    """A built-in model with the defaults of its YAML file."""
-    values = dict(builtin.read(f"model/{name}"))
-    cls = getattr(models, values["_target_"].rpartition(".")[2])
-    for key, value in values.items():
-        if default := re.fullmatch(r"\$\{recipe:[\w.]+,(.*)\}", str(value)):
-            values[key] = yaml.safe_load(default[1])
-    arguments = {key: value for key, value in values.items() if key not in ("_target_", "id", "name", "paper")}
-    return partial(cls, **(arguments | changes))
 
 
 def toy_model(name, **changes):

@@ -35,7 +35,8 @@ def _check_jobs(master: DictConfig) -> None:
     from hetero_bench.experiment import Experiments
     from hetero_bench.job import Job
     from hetero_bench.search.space import Space
-    from hetero_bench.training.plan import make_plan, replicate_bytes
+    from hetero_bench.training.footprint import Footprint
+    from hetero_bench.training.plan import make_plan
 
     experiments, job = None, None
     for overrides, values in _job_values(master):
@@ -43,8 +44,10 @@ def _check_jobs(master: DictConfig) -> None:
         if job.config.command == "train":
             experiments = experiments if experiments and experiments.folder == job.data else Experiments(job.data)
             task = experiments.load(job.config).task
-            # The GPUs of a cluster cannot be seen from here.
-            (replicate_bytes if job.config.cluster else make_plan)(task)
+            if job.config.cluster:  # whose GPUs and memory cannot be seen from here
+                Footprint.of(task.model, task.size)
+            else:
+                make_plan(task)
             if job.config.sweep.active:
                 Space.of(job.config, job.typed_keys)
     if job and job.config.cluster:

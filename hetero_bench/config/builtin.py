@@ -1,6 +1,8 @@
 """The YAML files that ship with the package."""
 
-from functools import cache
+import pkgutil
+import re
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,3 +28,13 @@ def options(group: str) -> dict[str, str]:
         comments = (line for line in path.read_text(encoding="utf-8").splitlines() if "@package" not in line)
         described[path.stem] = next(comments).removeprefix("# ")
     return described
+
+
+def model_factory(name: str, **changes: Any) -> partial[Any]:
+    """A model with the defaults of its file, for tests and benchmarks that run without Hydra."""
+    values = read(f"model/{name}")
+    arguments = {key: value for key, value in values.items() if key not in ("_target_", "id", "name", "paper")}
+    for key, value in arguments.items():
+        if default := re.fullmatch(r"\$\{recipe:[\w.]+,(.*)\}", str(value)):
+            arguments[key] = yaml.safe_load(default[1])
+    return partial(pkgutil.resolve_name(values["_target_"]), **(arguments | changes))

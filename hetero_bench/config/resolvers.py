@@ -50,12 +50,6 @@ def output_folder(name: str, *, _root_: DictConfig) -> str:
     return os.path.join(os.path.expanduser(str(_root_.paths.output)), name)  # noqa: PTH111, PTH118
 
 
-def data_folder() -> str:
-    import platformdirs
-
-    return os.environ.get("HETERO_BENCH_DATA") or platformdirs.user_cache_dir("hetero-bench", appauthor=False)
-
-
 def register() -> None:
     resolvers: dict[str, Callable[..., Any]] = {
         "recipe": from_recipe,
@@ -63,12 +57,18 @@ def register() -> None:
         "model_label": lambda *, _parent_: model_label(_parent_),
         "job_label": job_label,
         "output_folder": output_folder,
-        "data_folder": data_folder,
+        "data_folder": _data_folder,
         "none_if_zero": lambda number: number or None,
     }
     for name, resolver in resolvers.items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)
     OmegaConf.register_new_resolver("stamp", _stamp, use_cache=True, replace=True)
+
+
+def _data_folder() -> str:
+    from hetero_bench.data.sources import default_folder
+
+    return str(default_folder())
 
 
 def _stamp() -> str:

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +17,14 @@ Features: TypeAlias = np.ndarray | sp.csr_array
 
 # Features are kept sparse when they are at least this wide and at most this full.
 SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15
+
+
+class Size(NamedTuple):
+    nodes: int
+    features: int
+    classes: int
+    edges: int  # directed ones
+    stored_features: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,14 @@ SOURCES = {
 TIMEOUT_SECONDS = 20
 
 
+def default_folder() -> Path:
+    if chosen := os.environ.get("HETERO_BENCH_DATA"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("hetero-bench", appauthor=False)
+
+
 @cache
 def checksums() -> dict[str, str]:
     """`algorithm:digest` for each path in the data folder."""

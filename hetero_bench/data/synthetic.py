@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from hetero_bench import memory
 from hetero_bench.bounds import Count, Natural, Share
-from hetero_bench.data.graph import Graph
+from hetero_bench.data.graph import Graph, Size
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.errors import UserError
 
@@ -17,6 +18,7 @@ MIN_FEATURES = 16
 # Class c has mean SEPARATION on feature c and 0 elsewhere, with unit variance. Features alone
 # then reach at best 86% with two classes and 70% with four, which leaves the graph room to help.
 SEPARATION = 1.5
+EDGE_BYTES, FEATURE_BYTES = 80, 16  # at the peak of generating and measuring the graph
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Synthetic:
         """With `m` nodes of each class, a new node always finds enough partners, even at homophily 0 or 1."""
         return self.num_classes * self.m
 
+    @property
+    def size(self) -> Size:
+        """Known before the graph is, so that a job that cannot fit is refused without generating it."""
+        features = max(MIN_FEATURES, self.num_classes)
+        return Size(self.num_nodes, features, self.num_classes, 2 * self.m * self.num_nodes, features * self.num_nodes)
+
     def compatibility(self) -> np.ndarray:
         """H. Circular mixing halves the weight with each step between classes placed on a circle."""
         classes = np.arange(self.num_classes)
@@ -59,10 +67,12 @@ class Synthetic:
         return self.generate(), None
 
     def generate(self) -> Graph:
+        needed = EDGE_BYTES * self.size.edges + FEATURE_BYTES * self.size.stored_features
+        memory.require(needed, memory.available_bytes(), "This graph", "Lower dataset.num_nodes or dataset.m.")
         numbers = np.random.default_rng(self.seed)
         y = numbers.integers(self.num_classes, size=self.num_nodes)
         y[: self.core_size] = np.arange(self.core_size) % self.num_classes
-        x = numbers.standard_normal((self.num_nodes, max(MIN_FEATURES, self.num_classes)), dtype=np.float32)
+        x = numbers.standard_normal((self.num_nodes, self.size.features), dtype=np.float32)
         x[np.arange(self.num_nodes), y] += SEPARATION
         return Graph.create(x, y, self._attach(y.tolist()), directed=False)
 

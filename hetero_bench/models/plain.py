@@ -1,20 +1,27 @@
 """The plain networks: MLP, GCN and GraphSage of "On Local Aggregation in Heterophilic Graphs", GAT and GIN."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hetero_bench.bounds import Count, DropoutRate
-from hetero_bench.nn import Adjacency, Aggregation, Dropout, GATConv, GCNConv, GINConv, Linear, NodeFeatures, SAGEConv
+from hetero_bench.nn import (
+    Adjacency,
+    Aggregation,
+    Dropout,
+    GATConv,
+    GCNConv,
+    GINConv,
+    Linear,
+    NodeFeatures,
+    ReluDropout,
+    SAGEConv,
+)
 
 
 class PlainNetwork(nn.Module):
     """`layers` layers of one kind, with an activation and dropout between them."""
-
-    activation: Callable[[Tensor], Tensor] = staticmethod(F.relu)
 
     def __init__(
         self,
@@ -28,22 +35,27 @@ class PlainNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.hidden = hidden
-        self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
+        self.drop_input, self.between = Dropout(dropout if input_dropout else 0), self.make_between(dropout)
         widths = [in_channels, *[hidden] * (layers - 1), out_channels]
         self.layers = nn.ModuleList(self.make_layer(*sides) for sides in pairwise(widths))
 
     def make_layer(self, in_channels: int, out_channels: int) -> nn.Module:
         raise NotImplementedError
 
+    def make_between(self, dropout: float) -> nn.Module:
+        return ReluDropout(dropout)
+
     def forward(self, x: NodeFeatures, graph: Adjacency | None) -> Tensor:
         first, *others = self.layers
         h = first(self.drop_input(x), graph)
         for layer in others:
-            h = layer(self.drop(self.activation(h)), graph)
+            h = layer(self.between(h), graph)
         return h
 
 
 class MLP(PlainNetwork):
+    ignores_graph = True
+
     def make_layer(self, in_channels: int, out_channels: int) -> nn.Module:
         return Linear(in_channels, out_channels)
 
@@ -66,7 +78,8 @@ class SAGE(PlainNetwork):
 
 
 class GAT(PlainNetwork):
-    activation = staticmethod(F.elu)
+    def make_between(self, dropout: float) -> nn.Module:
+        return nn.Sequential(nn.ELU(), Dropout(dropout))
 
     def make_layer(self, in_channels: int, out_channels: int) -> nn.Module:
         return GATConv(in_channels, out_channels)

@@ -6,7 +6,7 @@ replicates are stacked, each parameter gains a leading axis and the same code ru
 
 from hetero_bench.nn.adjacency import Adjacency, Aggregation
 from hetero_bench.nn.convolutions import GATConv, GCNConv, GINConv, MeanGINConv, SAGEConv
-from hetero_bench.nn.dropout import Dropout
+from hetero_bench.nn.dropout import Dropout, ReluDropout
 from hetero_bench.nn.gate import Gate
 from hetero_bench.nn.linear import Linear
 from hetero_bench.nn.norms import NormName, make_norm
@@ -24,6 +24,7 @@ __all__ = [
     "MeanGINConv",
     "NodeFeatures",
     "NormName",
+    "ReluDropout",
     "SAGEConv",
     "SparseMatrix",
     "make_norm",

@@ -6,9 +6,11 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from hetero_bench.nn.sparse import SparseMatrix, take
+from hetero_bench.nn.switch import fused_for
 
 Aggregation = Literal["mean", "symmetric"]
 
@@ -42,6 +44,13 @@ class Adjacency:
     def at_read(self, by_node: Tensor) -> Tensor:
         """For each edge, the value of the node that is read."""
         return take(by_node, self.pattern.columns)
+
+    def attention(self, scores: Tensor, slope: float) -> SparseMatrix:
+        """Row i is the softmax over j in N(i) of LeakyReLU(scores[i, 0] + scores[j, 1])."""
+        if fused := fused_for(scores):
+            return self.sum.with_values(fused.Attention.apply(scores, self.pattern, slope))
+        as_reader, as_read = scores.mT.contiguous().unbind(-2)
+        return self.softmax(F.leaky_relu(self.at_reader(as_reader) + self.at_read(as_read), slope))
 
     def softmax(self, scores: Tensor) -> SparseMatrix:
         """The matrix whose row i is the softmax of the edges' scores over N(i)."""

@@ -1,7 +1,6 @@
 """Graph convolutions. N(i) is whom node i reads; it holds i only if the graph has self-loops."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hetero_bench.nn.adjacency import Adjacency, Aggregation
@@ -30,7 +29,7 @@ class SAGEConv(nn.Module):
         self.neighbors = Linear(in_channels, out_channels)
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        return self.own(x) + self.neighbors(x, graph.mean)
+        return self.neighbors(x, graph.mean) + self.own(x)
 
 
 class GATConv(nn.Module):
@@ -45,9 +44,7 @@ class GATConv(nn.Module):
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = self.linear.project(x)
-        as_reader, as_read = self.attention(h).mT.contiguous().unbind(-2)
-        scores = F.leaky_relu(graph.at_reader(as_reader) + graph.at_read(as_read), self.SLOPE)
-        return self.linear.add_bias(graph.softmax(scores) @ h)
+        return graph.attention(self.attention(h), self.SLOPE).times(h, self.linear.bias)
 
 
 class GINConv(nn.Module):
@@ -60,7 +57,7 @@ class GINConv(nn.Module):
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = self.first.project(x)  # W commutes with the sum, and going first keeps a sparse x sparse
-        return self.second(self.first.add_bias((1 + self.epsilon) * h + graph.sum @ h).relu())
+        return self.second(((1 + self.epsilon) * h + graph.sum.times(h, self.first.bias)).relu())
 
 
 class MeanGINConv(nn.Module):

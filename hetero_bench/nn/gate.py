@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from hetero_bench.nn.linear import Linear
+from hetero_bench.nn.switch import fused_for
 
 
 class Gate(nn.Module):
@@ -16,7 +17,8 @@ class Gate(nn.Module):
         self.linear = Linear(2 * width, 1)
 
     def forward(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
-        return _Gate.apply(own, other, self.linear.matrix.mT, self.linear.bias)
+        gate = fused.Gate if (fused := fused_for(own)) else _Gate
+        return gate.apply(own, other, self.linear.matrix.mT, self.linear.bias)
 
 
 class _Gate(torch.autograd.Function):

@@ -31,19 +31,18 @@ class Linear(nn.Module):
     def forward(self, x: NodeFeatures, aggregate: SparseMatrix | None = None) -> Tensor:
         """With `aggregate`, the layer is applied to `aggregate @ x`, multiplying on the narrower side."""
         if aggregate is None:
-            return self.add_bias(self.project(x))
-        if isinstance(x, SparseMatrix) or self.out_channels < self.in_channels:
-            return self.add_bias(aggregate @ self.project(x))
-        return self.add_bias(self.project(aggregate @ x))
+            return self.project(x, self.bias)
+        if not isinstance(x, Tensor) or self.out_channels < self.in_channels:
+            return aggregate.times(self.project(x), self.bias)
+        return self.project(aggregate @ x, self.bias)
 
-    def project(self, x: NodeFeatures) -> Tensor:
-        """The product without the bias."""
-        if isinstance(x, Tensor) and self.weight.dim() > 2 and self.out_channels < NARROW:
-            return _NarrowProduct.apply(x, self.weight)
-        return x @ self.matrix
-
-    def add_bias(self, x: Tensor) -> Tensor:
-        return x if self.bias is None else x + self.bias
+    def project(self, x: NodeFeatures, bias: Tensor | None = None) -> Tensor:
+        """The product, without the layer's own bias."""
+        if not isinstance(x, Tensor):
+            return x.times(self.matrix, bias)
+        narrow = self.weight.dim() > 2 and self.out_channels < NARROW
+        product = _NarrowProduct.apply(x, self.weight) if narrow else x @ self.matrix
+        return product if bias is None else product + bias if narrow else product.add_(bias)
 
 
 class _NarrowProduct(torch.autograd.Function):

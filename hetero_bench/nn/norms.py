@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hetero_bench.nn.switch import fused_for
+
 NormName = Literal["l2", "none", "batch", "layer"]
 
 
@@ -21,7 +23,7 @@ class UnitLength(nn.Module):
     """Scales each row to length 1. A zero row stays zero, and passes no gradient."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return _UnitLength.apply(x)
+        return (fused.UnitLength if (fused := fused_for(x)) else _UnitLength).apply(x)
 
 
 class _UnitLength(torch.autograd.Function):

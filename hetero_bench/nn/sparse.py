@@ -69,10 +69,13 @@ class SparseMatrix:
         return SparseMatrix(pattern, take(values, order))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        """(rows, columns) @ (..., columns, width), with gradients for `dense` and for the values."""
+        return self.times(dense)
+
+    def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
+        """(rows, columns) @ (..., columns, width) + bias, with gradients for the values too."""
         if self.values.dim() >= dense.dim():
             dense = dense.expand(*self.values.shape[:-1], -1, -1)
-        return _Product.apply(self.values, dense, self)
+        return _Product.apply(self.values, dense, bias, self)
 
     def multiply(self, dense: Tensor) -> Tensor:
         """The product, outside autograd."""
@@ -106,17 +109,18 @@ def take(values: Tensor, positions: Tensor) -> Tensor:
 class _Product(torch.autograd.Function):
     # The form with `ctx` in `forward` costs a third as much a call as the one with `setup_context`.
     @staticmethod
-    def forward(ctx: Any, values: Tensor, dense: Tensor, matrix: SparseMatrix) -> Tensor:
+    def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: SparseMatrix) -> Tensor:
         ctx.matrix = matrix
         ctx.save_for_backward(dense if ctx.needs_input_grad[0] else None)
-        return matrix.multiply(dense)
+        return matrix.multiply(dense) if bias is None else matrix.multiply(dense).add_(bias)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
-        for_values, for_dense, _ = ctx.needs_input_grad
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        for_values, for_dense, for_bias, _ = ctx.needs_input_grad
         return (
             _sampled_product(ctx.matrix.pattern, grad, *ctx.saved_tensors) if for_values else None,
             ctx.matrix.transposed.multiply(grad) if for_dense else None,
+            grad.sum(dim=-2, keepdim=True) if for_bias else None,
             None,
         )
 

@@ -8,7 +8,7 @@ import torch
 from hetero_bench.records.formats import Record
 from hetero_bench.training.plan import Plan
 
-PACKAGES = ("hetero-bench", "torch", "torch-geometric", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
+PACKAGES = ("hetero-bench", "torch", "torch-geometric", "numba", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
 
 
 def describe_environment(plan: Plan, started: float, ended: float) -> Record:
@@ -20,6 +20,7 @@ def describe_environment(plan: Plan, started: float, ended: float) -> Record:
         "device_name": torch.cuda.get_device_name(plan.device) if on_gpu else platform.machine(),
         "workers": plan.workers,
         "threads": plan.threads,
+        "kernels": plan.kernels,
         "stack": plan.stack_size,
         "started": started,
         "ended": ended,

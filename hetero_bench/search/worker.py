@@ -84,7 +84,7 @@ def _train(pipe: Connection, task: Task, cores: int, checkpoint_every: int | Non
                 raise _PrunedError
 
     last_step = (len(task.replicates) - len(plan.stacks[-1]) + 1) * epochs  # nothing is saved by pruning there
-    with tuned_process(plan.threads):
+    with tuned_process(plan.threads, plan.kernels):
         trainer = Trainer(task, plan.device)
         for stack in plan.stacks:
             try:

@@ -1,5 +1,7 @@
 """Learning curves and the best epoch so far, kept on the device so that no epoch waits for it."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -24,10 +26,11 @@ class History:
         self.active = torch.ones(size, dtype=torch.bool, device=device)
         self.diverged = torch.zeros(size, dtype=torch.bool, device=device)
         self.kept: dict[str, Tensor] = {}
+        self.on_device = device.type != "cpu"  # where asking whether any replicate improved would mean a wait
 
     @torch.no_grad()
-    def record(self, train_loss: Tensor, logits: Tensor, readings: dict[str, Tensor]) -> None:
-        """Note one epoch: the loss before its step, and the model's outputs after it."""
+    def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> None:
+        """Note one epoch: the loss before its step, and the logits after it. `outputs` is what to keep of it."""
         settings, size = self.task.settings, len(self.stack)
         picked = self.val.pick(logits)
         val_loss, val_score = self.val.loss(picked), self.val.score(picked, self.task.score)
@@ -40,13 +43,14 @@ class History:
 
         merit = val_score if settings.select == "val_score" else -val_loss
         better = self.active & (merit > self.best)  # strictly: of equal epochs, the first counts
-        torch.where(better, merit, self.best, out=self.best)
-        torch.where(better, self.epoch, self.best_epoch, out=self.best_epoch)
-        for name, value in {"logits": logits, **readings}.items():
-            value = value if size > 1 else value[None]
-            if name not in self.kept:
-                self.kept[name] = torch.zeros_like(value)
-            torch.where(better.view(size, *[1] * (value.dim() - 1)), value, self.kept[name], out=self.kept[name])
+        if self.on_device or not self.kept or better.any():
+            torch.where(better, merit, self.best, out=self.best)
+            torch.where(better, self.epoch, self.best_epoch, out=self.best_epoch)
+            for name, value in outputs().items():
+                value = value if size > 1 else value[None]
+                if name not in self.kept:
+                    self.kept[name] = torch.zeros_like(value)
+                torch.where(better.view(size, *[1] * (value.dim() - 1)), value, self.kept[name], out=self.kept[name])
 
         if settings.patience is not None:
             self.active &= self.epoch - self.best_epoch < settings.patience

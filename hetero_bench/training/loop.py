@@ -1,17 +1,21 @@
 """The training loop, for every model and device."""
 
-from collections.abc import Callable, Iterable
+import math
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.training.history import History
 from hetero_bench.training.machine import explain_out_of_memory
+from hetero_bench.training.optimizer import Optimizer
+from hetero_bench.training.replay import Replayed
 from hetero_bench.training.scores import Targets
-from hetero_bench.training.settings import TrainSettings
-from hetero_bench.training.stack import build_stack, trains_as_it_evaluates
+from hetero_bench.training.stack import build_stack, mode_switch, trains_as_it_evaluates
 from hetero_bench.training.task import Outcome, Stack, Task
 
 # Asking whether any replicate is still active waits for the device, so it is done this rarely.
@@ -23,6 +27,12 @@ class Trainer:
 
     def __init__(self, task: Task, device: torch.device | str = "cpu") -> None:
         self.task, self.device = task, torch.device(device)
+        self.too_large = math.inf
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Afresh, which lets go of the indices that earlier stacks had the matrices keep."""
+        task = self.task
         self.graph = Adjacency(task.edge_index, task.x.shape[0], self.device)
         self.x: NodeFeatures = (
             torch.as_tensor(task.x, device=self.device)
@@ -31,50 +41,71 @@ class Trainer:
         )
 
     def train(self, stack: Stack, on_epoch: Callable[[int, History], None] | None = None) -> list[Outcome]:
-        """Train the replicates as one. `on_epoch` hears how many epochs are done, and may raise to abandon them."""
+        """Train the replicates as one. `on_epoch` hears how many epochs are done, and may raise to abandon them.
+
+        A stack that a GPU has no room for is halved, and so are later ones of its size.
+        """
         with explain_out_of_memory():
+            if len(stack) < self.too_large:
+                try:
+                    return self._train(stack, on_epoch)
+                except torch.OutOfMemoryError:
+                    if len(stack) == 1:
+                        raise
+            if len(stack) < self.too_large:  # outside the handler, whose traceback holds the tensors
+                self.too_large = len(stack)
+                warnings.warn(f"A stack of {len(stack)} ran out of memory, and is halved.", stacklevel=1)
+                self._prepare()
+        half = (len(stack) + 1) // 2
+        return self.train(stack[:half], on_epoch) + self.train(stack[half:], on_epoch)
+
+    def _train(self, stack: Stack, on_epoch: Callable[[int, History], None] | None) -> list[Outcome]:
+        on_gpu = self.device.type == "cuda"
+        with torch.cuda.device(self.device) if on_gpu else nullcontext():
             training = StackTraining(self, stack)
+            epoch = Replayed(training.epoch, self.device) if on_gpu and self.task.settings.replay else training.epoch
             for done in range(1, self.task.settings.epochs + 1):
-                training.epoch()
+                epoch()
                 if on_epoch:
                     on_epoch(done, training.history)
                 if done % CHECK_EVERY == 0 and not training.history.active.any():
                     break
-        return training.history.outcomes()
+            return training.history.outcomes()
 
 
 class StackTraining:
     """One stack's model, optimiser and history."""
 
     def __init__(self, trainer: Trainer, stack: Stack) -> None:
-        task, device = trainer.task, trainer.device
+        task, device, nodes = trainer.task, trainer.device, trainer.task.x.shape[0]
         self.inputs = trainer.x, trainer.graph
-        self.model = build_stack(task, stack).to(device)
-        self.optimizer = make_optimizer(self.model.parameters(), task.settings)
-        self.targets = Targets([task.train[replicate.split] for replicate in stack], task.x.shape[0], device)
+        self.model, self.masks = build_stack(task, stack, device)
+        self.set_training = mode_switch(self.model)
+        self.optimizer = Optimizer(self.model, task.settings)
+        self.targets = Targets([task.train[replicate.split] for replicate in stack], nodes, device)
         self.history = History(task, stack, device)
-        # Without dropout, an epoch's evaluation is also the next epoch's forward pass.
-        self.reuses_pass = trains_as_it_evaluates(self.model)
+        # Without dropout, an epoch's evaluation is also the next epoch's forward pass. A CUDA graph cannot
+        # carry autograd's record from one replay to the next.
+        self.reuses_pass = device.type == "cpu" and trains_as_it_evaluates(self.model)
         self.logits = self.forward(training=True) if self.reuses_pass else torch.empty(0)
+        self.focused = device.type == "cpu" and not self.reuses_pass and getattr(self.model, "ignores_graph", False)
 
     def epoch(self) -> None:
         """One step on the training nodes, then one evaluation."""
-        logits = self.logits if self.reuses_pass else self.forward(training=True)
+        logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
         loss = self.targets.loss(self.targets.pick(logits))
-        self.optimizer.zero_grad()
-        loss.sum().backward()  # replicates share no parameter, so each gets the gradient of its own loss
-        self.optimizer.step()
-        self.logits = self.forward(training=self.reuses_pass)
-        self.history.record(loss, self.logits, getattr(self.model, "readings", {}))
+        self.optimizer.step(loss.sum())  # replicates share no parameter, so each gets the gradient of its own loss
+        self.logits = self.forward(training=self.reuses_pass, on=self.history.val)
+        self.history.record(loss, self.logits, self.outputs)
 
-    def forward(self, training: bool) -> Tensor:
-        if self.model.training != training:
-            self.model.train(training)
+    def forward(self, training: bool, on: Targets | None = None) -> Tensor:
+        """With `on`, only those nodes' logits are sure to be right."""
+        self.set_training(training)
+        self.masks.focus = on.mask if on and self.focused else None
         with torch.set_grad_enabled(training):
             return self.model(*self.inputs)
 
-
-def make_optimizer(parameters: Iterable[nn.Parameter], settings: TrainSettings) -> torch.optim.Optimizer:
-    """Each of these updates every number on its own, which is what lets replicates share one optimiser."""
-    kind = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "sgd": torch.optim.SGD}[settings.optimizer]
-    return kind(parameters, lr=settings.lr, weight_decay=settings.weight_decay, fused=True)
+    def outputs(self) -> dict[str, Tensor]:
+        """All that is kept of a best epoch."""
+        logits = self.forward(training=False) if self.focused else self.logits
+        return {"logits": logits, **getattr(self.model, "readings", {})}

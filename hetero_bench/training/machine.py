@@ -10,8 +10,9 @@ from pathlib import Path
 import torch
 
 from hetero_bench.errors import UserError
+from hetero_bench.nn.switch import using_kernels
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def usable_cores() -> int:
@@ -48,18 +49,19 @@ def explain_out_of_memory() -> Iterator[None]:
 
 
 @contextmanager
-def tuned_process(threads: int) -> Iterator[None]:
-    """Use `threads` threads, flush denormals, and have the allocator keep freed memory."""
+def tuned_process(threads: int, kernels: bool) -> Iterator[None]:
+    """Set the threads and the kernels, flush denormals, and have the allocator keep freed memory."""
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped afresh, and faults in page by page, every epoch.
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, -1)
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # weight decay drives unused weights there, where arithmetic crawls
     try:
-        yield
+        with using_kernels(kernels):
+            yield
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(before)

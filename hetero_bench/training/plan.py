@@ -4,10 +4,7 @@ import math
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
-import psutil
-import torch
-
-from hetero_bench.nn import Linear
+from hetero_bench.training.footprint import Footprint, free_bytes
 from hetero_bench.training.machine import choose_device, usable_cores
 from hetero_bench.training.task import Replicate, Stack, Task
 
@@ -16,6 +13,8 @@ TINY_NODES, LARGEST_CPU_STACK = 1000, 10
 # The least work, in nodes × epochs over all replicates, that repays starting other processes.
 WORTH_A_POOL = 200_000
 PROCESS_BYTES = 300 << 20
+MOST_ENTRIES = 2**31 - 1  # of a stack's sparse matrix, whose indices are 32 bits wide
+KERNEL_THREADS = 2  # the fused kernels use one thread, so with more than these, plain torch is left to use them all
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Plan:
     workers: int
     stack_size: int
     threads: int
+    kernels: bool
 
     @property
     def uses_processes(self) -> bool:
@@ -36,37 +36,35 @@ class Plan:
 
 
 def make_plan(task: Task, cores: int | None = None) -> Plan:
-    """Resolve `train.device`, `.stack` and `.workers`, within `cores` cores (default: all)."""
+    """Resolve `train.device`, `.stack`, `.workers` and `.kernels`, within `cores` cores (default: all)."""
     settings, replicates = task.settings, task.replicates
     device, cores = choose_device(settings.device), cores or usable_cores()
-    nodes, footprint = task.x.shape[0], replicate_bytes(task)
-    tiny = nodes <= TINY_NODES
+    size, footprint = task.size, Footprint.of(task.model, task.size)
+    tiny = size.nodes <= TINY_NODES
 
     if device.type == "cuda":
-        workers, largest = 1, max(1, torch.cuda.mem_get_info(device)[0] // 2 // footprint)
+        indexable = MOST_ENTRIES // max(1, size.edges, size.stored_features)
+        workers, largest = 1, max(1, min(indexable, free_bytes(device) // footprint.most))
     else:
         largest = LARGEST_CPU_STACK if tiny else 1
         if settings.workers != "auto":
             workers = settings.workers
-        elif nodes * settings.epochs * len(replicates) < WORTH_A_POOL:
+        elif size.nodes * settings.epochs * len(replicates) < WORTH_A_POOL:
             workers = 1
         else:
-            workers = max(1, min(cores, psutil.virtual_memory().available // (footprint + PROCESS_BYTES)))
+            workers = max(1, min(cores, free_bytes(device) // (footprint.most + PROCESS_BYTES)))
+        largest = max(1, min(largest, free_bytes(device) // (workers * footprint.most)))
 
-    if settings.stack != "auto":
-        size = settings.stack
+    if not footprint.stackable:
+        stack = 1
+    elif settings.stack != "auto":
+        stack = settings.stack
     else:  # equal stacks, and the same number of them for each worker
         rounds = math.ceil(len(replicates) / (workers * largest))
-        size = math.ceil(len(replicates) / (workers * rounds))
-    stacks = tuple(tuple(replicates[start : start + size]) for start in range(0, len(replicates), size))
-    workers = min(workers, len(stacks))
-    return Plan(str(device), stacks, workers, len(stacks[0]), threads=1 if tiny else max(1, cores // workers))
-
-
-def replicate_bytes(task: Task) -> int:
-    """A generous estimate of one replicate's memory: states, weights with their moments, and sparse entries."""
-    with torch.device("meta"):
-        model = task.model(task.x.shape[1], task.num_classes)
-    widths = sum(module.out_channels for module in model.modules() if isinstance(module, Linear))
-    weights = sum(parameter.numel() for parameter in model.parameters())
-    return 32 * task.x.shape[0] * widths + 16 * weights + 64 * task.edge_index.shape[1] + 32 * task.x.size
+        stack = math.ceil(len(replicates) / (workers * rounds))
+    stacks = tuple(tuple(replicates[start : start + stack]) for start in range(0, len(replicates), stack))
+    workers, stack = min(workers, len(stacks)), len(stacks[0])
+    footprint.require(device, stack, workers)
+    threads = 1 if tiny else max(1, cores // workers)
+    kernels = device.type == "cpu" and (threads <= KERNEL_THREADS if settings.kernels == "auto" else settings.kernels)
+    return Plan(str(device), stacks, workers, stack, threads, kernels)

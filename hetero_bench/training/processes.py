@@ -14,8 +14,8 @@ from typing import Any, Self
 
 from hetero_bench.errors import UserError
 
-# Imported once, by the server that workers are forked from. The optimisers import dynamo on first use.
-PRELOAD = ["hetero_bench.models", "hetero_bench.training.workers", "torch._dynamo"]
+# Imported once, by the server that workers are forked from.
+PRELOAD = ["hetero_bench.models", "hetero_bench.training.workers", "hetero_bench.nn.fused"]
 # A terminal or a scheduler sends these to the whole job. What they mean is for the parent to decide.
 PARENTS_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR2") if hasattr(signal, name)]
 

@@ -23,6 +23,8 @@ class Targets:
         self.rows = torch.as_tensor(rows.ravel(), device=device)
         self.labels = torch.as_tensor(np.stack(labels), device=device)
         self.counts = (self.labels != PADDING).sum(dim=1)
+        self.mask = np.zeros((len(parts), num_nodes), dtype=bool)
+        self.mask.flat[rows] = True
 
     def pick(self, logits: Tensor) -> Tensor:
         """(..., nodes, classes) -> (replicates, classes, targets). Softmax is slow along a short last axis."""

@@ -22,6 +22,8 @@ class TrainSettings:
     device: str = "auto"
     stack: Literal["auto"] | Count = "auto"
     workers: Literal["auto"] | Count = "auto"
+    kernels: Literal["auto"] | bool = "auto"
+    replay: bool = True
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", self.device):

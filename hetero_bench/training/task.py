@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from hetero_bench.data.graph import Features, Graph
+from hetero_bench.data.graph import Features, Graph, Size
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
 from hetero_bench.errors import UserError
@@ -71,6 +71,10 @@ class Task:
             )
         x, edge_index = model_inputs(graph, graph_settings)
         return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed)
+
+    @property
+    def size(self) -> Size:
+        return Size(self.x.shape[0], self.x.shape[1], self.num_classes, self.edge_index.shape[1], self.x.size)
 
     @property
     def replicates(self) -> list[Replicate]:

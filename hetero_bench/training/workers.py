@@ -31,7 +31,7 @@ def _run_here(task: Task, plan: Plan, on_progress: Callable[[int], None]) -> Gen
         on_progress(finished + done * len(history.stack))
 
     for stack in plan.stacks:
-        with tuned_process(plan.threads):
+        with tuned_process(plan.threads, plan.kernels):
             outcomes = trainer.train(stack, report)
         yield outcomes
         finished += task.settings.epochs * len(stack)
@@ -80,7 +80,7 @@ def _serve(pipe: Connection, task: Task, plan: Plan) -> None:
             reported = time.monotonic()
             pipe.send(done * len(history.stack))
 
-    with tuned_process(plan.threads):
+    with tuned_process(plan.threads, plan.kernels):
         trainer = Trainer(task, plan.device)
         while True:
             pipe.send(trainer.train(pipe.recv(), report))

@@ -7,11 +7,18 @@ import torch.nn.functional as F
 
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.errors import UserError
+from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.scores import score_nodes
 from hetero_bench.training.stack import build_stack
 from hetero_bench.training.task import Labeled, Replicate
 from tests.toys import MODELS, factory, small_graph, small_task
+
+
+@pytest.fixture(autouse=True, params=["plain", "fused"])
+def path(request):
+    with using_kernels(request.param == "fused"):
+        yield
 
 
 def train(task):
@@ -22,7 +29,7 @@ def train(task):
 @pytest.mark.parametrize("optimizer", ["Adam", "AdamW", "SGD"])
 def test_the_loop_equals_a_plain_one(optimizer, dropout):
     task = small_task(factory("cagnn_gcn", dropout=dropout), splits=1, optimizer=optimizer.lower(), weight_decay=0.01)
-    trainer, model = Trainer(task), build_stack(task, task.replicates)
+    trainer, model = Trainer(task), build_stack(task, task.replicates)[0]
     steps = getattr(torch.optim, optimizer)(model.parameters(), lr=0.01, weight_decay=0.01)
     (train_nodes, train_labels), (val_nodes, val_labels) = (map(torch.tensor, p[0]) for p in (task.train, task.val))
     rows, outputs = [], []
@@ -63,7 +70,7 @@ def assert_stacks_agree(task):
 
 def test_replicates_differ_by_split_seed_index_and_seed():
     def first_weights(seed, replicate):
-        return next(build_stack(small_task(seed=seed), [replicate]).parameters()).sum().item()
+        return next(build_stack(small_task(seed=seed), [replicate])[0].parameters()).sum().item()
 
     cases = [(0, Replicate(0, 0)), (0, Replicate(1, 0)), (0, Replicate(0, 1)), (1, Replicate(0, 0))]
     assert len({first_weights(*case) for case in cases * 2}) == len(cases)

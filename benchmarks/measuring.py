@@ -1,0 +1,36 @@
+"""What the benchmarks share: peak memory, the hardware's name, and the table that each prints and saves."""
+
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import torch
+
+from hetero_bench.training.machine import usable_cores
+
+RESULTS = Path("outputs/benchmarks")
+
+
+def peak_bytes(pid: int | None = None) -> int:
+    """A process's largest resident size so far; where the system does not keep that, its present one."""
+    with suppress(OSError, IndexError):
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid or 'self'}/status").read_text())[0])
+    return psutil.Process(pid).memory_info().rss
+
+
+def hardware(device: str = "cpu") -> str:
+    processor = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    gpu = f"{torch.cuda.get_device_name(device)}, " if device != "cpu" else ""
+    return f"{gpu}{usable_cores()} cores of {processor}, torch {torch.__version__}"
+
+
+def publish(name: str, header: list[str], rows: list[list[str]], *notes: str) -> None:
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    text = "\n".join([*(f"| {' | '.join(line)} |" for line in lines), "", *notes, ""])
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    (RESULTS / f"{name}.md").write_text(text, encoding="utf-8")
+    print(f"{text}Saved as {RESULTS / name}.md")

@@ -1,0 +1,147 @@
+"""The kernels as autograd functions. Each stands in for the plain torch of a block, and is tested against it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hetero_bench.nn.dropout import Draw
+from hetero_bench.nn.kernels import attention, masks, products, rows
+from hetero_bench.nn.sparse import Pattern, SparseMatrix
+
+
+def _array(x: Tensor) -> np.ndarray:
+    """As (replicates, rows, width)."""
+    array = x.contiguous().numpy()
+    return array if array.ndim == 3 else array[None]
+
+
+def _tensor(array: np.ndarray) -> Tensor:
+    """A single replicate has no axis of its own."""
+    return torch.from_numpy(array if len(array) > 1 else array[0])
+
+
+def _indices(pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
+    """Unsigned, which spares a kernel the check for negative ones."""
+    return pattern.offsets.numpy().view(np.uint32), pattern.columns.numpy().view(np.uint32)
+
+
+class UnitLength(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.results = rows.unit_length(_array(x))
+        return _tensor(ctx.results[0])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return _tensor(rows.unit_length_backward(_array(grad), *_spend(ctx, "results")))
+
+
+class Gate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, own: Tensor, other: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = _array(own), _array(other), _array(weight)
+        mixed, alphas = rows.gate(*inputs, _array(bias))
+        ctx.inputs, alpha = (*inputs, alphas), _tensor(alphas)
+        ctx.mark_non_differentiable(alpha)
+        return _tensor(mixed), alpha
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor, ...]:
+        return tuple(map(_tensor, rows.gate_backward(_array(grad), *_spend(ctx, "inputs"))))
+
+
+class Attention(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, pattern: Pattern, slope: float) -> Tensor:
+        inputs = *_indices(pattern), _array(scores), np.float32(slope)
+        weights = attention.shifted_scores(*inputs)
+        torch.from_numpy(weights).exp_()
+        attention.normalize(inputs[0], weights)
+        ctx.inputs = *inputs, weights
+        return _tensor(weights[:, 0])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return _tensor(attention.backward(*_spend(ctx, "inputs"), _array(grad.unsqueeze(-2)))), None, None
+
+
+class Drop(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, draw: Draw) -> Tensor:
+        ctx.draw = draw
+        return _tensor(masks.drop(_array(x), *draw))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return _tensor(masks.drop(_array(grad), *_spend(ctx, "draw"))), None
+
+
+@dataclass(eq=False)
+class Thinned:
+    """What dropout leaves of sparse features or of a ReLU's output. A product with it skips the zeros."""
+
+    offsets: np.ndarray  # (replicates, rows + 1)
+    columns: np.ndarray
+    values: Tensor
+
+    @classmethod
+    def of_sparse(cls, x: SparseMatrix, wanted: np.ndarray, draw: Draw) -> "Thinned":
+        offsets, columns, values = masks.thin_sparse(*_indices(x.pattern), x.values.numpy(), wanted, *draw)
+        return cls(offsets, columns, torch.from_numpy(values))
+
+    @classmethod
+    def of_rectified(cls, x: Tensor, wanted: np.ndarray, draw: Draw) -> "Thinned":
+        entries = masks.thin_rectified(_array(x.detach()), wanted, *draw)
+        return cls(*entries[:2], _Picked.apply(x, entries, draw.scale))
+
+    def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
+        return _Product.apply(self.values, dense, bias, self)
+
+
+class _Picked(torch.autograd.Function):
+    """Ties the values that a kernel picked from x to x's gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, entries: tuple[np.ndarray, ...], scale: float) -> Tensor:
+        ctx.places, ctx.scale, ctx.width = entries[:2], scale, x.shape[-1]
+        return torch.from_numpy(entries[2])
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return _tensor(masks.spread(*_spend(ctx, "places"), grad.numpy(), ctx.scale, ctx.width)), None, None
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: Thinned) -> Tensor:
+        width = dense.shape[-1]
+        ctx.inputs = matrix.offsets, matrix.columns, values.numpy(), _padded(dense)
+        start_with = _padded(dense.new_zeros(1, width) if bias is None else bias)
+        return _tensor(products.for_width(width).forward(*ctx.inputs, start_with)[..., :width]).contiguous()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None, None]:
+        (offsets, columns, values, dense), (for_values, _, for_bias, _) = _spend(ctx, "inputs"), ctx.needs_input_grad
+        width, padded = grad.shape[-1], _padded(grad)
+        kernels, live = products.for_width(width), products.live_rows(padded)
+        return (
+            torch.from_numpy(kernels.for_values(offsets, columns, dense, padded, live)) if for_values else None,
+            _tensor(kernels.for_dense(offsets, columns, values, padded, live, dense.shape[1])[..., :width]),
+            grad.sum(dim=-2, keepdim=True) if for_bias else None,
+            None,
+        )
+
+
+def _padded(x: Tensor) -> np.ndarray:
+    """With zeros up to a whole number of panels."""
+    missing = -x.shape[-1] % products.for_width(x.shape[-1]).lanes
+    return _array(F.pad(x, (0, missing)) if missing else x)
+
+
+def _spend(ctx: Any, name: str) -> Any:
+    """Arrays kept for the backward pass. Autograd frees only saved tensors as it goes, so they are let go here."""
+    return vars(ctx).pop(name)

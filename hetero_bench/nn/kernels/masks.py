@@ -1,0 +1,77 @@
+"""Dropout. An element is kept if its random word is at least `dropped`, and is then multiplied by `scale`."""
+
+import numpy as np
+from numpy import ndarray as Array
+
+from hetero_bench.nn.kernels import empty, kernel
+
+ZERO = np.float32(0)
+
+
+@kernel
+def drop(x: Array, words: Array, dropped: int, scale: float) -> Array:
+    """This is its own gradient too."""
+    out = empty(len(words), x.shape[1], x.shape[2])
+    for r in range(len(out)):
+        source, chances, target = x[r % len(x)].ravel(), words[r], out[r].ravel()
+        for i in range(len(target)):
+            target[i] = source[i] * (scale if chances[i] >= dropped else ZERO)
+    return out
+
+
+@kernel
+def thin_sparse(
+    offsets: Array, columns: Array, values: Array, wanted: Array, words: Array, dropped: int, scale: float
+) -> tuple[Array, Array, Array]:
+    """The entries of one compressed matrix that each replicate keeps in its `wanted` rows."""
+    starts, where, what = _room(len(words), len(offsets) - 1, words.size)
+    count = np.uint64(0)
+    for r in range(len(words)):
+        starts[r, 0], chances = count, words[r]
+        for i in range(len(offsets) - 1):
+            if wanted[r, i]:
+                for e in range(offsets[i], offsets[i + 1]):
+                    where[count], what[count] = columns[e], values[e] * scale
+                    count += np.uint64(chances[e] >= dropped)  # a branch would be guessed wrong half of the time
+            starts[r, i + 1] = count
+    return starts, where[:count], what[:count]
+
+
+@kernel
+def thin_rectified(x: Array, wanted: Array, words: Array, dropped: int, scale: float) -> tuple[Array, Array, Array]:
+    """What ReLU and dropout leave of the `wanted` rows of x, compressed."""
+    _, rows, width = x.shape
+    starts, where, what = _room(len(words), rows, words.size)
+    count, kept = np.uint64(0), np.empty(width, np.uint8)
+    for r in range(len(words)):
+        starts[r, 0], source = count, x[r % len(x)]
+        for i in range(rows):
+            if wanted[r, i]:
+                first, chances = count, words[r, i * width : (i + 1) * width]
+                for j in range(width):  # as one loop, these three take six times as long
+                    kept[j] = (not source[i, j] <= 0) & (chances[j] >= dropped)  # NaN is kept
+                for j in range(width):
+                    where[count] = j
+                    count += kept[j]
+                for e in range(first, count):
+                    what[e] = source[i, where[e]] * scale
+            starts[r, i + 1] = count
+    return starts, where[:count], what[:count]
+
+
+@kernel
+def spread(offsets: Array, columns: Array, values: Array, scale: float, width: int) -> Array:
+    """Compressed rows, scaled, as dense ones."""
+    out = empty(len(offsets), offsets.shape[1] - 1, width)
+    for r in range(len(out)):
+        for i in range(out.shape[1]):
+            for j in range(width):
+                out[r, i, j] = 0
+            for e in range(offsets[r, i], offsets[r, i + 1]):
+                out[r, i, columns[e]] = values[e] * scale
+    return out
+
+
+@kernel
+def _room(replicates: int, rows: int, entries: int) -> tuple[Array, Array, Array]:
+    return np.empty((replicates, rows + 1), np.uint32), np.empty(entries, np.uint32), np.empty(entries, np.float32)

@@ -1,0 +1,51 @@
+"""An estimate of the memory that one replicate's training takes."""
+
+from dataclasses import dataclass
+
+import torch
+
+from hetero_bench import memory
+from hetero_bench.data.graph import Size
+from hetero_bench.training.task import ModelFactory
+
+# Bytes for each number that a layer puts out. A measured peak lies between the two: see docs/speed.md.
+LEAST_STATE_BYTES, MOST_STATE_BYTES = 12, 32
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """A job is refused if `least` cannot fit; stacks and processes are planned so that `most` does."""
+
+    least: int
+    most: int
+    stackable: bool
+
+    @classmethod
+    def of(cls, factory: ModelFactory, size: Size) -> "Footprint":
+        with torch.device("meta"):  # so that nothing is allocated
+            model = factory(size.features, size.classes)
+        layers = (module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False)))
+        states = size.nodes * sum(getattr(layer, "out_channels", getattr(layer, "out_features", 0)) for layer in layers)
+        # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
+        fixed = 16 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
+        entries = size.edges + size.stored_features
+        return cls(
+            least=fixed + LEAST_STATE_BYTES * states + 8 * entries,
+            most=fixed + MOST_STATE_BYTES * states + 64 * entries,
+            stackable=getattr(model, "stackable", True),
+        )
+
+    def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
+        """A GPU's stack is halved until it fits, so there one replicate is all that must."""
+        at_once = 1 if device.type == "cuda" else stack * workers
+        remedy = "Lower model.hidden or model.layers, or use a smaller graph."
+        if at_once > 1 and self.least <= free_bytes(device):
+            remedy = "Lower train.stack or train.workers."
+        memory.require(self.least * at_once, free_bytes(device), f"Training on {device}", remedy)
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type != "cuda":
+        return memory.available_bytes()
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)  # from an earlier training
+    return torch.cuda.mem_get_info(device)[0] + cached

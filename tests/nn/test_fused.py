@@ -1,0 +1,80 @@
+"""The kernels against the plain path: the same masks, outputs and gradients."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+
+from hetero_bench.nn import Dropout, ReluDropout, SparseMatrix, make_norm
+from hetero_bench.nn.dropout import MaskSource
+from hetero_bench.nn.switch import using_kernels
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.stack import build_stack
+from tests.toys import MODELS, factory, small_graph, small_task
+
+
+def on_both_paths(compute):
+    results = []
+    for kernels in (False, True):
+        with using_kernels(kernels):
+            results.append(compute())
+    return results
+
+
+def assert_close(plain, fused):
+    for expected, ours in zip(plain, fused, strict=True):
+        torch.testing.assert_close(ours, expected, rtol=1e-3, atol=1e-4 * (1 + expected.abs().max().item()))
+
+
+@pytest.mark.parametrize("replicates", [1, 3])
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model(model, sparse, replicates):
+    task = small_task(factory(model, hidden=136), small_graph(sparse), splits=replicates)
+
+    def compute():
+        trainer, (stack, _) = Trainer(task), build_stack(task, task.replicates[: 1 if not stackable else None])
+        logits = stack(trainer.x, trainer.graph)
+        direction = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
+        return logits, *torch.autograd.grad(logits, list(stack.parameters()), direction)
+
+    stackable = getattr(task.model(2, 2), "stackable", True)
+    assert_close(*on_both_paths(compute))
+
+
+@pytest.mark.parametrize("rows", [5, 1300])  # the larger is taken in several chunks
+@pytest.mark.parametrize("width", [1, 8, 21, 64, 150])
+@pytest.mark.parametrize("block", [Dropout, ReluDropout])
+def test_products_with_what_dropout_leaves(block, width, rows):
+    features = SparseMatrix.from_scipy(sp.random_array((rows, 130), density=0.3, format="csr", dtype="f", rng=0))
+    states, weight, bias = (torch.randn(s, requires_grad=True) for s in [(rows, 130), (2, 130, width), (2, 1, width)])
+    direction = torch.randn(2, rows, width) * (torch.rand(2, rows, 1) < 0.7)
+    direction[..., 0] = width == 1  # a row's first element does not tell whether it has a gradient
+
+    def compute():
+        drop = block(0.3)
+        drop.source = MaskSource([1, 2])
+        left = drop(features if block is Dropout else states)
+        kinds.append(type(left).__name__)
+        product = left @ weight + bias if isinstance(left, torch.Tensor) else left.times(weight, bias)
+        return product, *torch.autograd.grad(product, (weight, bias, states), direction, materialize_grads=True)
+
+    kinds = []
+    assert_close(*on_both_paths(compute))
+    assert kinds[1] == "Thinned" != kinds[0]
+
+
+@pytest.mark.parametrize("input_dropout", [False, True])
+def test_an_mlp_that_skips_unscored_nodes_trains_and_predicts_the_same(input_dropout):
+    task = small_task(factory("mlp", hidden=128, input_dropout=input_dropout), optimizer="sgd", lr=0.5)
+    for plain, fused in zip(*on_both_paths(lambda: Trainer(task).train(tuple(task.replicates))), strict=True):
+        np.testing.assert_allclose(list(fused.curves.values()), list(plain.curves.values()), rtol=1e-4)
+        np.testing.assert_allclose(fused.logits, plain.logits, atol=1e-5)
+
+
+def test_divergence_stays_visible():
+    x = torch.zeros(3, 128)
+    x[1], x[2] = torch.nan, torch.inf
+    with using_kernels():
+        for out in (make_norm("l2", 128)(x), Dropout(0.5)(x), ReluDropout(0.5)(x).times(torch.ones(128, 4))):
+            assert out.isfinite().all(dim=1).tolist() == [True, False, False]

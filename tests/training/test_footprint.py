@@ -1,0 +1,33 @@
+import pytest
+
+from hetero_bench import memory
+from hetero_bench.errors import UserError
+from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.plan import PROCESS_BYTES, make_plan
+from tests.toys import small_task
+
+
+def test_the_plan_shrinks_to_the_memory_and_what_cannot_fit_is_refused(monkeypatch):
+    task = small_task(splits=10, epochs=1000)
+    footprint = Footprint.of(task.model, task.size)
+    monkeypatch.setattr(memory, "available_bytes", lambda: PROCESS_BYTES)
+    assert make_plan(task, cores=8).workers == 1
+
+    monkeypatch.setattr(memory, "available_bytes", lambda: 2 * footprint.most)
+    assert make_plan(task).stack_size == 2
+    with pytest.raises(UserError, match=r"needs about .* GB.*Lower train\.stack"):
+        make_plan(small_task(splits=10, stack=10))
+
+    monkeypatch.setattr(memory, "available_bytes", lambda: footprint.least - 1)
+    with pytest.raises(UserError, match=r"Lower model\.hidden"):
+        make_plan(task)
+
+
+def test_a_containers_limit_counts(monkeypatch, tmp_path):
+    if not memory.CGROUPS.exists():
+        pytest.skip("needs Linux")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    (tmp_path / "memory.max").write_text("max\n")
+    assert memory.available_bytes() > 12345
+    (tmp_path / "memory.max").write_text("12345\n")
+    assert memory.available_bytes() == 12345
