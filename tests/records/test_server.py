@@ -1,0 +1,72 @@
+"""A real MLflow server, as `hetero-bench ui` starts it, and its pages in a real browser."""
+
+import re
+import shutil
+import signal
+import socket
+
+import pytest
+
+from tests.conftest import lacking
+from tests.running import TINY, UNTRACKED, wait_for
+
+BROWSER_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
+]
+
+
+def serve(cli):
+    process = cli.start("ui", "mlflow.port=0")
+    found = wait_for(
+        lambda: re.search(r"Runs table: ((http://127\.0\.0\.1:(\d+))\S+)", process.log.read_text()), process
+    )
+    return process, *found.groups()
+
+
+def test_jobs_log_to_a_server_and_ctrl_c_stops_it(cli, monkeypatch):
+    cli.output.mkdir()
+    process, _, server, port = serve(cli)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+    job = cli(*TINY, "paths.output=node", "+sweep.space.train.lr=[0.01,0.05]")
+    assert f"{server}/#/experiments/" in job.out
+    assert not (cli.cwd / "node/mlflow.db").exists()
+    (parent,) = (run for run in cli.runs(server) if "mlflow.parentRunId" not in run.data.tags)
+    assert len(cli.runs(server)) == 3
+    assert "trials.csv" in {file.path for file in cli.client(server).list_artifacts(parent.info.run_id)}
+    assert "1 already there" in cli("sync", "paths.output=node").out
+
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in cli.finish(process)
+
+    def closed():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", int(port))) != 0
+
+    wait_for(closed, seconds=30)
+
+
+def test_two_runs_can_be_compared_in_a_browser(cli, pytestconfig):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        lacking(pytestconfig, "browser", "needs chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+
+    results = [cli(*TINY, f"model={model}", f"dataset.homophily={h}").result for model, h in (("gcn", 0.9), ("mlp", 0))]
+    cli(*UNTRACKED, "model=sage")
+    _, link, *_ = serve(cli)
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
+        page.set_default_timeout(60_000)
+        page.goto(link)
+        for model in ("gcn", "mlp"):
+            page.get_by_role("row").filter(has_text=f"{model} on synthetic").get_by_role("checkbox").first.check()
+        expect(page.get_by_text("sage on synthetic")).to_have_count(0)
+        page.get_by_role("button", name="Compare").click()
+
+        for name in ("test_accuracy_mean", "nic", "h_neighbor"):
+            row = page.get_by_role("row").filter(has=page.get_by_text(name, exact=True)).last
+            expect(row).to_be_attached()
+            shown = [float(cell) for cell in row.get_by_role("cell").all_inner_texts()]
+            expected = [result["graph_metrics"].get(name, result["test"]["mean"]) for result in results]
+            assert sorted(shown) == pytest.approx(sorted(expected), abs=1e-3)
