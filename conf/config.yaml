@@ -26,7 +26,13 @@ train:
   weight_decay: ${recipe:train.weight_decay,0.0005}
   epochs: ${recipe:train.epochs,500}
   patience: ${recipe:train.patience,null}
+  stop: ${recipe:train.stop,best}  # what patience counts: best, either, trend
+  min_epochs: ${recipe:train.min_epochs,0}
   optimizer: ${recipe:train.optimizer,adam}  # adam, adamw, sgd
+  no_decay: ${recipe:train.no_decay,[]}  # parameters without weight decay, as in ['*bias']
+  schedule: ${recipe:train.schedule,constant}  # of the learning rate: constant, linear, plateau
+  schedule_every: ${recipe:train.schedule_every,50}
+  schedule_cut: ${recipe:train.schedule_cut,0.2}
   select: ${recipe:train.select,val_score}  # val_score, val_loss
   seeds: 1  # replicates for each split
   device: auto

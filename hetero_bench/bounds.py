@@ -15,6 +15,7 @@ class Bound:
 
 Count = Annotated[int, Bound("a whole number of at least 1", lambda value: value >= 1)]
 Natural = Annotated[int, Bound("a whole number of at least 0", lambda value: value >= 0)]
+Odd = Annotated[int, Bound("an odd number of at least 1", lambda value: value >= 1 and value % 2 == 1)]
 Port = Annotated[int, Bound("a port from 0 (any free one) to 65535", lambda value: 0 <= value < 2**16)]
 Positive = Annotated[float, Bound("a number above 0", lambda value: value > 0)]
 NonNegative = Annotated[float, Bound("a number of at least 0", lambda value: value >= 0)]

@@ -32,7 +32,7 @@ class Tuning:
         self.experiments = Experiments(job.data)
         self.experiment = self.experiments.load(self.config)
         self.space = Space.of(self.config, job.typed_keys)
-        make_plan(self.experiment.task, job.cores)  # any mistake in the fixed settings shows now
+        self.experiment.plan(job.cores)  # any mistake in the fixed settings shows now
         self.devices = worker_devices(self.config, job.cores)
         self.study = self._open_study()
 

@@ -40,4 +40,4 @@ class Faulty(MLP):
             while Faulty.trained > 1 and Path("hold").exists():
                 Path("waiting").touch()
                 time.sleep(0.02)
-        return logits * torch.nan if self.fault == "nan" else logits
+        return logits * torch.nan if self.fault == "diverges" else logits

@@ -14,7 +14,8 @@ from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 
 factory = builtin.model_factory
-MODELS = [name for name in builtin.options("model") if name != "custom"]
+# The other two Geom-GCNs differ from the first only in the file that they read.
+MODELS = [name for name in builtin.options("model") if name not in ("custom", "geom_gcn_p", "geom_gcn_s")]
 
 # u -> v: v reads u. Node 0 reads nobody, nobody reads node 5, node 3 has a loop, and node 6 is isolated.
 EDGES = np.array([(0, 1), (0, 2), (1, 2), (2, 1), (2, 3), (3, 3), (3, 4), (1, 4), (4, 5), (0, 5)]).T

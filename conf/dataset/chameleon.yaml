@@ -9,3 +9,4 @@ splits: geom_gcn
 score: accuracy
 default_features: raw
 nic_neighbors: both
+relations: geom-gcn/chameleon

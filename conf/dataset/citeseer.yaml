@@ -6,3 +6,4 @@ stem: citeseer
 score: accuracy
 default_features: row_normalized
 nic_neighbors: in
+relations: geom-gcn/citeseer

@@ -6,3 +6,4 @@ stem: cora
 score: accuracy
 default_features: row_normalized
 nic_neighbors: in
+relations: geom-gcn/cora

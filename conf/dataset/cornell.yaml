@@ -8,3 +8,4 @@ stem: cornell
 score: accuracy
 default_features: raw
 nic_neighbors: in
+relations: geom-gcn/cornell

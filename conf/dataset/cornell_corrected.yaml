@@ -7,3 +7,4 @@ stem: cornell
 score: accuracy
 default_features: raw
 nic_neighbors: in
+relations: geom-gcn-2022/cornell

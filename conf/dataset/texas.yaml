@@ -7,3 +7,4 @@ stem: texas
 score: accuracy
 default_features: raw
 nic_neighbors: in
+relations: geom-gcn/texas

@@ -7,8 +7,19 @@ hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
-conv: gin
+conv: gin  # gcn, gat, gin, sage, or a PyG class such as torch_geometric.nn.ChebConv
+conv_args: {}  # of a PyG class
 mixer: gate  # gate, add, concat, global
 norm: l2  # l2, none, batch, layer
 variant: code  # code (as its authors ran it), paper (as printed)
 aggregation: auto  # GCN's weights: auto (the variant's), mean, symmetric
+space:  # of sweep=model
+  train:
+    lr: log(1e-3,1e-1)
+    weight_decay: [0.0, 0.000005, 0.00005, 0.0005, 0.005]
+  model:
+    dropout: uniform(0,0.7)
+    hidden: [32, 64, 128]
+    layers: int(1,3)
+  graph:
+    neighbors: [both, out, in]

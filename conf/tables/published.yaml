@@ -1,6 +1,6 @@
-# Table 2 of each paper: test accuracy and its standard deviation in percent, by recipe, split kind and model.
+# Published test scores and their standard deviations in percent, by recipe, split kind and model.
 
-local_aggregation:
+- recipe: local_aggregation
   paper: On Local Aggregation
   random:
     mlp: {
@@ -29,7 +29,7 @@ local_aggregation:
       texas: [76.0, 6.8], wisconsin: [76.7, 5.6], actor: [33.1, 1.2],
     }
 
-cagnn:
+- recipe: cagnn
   paper: the CAGNN paper
   quoted: [mlp, gcn, gat, gin]  # it takes these rows from other work
   geom_gcn:
@@ -67,4 +67,77 @@ cagnn:
       texas: [85.13, 5.73], wisconsin: [82.55, 4.17], actor: [35.83, 0.73],
       squirrel: [61.82, 1.45], chameleon: [69.16, 1.90], cornell: [81.35, 5.47],
       citeseer: [76.03, 1.16], pubmed: [89.74, 0.55], cora: [87.28, 1.01],
+    }
+
+- recipe: authors
+  paper: On Local Aggregation
+  quoted: [geom_gcn_i, geom_gcn_p, geom_gcn_s]
+  geom_gcn:
+    geom_gcn_i: {
+      chameleon: [60.31, null], squirrel: [33.32, null], cornell: [56.76, null],
+      texas: [57.58, null], wisconsin: [58.24, null], actor: [29.09, null],
+    }
+    geom_gcn_p: {
+      chameleon: [60.90, null], squirrel: [38.14, null], cornell: [60.81, null],
+      texas: [67.57, null], wisconsin: [64.12, null], actor: [31.63, null],
+    }
+    geom_gcn_s: {
+      chameleon: [59.96, null], squirrel: [36.24, null], cornell: [55.68, null],
+      texas: [59.73, null], wisconsin: [56.67, null], actor: [30.30, null],
+    }
+
+- recipe: authors
+  paper: the CAGNN paper
+  quoted: [mixhop, h2gcn1, h2gcn2]
+  geom_gcn:
+    mixhop: {
+      texas: [77.84, 7.73], wisconsin: [75.88, 4.90], actor: [32.22, 2.34],
+      squirrel: [43.80, 1.48], chameleon: [60.50, 2.53], cornell: [73.51, 6.34],
+      citeseer: [76.26, 1.33], pubmed: [85.31, 0.61], cora: [87.61, 0.85],
+    }
+    h2gcn1: {
+      texas: [84.86, 6.77], wisconsin: [86.67, 4.69], actor: [35.86, 1.03],
+      squirrel: [36.42, 1.89], chameleon: [57.11, 1.58], cornell: [82.16, 4.80],
+      citeseer: [77.07, 1.64], pubmed: [89.40, 0.34], cora: [86.92, 1.37],
+    }
+    h2gcn2: {
+      texas: [82.16, 5.28], wisconsin: [85.88, 4.22], actor: [35.62, 1.30],
+      squirrel: [37.90, 2.02], chameleon: [59.39, 1.98], cornell: [82.16, 6.00],
+      citeseer: [76.88, 1.77], pubmed: [89.59, 0.33], cora: [87.81, 1.35],
+    }
+    gprgnn: {
+      texas: [82.12, 7.72], wisconsin: [81.16, 3.17], actor: [33.29, 1.39],
+      squirrel: [43.29, 1.66], chameleon: [61.82, 2.39], cornell: [81.08, 6.59],
+      citeseer: [75.56, 1.62], pubmed: [86.85, 0.46], cora: [86.98, 1.33],
+    }
+    fagcn: {
+      texas: [78.11, 5.01], wisconsin: [81.56, 4.64], actor: [35.41, 1.18],
+      squirrel: [42.43, 2.11], chameleon: [56.31, 3.22], cornell: [76.12, 7.65],
+      citeseer: [74.86, 2.42], pubmed: [85.74, 0.36], cora: [83.21, 2.04],
+    }
+    gcnii: {
+      texas: [69.72, 8.90], wisconsin: [75.29, 4.64], actor: [35.58, 1.25],
+      squirrel: [47.21, 1.73], chameleon: [60.79, 2.35], cornell: [79.19, 6.12],
+      citeseer: [76.82, 1.67], pubmed: [89.26, 0.48], cora: [87.89, 1.88],
+    }
+
+- recipe: authors
+  paper: Dir-GNN's repository
+  geom_gcn:
+    dir_gnn: {chameleon: [79.71, 1.26], squirrel: [74.71, 1.42]}
+
+- recipe: authors
+  paper: Luo et al.
+  official:
+    res_gcn: {
+      chameleon_filtered: [46.29, null], squirrel_filtered: [45.01, null], minesweeper: [97.86, null],
+      roman_empire: [91.27, null], amazon_ratings: [53.80, null],
+    }
+    res_sage: {
+      chameleon_filtered: [44.81, null], squirrel_filtered: [40.78, null], minesweeper: [97.77, null],
+      roman_empire: [91.06, null], amazon_ratings: [55.40, null],
+    }
+    res_gat: {
+      chameleon_filtered: [44.13, null], squirrel_filtered: [41.73, null], minesweeper: [97.73, null],
+      roman_empire: [90.63, null], amazon_ratings: [55.54, null],
     }

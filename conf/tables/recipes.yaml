@@ -56,3 +56,165 @@ cagnn:
       citeseer:                         [0.05,     0.0005,             0.5]
       actor:                            [0.05,     0.0005,             0.0]
       squirrel:                         [0.001,    0.00005,            0.1]
+
+# From each baseline's official code. A row "*" holds its defaults, which apply on any graph.
+authors:
+  - models: [geom_gcn_i, geom_gcn_p, geom_gcn_s]
+    always:
+      train.lr: 0.05
+      train.epochs: 5000
+      train.patience: 100
+      train.stop: either
+      train.schedule: plateau
+      train.schedule_every: 50
+      train.schedule_cut: 0.2
+      graph.neighbors: in
+    columns:                   [model.hidden, train.weight_decay]
+    rows:
+      "*":                     [32,           0.000005]
+      texas wisconsin cornell: [32,           0.00005]
+      chameleon squirrel:      [48,           0.000005]
+      cora citeseer:           [16,           0.000005]
+      pubmed:                  [64,           0.000005]
+
+  # Keras's L2 of 5e-4, which it puts on the layers' matrices alone, is a weight decay of 1e-3.
+  - models: [mixhop]
+    always:
+      model.dropout: 0.9
+      model.feature_dropout: 0.7
+      train.optimizer: sgd
+      train.lr: 0.5
+      train.weight_decay: 0.001
+      train.no_decay: [q, norm.*]
+      train.epochs: 400
+      train.patience: 50
+      train.schedule: linear
+      train.schedule_every: 40
+      train.schedule_cut: 0.01
+    columns: [model.hidden]
+    rows:
+      "*":   [192]
+
+  - models: [h2gcn1, h2gcn2]
+    always: {train.epochs: 2000, graph.self_loops: false}
+    columns: [model.relu, model.dropout, train.weight_decay]
+    rows:
+      "*":   [true,       0.5,           0.001]
+
+  - models: [gprgnn]
+    always: {train.epochs: 1000, train.patience: 200, train.stop: trend, train.select: val_loss, train.no_decay: [gamma]}
+    columns:     [train.lr, model.alpha, train.weight_decay, model.propagation_dropout]
+    rows:
+      "*":       [0.01,     0.1,         0.0005,             0.5]
+      pubmed:    [0.05,     0.2,         0.0005,             0.5]
+      chameleon: [0.05,     1.0,         0.0,                0.7]
+      squirrel:  [0.05,     0.0,         0.0,                0.7]
+      actor:     [0.01,     0.9,         0.0,                0.5]
+      texas:     [0.05,     1.0,         0.0005,             0.5]
+      cornell:   [0.05,     0.9,         0.0005,             0.5]
+
+  - models: [fagcn]
+    always: {model.hidden: 32, train.weight_decay: 0.00005, graph.self_loops: false}
+    columns:                [train.select, train.patience]
+    rows:
+      "*":                  [val_score,    null]
+      cora citeseer pubmed: [val_loss,     200]
+
+  - models: [gcnii]
+    always: {train.epochs: 1500, train.patience: 100, train.select: val_loss}
+    columns:     [model.layers, model.alpha, model.theta, train.weight_decay]
+    rows:
+      cora:      [64,           0.2,         0.5,         0.0001]
+      citeseer:  [64,           0.5,         0.5,         0.000005]
+      pubmed:    [64,           0.1,         0.5,         0.000005]
+      chameleon: [8,            0.2,         1.5,         0.0005]
+      cornell:   [16,           0.5,         1.0,         0.001]
+      texas:     [32,           0.5,         1.5,         0.0001]
+      wisconsin: [16,           0.5,         1.0,         0.0005]
+
+  - models: [nlmlp, nlgcn, nlgat]
+    always: {model.hidden: 48, train.patience: 100, train.stop: trend}
+    columns: [train.epochs, train.min_epochs]
+    rows:
+      "*":   [3000,         1500]
+
+  - models: [nlmlp]
+    always: {train.lr: 0.05}
+    columns:     [train.weight_decay, model.dropout, model.sequence_dropout, model.kernel]
+    rows:
+      actor:     [0.0005,             0.0,           0.5,                    5]
+      cornell:   [0.00005,            0.5,           0.0,                    3]
+      texas:     [0.0005,             0.5,           0.0,                    5]
+      wisconsin: [0.0005,             0.5,           0.0,                    3]
+
+  - models: [nlgcn]
+    always: {train.lr: 0.05, train.weight_decay: 0.0, model.dropout: 0.0}
+    columns:     [model.hidden, model.sequence_dropout, train.epochs, train.min_epochs]
+    rows:
+      chameleon: [48,           0.0,                    6000,         3000]
+      squirrel:  [96,           0.5,                    3000,         1500]
+
+  - models: [geom_gcn_i, geom_gcn_p, geom_gcn_s, h2gcn1, h2gcn2, gprgnn, fagcn, nlmlp, nlgcn, nlgat]
+    columns: [graph.features]
+    rows:
+      texas wisconsin cornell actor chameleon squirrel cora citeseer pubmed: [row_normalized]
+
+  - models: [gcnii]
+    columns: [graph.features]
+    rows:
+      texas wisconsin cornell chameleon cora citeseer pubmed: [row_normalized]
+
+  - models: [dir_gnn]
+    always: {graph.neighbors: out, graph.self_loops: false}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [dir_gnn]
+    always:
+      model.hidden: 128
+      model.alpha: 1.0
+      model.dropout: 0.0
+      train.weight_decay: 0.0
+      train.epochs: 10000
+      train.patience: 400
+    columns:     [train.lr, model.layers]
+    rows:
+      chameleon: [0.005,    5]
+      squirrel:  [0.01,     4]
+
+  - models: [res_gcn, res_sage, res_gat]
+    columns:              [train.weight_decay, train.epochs, model.input_linear]
+    rows:
+      chameleon_filtered: [0.001,              200,          false]
+      squirrel_filtered:  [0.0005,             500,          false]
+      minesweeper:        [0.0,                2000,         false]
+      roman_empire:       [0.0,                2500,         true]
+      amazon_ratings:     [0.0,                2500,         false]
+
+  - models: [res_gcn]
+    columns:              [train.lr, model.hidden, model.layers, model.dropout, model.norm, model.residual]
+    rows:
+      chameleon_filtered: [0.005,    512,          5,            0.2,           none,       false]
+      squirrel_filtered:  [0.01,     256,          4,            0.7,           batch,      true]
+      minesweeper:        [0.01,     64,           12,           0.2,           batch,      true]
+      roman_empire:       [0.001,    512,          9,            0.5,           batch,      true]
+      amazon_ratings:     [0.001,    512,          4,            0.5,           batch,      true]
+
+  - models: [res_sage]
+    columns:              [train.lr, model.hidden, model.layers, model.dropout, model.residual]
+    rows:
+      chameleon_filtered: [0.01,     256,          4,            0.7,           true]
+      squirrel_filtered:  [0.01,     256,          3,            0.7,           true]
+      minesweeper:        [0.01,     64,           15,           0.2,           true]
+      roman_empire:       [0.001,    256,          9,            0.3,           false]
+      amazon_ratings:     [0.001,    512,          9,            0.5,           true]
+
+  - models: [res_gat]
+    columns:              [train.lr, model.hidden, model.layers, model.dropout]
+    rows:
+      chameleon_filtered: [0.01,     256,          2,            0.7]
+      squirrel_filtered:  [0.005,    512,          7,            0.5]
+      minesweeper:        [0.01,     64,           15,           0.2]
+      roman_empire:       [0.001,    512,          10,           0.3]
+      amazon_ratings:     [0.001,    512,          4,            0.5]

@@ -7,7 +7,7 @@ from pathlib import Path
 import hydra
 
 from hetero_bench.cli import arguments
-from hetero_bench.cli.jobs import ReportedError, report, run_job
+from hetero_bench.cli.jobs import ReportedError, ReportedExit, report, run_job
 from hetero_bench.cli.multirun import afterwards
 from hetero_bench.config.builtin import CONF
 from hetero_bench.errors import UserError
@@ -30,8 +30,8 @@ def main() -> None:
     except BrokenPipeError:  # as in `hetero-bench list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except Exception as error:
-        if wants_traceback or not (isinstance(error, ReportedError) or report(error)):
+    except (Exception, ReportedExit) as error:
+        if wants_traceback or not (isinstance(error, ReportedError | ReportedExit) or report(error)):
             raise
         sys.exit(1)
 

@@ -13,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from hetero_bench.cli.arguments import check_command
 from hetero_bench.cli.messages import explain
 from hetero_bench.config import resolvers
+from hetero_bench.config.checks import as_section
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 
 class ReportedError(Exception):
     """A job's failure, whose message has been printed."""
+
+
+class ReportedExit(BaseException):
+    """The same for a lone job. Hydra would follow an `Exception` with a message of its own."""
 
 
 def report(error: BaseException) -> bool:
@@ -46,7 +51,7 @@ def run_job(values: DictConfig) -> None:
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.
         if report(error):
-            raise ReportedError(explain(error)) from error
+            raise (ReportedError if _in_multirun(hydra) else ReportedExit)(explain(error)) from error
         raise
     finally:
         if folder != Path(hydra.runtime.cwd):
@@ -60,6 +65,12 @@ def parse(values: DictConfig, cwd: Path) -> "Config":
 
     resolvers.register()
     tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
+    own_space = as_section(tree["model"], "model").get("space", {})
+    tree["model"].pop("space", None)  # it is no argument of the model, and only this sweep reads it
+    if as_section(tree["sweep"], "sweep").get("name") == "model":
+        tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
+    if str(cwd) not in sys.path:
+        sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
     config = Config.parse(tree)
     paths = {key: cwd / path.expanduser() for key, path in vars(config.paths).items()}
     return config.with_values({f"paths.{key}": os.path.normpath(path) for key, path in paths.items()})

@@ -35,6 +35,8 @@ def explain(error: BaseException) -> str | None:
             return str(unknown_key(cause.full_key, [str(key) for key in node]))  # type: ignore[union-attr]
         if ambiguous := re.match(r"Ambiguous value for argument '(.*)'", text):
             return f"{ambiguous[1]} gives several values. Add -m to run each, or write a list as [a,b]."
+    if "Missing mandatory value" in text and "_target_" in text:
+        return "model=custom needs a class. Name it in full, as in model._target_=my_file.MyNet."
     if override := getattr(error, "override", None):
         return f"Cannot parse '{override}'. {OVERRIDE_HELP}"
     if isinstance(error, HydraException | OmegaConfBaseException):

@@ -35,19 +35,15 @@ def _check_jobs(master: DictConfig) -> None:
     from hetero_bench.experiment import Experiments
     from hetero_bench.job import Job
     from hetero_bench.search.space import Space
-    from hetero_bench.training.footprint import Footprint
-    from hetero_bench.training.plan import make_plan
 
     experiments, job = None, None
     for overrides, values in _job_values(master):
         job = Job(parse(values, Path.cwd()), Path(master.hydra.sweep.dir), tuple(overrides))
         if job.config.command == "train":
             experiments = experiments if experiments and experiments.folder == job.data else Experiments(job.data)
-            task = experiments.load(job.config).task
-            if job.config.cluster:  # whose GPUs and memory cannot be seen from here
-                Footprint.of(task.model, task.size)
-            else:
-                make_plan(task)
+            experiment = experiments.load(job.config)
+            # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
+            _ = experiment.task if job.config.cluster else experiment.plan()
             if job.config.sweep.active:
                 Space.of(job.config, job.typed_keys)
     if job and job.config.cluster:

@@ -2,29 +2,35 @@
 
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
+from hetero_bench.data import relations
 from hetero_bench.errors import UserError
 from hetero_bench.job import Job
 from hetero_bench.terminal import count, warn
 
 
 def run(job: Job) -> None:
-    """Fetch and verify the chosen data set, or all of them if none is chosen."""
+    """Fetch and verify what the chosen data set and model need, or everything if no data set is chosen."""
     datasets = [job.config.dataset]
+    embeddings = [name for name in relations.UPSTREAM_NAMES if name == job.config.model.arguments.get("embedding")]
     if "dataset" not in job.typed_keys and not job.config.dataset.reader.files():
         everything = (DatasetConfig.parse(builtin.read(f"dataset/{name}")) for name in builtin.options("dataset"))
         datasets = [dataset for dataset in everything if dataset.reader.files()]
+        embeddings = list(relations.UPSTREAM_NAMES)
 
     failed = []
     for dataset in datasets:
         try:
-            size = sum(len(job.data.read(name)) for name in dataset.reader.files())
+            names = dataset.reader.files()
+            if dataset.relations:
+                names += [relations.file_name(dataset.relations, embedding) for embedding in embeddings]
+            size = sum(len(job.data.read(name)) for name in names)
         except UserError as error:
             if len(datasets) == 1:
                 raise
             warn(str(error))
             failed.append(dataset.name)
         else:
-            print(f"{dataset.name}: {count(len(dataset.reader.files()), 'file')} verified, {size / 1e6:.1f} MB")
+            print(f"{dataset.name}: {count(len(names), 'file')} verified, {size / 1e6:.1f} MB")
     print(f"The data folder is {job.data.root}")
     if failed:
         raise UserError(f"Still missing: {', '.join(failed)}. See the warnings above, then run this again.")

@@ -1,6 +1,5 @@
 """`hetero-bench metrics`: describe a graph, without training."""
 
-from hetero_bench.experiment import load_graph
 from hetero_bench.job import Job
 from hetero_bench.records.description import RESULT, describe_graph
 from hetero_bench.records.formats import write_json
@@ -9,7 +8,7 @@ from hetero_bench.terminal.summary import graph_size, metric_rows
 
 
 def run(job: Job) -> None:
-    graph, _ = load_graph(job.config, job.data)
+    graph, _ = job.config.load_graph(job.data)
     record = describe_graph(job.config, graph)
     write_json(job.folder / RESULT, record)
     show_rows(f"{job.config.dataset.name}: {graph_size(record)}", [*metric_rows(record), ("Files", str(job.folder))])

@@ -7,7 +7,6 @@ from hetero_bench.experiment import Experiments, key_of
 from hetero_bench.job import Job
 from hetero_bench.recording import Recording
 from hetero_bench.records.rerun import write_rerun
-from hetero_bench.training.plan import make_plan
 from hetero_bench.training.processes import warm_up
 
 
@@ -19,7 +18,7 @@ def run(job: Job) -> None:
         return
 
     experiment = Experiments(job.data).load(job.config)
-    evaluation = Evaluation(experiment, make_plan(experiment.task, job.cores), job.folder / "stacks")
+    evaluation = Evaluation(experiment, experiment.plan(job.cores), job.folder / "stacks")
     if evaluation.plan.uses_processes:
         warm_up()
     write_rerun(job.folder / "rerun.yaml", job.config, evaluation.plan, job.names_model)

@@ -11,6 +11,7 @@ import yaml
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds a copy of conf/ inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+NOT_ARGUMENTS = ("_target_", "id", "name", "paper", "convention", "space")  # of a model's keys
 
 
 @cache
@@ -30,11 +31,15 @@ def options(group: str) -> dict[str, str]:
     return described
 
 
-def model_factory(name: str, **changes: Any) -> partial[Any]:
-    """A model with the defaults of its file, for tests and benchmarks that run without Hydra."""
-    values = read(f"model/{name}")
-    arguments = {key: value for key, value in values.items() if key not in ("_target_", "id", "name", "paper")}
+def model_defaults(name: str) -> dict[str, Any]:
+    """A model's arguments as its file gives them, where no recipe applies."""
+    arguments = {key: value for key, value in read(f"model/{name}").items() if key not in NOT_ARGUMENTS}
     for key, value in arguments.items():
         if default := re.fullmatch(r"\$\{recipe:[\w.]+,(.*)\}", str(value)):
             arguments[key] = yaml.safe_load(default[1])
-    return partial(pkgutil.resolve_name(values["_target_"]), **(arguments | changes))
+    return arguments
+
+
+def model_factory(name: str, **changes: Any) -> partial[Any]:
+    """For tests and benchmarks that run without Hydra."""
+    return partial(pkgutil.resolve_name(read(f"model/{name}")["_target_"]), **(model_defaults(name) | changes))

@@ -34,6 +34,7 @@ def departures(config: Config) -> list[str]:
             "train": root["train"],
         }
     )
+    untouched.model.name = config.model.name  # a custom model's file alone has no class to name it by
     resolved: Any = OmegaConf.to_container(untouched, resolve=True)
     usual = flatten(resolved)
     compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in ("seed", "split")}

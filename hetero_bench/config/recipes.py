@@ -10,7 +10,7 @@ from hetero_bench.config import builtin
 class Published:
     paper: str
     mean: float
-    std: float
+    std: float | None
     quoted: bool  # the paper took this score from other work
 
 
@@ -19,15 +19,15 @@ def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for table in builtin.read("tables/recipes").get(recipe, []):
         for datasets, row in table["rows"].items():
-            if model in table["models"] and dataset in datasets.split():
+            if model in table["models"] and (datasets == "*" or dataset in datasets.split()):
                 found |= table.get("always", {}) | dict(zip(table["columns"], row, strict=True))
     return found
 
 
 def published(recipe: str, split: str, model: str, dataset: str) -> Published | None:
-    table = builtin.read("tables/published").get(recipe, {})
-    cell = table.get(split, {}).get(model, {}).get(dataset)
-    if cell is None:
-        return None
-    mean, std = (round(percent / 100, 4) for percent in cell)
-    return Published(table["paper"], mean, std, quoted=model in table.get("quoted", []))
+    for table in builtin.read("tables/published"):
+        if table["recipe"] == recipe and (cell := table.get(split, {}).get(model, {}).get(dataset)):
+            mean, std = (None if percent is None else round(percent / 100, 4) for percent in cell)
+            assert mean is not None
+            return Published(table["paper"], mean, std, quoted=model in table.get("quoted", []))
+    return None

@@ -17,7 +17,8 @@ WRITING_COMMANDS = ("train", "metrics")
 
 def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
     """A config or command line that sets the key replaces this call, which is how both outrank a recipe."""
-    return recipes.settings(_root_.recipe.name, _root_.model.id, _root_.dataset.id).get(key, default)
+    value = recipes.settings(_root_.recipe.name, _root_.model.id, _root_.dataset.id).get(key, default)
+    return OmegaConf.create(value) if isinstance(value, list) else value
 
 
 def applied_recipe(*, _root_: DictConfig) -> str:
@@ -26,11 +27,19 @@ def applied_recipe(*, _root_: DictConfig) -> str:
 
 
 def model_label(model: Mapping[Any, Any]) -> str:
-    """The model's id, then each choice of architecture that differs from its file: `cagnn_gcn-mixer_add`."""
-    usual = builtin.read(f"model/{model['id']}") or {}
-    fixed = [key for key, value in usual.items() if "${" not in str(value) and key != "paper"]
-    changed = [f"{key}_{show(model[key])}" for key in fixed if key in model and model[key] != usual[key]]
-    return "-".join([str(model["id"]), *changed])
+    """The model's id or the user's class, then each choice of architecture that differs from its file.
+
+    For example `cagnn_gcn-mixer_add`, or `my_file.MyNet-heads_4`.
+    """
+    usual = builtin.read(f"model/{model['id']}")
+    if usual is None:
+        return str(model["id"])
+    parts = [model["id"] if model["_target_"] == usual["_target_"] else model["_target_"]]
+    for key in model:
+        if key not in builtin.NOT_ARGUMENTS and "${" not in str(usual.get(key)) and model[key] != usual.get(key):
+            values = model[key] if isinstance(model[key], Mapping) else {key: model[key]}
+            parts += [f"{name}_{show(value)}" for name, value in values.items()]
+    return "-".join(map(str, parts))
 
 
 def slug(text: object) -> str:

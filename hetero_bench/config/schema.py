@@ -1,20 +1,22 @@
 """The typed config. Past the entry point, nothing handles a `DictConfig`."""
 
 import copy
-import importlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hetero_bench.bounds import Count, Natural, Port
+from hetero_bench.bounds import Count, DropoutRate, Natural, Port
+from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.data.edges import Neighbors
+from hetero_bench.data.graph import Graph
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
-from hetero_bench.data.splits import SplitSettings
+from hetero_bench.data.sources import DataFolder
+from hetero_bench.data.splits import Splits, SplitSettings
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.data.transforms import GraphSettings, Scaling
+from hetero_bench.data.transforms import GraphSettings, Scaling, add_noise
 from hetero_bench.errors import UserError
 from hetero_bench.search.settings import SweepSettings
 from hetero_bench.training.settings import Score, TrainSettings
@@ -39,6 +41,7 @@ class DatasetConfig:
     score: Score
     default_features: Scaling
     nic_neighbors: Neighbors
+    relations: str | None  # whose files of Geom-GCN's typed edges belong to this graph
     reader: Reader
 
     @classmethod
@@ -50,12 +53,16 @@ class DatasetConfig:
 
 @dataclass(frozen=True)
 class ModelConfig:
-    """`paper` is the recipe that `auto` takes. The other keys are the arguments of the class `_target_`."""
+    """`paper` is the recipe that `auto` takes. The other keys are the arguments of the class `_target_`.
+
+    That class is built from our blocks, unless `convention` says that it is written for PyG.
+    """
 
     id: str
     name: str
     paper: str
     _target_: str
+    convention: Literal["pyg"] | None
     arguments: Mapping[str, Any]
 
     @classmethod
@@ -63,19 +70,17 @@ class ModelConfig:
         own, others = _divide(cls, values, "model")
         return cls(**own, arguments=others)
 
-    def model_class(self) -> type:
-        module, _, name = self._target_.rpartition(".")
-        try:
-            return getattr(importlib.import_module(module), name)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise UserError(
-                f"model._target_={self._target_} cannot be imported: {error}. Give a class's full name."
-            ) from error
-
     def factory(self) -> ModelFactory:
         """Checks the arguments. That imports torch, so commands that train nothing never ask."""
-        cls = self.model_class()
-        return partial(cls, **check_arguments(cls, self.arguments, "model", given=2))
+        from hetero_bench.models.custom import PYG_NAMES, Custom
+        from hetero_bench.nn.foreign import import_module_class
+
+        cls = import_module_class("model._target_", self._target_)
+        if self.convention is None:
+            return partial(cls, **check_arguments(cls, self.arguments, "model", given=2))
+        kinds = {"hidden": Count, "layers": Count, "dropout": DropoutRate}
+        shared = {key: check(f"model.{key}", self.arguments.get(key), kinds[key]) for key in PYG_NAMES}
+        return partial(Custom, cls=cls, usual=builtin.model_defaults("custom"), **{**self.arguments, **shared})
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,11 @@ class Config(Sections):
         elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:
             raise UserError("sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers.")
         return cls(**sections, tree=tree)
+
+    def load_graph(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
+        """The graph after `graph.noise`, and the splits that came with it."""
+        graph, own_splits = self.dataset.reader.read(folder)
+        return add_noise(graph, self.graph.noise, self.graph.seed), own_splits
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":
         """A checked copy with some dotted keys changed."""

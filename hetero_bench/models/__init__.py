@@ -1,11 +1,41 @@
 """The models. A model's keyword arguments are its `model.*` keys, checked against their annotations.
 
-A model is built with the numbers of features and classes, and called as `model(x, graph)` for logits.
-It may leave tensors in `self.readings`; the trainer keeps those of the best epoch.
-One whose nodes have no bearing on each other sets `ignores_graph`, and runs only on those that are scored.
+A model is built with the numbers of features and classes, and called as `model(x, graph)` for logits. It may have:
+
+- `readings`, tensors of its last pass; the trainer keeps those of the best epoch.
+- `penalty()`, a term for each replicate that is added to the loss.
+- `relations`, the name of an embedding; `graph.edges` is then Geom-GCN's typed graph for it.
+- `ignores_graph`, if its nodes have no bearing on each other; it then runs only on those that are scored.
 """
 
 from hetero_bench.models.cagnn import CAGNN
+from hetero_bench.models.dir_gnn import DirGNN
+from hetero_bench.models.fagcn import FAGCN
+from hetero_bench.models.gcnii import GCNII
+from hetero_bench.models.geom_gcn import GeomGCN
+from hetero_bench.models.gprgnn import GPRGNN
+from hetero_bench.models.h2gcn import H2GCN
+from hetero_bench.models.mixhop import MixHop
+from hetero_bench.models.nlgnn import NLGNN
+from hetero_bench.models.ph_gcn import PHGCN
 from hetero_bench.models.plain import GAT, GCN, GIN, MLP, SAGE
+from hetero_bench.models.residual import ResidualGNN
 
-__all__ = ["CAGNN", "GAT", "GCN", "GIN", "MLP", "SAGE"]
+__all__ = [
+    "CAGNN",
+    "FAGCN",
+    "GAT",
+    "GCN",
+    "GCNII",
+    "GIN",
+    "GPRGNN",
+    "H2GCN",
+    "MLP",
+    "NLGNN",
+    "PHGCN",
+    "SAGE",
+    "DirGNN",
+    "GeomGCN",
+    "MixHop",
+    "ResidualGNN",
+]

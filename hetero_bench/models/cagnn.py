@@ -1,12 +1,12 @@
 """CAGNN, from Chen et al., "Exploiting Neighbor Effect: Conv-Agnostic GNNs Framework for Graphs with Heterophily"."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from hetero_bench.bounds import Count, DropoutRate
-from hetero_bench.errors import UserError
+from hetero_bench.errors import UserError, suggest
 from hetero_bench.nn import (
     Adjacency,
     Aggregation,
@@ -22,8 +22,9 @@ from hetero_bench.nn import (
     SAGEConv,
     make_norm,
 )
+from hetero_bench.nn.foreign import foreign_conv
 
-ConvName = Literal["gcn", "gat", "gin", "sage"]
+OWN_CONVS = ("gcn", "gat", "gin", "sage")
 MixerName = Literal["gate", "add", "concat", "global"]
 
 
@@ -38,6 +39,7 @@ class CAGNN(nn.Module):
 
     That is `variant="code"`, which the authors ran. `variant="paper"` is their equations 7 to 11 and
     Table 1: no ReLU in the encoder, H' normalised before it is mixed, and the printed convolutions.
+    `conv` is one of `OWN_CONVS`, or the full name of a PyG convolution that takes `conv_args`.
     `readings["alpha"]` holds the last pass's α, of shape (..., layers, nodes).
     """
 
@@ -46,7 +48,8 @@ class CAGNN(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        conv: ConvName,
+        conv: str,
+        conv_args: dict[str, Any],
         hidden: Count,
         layers: Count,
         dropout: DropoutRate,
@@ -59,10 +62,22 @@ class CAGNN(nn.Module):
         super().__init__()
         if aggregation != "auto" and conv != "gcn":
             raise UserError(f"model.aggregation sets GCN's weights; {conv} has none. Leave it at auto.")
+        if "." not in conv and conv not in OWN_CONVS:
+            remedy = suggest(conv, OWN_CONVS, "model.conv=")
+            raise UserError(
+                f"There is no convolution '{conv}'. {remedy} Or name one in full: torch_geometric.nn.ChebConv."
+            )
+        if conv_args and conv in OWN_CONVS:
+            raise UserError(f"model.conv={conv} takes no conv_args. Remove them, or name a PyG convolution in full.")
         self.as_printed = variant == "paper"
         self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
         self.encoder, self.encoder_norm = Linear(in_channels, hidden), make_norm(norm, hidden)
-        self.convs = nn.ModuleList(_conv(conv, hidden, self.as_printed, aggregation) for _ in range(layers))
+        self.convs = nn.ModuleList(
+            _conv(conv, hidden, self.as_printed, aggregation)
+            if conv in OWN_CONVS
+            else foreign_conv(conv, hidden, conv_args)
+            for _ in range(layers)
+        )
         self.activation = _activation(conv, self.as_printed)
         self.neighbor_norms = nn.ModuleList(make_norm(norm, hidden) for _ in range(layers))
         if not self.as_printed:
@@ -119,7 +134,7 @@ def _mixers(name: MixerName, width: int, layers: int) -> nn.ModuleList:
     return nn.ModuleList(mixer() for _ in range(layers))
 
 
-def _conv(name: ConvName, width: int, as_printed: bool, aggregation: Literal["auto"] | Aggregation) -> nn.Module:
+def _conv(name: str, width: int, as_printed: bool, aggregation: Literal["auto"] | Aggregation) -> nn.Module:
     if name == "gcn":
         if aggregation == "auto":
             aggregation = "symmetric" if as_printed else "mean"
@@ -129,7 +144,7 @@ def _conv(name: ConvName, width: int, as_printed: bool, aggregation: Literal["au
     return GATConv(width, width) if name == "gat" else SAGEConv(width, width)
 
 
-def _activation(conv: ConvName, as_printed: bool) -> nn.Module:
+def _activation(conv: str, as_printed: bool) -> nn.Module:
     if as_printed:
         return nn.Identity() if conv == "gin" else nn.ReLU()
     return nn.ELU() if conv == "gat" else nn.Identity()

@@ -9,7 +9,7 @@ from hetero_bench.nn.convolutions import GATConv, GCNConv, GINConv, MeanGINConv,
 from hetero_bench.nn.dropout import Dropout, ReluDropout
 from hetero_bench.nn.gate import Gate
 from hetero_bench.nn.linear import Linear
-from hetero_bench.nn.norms import NormName, make_norm
+from hetero_bench.nn.norms import NormName, make_norm, unit_rows
 from hetero_bench.nn.sparse import NodeFeatures, SparseMatrix
 
 __all__ = [
@@ -28,4 +28,5 @@ __all__ = [
     "SAGEConv",
     "SparseMatrix",
     "make_norm",
+    "unit_rows",
 ]

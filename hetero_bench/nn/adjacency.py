@@ -1,7 +1,8 @@
 """The graph as a model sees it."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,19 +14,46 @@ from hetero_bench.nn.sparse import SparseMatrix, take
 from hetero_bench.nn.switch import fused_for
 
 Aggregation = Literal["mean", "symmetric"]
+T = TypeVar("T")
 
 
 class Adjacency:
-    """Propagation matrices, each built on first use. Row i has an entry for each j in N(i), whom i reads."""
+    """Propagation matrices, each built on first use. Row i has an entry for each j in N(i), whom i reads.
+
+    `edges` has a row of the nodes that are read, a row of their readers, and perhaps a row of relations.
+    """
 
     def __init__(
-        self, edge_index: np.ndarray, num_nodes: int, device: torch.device | str = "cpu", dtype: type = np.float32
+        self, edges: np.ndarray, num_nodes: int, device: torch.device | str = "cpu", dtype: type = np.float32
     ) -> None:
-        read, reader = edge_index
-        matrix = sp.csr_array((np.ones(len(read), dtype), (reader, read)), shape=(num_nodes, num_nodes))
-        self.sum = SparseMatrix.from_scipy(matrix, device)
+        self.edges, self.num_nodes, self.device, self.dtype = edges, num_nodes, device, dtype
+        self._derived: dict[Callable[..., Any], Any] = {}
+        self.sum = self.matrix(self.to_scipy())
         self.pattern = self.sum.pattern
         self.degree = self.pattern.offsets.diff().to(self.sum.values.dtype)
+
+    def to_scipy(self) -> sp.csr_array:
+        read, reader = self.edges[:2]
+        return sp.csr_array((np.ones(len(read), self.dtype), (reader, read)), shape=(self.num_nodes, self.num_nodes))
+
+    def matrix(self, matrix: sp.csr_array) -> SparseMatrix:
+        """Any matrix, on this graph's device."""
+        return SparseMatrix.from_scipy(matrix.astype(self.dtype, copy=False), self.device)
+
+    def like(self, reads: sp.csr_array) -> "Adjacency":
+        """Another graph on these nodes, in which i reads j where `reads[i, j]`."""
+        return Adjacency(np.stack(reads.nonzero()[::-1]), self.num_nodes, self.device, self.dtype)
+
+    def derived(self, build: Callable[["Adjacency"], T]) -> T:
+        """What a model makes of the graph, built once for all epochs and stacks."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return self._derived[build]
+
+    @cached_property
+    def edge_index(self) -> Tensor:
+        """As PyG takes it."""
+        return torch.tensor(self.edges[:2], device=self.device)
 
     @cached_property
     def mean(self) -> SparseMatrix:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hetero_bench.nn.adjacency import Adjacency, Aggregation
+from hetero_bench.nn.dropout import Dropout
 from hetero_bench.nn.linear import Linear
 from hetero_bench.nn.sparse import NodeFeatures
 
@@ -33,18 +34,18 @@ class SAGEConv(nn.Module):
 
 
 class GATConv(nn.Module):
-    """Σ_j softmax_j(LeakyReLU(a · [W h_i ‖ W h_j])) W h_j + b, with one head."""
+    """Σ_j softmax_j(LeakyReLU(a · [W h_i ‖ W h_j])) W h_j + b, with one head. `dropout` drops edges."""
 
     SLOPE = 0.2
 
-    def __init__(self, in_channels: int, out_channels: int) -> None:
+    def __init__(self, in_channels: int, out_channels: int, dropout: float = 0) -> None:
         super().__init__()
-        self.linear = Linear(in_channels, out_channels)
+        self.linear, self.drop = Linear(in_channels, out_channels), Dropout(dropout)
         self.attention = Linear(out_channels, 2, bias=False)  # the halves of a: for i, and for j
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = self.linear.project(x)
-        return graph.attention(self.attention(h), self.SLOPE).times(h, self.linear.bias)
+        return self.drop.entries(graph.attention(self.attention(h), self.SLOPE)).times(h, self.linear.bias)
 
 
 class GINConv(nn.Module):

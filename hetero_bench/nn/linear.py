@@ -1,6 +1,6 @@
 """A linear layer for sparse or dense input."""
 
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,12 @@ class Linear(nn.Module):
         weight = torch.empty(out_channels, in_channels).uniform_(-bound, bound)
         self.weight = nn.Parameter(weight if out_channels < NARROW else weight.T.contiguous())
         self.bias = nn.Parameter(torch.empty(1, out_channels).uniform_(-bound, bound)) if bias else None
+
+    def glorot(self, gain: float = 1, normal: bool = False) -> Self:
+        """The same layer with Glorot's initial weights, for models whose authors used those."""
+        if not self.weight.is_meta:  # where a normal draw would import torch's compiler
+            (nn.init.xavier_normal_ if normal else nn.init.xavier_uniform_)(self.weight, gain)
+        return self
 
     @property
     def matrix(self) -> Tensor:

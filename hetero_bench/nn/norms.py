@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hetero_bench.nn.sparse import NodeFeatures, take
 from hetero_bench.nn.switch import fused_for
 
 NormName = Literal["l2", "none", "batch", "layer"]
@@ -17,6 +18,14 @@ def make_norm(name: NormName, width: int) -> nn.Module:
     if name == "layer":
         return LayerNorm(width)
     return UnitLength() if name == "l2" else nn.Identity()
+
+
+def unit_rows(x: NodeFeatures) -> NodeFeatures:
+    """`UnitLength` for features, which may be sparse."""
+    if isinstance(x, Tensor):
+        return UnitLength()(x)
+    squares = x.with_values(x.values.square()) @ x.values.new_ones(x.pattern.shape[1], 1)
+    return x.with_values(x.values * take(squares[..., 0].clamp_min(1e-24).rsqrt(), x.pattern.rows))
 
 
 class UnitLength(nn.Module):
@@ -68,6 +77,11 @@ class BatchNorm(nn.Module):
         self.register_buffer("running_var", torch.ones(1, width))
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.dim() == 2:
+            statistics = self.running_mean[0], self.running_var[0]
+            return F.batch_norm(
+                x, *statistics, self.weight[0], self.bias[0], self.training, self.MOMENTUM, self.EPSILON
+            )
         mean = x.mean(dim=-2, keepdim=True) if self.training else self.running_mean
         centered = x - mean
         variance = centered.square().mean(dim=-2, keepdim=True) if self.training else self.running_var

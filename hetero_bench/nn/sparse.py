@@ -62,6 +62,10 @@ class SparseMatrix:
     def with_values(self, values: Tensor) -> "SparseMatrix":
         return SparseMatrix(self.pattern, values)
 
+    def to_dense(self) -> Tensor:
+        places = self.pattern.rows, self.pattern.columns.long()
+        return self.values.new_zeros(self.pattern.shape).index_put_(places, self.values)
+
     @cached_property
     def transposed(self) -> "SparseMatrix":
         pattern, order = self.pattern.transposed

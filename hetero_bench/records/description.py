@@ -1,13 +1,16 @@
 """The parts of result.json that are known before any training."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
-from hetero_bench.experiment import Experiment
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
+
+if TYPE_CHECKING:  # it imports torch, which `metrics` and `sync` do without
+    from hetero_bench.experiment import Experiment
 
 RESULT = "result.json"
 
@@ -26,7 +29,7 @@ def describe_graph(config: Config, graph: Graph) -> Record:
     return plain({"config": config.tree, "dataset": dataset, "graph_metrics": metrics})
 
 
-def describe_experiment(experiment: Experiment) -> Record:
+def describe_experiment(experiment: "Experiment") -> Record:
     config, splits = experiment.config, experiment.splits
     published = published_score(config, splits.name)
     return describe_graph(config, experiment.graph) | {

@@ -15,13 +15,22 @@ from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import scored_values
 from hetero_bench.config.schema import Config, flatten
 from hetero_bench.errors import UserError, suggest
+from hetero_bench.training.footprint import blank_model
 
 Point = dict[str, Any]
 Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
 
 RANGE = re.compile(r"\s*(\w+)\((.*),(.*)\)\s*")
 # Trials that differed in these would be different models, data sets or scores: that is a multirun.
-UNSWEPT = ("model.id", "model._target_", "dataset.id", "dataset.format", "dataset.score", "split.indices")
+UNSWEPT = (
+    "model.id",
+    "model._target_",
+    "model.convention",
+    "dataset.id",
+    "dataset.format",
+    "dataset.score",
+    "split.indices",
+)
 LARGEST_GRID = 100_000
 
 
@@ -116,7 +125,7 @@ def _check(config: Config, key: str, distribution: Distribution) -> None:
         values = *values, values[0] + (values[1] - values[0]) / math.pi  # which a whole-number key refuses
     for value in values:
         try:
-            config.with_values({key: value}).model.factory()
+            blank_model(config.with_values({key: value}).model.factory(), features=2, classes=2)
         except UserError as error:
             raise UserError(f"In sweep.space: {error}") from error
 

@@ -6,6 +6,7 @@ import torch
 
 from hetero_bench import memory
 from hetero_bench.data.graph import Size
+from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training.task import ModelFactory
 
 # Bytes for each number that a layer puts out. A measured peak lies between the two: see docs/speed.md.
@@ -22,8 +23,7 @@ class Footprint:
 
     @classmethod
     def of(cls, factory: ModelFactory, size: Size) -> "Footprint":
-        with torch.device("meta"):  # so that nothing is allocated
-            model = factory(size.features, size.classes)
+        model = blank_model(factory, size.features, size.classes)
         layers = (module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False)))
         states = size.nodes * sum(getattr(layer, "out_channels", getattr(layer, "out_features", 0)) for layer in layers)
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
@@ -32,7 +32,7 @@ class Footprint:
         return cls(
             least=fixed + LEAST_STATE_BYTES * states + 8 * entries,
             most=fixed + MOST_STATE_BYTES * states + 64 * entries,
-            stackable=getattr(model, "stackable", True),
+            stackable=not foreign_parts(model),
         )
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
@@ -42,6 +42,12 @@ class Footprint:
         if at_once > 1 and self.least <= free_bytes(device):
             remedy = "Lower train.stack or train.workers."
         memory.require(self.least * at_once, free_bytes(device), f"Training on {device}", remedy)
+
+
+def blank_model(factory: ModelFactory, features: int, classes: int) -> torch.nn.Module:
+    """A replicate whose weights take no memory."""
+    with torch.device("meta"):
+        return factory(features, classes)
 
 
 def free_bytes(device: torch.device) -> int:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from hetero_bench.training.scores import Targets
+from hetero_bench.training.stopping import Stopping
 from hetero_bench.training.task import Outcome, Stack, Task
 
 CURVES = ("train_loss", "val_loss", "val_score")
@@ -25,12 +26,13 @@ class History:
         self.epochs_run = torch.zeros(size, dtype=torch.long, device=device)
         self.active = torch.ones(size, dtype=torch.bool, device=device)
         self.diverged = torch.zeros(size, dtype=torch.bool, device=device)
+        self.stopping = Stopping(task.settings, size, device)
         self.kept: dict[str, Tensor] = {}
         self.on_device = device.type != "cpu"  # where asking whether any replicate improved would mean a wait
 
     @torch.no_grad()
-    def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> None:
-        """Note one epoch: the loss before its step, and the logits after it. `outputs` is what to keep of it."""
+    def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> Tensor:
+        """Note an epoch: the loss before its step, the logits after, and what to keep. Returns the validation loss."""
         settings, size = self.task.settings, len(self.stack)
         picked = self.val.pick(logits)
         val_loss, val_score = self.val.loss(picked), self.val.score(picked, self.task.score)
@@ -53,8 +55,10 @@ class History:
                 torch.where(better.view(size, *[1] * (value.dim() - 1)), value, self.kept[name], out=self.kept[name])
 
         if settings.patience is not None:
-            self.active &= self.epoch - self.best_epoch < settings.patience
+            val_losses = self.curves[:, CURVES.index("val_loss")]
+            self.active &= self.stopping.goes_on(self.epoch, self.best_epoch, val_losses, val_score)
         self.epoch += 1
+        return val_loss
 
     def best_scores(self) -> Tensor:
         """Each replicate's validation score at its best epoch so far."""

@@ -8,14 +8,17 @@ from contextlib import nullcontext
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
+from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training.history import History
 from hetero_bench.training.machine import explain_out_of_memory
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Replayed
 from hetero_bench.training.scores import Targets
 from hetero_bench.training.stack import build_stack, mode_switch, trains_as_it_evaluates
+from hetero_bench.training.stopping import Schedule
 from hetero_bench.training.task import Outcome, Stack, Task
 
 # Asking whether any replicate is still active waits for the device, so it is done this rarely.
@@ -63,7 +66,8 @@ class Trainer:
         on_gpu = self.device.type == "cuda"
         with torch.cuda.device(self.device) if on_gpu else nullcontext():
             training = StackTraining(self, stack)
-            epoch = Replayed(training.epoch, self.device) if on_gpu and self.task.settings.replay else training.epoch
+            replay = on_gpu and self.task.settings.replay and not training.foreign
+            epoch = Replayed(training.epoch, self.device) if replay else training.epoch
             for done in range(1, self.task.settings.epochs + 1):
                 epoch()
                 if on_epoch:
@@ -81,12 +85,16 @@ class StackTraining:
         self.inputs = trainer.x, trainer.graph
         self.model, self.masks = build_stack(task, stack, device)
         self.set_training = mode_switch(self.model)
-        self.optimizer = Optimizer(self.model, task.settings)
+        self.foreign = bool(foreign_parts(self.model))
+        if any(map(is_lazy, self.model.parameters())):  # PyG's in_channels=-1: a first pass settles the shapes
+            self.forward(training=False)
+        self.optimizer, self.penalty = Optimizer(self.model, task.settings), getattr(self.model, "penalty", None)
+        self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
         self.targets = Targets([task.train[replicate.split] for replicate in stack], nodes, device)
         self.history = History(task, stack, device)
         # Without dropout, an epoch's evaluation is also the next epoch's forward pass. A CUDA graph cannot
         # carry autograd's record from one replay to the next.
-        self.reuses_pass = device.type == "cpu" and trains_as_it_evaluates(self.model)
+        self.reuses_pass = device.type == "cpu" and not self.foreign and trains_as_it_evaluates(self.model)
         self.logits = self.forward(training=True) if self.reuses_pass else torch.empty(0)
         self.focused = device.type == "cpu" and not self.reuses_pass and getattr(self.model, "ignores_graph", False)
 
@@ -94,9 +102,13 @@ class StackTraining:
         """One step on the training nodes, then one evaluation."""
         logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
         loss = self.targets.loss(self.targets.pick(logits))
-        self.optimizer.step(loss.sum())  # replicates share no parameter, so each gets the gradient of its own loss
+        total = loss + self.penalty() if self.penalty else loss
+        # Replicates share no parameter, so each gets the gradient of its own loss.
+        self.optimizer.step(total.sum(), self.schedule.factor if self.schedule else None)
         self.logits = self.forward(training=self.reuses_pass, on=self.history.val)
-        self.history.record(loss, self.logits, self.outputs)
+        val_loss = self.history.record(loss, self.logits, self.outputs)
+        if self.schedule:
+            self.schedule.advance(val_loss)
 
     def forward(self, training: bool, on: Targets | None = None) -> Tensor:
         """With `on`, only those nodes' logits are sure to be right."""

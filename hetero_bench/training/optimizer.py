@@ -4,49 +4,69 @@
 update. Each update treats every number on its own, which is what lets replicates share one optimiser.
 """
 
+import fnmatch
+from collections.abc import Collection
+from typing import Any
+
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
+from hetero_bench.errors import UserError, suggest
 from hetero_bench.training.settings import TrainSettings
 
 
 class Optimizer:
     def __init__(self, model: nn.Module, settings: TrainSettings) -> None:
         self.settings = settings
-        self.parameters: list[torch.Tensor] = [p for p in model.parameters() if p.requires_grad]
-        self.moments = [] if settings.optimizer == "sgd" else [self._fresh(p) for p in self.parameters]
+        named = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        if not named:
+            raise UserError("The model has no parameters to train. Give it at least one layer with weights.")
+        self.parameters: list[Tensor] = list(named.values())
+        exempt = undecayed(named, settings)
+        self.decays = [0.0 if name in exempt else settings.weight_decay for name in named]
+        self.moments = [] if settings.optimizer == "sgd" else [_fresh_moments(p) for p in self.parameters]
 
-    def step(self, loss: torch.Tensor) -> None:
-        """Follow the gradient of `loss`. A parameter that it does not depend on stays as it is."""
-        found = torch.autograd.grad(loss, self.parameters, allow_unused=True)
-        used = [index for index, gradient in enumerate(found) if gradient is not None]
-        parameters = [self.parameters[index] for index in used]
-        gradients = [_laid_out_as(self.parameters[index], found[index]) for index in used]
-        lr, decay = self.settings.lr, self.settings.weight_decay
+    def step(self, loss: Tensor, factor: Tensor | None = None) -> None:
+        """Follow the gradient of `loss`, at each replicate's `factor` of the learning rate.
+
+        A parameter that the loss does not depend on stays as it is.
+        """
+        gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
         with torch.no_grad():
-            if self.settings.optimizer == "sgd":
-                plain = {"momentum": 0, "dampening": 0, "nesterov": False, "maximize": False}
-                sgd(parameters, gradients, [None] * len(used), fused=True, lr=lr, weight_decay=decay, **plain)
-                return
-            means, squares, steps = map(list, zip(*(self.moments[index] for index in used), strict=True))
-            usual = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
-            decoupled = self.settings.optimizer == "adamw"
-            adam(
-                *(parameters, gradients, means, squares, [], steps),
-                fused=True,
-                lr=lr,
-                weight_decay=decay,
-                decoupled_weight_decay=decoupled,
-                **usual,
-            )
+            starts = [] if factor is None else [parameter.clone() for parameter in self.parameters]
+            for decay in set(self.decays):
+                if used := [i for i, own in enumerate(self.decays) if own == decay and gradients[i] is not None]:
+                    self._update(used, [_laid_out_as(self.parameters[i], gradients[i]) for i in used], decay)
+            if factor is not None:  # a fused update takes one rate, but its step is proportional to it
+                for parameter, start in zip(self.parameters, starts, strict=True):
+                    by_replicate = factor.view(-1, *[1] * (start.dim() - 1)) if len(factor) > 1 else factor[0]
+                    torch.lerp(start, parameter, by_replicate, out=parameter)
 
-    @staticmethod
-    def _fresh(parameter: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros((), device=parameter.device)
+    def _update(self, used: list[int], gradients: list[Tensor], decay: float) -> None:
+        parameters, kind = [self.parameters[index] for index in used], self.settings.optimizer
+        shared: dict[str, Any] = {"lr": self.settings.lr, "weight_decay": decay, "fused": True, "maximize": False}
+        if kind == "sgd":
+            sgd(parameters, gradients, [None] * len(used), momentum=0, dampening=0, nesterov=False, **shared)
+            return
+        means, squares, steps = map(list, zip(*(self.moments[index] for index in used), strict=True))
+        shared |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
+        adam(parameters, gradients, means, squares, [], steps, decoupled_weight_decay=kind == "adamw", **shared)
 
 
-def _laid_out_as(parameter: torch.Tensor, gradient: torch.Tensor) -> torch.Tensor:
+def undecayed(names: Collection[str], settings: TrainSettings) -> set[str]:
+    """The parameters that `train.no_decay` names, with `*` as a wildcard."""
+    for pattern in settings.no_decay:
+        if not fnmatch.filter(names, pattern):
+            raise UserError(f"train.no_decay names '{pattern}', which is no parameter. {suggest(pattern, names)}")
+    return {name for pattern in settings.no_decay for name in fnmatch.filter(names, pattern)}
+
+
+def _fresh_moments(parameter: Tensor) -> tuple[Tensor, ...]:
+    return torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros((), device=parameter.device)
+
+
+def _laid_out_as(parameter: Tensor, gradient: Tensor) -> Tensor:
     """The fused updates walk memory in order, whatever the strides say."""
     return gradient if gradient.stride() == parameter.stride() else torch.empty_like(parameter).copy_(gradient)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from hetero_bench.bounds import Count, NonNegative, Positive
+from hetero_bench.bounds import Count, InnerShare, Natural, NonNegative, Positive
 from hetero_bench.errors import UserError
 
 Score = Literal["accuracy", "roc_auc"]
@@ -16,7 +16,13 @@ class TrainSettings:
     weight_decay: NonNegative = 5e-4
     epochs: Count = 500
     patience: Count | None = None
+    stop: Literal["best", "either", "trend"] = "best"
+    min_epochs: Natural = 0
     optimizer: Literal["adam", "adamw", "sgd"] = "adam"
+    no_decay: tuple[str, ...] = ()
+    schedule: Literal["constant", "linear", "plateau"] = "constant"
+    schedule_every: Count = 50
+    schedule_cut: InnerShare = 0.2
     select: Literal["val_score", "val_loss"] = "val_score"
     seeds: Count = 1
     device: str = "auto"

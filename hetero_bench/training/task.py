@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from hetero_bench.data import relations
 from hetero_bench.data.graph import Features, Graph, Size
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 ModelFactory = Callable[[int, int], "nn.Module"]
+StoredRelations = Callable[[relations.Embedding], np.ndarray | None]
 
 
 class Replicate(NamedTuple):
@@ -61,6 +63,7 @@ class Task:
         settings: TrainSettings,
         score: Score = "accuracy",
         seed: int = 0,
+        stored_relations: StoredRelations = lambda _: None,
     ) -> "Task":
         train = {split.index: Labeled.where(split.train, graph.y) for split in splits.members}
         val = {split.index: Labeled.where(split.val, graph.y) for split in splits.members}
@@ -70,6 +73,10 @@ class Task:
                 "Use dataset.score=accuracy."
             )
         x, edge_index = model_inputs(graph, graph_settings)
+        from hetero_bench.training.footprint import blank_model  # and so torch, which reading a config must not need
+
+        if embedding := getattr(blank_model(model, x.shape[1], graph.num_classes), "relations", None):
+            edge_index = relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding))
         return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed)
 
     @property

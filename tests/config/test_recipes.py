@@ -1,4 +1,3 @@
-
 import pytest
 from hydra import compose, initialize_config_dir
 
@@ -6,7 +5,6 @@ from hetero_bench.cli.jobs import parse
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.search.space import Space
-from tests.toys import MODELS
 
 
 def configure(*overrides):
@@ -26,7 +24,7 @@ def summary(config):
 @pytest.mark.parametrize(
     "choice",
     [f"{group}={name}" for group in ("dataset", "split", "recipe", "sweep") for name in builtin.options(group)]
-    + [f"model={name}" for name in MODELS],
+    + [f"model={name}" for name in builtin.options("model") if name != "custom"],
 )
 def test_every_option_composes(choice):
     config = configure(choice)
@@ -78,7 +76,7 @@ def test_a_published_score_stands_only_beside_its_own_protocol(overrides, split,
 def test_the_tables_name_real_models_data_sets_and_keys():
     for recipe, tables in builtin.read("tables/recipes").items():
         for table in tables:
-            datasets = " ".join(table["rows"]).split()
+            datasets = " ".join(table["rows"]).replace("*", "synthetic").split()
             assert set(datasets) <= builtin.options("dataset").keys()
             for model in table["models"]:
                 tree = configure(f"model={model}", f"dataset={datasets[0]}", f"recipe={recipe}").tree

@@ -33,17 +33,16 @@ def test_every_model(model, sparse, replicates):
     task = small_task(factory(model, hidden=136), small_graph(sparse), splits=replicates)
 
     def compute():
-        trainer, (stack, _) = Trainer(task), build_stack(task, task.replicates[: 1 if not stackable else None])
+        trainer, (stack, _) = Trainer(task), build_stack(task, task.replicates)
         logits = stack(trainer.x, trainer.graph)
         direction = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
         return logits, *torch.autograd.grad(logits, list(stack.parameters()), direction)
 
-    stackable = getattr(task.model(2, 2), "stackable", True)
     assert_close(*on_both_paths(compute))
 
 
 @pytest.mark.parametrize("rows", [5, 1300])  # the larger is taken in several chunks
-@pytest.mark.parametrize("width", [1, 8, 21, 64, 150])
+@pytest.mark.parametrize("width", [1, 8, 21, 40, 64, 150])
 @pytest.mark.parametrize("block", [Dropout, ReluDropout])
 def test_products_with_what_dropout_leaves(block, width, rows):
     features = SparseMatrix.from_scipy(sp.random_array((rows, 130), density=0.3, format="csr", dtype="f", rng=0))

@@ -64,9 +64,11 @@ def test_two_runs_can_be_compared_in_a_browser(cli, pytestconfig):
         expect(page.get_by_text("sage on synthetic")).to_have_count(0)
         page.get_by_role("button", name="Compare").click()
 
+        # One grid holds the names, and the next their values, row by row.
+        grid = page.get_by_role("grid").filter(has=page.get_by_role("link", name="h_neighbor", exact=True))
+        expect(grid).to_contain_text("test_accuracy_mean")
+        names = grid.get_by_role("link").all_inner_texts()
+        values = [float(word) for word in grid.locator("xpath=following::*[@role='grid'][1]").inner_text().split()]
         for name in ("test_accuracy_mean", "nic", "h_neighbor"):
-            row = page.get_by_role("row").filter(has=page.get_by_text(name, exact=True)).last
-            expect(row).to_be_attached()
-            shown = [float(cell) for cell in row.get_by_role("cell").all_inner_texts()]
             expected = [result["graph_metrics"].get(name, result["test"]["mean"]) for result in results]
-            assert sorted(shown) == pytest.approx(sorted(expected), abs=1e-3)
+            assert sorted(values[2 * names.index(name) :][:2]) == pytest.approx(sorted(expected), abs=1e-3)

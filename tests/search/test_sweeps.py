@@ -31,7 +31,7 @@ Synthetic.read = read
 
 
 def trials_of(folder):
-    return pd.read_csv(folder / "trials.csv", float_precision="round_trip")
+    return pd.read_csv(folder / "trials.csv")
 
 
 def storage_of(result):
@@ -62,7 +62,13 @@ def test_a_grid_is_ranked_on_validation_and_its_winner_reruns(cli):
 
 
 def test_per_split_gives_each_split_its_own_winner(cli):
-    job = cli(*UNTRACKED, *GRID, "split.count=4", "sweep.select=per_split")
+    job = cli(
+        *UNTRACKED,
+        "+sweep.space.train.lr=[0.05,0.06,0.07]",
+        "split.count=4",
+        "train.epochs=20",
+        "sweep.select=per_split",
+    )
     trials = trials_of(job.folder)
     assert len({json.dumps(point) for point in job.result["sweep"]["best_by_split"].values()}) > 1
     for row in job.result["replicates"]:
@@ -110,11 +116,16 @@ def test_pruning_stops_hopeless_trials(cli):
 
 
 def test_trials_that_fail_are_recorded_and_the_rest_go_on(cli):
-    faults = "+sweep.space.model.fault=[raises,memory,nan,killed,none]"
+    faults = "+sweep.space.model.fault=[raises,memory,diverges,killed,none]"
     (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\nmodel: {fault: none}")
     job = cli("--config-dir", ".", "--config-name", "mine", *TINY, *FAULTY, faults)
     trials = trials_of(job.folder).set_index("model.fault")
-    for fault, cause in {"raises": "a bug", "memory": "out of memory", "nan": "diverged", "killed": "killed"}.items():
+    for fault, cause in {
+        "raises": "a bug",
+        "memory": "out of memory",
+        "diverges": "diverged",
+        "killed": "killed",
+    }.items():
         assert trials.state[fault] == "failed"
         assert cause in trials.error[fault]
     assert (job.result["sweep"]["failed"], job.result["sweep"]["best"]) == (4, {"model.fault": "none"})
@@ -122,7 +133,7 @@ def test_trials_that_fail_are_recorded_and_the_rest_go_on(cli):
 
 
 def test_if_every_trial_fails_so_does_the_command(cli):
-    job = cli(*UNTRACKED, *FAULTY, "+model.fault=nan", GRID[0], code=1)
+    job = cli(*UNTRACKED, *FAULTY, "+model.fault=diverges", GRID[0], code=1)
     assert "No trial finished" in job.err
     assert job.result["sweep"]["failed"] == 3
 

@@ -41,8 +41,7 @@ class Tape(TorchDispatchMode):
 
 
 def as_on_a_gpu(task):
-    replicates = task.replicates if getattr(task.model(2, 2), "stackable", True) else task.replicates[:1]
-    training = StackTraining(Trainer(task), tuple(replicates))
+    training = StackTraining(Trainer(task), tuple(task.replicates))
     training.masks.on_device = training.history.on_device = True
     training.reuses_pass = training.focused = False
     torch.manual_seed(0)

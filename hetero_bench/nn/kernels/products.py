@@ -12,7 +12,7 @@ from numpy import ndarray as Array
 from hetero_bench.nn.kernels import empty, kernel
 from hetero_bench.nn.kernels.vectors import add_scaled, dot, load, store
 
-NARROW, WIDE = 8, 64  # columns in a panel
+NARROW, MIDDLING, WIDE = 8, 16, 64  # columns in a panel
 READS_WORTH_A_COPY = 16  # of each dense row, on average
 ROWS_IN_CACHE = 512
 
@@ -141,8 +141,8 @@ def _transpose(offsets: Array, columns: Array, values: Array, rows: Array, width
     return starts, where, what
 
 
-_NARROW, _WIDE = _compile(NARROW), _compile(WIDE)
+_PRODUCTS = {lanes: _compile(lanes) for lanes in (NARROW, MIDDLING, WIDE)}
 
 
 def for_width(width: int) -> Products:
-    return _NARROW if width <= 3 * NARROW else _WIDE
+    return _PRODUCTS[NARROW if width <= 3 * NARROW else MIDDLING if width <= 3 * MIDDLING else WIDE]

@@ -1,0 +1,13 @@
+# Your own module in PyG's convention: add model._target_=my_file.MyNet
+_target_: ???
+id: custom
+name: ${model_label:}
+paper: none
+convention: pyg
+hidden: ${recipe:model.hidden,64}  # passed as hidden_channels, if the class takes that
+layers: ${recipe:model.layers,2}  # as num_layers
+dropout: ${recipe:model.dropout,0.5}
+space:  # of sweep=model
+  train:
+    lr: log(1e-3,1e-1)
+    weight_decay: [0.0, 0.000005, 0.00005, 0.0005, 0.005]

@@ -1,0 +1,3 @@
+# The settings that a baseline's own authors published
+requested: authors
+name: ${applied_recipe:}

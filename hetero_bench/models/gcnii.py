@@ -1,0 +1,43 @@
+"""GCNII, from Chen et al., "Simple and Deep Graph Convolutional Networks"."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from hetero_bench.bounds import Count, DropoutRate, Positive, Share
+from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
+
+
+class GCNII(nn.Module):
+    """Every layer returns to the first state, and stays near the identity. `theta` is the paper's λ.
+
+    H = H0 = ReLU(Linear(drop(X)))
+    layer l:   S = (1 - α) Â drop(H) + α H0;   β = ln(λ / l + 1);   H = ReLU((1 - β) S + β S W_l)
+    logits = Linear(drop(H))
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        hidden: Count,
+        layers: Count,
+        dropout: DropoutRate,
+        input_dropout: bool,
+        alpha: Share,
+        theta: Positive,
+    ) -> None:
+        super().__init__()
+        self.alpha, self.theta = alpha, theta
+        self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
+        self.encoder, self.decoder = Linear(in_channels, hidden), Linear(hidden, out_channels)
+        self.layers = nn.ModuleList(Linear(hidden, hidden, bias=False) for _ in range(layers))
+
+    def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
+        h = first = self.encoder(self.drop_input(x)).relu()
+        for depth, linear in enumerate(self.layers, start=1):
+            support = torch.lerp(graph.symmetric @ self.drop(h), first, self.alpha)
+            h = torch.lerp(support, linear(support), math.log(self.theta / depth + 1)).relu()
+        return self.decoder(self.drop(h))

@@ -1,0 +1,87 @@
+"""Modules written for PyG, behind the calling convention of the blocks."""
+
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hetero_bench.errors import UserError, suggest
+from hetero_bench.nn.adjacency import Adjacency
+
+
+def import_module_class(key: str, path: str) -> type[nn.Module]:
+    try:
+        found = pkgutil.resolve_name(path)
+    except Exception as error:  # the user's file may raise anything
+        raise UserError(
+            f"{key}={path} cannot be imported ({describe(error)}). Give a class's full name, such as my_file.MyNet "
+            "for my_file.py in this folder, or torch_geometric.nn.ChebConv."
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise UserError(f"{key}={path} is not a subclass of torch.nn.Module. Give the full name of one.")
+    return found
+
+
+def accepted_arguments(cls: type) -> tuple[dict[str, inspect.Parameter], bool]:
+    """The named parameters of a constructor and of those that it hands `**keywords` on to; and whether it does."""
+    named: dict[str, inspect.Parameter] = {}
+    open_ended = []
+    for ancestor in cls.__mro__[: cls.__mro__.index(nn.Module)]:
+        if "__init__" in vars(ancestor) and all(open_ended):
+            _, *parameters = inspect.signature(vars(ancestor)["__init__"]).parameters.values()
+            named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} | named
+            open_ended.append(any(p.kind is p.VAR_KEYWORD for p in parameters))
+    return named, bool(open_ended) and all(open_ended)
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".strip().splitlines()[0].rstrip(".")
+
+
+class Foreign(nn.Module):
+    """Built with keyword arguments that come from the config section `section`, and called as (x, edge_index)."""
+
+    def __init__(self, cls: type[nn.Module], arguments: Mapping[str, Any], section: str, width: int) -> None:
+        super().__init__()
+        self.name, self.section, self.width = cls.__name__, section, width
+        named, open_ended = accepted_arguments(cls)
+        for unknown in () if open_ended else arguments.keys() - named.keys():
+            raise UserError(f"{self.name} takes no argument '{unknown}'. {suggest(unknown, named, f'+{section}.')}")
+        try:
+            with torch.device("cpu"):  # also for an estimate of its size: not every constructor works on `meta`
+                self.module = cls(**arguments)
+        except Exception as error:
+            raise UserError(
+                f"{self.name} cannot be built ({describe(error)}). Give its arguments as +{section}.<name>=<value>."
+            ) from error
+
+    def forward(self, x: Tensor, graph: Adjacency) -> Tensor:
+        out = self.module(x, graph.edge_index)
+        if not isinstance(out, Tensor) or out.shape != (len(x), self.width):
+            found = f"shape {tuple(out.shape)}" if isinstance(out, Tensor) else f"a {type(out).__name__}"
+            raise UserError(
+                f"{self.name} returned {found}, where one row a node is needed: shape {(len(x), self.width)}. "
+                f"Correct its forward, or its arguments under {self.section}, such as heads and concat."
+            )
+        return out
+
+
+def foreign_parts(model: nn.Module) -> list[Foreign]:
+    """A model with any has no replicate axis and may do anything in a pass, so it is never stacked or replayed."""
+    return [module for module in model.modules() if isinstance(module, Foreign)]
+
+
+def foreign_conv(path: str, width: int, arguments: Mapping[str, Any]) -> Foreign:
+    """Any PyG convolution, from and to `width`. One that is built around a network, as GIN's is, gets a small one."""
+    from torch_geometric.nn import Linear
+
+    cls = import_module_class("model.conv", path)
+    named, _ = accepted_arguments(cls)
+    offered: dict[str, Any] = {name: width for name in ("in_channels", "out_channels", "channels") if name in named}
+    if "nn" in named:
+        with torch.device("cpu"):
+            offered["nn"] = nn.Sequential(Linear(-1, width), nn.ReLU(), Linear(width, width))
+    return Foreign(cls, offered | dict(arguments), "model.conv_args", width)

@@ -1,0 +1,58 @@
+"""When a replicate stops early, and how its learning rate falls. Both are kept on the device, for each replicate."""
+
+import torch
+from torch import Tensor
+
+from hetero_bench.training.settings import TrainSettings
+
+PLATEAU_MARGIN = 1e-4  # as in torch's ReduceLROnPlateau, a smaller relative gain does not count
+
+
+class Stopping:
+    """The rules of `train.stop`."""
+
+    def __init__(self, settings: TrainSettings, size: int, device: torch.device) -> None:
+        self.settings = settings
+        self.records = torch.full((2, size), -torch.inf, dtype=torch.float64, device=device)
+        self.last_record = torch.zeros(size, dtype=torch.long, device=device)
+        self.epochs = torch.arange(settings.epochs, device=device)[:, None]
+
+    def goes_on(self, epoch: Tensor, best_epoch: Tensor, val_losses: Tensor, val_score: Tensor) -> Tensor:
+        """`val_losses` has a row for each epoch, filled up to this one."""
+        patience, rule = self.settings.patience, self.settings.stop
+        assert patience is not None
+        if rule == "best":
+            keep = epoch - best_epoch < patience
+        elif rule == "either":
+            merits = torch.stack([-val_losses.index_select(0, epoch)[0], val_score])
+            torch.where((merits >= self.records).any(dim=0), epoch, self.last_record, out=self.last_record)
+            torch.maximum(self.records, merits, out=self.records)
+            keep = epoch - self.last_record < patience
+        else:
+            window = (self.epochs >= epoch - patience) & (self.epochs < epoch)
+            mean = (val_losses * window).sum(dim=0) / patience
+            keep = (epoch < patience) | (val_losses.index_select(0, epoch)[0] <= mean)
+        return keep | (epoch + 1 < self.settings.min_epochs) if self.settings.min_epochs else keep
+
+
+class Schedule:
+    """`factor` is each replicate's share of `train.lr`, under `train.schedule`."""
+
+    def __init__(self, settings: TrainSettings, size: int, device: torch.device) -> None:
+        self.settings = settings
+        self.factor = torch.ones(size, device=device)
+        self.lowest = torch.full((size,), torch.inf, device=device)
+        self.waited = torch.zeros(size, dtype=torch.long, device=device)
+
+    def advance(self, val_loss: Tensor) -> None:
+        cut, every = self.settings.schedule_cut, self.settings.schedule_every
+        self.waited += 1
+        if self.settings.schedule == "linear":
+            due = self.waited >= every
+            self.factor.sub_(cut * due).clamp_min_(0)
+        else:
+            better = val_loss < self.lowest * (1 - PLATEAU_MARGIN)
+            torch.where(better, val_loss, self.lowest, out=self.lowest)
+            due = self.waited.mul_(~better) > every
+            self.factor.mul_(1 - cut * due)
+        self.waited.mul_(~due)

@@ -1,0 +1,160 @@
+"""The user's own models, starting with the examples in the docs."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from hetero_bench.config.source_code import source_hash
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.plan import make_plan
+from tests.models.test_cagnn import equations
+from tests.running import TINY, UNTRACKED
+from tests.toys import EDGES, assert_same_function, factory, small_task, toy_inputs, toy_model
+
+PAGE = (Path(__file__).parents[2] / "docs/own-model.md").read_text(encoding="utf-8")
+LABELS = [
+    "my_net.MyNet-heads_4",
+    "my_net.MyNet-heads_1",
+    "torch_geometric.nn.models.GraphSAGE",
+    "cagnn_gcn-conv_torch_geometric.nn.ChebConv-K_2",
+    "cagnn_gcn-conv_torch_geometric.nn.GATv2Conv-heads_4-concat_false",
+]
+NETS = """
+import torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.linear, self.unused = nn.LazyLinear(out_channels), nn.Linear(1, 1)
+    def forward(self, x, edge_index):
+        return self.linear(nn.functional.dropout(x, 0.5, self.training))
+
+class Renamed(nn.Module):
+    def __init__(self, nfeat, nclass): ...
+
+class Needy(Net):
+    def __init__(self, in_channels, out_channels, heads): ...
+
+class Pooled(Net):
+    def forward(self, x, edge_index):
+        return self.linear(x).mean(0)
+
+class Pair(Net):
+    def forward(self, x, edge_index):
+        return self.linear(x), x
+
+class TakesData(Net):
+    def forward(self, data): ...
+
+class Detached(Net):
+    def forward(self, x, edge_index):
+        return self.linear(x).detach()
+"""
+
+
+@pytest.fixture(autouse=True)
+def own_files(cli, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (cli.cwd / "my_net.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    (cli.cwd / "nets.py").write_text(NETS)
+    (cli.cwd / "broken.py").write_text("def (")
+    yield
+    for name in ("my_net", "nets", "outer", "inner"):
+        sys.modules.pop(name, None)
+
+
+@pytest.mark.parametrize(
+    ("command", "label"), list(zip(re.findall(r"(?m)^hetero-bench (.*)", PAGE), LABELS, strict=True))
+)
+def test_the_documented_commands(cli, command, label):
+    job = cli(*shlex.split(command), *TINY)
+    assert (job.result["state"], job.result["environment"]["stack"]) == ("complete", 1)
+    assert {run.data.params["model"] for run in cli.runs()} == {label}
+    config = "best" if "sweep" in command else "rerun"
+    again = cli("--config-dir", job.folder, "--config-name", config, "mlflow.enabled=false")
+    assert again.result["replicates"] == job.result["replicates"]
+
+
+def test_the_shared_keys_reach_the_class_under_pygs_names(cli):
+    from tests.config.test_recipes import configure
+
+    keys = "model.hidden=7", "model.layers=4", "model.dropout=0.25", "+model.heads=7"
+    net = configure("model=custom", "model._target_=torch_geometric.nn.GAT", *keys).model.factory()(5, 3).foreign.module
+    assert (net.hidden_channels, net.num_layers, net.dropout.p, net.convs[0].heads) == (7, 4, 0.25, 7)
+
+
+def test_lazy_and_unused_parameters_and_torchs_own_dropout_repeat_in_any_process(cli):
+    command = "model=custom", "model._target_=nets.Net", *UNTRACKED
+    alone, shared = (np.load(cli(*command, f"train.workers={n}").folder / "curves.npz")["train_loss"] for n in (1, 2))
+    np.testing.assert_array_equal(alone, shared)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "needs a class"),
+        ("model._target_=nowhere.Net", "No module named 'nowhere'"),
+        ("model._target_=nets.Nett", "no attribute 'Nett'"),
+        ("model._target_=broken.Net", "SyntaxError"),
+        ("model._target_=os.getcwd", "not a subclass of torch.nn.Module"),
+        ("model._target_=nets.Renamed", "must take in_channels and out_channels, but takes (nfeat, nclass)"),
+        ("model._target_=nets.Needy", "'heads'). Give its arguments as +model.<name>"),
+        ("model._target_=my_net.MyNet +model.head=2", "Did you mean +model.heads?"),
+        ("model._target_=nets.Net model.hidden=8", "would change nothing"),
+        ("model._target_=nets.Net sweep=cagnn", "sweep.space.model.dropout=null"),
+        ("model._target_=nets.Pooled", "returned shape (4,), where one row a node is needed: shape (500, 4)"),
+        ("model._target_=nets.Pair", "returned a tuple"),
+        ("model._target_=nets.TakesData", "forward(x, edge_index)"),
+        ("model._target_=nets.Detached", "does not require grad"),
+    ],
+)
+def test_a_mistake_in_the_model(cli, arguments, message):
+    assert message in cli.error("model=custom", *arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("model.conv=gcnn", "Did you mean model.conv=gcn?"),
+        ("+model.conv_args.K=2", "takes no conv_args"),
+        ("model.conv=torch_geometric.nn.ChebConv", "'K'). Give its arguments as +model.conv_args.<name>"),
+        ("model.conv=torch_geometric.nn.GATConv +model.conv_args.heads=2", "returned shape (500, 128)"),
+    ],
+)
+def test_a_mistake_in_the_convolution(cli, arguments, message):
+    assert message in cli.error("model=cagnn_gcn", *arguments.split())
+
+
+def test_cagnn_over_a_pyg_convolution_follows_the_same_equations():
+    model = toy_model("cagnn_gcn", hidden=8, conv="torch_geometric.nn.ChebConv", conv_args={"K": 2})
+    x, inputs = toy_inputs(sparse=True)
+    expected, _ = equations(model, x, lambda conv, h: conv.module(h, torch.from_numpy(EDGES)))
+    assert_same_function(model, model(*inputs), expected)
+
+
+@pytest.mark.parametrize(
+    ("conv", "arguments"),
+    [("GINConv", {}), ("EdgeConv", {}), ("TransformerConv", {}), ("APPNP", {"K": 2, "alpha": 0.1}), ("AGNNConv", {})],
+)
+def test_convolutions_of_other_signatures(conv, arguments):
+    task = small_task(factory("cagnn_gcn", conv=f"torch_geometric.nn.{conv}", conv_args=arguments), epochs=30)
+    (outcome,) = Trainer(task).train(make_plan(task).stacks[0])
+    assert outcome.curves["train_loss"][-1] < 0.8 * outcome.curves["train_loss"][0]
+
+
+def test_the_source_hash_follows_the_users_imports(cli):
+    sys.path.append(str(cli.cwd))
+    (cli.cwd / "outer.py").write_text("from inner import Layer\nclass Net: ...")
+    (cli.cwd / "inner.py").write_text("class Layer: ...")
+    classes = [__import__("outer").Net]
+    before = source_hash(classes)
+    (cli.cwd / "nets.py").write_text("unrelated = True")
+    assert source_hash(classes) == before
+    (cli.cwd / "inner.py").write_text("class Layer: edited = True")
+    assert source_hash(classes) != before
