@@ -18,20 +18,22 @@ class DirGNN(nn.Module):
         self, in_channels: int, out_channels: int, *, hidden: Count, layers: Count, dropout: DropoutRate, alpha: Share
     ) -> None:
         super().__init__()
-        self.shares = {name: share for name, share in (("along", alpha), ("against", 1 - alpha)) if share > 0}
+        self.alpha = alpha
+        directions = ["along"] * (alpha > 0) + ["against"] * (alpha < 1)  # one without weight is not computed
         self.layers = nn.ModuleList(
-            nn.ModuleDict({name: Linear(width, hidden) for name in self.shares})
+            nn.ModuleDict({name: Linear(width, hidden) for name in directions})
             for width in [in_channels, *[hidden] * (layers - 1)]
         )
         self.drop, self.norm, self.decoder = Dropout(dropout), make_norm("l2", hidden), Linear(hidden, out_channels)
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        matrices, states = graph.derived(_directions), [x]
+        matrices, h, states = graph.derived(_directions), x, []
         for layer in self.layers:
-            parts = [linear(states[-1], matrices[name]) for name, linear in layer.named_children()]
-            mixed = torch.lerp(*parts, self.shares["against"]) if len(parts) == 2 else parts[0]
-            states.append(self.norm(self.drop(mixed.relu())))
-        return self.decoder(torch.stack(states[1:]).amax(dim=0))
+            parts = [linear(h, matrices[name]) for name, linear in layer.named_children()]
+            mixed = parts[0] if len(parts) == 1 else parts[0].lerp(parts[1], 1 - self.alpha)
+            h = state = self.norm(self.drop(mixed.relu()))
+            states.append(state)
+        return self.decoder(torch.stack(states).amax(dim=0))
 
 
 def _directions(graph: Adjacency) -> dict[str, SparseMatrix]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 from torch import Tensor, nn
 
 from hetero_bench.bounds import Count, DropoutRate
@@ -33,26 +32,27 @@ class GeomGCN(nn.Module):
         super().__init__()
         self.relations = embedding
         self.drop_input, self.relu_drop = Dropout(dropout if input_dropout else 0), ReluDropout(dropout)
-        sides = zip(
-            [in_channels, *[RELATIONS * hidden] * (layers - 1)], [*[hidden] * (layers - 1), out_channels], strict=True
-        )
+        inputs, outputs = [in_channels, *[RELATIONS * hidden] * (layers - 1)], [*[hidden] * (layers - 1), out_channels]
+        # A layer's nine matrices lie side by side. The gain gives each the spread that it would have on its own.
         self.layers = nn.ModuleList(
-            nn.ModuleList(Linear(*side, bias=False).glorot() for _ in range(RELATIONS)) for side in sides
+            Linear(i, RELATIONS * o, bias=False).glorot(((i + RELATIONS * o) / (i + o)) ** 0.5)
+            for i, o in zip(inputs, outputs, strict=True)
         )
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        matrices = graph.derived(_by_relation)
-        h, drop = x, self.drop_input
+        by_node_and_relation = (graph.num_nodes, RELATIONS)
+        h = self.drop_input(x)
         for layer in self.layers:
-            messages = [linear(drop(h), matrix) for linear, matrix in zip(layer, matrices, strict=True)]
-            h, drop = torch.cat(messages, dim=-1), self.relu_drop
-        return torch.stack(messages).mean(dim=0)
+            projected = layer(h).unflatten(-1, (RELATIONS, -1)).flatten(-3, -2)
+            messages = (graph.derived(_typed_matrix) @ projected).unflatten(-2, by_node_and_relation)
+            h = messages.mean(dim=-2) if layer is self.layers[-1] else self.relu_drop(messages.flatten(-2))
+        return h
 
 
-def _by_relation(graph: Adjacency) -> list[SparseMatrix]:
+def _typed_matrix(graph: Adjacency) -> SparseMatrix:
+    """It has a row and a column for each pair of a node and a relation."""
     read, reader, relation = graph.edges
     degree = np.bincount(reader, minlength=graph.num_nodes)
-    scale = (degree > 0) / np.sqrt(np.maximum(degree, 1))
-    weights, shape = scale[reader] * scale[read], (graph.num_nodes, graph.num_nodes)
-    kinds = (relation == kind for kind in range(RELATIONS))
-    return [graph.matrix(sp.csr_array((weights[own], (reader[own], read[own])), shape)) for own in kinds]
+    scale, size = (degree > 0) / np.sqrt(np.maximum(degree, 1)), RELATIONS * graph.num_nodes
+    places = RELATIONS * reader + relation, RELATIONS * read + relation
+    return graph.matrix(sp.csr_array((scale[reader] * scale[read], places), shape=(size, size)))

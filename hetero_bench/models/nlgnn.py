@@ -34,10 +34,10 @@ class NLGNN(nn.Module):
     ) -> None:
         super().__init__()
 
-        def layer(*sides: int) -> nn.Module:
+        def layer(inputs: int, outputs: int) -> nn.Module:
             if encoder == "mlp":
-                return Linear(*sides)
-            return GCNConv(*sides) if encoder == "gcn" else GATConv(*sides, dropout=dropout)
+                return Linear(inputs, outputs)
+            return GCNConv(inputs, outputs) if encoder == "gcn" else GATConv(inputs, outputs, dropout=dropout)
 
         self.ignores_edges = encoder == "mlp"
         self.drop_input, self.relu_drop = Dropout(dropout if input_dropout else 0), ReluDropout(dropout)

@@ -42,7 +42,7 @@ class PHGCN(nn.Module):
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = self.drop_input(x)
         for heads in self.layers:
-            h = self.drop(F.elu(torch.cat([part for head in heads for part in head(h, graph)], dim=-1)))
+            h = self.drop(F.elu(torch.cat([part for head in heads.children() for part in head(h, graph)], dim=-1)))
         return torch.add(*self.last(h, graph))
 
 

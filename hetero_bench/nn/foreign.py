@@ -28,7 +28,7 @@ def import_module_class(key: str, path: str) -> type[nn.Module]:
 def accepted_arguments(cls: type) -> tuple[dict[str, inspect.Parameter], bool]:
     """The named parameters of a constructor and of those that it hands `**keywords` on to; and whether it does."""
     named: dict[str, inspect.Parameter] = {}
-    open_ended = []
+    open_ended: list[bool] = []
     for ancestor in cls.__mro__[: cls.__mro__.index(nn.Module)]:
         if "__init__" in vars(ancestor) and all(open_ended):
             _, *parameters = inspect.signature(vars(ancestor)["__init__"]).parameters.values()

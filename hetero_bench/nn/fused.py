@@ -96,7 +96,7 @@ class Thinned:
     @classmethod
     def of_rectified(cls, x: Tensor, wanted: np.ndarray, draw: Draw) -> "Thinned":
         entries = masks.thin_rectified(_array(x.detach()), wanted, *draw)
-        return cls(*entries[:2], _Picked.apply(x, entries, draw.scale))
+        return cls(entries[0], entries[1], _Picked.apply(x, entries, draw.scale))
 
     def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         return _Product.apply(self.values, dense, bias, self)

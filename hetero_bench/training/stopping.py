@@ -25,7 +25,7 @@ class Stopping:
             keep = epoch - best_epoch < patience
         elif rule == "either":
             merits = torch.stack([-val_losses.index_select(0, epoch)[0], val_score])
-            torch.where((merits >= self.records).any(dim=0), epoch, self.last_record, out=self.last_record)
+            torch.where((merits > self.records).any(dim=0), epoch, self.last_record, out=self.last_record)
             torch.maximum(self.records, merits, out=self.records)
             keep = epoch - self.last_record < patience
         else:

@@ -4,14 +4,26 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from scipy.sparse.csgraph import shortest_path
 from torch.func import functional_call
 from torch_geometric import nn as pyg
 
 from hetero_bench.data import edges
-from hetero_bench.nn import Adjacency, global_attention
+from hetero_bench.nn import Adjacency
 from tests.models.test_cagnn import normalize
 from tests.models.test_plain import gat, gcn, mlp, sage
-from tests.toys import EDGES, NODES, affine, assert_same_function, dense_adjacency, toy_inputs, toy_model
+from tests.toys import (
+    CLASSES,
+    EDGES,
+    FEATURES,
+    NODES,
+    affine,
+    assert_same_function,
+    dense_adjacency,
+    factory,
+    toy_inputs,
+    toy_model,
+)
 
 pytestmark = pytest.mark.parametrize("sparse", [False, True])
 
@@ -30,7 +42,10 @@ def test_geom_gcn(sparse):
     model, weights = toy_model("geom_gcn_i", hidden=4), symmetric(dense_adjacency(LOOPED))
 
     def messages(layer, h):
-        return [weights * dense_adjacency(LOOPED[:, relation == r]) @ h @ layer[r].matrix for r in range(9)]
+        return [
+            weights * dense_adjacency(LOOPED[:, relation == r]) @ h @ w
+            for r, w in enumerate(layer.matrix.chunk(9, dim=1))
+        ]
 
     hidden = torch.cat(messages(model.layers[0], x), dim=1).relu()
     graph = Adjacency(np.vstack([LOOPED, relation]), NODES, dtype=np.float64)
@@ -54,8 +69,6 @@ def test_mixhop(sparse):
 
 @pytest.mark.parametrize(("name", "relu"), [("h2gcn1", False), ("h2gcn2", True)])
 def test_h2gcn(name, relu, sparse):
-    from scipy.sparse.csgraph import shortest_path
-
     model = toy_model(name, hidden=4, relu=relu)
     x, inputs = toy_inputs(sparse, LOOPED)
     distance = torch.from_numpy(shortest_path(dense_adjacency(SIMPLE).numpy()))
@@ -75,8 +88,6 @@ def test_gprgnn(sparse):
 
 
 def test_gprgnn_starts_as_appnp(sparse):
-    from tests.toys import CLASSES, FEATURES, factory
-
     model = factory("gprgnn", alpha=0.2)(FEATURES, CLASSES).double().eval()
     x, inputs = toy_inputs(sparse, LOOPED)
     torch.testing.assert_close(model(*inputs), pyg.APPNP(K=10, alpha=0.2)(model.mlp(x, None), torch.from_numpy(SIMPLE)))
@@ -131,16 +142,6 @@ def test_the_ph_gcn_reconstruction(sparse):
 
     hidden = F.elu(torch.cat([part for head in model.layers[0] for part in attend(head, x)], dim=1))
     assert_same_function(model, model(*inputs), sum(attend(model.last, hidden)))
-
-
-def test_global_attention_does_not_depend_on_its_chunks(sparse, monkeypatch):
-    places, values, direction = (torch.randn(2, 50, 3, dtype=torch.float64, requires_grad=True) for _ in range(3))
-    results = []
-    for chunk in (1, 10**6):
-        monkeypatch.setattr(global_attention, "CPU_CHUNK", chunk)
-        out = global_attention.attend_to_all(places, values, 10 if sparse else 1)
-        results.append((out, *torch.autograd.grad(out, (places, values), direction)))
-    torch.testing.assert_close(*results)
 
 
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])

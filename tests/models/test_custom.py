@@ -12,6 +12,7 @@ import torch
 from hetero_bench.config.source_code import source_hash
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
+from tests.config.test_recipes import configure
 from tests.models.test_cagnn import equations
 from tests.running import TINY, UNTRACKED
 from tests.toys import EDGES, assert_same_function, factory, small_task, toy_inputs, toy_model
@@ -82,8 +83,6 @@ def test_the_documented_commands(cli, command, label):
 
 
 def test_the_shared_keys_reach_the_class_under_pygs_names(cli):
-    from tests.config.test_recipes import configure
-
     keys = "model.hidden=7", "model.layers=4", "model.dropout=0.25", "+model.heads=7"
     net = configure("model=custom", "model._target_=torch_geometric.nn.GAT", *keys).model.factory()(5, 3).foreign.module
     assert (net.hidden_channels, net.num_layers, net.dropout.p, net.convs[0].heads) == (7, 4, 0.25, 7)

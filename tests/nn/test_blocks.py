@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from hetero_bench.nn import Adjacency, Dropout, SparseMatrix, make_norm
+from hetero_bench.nn import Adjacency, Dropout, SparseMatrix, global_attention, make_norm
 from hetero_bench.nn.dropout import MaskSource
 from tests.toys import EDGES, NODES
 
@@ -66,3 +66,13 @@ def test_unit_length_leaves_a_zero_row_alone_and_shows_an_overflow():
     torch.testing.assert_close(unit[:2], torch.tensor([[0.0, 0.0], [0.6, 0.8]]))
     assert unit[2].isnan().any()
     assert not torch.autograd.grad(unit.sum(), x)[0][0].any()
+
+
+def test_global_attention_does_not_depend_on_its_chunks(monkeypatch):
+    places, values, direction = (torch.randn(2, 50, 3, dtype=torch.float64, requires_grad=True) for _ in range(3))
+    results = []
+    for chunk in (1, 10**6):
+        monkeypatch.setattr(global_attention, "CPU_CHUNK", chunk)
+        out = global_attention.attend_to_all(places, values, 10)
+        results.append((out, *torch.autograd.grad(out, (places, values), direction)))
+    torch.testing.assert_close(*results)

@@ -51,11 +51,12 @@ def test_each_replicate_follows_torchs_scheduler_with_a_penalty_and_an_undecayed
             assert val_loss == pytest.approx(expected, rel=1e-3)
 
 
-def test_stop_when_neither_loss_nor_score_has_matched_its_best():
+def test_stop_when_neither_loss_nor_score_improves():
     for outcome in trained(small_task(epochs=150, patience=6, stop="either")).history.outcomes():
         loss, score = outcome.curves["val_loss"], outcome.curves["val_score"]
-        matched = np.flatnonzero((loss == np.minimum.accumulate(loss)) | (score == np.maximum.accumulate(score)))
-        assert np.diff(matched).max() <= 6 == len(loss) - 1 - matched[-1]
+        records = np.array([np.minimum.accumulate(loss), np.maximum.accumulate(score)])
+        improved = np.flatnonzero(np.diff(records, prepend=np.inf).any(axis=0))
+        assert np.diff(improved).max() <= 6 == len(loss) - 1 - improved[-1]
 
 
 @pytest.mark.parametrize("min_epochs", [0, 70])

@@ -81,8 +81,8 @@ def _compile(lanes: int) -> Products:
                     chunk = rows[first : first + ROWS_IN_CACHE]
                     starts, where, what = _transpose(offsets[r], columns, values, chunk, inner)
                     for left in range(0, width, lanes):
-                        for i in range(len(chunk)):
-                            store(panel, i, 0, load(source, chunk[i], left, lanes))
+                        for place in range(len(chunk)):
+                            store(panel, place, 0, load(source, chunk[place], left, lanes))
                         for k in range(inner):
                             total = load(target, k, left, lanes)
                             for e in range(starts[k], starts[k + 1]):
