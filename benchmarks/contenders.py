@@ -105,4 +105,5 @@ def _workers_peak() -> int:
 def _gpu_peak() -> int:
     peak = torch.cuda.max_memory_allocated()
     torch.cuda.reset_peak_memory_stats()
+    torch.cuda.empty_cache()  # for the next contender
     return peak

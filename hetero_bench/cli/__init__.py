@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 
 import hydra
@@ -18,6 +19,7 @@ INTERRUPTED = 130
 def main() -> None:
     wants_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # has Hydra raise its errors instead of printing them
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     if "COMP_LINE" in os.environ:
         os.environ["COMP_LINE"] = arguments.completion_line(os.environ["COMP_LINE"])
     try:

@@ -79,9 +79,11 @@ class SparseMatrix:
         """(rows, columns) @ (..., columns, width) + bias, with gradients for the values too."""
         if self.values.dim() >= dense.dim():
             dense = dense.expand(*self.values.shape[:-1], -1, -1)
+        if not torch.is_grad_enabled():
+            return self.multiply(dense, bias)
         return _Product.apply(self.values, dense, bias, self)
 
-    def multiply(self, dense: Tensor) -> Tensor:
+    def multiply(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         """The product, outside autograd."""
         *stack, _, width = dense.shape
         count = math.prod(stack)
@@ -89,15 +91,10 @@ class SparseMatrix:
             self._repeated[count] = self.values.detach().expand(*stack, -1).flatten()
         offsets, columns = self.pattern.blocks(count)
         # A weighted embedding bag is a CSR product, and on a CPU well over twice as fast as `csr @ dense`.
-        product = F.embedding_bag(
-            columns,
-            dense.detach().contiguous().view(-1, width),
-            offsets,
-            mode="sum",
-            per_sample_weights=self._repeated[count],
-            include_last_offset=True,
-        )
-        return product.view(*stack, -1, width)
+        bags = columns, dense.detach().contiguous().view(-1, width), offsets
+        product = F.embedding_bag(*bags, mode="sum", per_sample_weights=self._repeated[count], include_last_offset=True)
+        product = product.view(*stack, -1, width)
+        return product if bias is None else product.add_(bias)
 
 
 NodeFeatures = Tensor | SparseMatrix
@@ -116,7 +113,7 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: SparseMatrix) -> Tensor:
         ctx.matrix = matrix
         ctx.save_for_backward(dense if ctx.needs_input_grad[0] else None)
-        return matrix.multiply(dense) if bias is None else matrix.multiply(dense).add_(bias)
+        return matrix.multiply(dense, bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
+from numba.extending import is_jitted
 
 from hetero_bench.nn import Dropout, ReluDropout, SparseMatrix, make_norm
 from hetero_bench.nn.dropout import MaskSource
+from hetero_bench.nn.kernels import attention, masks, products, rows
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.stack import build_stack
@@ -77,3 +79,13 @@ def test_divergence_stays_visible():
     with using_kernels():
         for out in (make_norm("l2", 128)(x), Dropout(0.5)(x), ReluDropout(0.5)(x).times(torch.ones(128, 4))):
             assert out.isfinite().all(dim=1).tolist() == [True, False, False]
+
+
+def test_no_two_compiled_versions_share_a_cache_file():
+    test_products_with_what_dropout_leaves(ReluDropout, 8, 5)
+    test_every_model("cagnn_gat", sparse=True, replicates=3)
+    found = [value for module in (attention, masks, products, rows) for value in vars(module).values()]
+    found += [value for width in (8, 32, 64) for value in products.for_width(width)]
+    cached = [value for value in found if is_jitted(value) and value.stats.cache_path]
+    assert len({value.py_func.__qualname__ for value in cached}) == len(cached)
+    assert max(len(value.signatures) for value in cached) == 1

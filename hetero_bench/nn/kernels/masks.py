@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import ndarray as Array
 
-from hetero_bench.nn.kernels import empty, kernel
+from hetero_bench.nn.kernels import empty, helper, kernel
 
 ZERO = np.float32(0)
 
@@ -72,6 +72,6 @@ def spread(offsets: Array, columns: Array, values: Array, scale: float, width: i
     return out
 
 
-@kernel
+@helper
 def _room(replicates: int, rows: int, entries: int) -> tuple[Array, Array, Array]:
     return np.empty((replicates, rows + 1), np.uint32), np.empty(entries, np.uint32), np.empty(entries, np.float32)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
-from hetero_bench.nn.kernels import empty, kernel
+from hetero_bench.nn.kernels import empty, helper, kernel
 from hetero_bench.nn.kernels.vectors import add_scaled, dot, load, store
 
 NARROW, MIDDLING, WIDE = 8, 16, 64  # columns in a panel
@@ -123,7 +123,7 @@ def live_rows(grad: Array) -> Array:
     return live
 
 
-@kernel
+@helper
 def _transpose(offsets: Array, columns: Array, values: Array, rows: Array, width: int) -> tuple[Array, Array, Array]:
     """Some rows, compressed by column: offsets, places in `rows`, and values."""
     starts = np.zeros(width + 2, np.uint32)
