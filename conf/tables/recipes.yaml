@@ -95,11 +95,13 @@ authors:
     rows:
       "*":   [192]
 
+  # Its authors give a grid and no choice. The WebKB row is the better weight decay for h2gcn1 on Texas's validation.
   - models: [h2gcn1, h2gcn2]
     always: {train.epochs: 2000, graph.self_loops: false}
-    columns: [model.relu, model.dropout, train.weight_decay]
+    columns:                   [model.relu, model.dropout, train.weight_decay]
     rows:
-      "*":   [true,       0.5,           0.001]
+      "*":                     [true,       0.5,           0.001]
+      texas wisconsin cornell: [true,       0.5,           0.00002]
 
   - models: [gprgnn]
     always: {train.epochs: 1000, train.patience: 200, train.stop: trend, train.select: val_loss, train.no_decay: [gamma]}
