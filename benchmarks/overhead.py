@@ -20,8 +20,8 @@ def seconds(*arguments: str) -> float:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as output:
-        command = "-m", "hetero_bench", f"paths.output={output}"
-        one_epoch = *command, "dataset=texas", "train.epochs=1"
+        command = "-m", "hetero_bench"
+        one_epoch = *command, f"paths.output={output}", "dataset=texas", "train.epochs=1"
         commands = {
             "`--help`": (*command, "--help"),
             "`list`": (*command, "list"),

@@ -1,10 +1,11 @@
 """Where one process's epoch goes, by kind of work."""
 
 import cProfile
+import math
 import pstats
 import sys
 import time
-from collections import Counter
+from collections import defaultdict
 
 from torch.profiler import profile
 
@@ -14,7 +15,7 @@ from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import make_plan
 
-SECONDS = 1.5
+ROUNDS, ROUND_SECONDS = 6, 0.1
 # Torch's profiler sees its operations, and Python's the kernels, by their file.
 KINDS = {
     "Dense products": ("aten::mm", "aten::bmm"),
@@ -27,24 +28,28 @@ KINDS = {
 def shares(workload: str) -> dict[str, float]:
     task = workloads.load(workload, device="cpu", epochs=100_000)
     plan = make_plan(task)
+    total, spent = 0.0, defaultdict[str, float](float)
     with tuned_process(1, plan.kernels):
         training = StackTraining(Trainer(task), plan.stacks[0])
-        for _ in range(3):
-            training.epoch()
-        epochs, started = 0, time.perf_counter()
-        while (total := time.perf_counter() - started) < SECONDS:
-            training.epoch()
-            epochs += 1
-        with profile() as operations:
-            for _ in range(epochs):
-                training.epoch()
-        with cProfile.Profile() as calls:
-            for _ in range(epochs):
-                training.epoch()
 
-    spent = Counter({event.key: event.self_cpu_time_total / 1e6 for event in operations.key_averages()})
-    for (file, *_), (_, _, own_seconds, *_) in pstats.Stats(calls).stats.items():
-        spent[file.rpartition("/")[2]] += own_seconds
+        def run(epochs: int) -> float:
+            started = time.perf_counter()
+            for _ in range(epochs):
+                training.epoch()
+            return time.perf_counter() - started
+
+        run(3)
+        epochs = math.ceil(ROUND_SECONDS / run(1))
+        for _ in range(ROUNDS):  # interleaved, since the machine's speed and the activations' density both drift
+            total += run(epochs)
+            with profile() as operations:
+                run(epochs)
+            with cProfile.Profile() as calls:
+                run(epochs)
+            for event in operations.key_averages():
+                spent[event.key] += event.self_cpu_time_total / 1e6
+            for (file, *_), (_, _, own_seconds, *_) in pstats.Stats(calls).stats.items():
+                spent[file.rpartition("/")[2]] += own_seconds
     found = {kind: sum(spent[name] for name in names) / total for kind, names in KINDS.items()}
     return found | {"All else, with Python": 1 - sum(found.values())}
 

@@ -72,6 +72,7 @@ class CAGNN(nn.Module):
         self.as_printed = variant == "paper"
         self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
         self.encoder, self.encoder_norm = Linear(in_channels, hidden), make_norm(norm, hidden)
+        self.encoder_activation = nn.Identity() if self.as_printed else nn.ReLU()
         self.convs = nn.ModuleList(
             _conv(conv, hidden, self.as_printed, aggregation)
             if conv in OWN_CONVS
@@ -89,8 +90,7 @@ class CAGNN(nn.Module):
         self.readings: dict[str, Tensor] = {}
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        encoded = self.encoder(self.drop_input(x))
-        state = neighbor_state = self.encoder_norm(encoded if self.as_printed else encoded.relu())
+        state = neighbor_state = self.encoder_norm(self.encoder_activation(self.encoder(self.drop_input(x))))
         gates = []
         for conv, neighbor_norm, mixer, state_norm in zip(
             self.convs, self.neighbor_norms, self.mixers, self.state_norms, strict=True

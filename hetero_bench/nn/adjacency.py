@@ -82,7 +82,7 @@ class Adjacency:
 
     def softmax(self, scores: Tensor) -> SparseMatrix:
         """The matrix whose row i is the softmax of the edges' scores over N(i)."""
-        readers = self.pattern.rows.expand_as(scores)
+        readers = self.pattern.rows.long().expand_as(scores)
         zeros = scores.new_zeros(*scores.shape[:-1], len(self.degree))
         largest = zeros.scatter_reduce(-1, readers, scores.detach(), "amax", include_self=False)
         weights = (scores - self.at_reader(largest)).exp()

@@ -24,7 +24,7 @@ class Pattern:
 
     @cached_property
     def rows(self) -> Tensor:
-        return torch.repeat_interleave(self.offsets.diff().long(), output_size=len(self.columns))
+        return torch.repeat_interleave(self.offsets.diff(), output_size=len(self.columns))
 
     @cached_property
     def transposed(self) -> tuple["Pattern", Tensor]:
@@ -32,10 +32,12 @@ class Pattern:
         columns, order = self.columns.sort(stable=True)
         starts = torch.arange(self.shape[1] + 1, dtype=columns.dtype, device=columns.device)
         offsets = torch.searchsorted(columns, starts, out_int32=True)
-        return Pattern(offsets, self.rows[order].int(), (self.shape[1], self.shape[0])), order.int()
+        return Pattern(offsets, self.rows[order], (self.shape[1], self.shape[0])), order.int()
 
     def blocks(self, count: int) -> tuple[Tensor, Tensor]:
         """Offsets and columns of `count` copies along a diagonal, which multiply a stack without moving it."""
+        if count == 1:
+            return self.offsets, self.columns
         if count not in self._blocks:
             entries = len(self.columns)
             copy = torch.arange(count + 1, dtype=torch.int32, device=self.columns.device)[:, None]
@@ -63,7 +65,7 @@ class SparseMatrix:
         return SparseMatrix(self.pattern, values)
 
     def to_dense(self) -> Tensor:
-        places = self.pattern.rows, self.pattern.columns.long()
+        places = self.pattern.rows, self.pattern.columns
         return self.values.new_zeros(self.pattern.shape).index_put_(places, self.values)
 
     @cached_property

@@ -7,10 +7,11 @@ import torch
 from hetero_bench import memory
 from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength
 from hetero_bench.training.task import ModelFactory
 
-# Bytes for each number that a layer puts out. A measured peak lies between the two: see docs/speed.md.
-LEAST_STATE_BYTES, MOST_STATE_BYTES = 12, 32
+# Bytes for each number that a layer or a norm puts out. A measured peak lies between the two: see docs/speed.md.
+LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Footprint:
     def of(cls, factory: ModelFactory, size: Size) -> "Footprint":
         model = blank_model(factory, size.features, size.classes)
         layers = (module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False)))
-        states = size.nodes * sum(getattr(layer, "out_channels", getattr(layer, "out_features", 0)) for layer in layers)
+        widths = [getattr(layer, "out_channels", getattr(layer, "out_features", 0)) for layer in layers]
+        norms = sum(isinstance(module, UnitLength | BatchNorm | LayerNorm) for module in model.modules())
+        states = size.nodes * (sum(widths) + norms * max(widths, default=0))
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
         fixed = 16 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
         entries = size.edges + size.stored_features

@@ -12,7 +12,7 @@ import torch
 from hetero_bench.errors import UserError
 from hetero_bench.nn.switch import using_kernels
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4
 
 
 def usable_cores() -> int:
@@ -56,6 +56,7 @@ def tuned_process(threads: int, kernels: bool) -> Iterator[None]:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, -1)
+        libc.mallopt(M_MXFAST, 0)  # small freed blocks would keep the large ones around them from merging
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # weight decay drives unused weights there, where arithmetic crawls

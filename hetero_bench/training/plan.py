@@ -12,6 +12,7 @@ from hetero_bench.training.task import Replicate, Stack, Task
 TINY_NODES, LARGEST_CPU_STACK = 1000, 10
 # The least work, in nodes × epochs over all replicates, that repays starting other processes.
 WORTH_A_POOL = 200_000
+WORTH_KERNELS = 10_000  # in one replicate, for loading the kernels
 PROCESS_BYTES = 300 << 20
 MOST_ENTRIES = 2**31 - 1  # of a stack's sparse matrix, whose indices are 32 bits wide
 KERNEL_THREADS = 2  # the fused kernels use one thread, so with more than these, plain torch is left to use them all
@@ -66,5 +67,6 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     workers, stack = min(workers, len(stacks)), len(stacks[0])
     footprint.require(device, stack, workers)
     threads = 1 if tiny else max(1, cores // workers)
-    kernels = device.type == "cpu" and (threads <= KERNEL_THREADS if settings.kernels == "auto" else settings.kernels)
+    pays = threads <= KERNEL_THREADS and size.nodes * settings.epochs >= WORTH_KERNELS
+    kernels = device.type == "cpu" and (pays if settings.kernels == "auto" else settings.kernels)
     return Plan(str(device), stacks, workers, stack, threads, kernels)

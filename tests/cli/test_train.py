@@ -56,8 +56,8 @@ def test_the_folders_arrays_bear_out_its_scores(cli):
 
 
 def test_the_same_command_repeats_exactly_in_another_process(cli):
-    here = cli(*UNTRACKED).folder
-    cli.finish(cli.start(*UNTRACKED))
+    here = cli(*UNTRACKED, "train.kernels=true").folder
+    cli.finish(cli.start(*UNTRACKED, "train.kernels=true"))
     (there,) = cli.folders() - {here}
     reseeded = cli(*UNTRACKED, "seed=1")
     for name in ("predictions", "curves", "readings"):

@@ -13,7 +13,7 @@ def logits(task):
 
 
 def test_processes_give_exactly_the_numbers_of_one():
-    alone, shared = (logits(small_task(splits=5, stack=2, workers=workers)) for workers in (1, 2))
+    alone, shared = (logits(small_task(splits=5, stack=2, workers=workers, kernels=True)) for workers in (1, 2))
     assert len(alone) == 5
     np.testing.assert_equal(shared, alone)
 

@@ -1,0 +1,39 @@
+"""Handing the command line to Hydra, and turning what it raises into a message."""
+
+import os
+import sys
+from pathlib import Path
+
+import hydra
+
+from hetero_bench.cli import arguments
+from hetero_bench.cli.jobs import ReportedError, ReportedExit, report, run_job
+from hetero_bench.cli.multirun import afterwards
+from hetero_bench.config.builtin import CONF
+from hetero_bench.errors import UserError
+
+
+def run() -> None:
+    wants_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # has Hydra raise its errors instead of printing them
+    if "COMP_LINE" in os.environ:
+        os.environ["COMP_LINE"] = arguments.completion_line(os.environ["COMP_LINE"])
+    try:
+        sys.argv[1:] = arguments.rewrite(sys.argv[1:])
+        _refuse_shadowed_configs(sys.argv[1:])
+        with afterwards:
+            hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(run_job)()
+    except (Exception, ReportedExit) as error:
+        if wants_traceback or not (isinstance(error, ReportedError | ReportedExit) or report(error)):
+            raise
+        sys.exit(1)
+
+
+def _refuse_shadowed_configs(words: list[str]) -> None:
+    """Hydra prefers a built-in file to the user's of the same name, and says nothing."""
+    parts = [part for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
+    for flag, folder in zip(parts, parts[1:], strict=False):  # noqa: RUF007
+        if flag in ("--config-dir", "-cd"):
+            for name in (path.relative_to(CONF) for path in CONF.rglob("*.yaml")):
+                if (own := Path(folder, name)).exists() and not own.samefile(CONF / name):
+                    raise UserError(f"{own} has a built-in config's name, and would be ignored. Rename it.")
