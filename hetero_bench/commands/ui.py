@@ -6,6 +6,7 @@ from hetero_bench.commands.sync import import_results, require_output
 from hetero_bench.errors import UserError
 from hetero_bench.interrupts import termination_as_interrupt
 from hetero_bench.job import Job
+from hetero_bench.records import view
 from hetero_bench.records.server import free_port, serving
 from hetero_bench.records.store import Store
 from hetero_bench.terminal import note
@@ -16,9 +17,10 @@ def run(job: Job) -> None:
     if not store.is_http or store.output.is_dir():
         import_results(store, require_output(job), only_enabled=True)
     with store.explained():
-        experiment_id = store.experiment_to_show(settings.experiment)
+        experiment_id, has_view = store.table_of(settings.experiment)
+    columns = f"&viewStateShareKey={view.KEY}" * has_view
     if store.is_http:
-        print(f"Runs table: {store.link(settings.port, experiment_id)}")
+        print(f"Runs table: {store.link(settings.port, experiment_id)}{columns}")
         return
 
     port = free_port(settings.port)
@@ -26,6 +28,6 @@ def run(job: Job) -> None:
         note(f"Port {settings.port} is taken, so the links of earlier jobs need port {port} in its place")
     note("Starting MLflow")
     with suppress(KeyboardInterrupt), termination_as_interrupt(hang_up=True), serving(store, port) as server:
-        print(f"Runs table: {store.link(port, experiment_id)}\nPress Ctrl-C to stop", flush=True)
+        print(f"Runs table: {store.link(port, experiment_id)}{columns}\nPress Ctrl-C to stop", flush=True)
         server.wait()
         raise UserError(f"The MLflow server stopped. Its reason is in {store.output / 'mlflow-ui.log'}")

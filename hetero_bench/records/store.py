@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from hetero_bench.errors import UserError
 from hetero_bench.files import atomically
+from hetero_bench.records import view
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -90,7 +91,9 @@ class Store:
             # Without a location, a database store puts artifacts in the working directory.
             served = self.is_http or self.uri.startswith("databricks")
             try:
-                return client.create_experiment(name, None if served else (self.root / ARTIFACTS).as_uri())
+                return client.create_experiment(
+                    name, None if served else (self.root / ARTIFACTS).as_uri(), {view.TAG: view.STATE}
+                )
             except MlflowException:
                 if (experiment := client.get_experiment_by_name(name)) is None:  # else another job won the race
                     raise
@@ -98,12 +101,12 @@ class Store:
             raise RuntimeError(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
         return experiment.experiment_id
 
-    def experiment_to_show(self, name: str) -> str:
-        """The experiment of that name if there is one, else the newest."""
+    def table_of(self, name: str) -> tuple[str, bool]:
+        """The experiment of that name if there is one, else the newest; and whether it has our view."""
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None or experiment.lifecycle_stage != "active":
             experiment = self.client.search_experiments(max_results=1, order_by=["creation_time DESC"])[0]
-        return experiment.experiment_id
+        return experiment.experiment_id, view.TAG in experiment.tags
 
     def link(self, port: int, experiment_id: str, run_id: str | None = None) -> str:
         """To a run or the runs table. Without `workflowType`, MLflow opens its view for language models."""

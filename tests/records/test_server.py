@@ -10,6 +10,7 @@ import pytest
 from tests.conftest import lacking
 from tests.running import TINY, UNTRACKED, wait_for
 
+SCREEN = {"width": 2000, "height": 1000}
 BROWSER_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     *("--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"),
@@ -56,11 +57,13 @@ def test_two_runs_can_be_compared_in_a_browser(cli, pytestconfig):
     _, link, *_ = serve(cli)
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
+        page = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page(viewport=SCREEN)
         page.set_default_timeout(60_000)
+        page.route("**/assistant/**", lambda route: route.abort())  # or MLflow may look for a local chat model
         page.goto(link)
         for model in ("gcn", "mlp"):
             page.get_by_role("row").filter(has_text=f"{model} on synthetic").get_by_role("checkbox").first.check()
+        expect(page.get_by_role("columnheader", name="test_accuracy_mean").first).to_be_attached()
         expect(page.get_by_text("sage on synthetic")).to_have_count(0)
         page.get_by_role("button", name="Compare").click()
 
