@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tempfile
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,14 @@ def finished_trials(output):
     return sum(path.read_text().count("val_by_split") for path in output.glob("studies/*/*/journal.log"))
 
 
-def test_kill_9_at_every_stage(cli):
+@pytest.fixture
+def scratch():
+    """For a job's temporary files, the unfinished store among them. A socket's path must be short."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def test_kill_9_at_every_stage(cli, scratch):
     command = *TINY, *GRID, "train.epochs=150", "train.stack=1", "sweep.workers=2"
 
     def exists(pattern):
@@ -33,13 +41,13 @@ def test_kill_9_at_every_stage(cli):
 
     moments = {
         "the study is being created": exists("studies/*"),
-        "the MLflow store is being created": exists(".*mlflow.db*"),
+        "the MLflow store is being created": lambda: any(scratch.glob("*/mlflow.db")),
         "the first trials are running": lambda: finished_trials(cli.output) >= 1,
         "the last ones are": lambda: finished_trials(cli.output) >= 5,
         "the winner is being evaluated": exists("studies/*/*/winners/*/split*"),
     }
     for moment, has_come in moments.items():
-        process = cli.start(*command)
+        process = cli.start(*command, TMPDIR=str(scratch))
         wait_for(has_come, process, pause=0.005)
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()  # the parent alone: its workers must notice
