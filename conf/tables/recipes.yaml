@@ -134,6 +134,12 @@ authors:
       texas:     [32,           0.5,         1.5,         0.0001]
       wisconsin: [16,           0.5,         1.0,         0.0005]
 
+  # Its code keeps all stored edges directed. On WebKB we measured the undirected graph only, and so leave that.
+  - models: [gcnii]
+    columns:     [graph.neighbors]
+    rows:
+      chameleon: [out]
+
   - models: [nlmlp, nlgcn, nlgat]
     always: {model.hidden: 48, train.patience: 100, train.stop: trend}
     columns: [train.epochs, train.min_epochs]
