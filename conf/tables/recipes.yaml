@@ -162,6 +162,12 @@ authors:
       chameleon: [48,           0.0,                    6000,         3000]
       squirrel:  [96,           0.5,                    3000,         1500]
 
+  # Its authors load a prepared graph whose direction they do not state. This one is better on validation.
+  - models: [nlgcn]
+    columns:     [graph.neighbors]
+    rows:
+      chameleon: [out]
+
   - models: [geom_gcn_i, geom_gcn_p, geom_gcn_s, h2gcn1, h2gcn2, gprgnn, fagcn, nlmlp, nlgcn, nlgat]
     columns: [graph.features]
     rows:
