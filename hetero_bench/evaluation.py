@@ -24,7 +24,7 @@ class Evaluation:
 
     @property
     def folder(self) -> Path:
-        return self.shelf / key_of(self.experiment.identity())
+        return self.shelf / key_of(self.experiment.identity)
 
     def finished(self) -> dict[Replicate, Outcome]:
         wanted = self.experiment.task.replicates

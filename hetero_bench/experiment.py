@@ -50,8 +50,9 @@ class Experiment:
             return None
         return relations.parse(self.folder.read(relations.file_name(self.config.dataset.relations, embedding)))
 
+    @cached_property
     def identity(self) -> dict[str, Any]:
-        """Everything that decides a replicate's scores."""
+        """Everything that decides a replicate's scores. Taken once, since the source may be edited while a job runs."""
         model = blank_model(self.task.model, self.task.x.shape[1], self.task.num_classes)
         source = source_hash([type(model), *(type(part.module) for part in foreign_parts(model))])
         data = {"fingerprint": self.graph.fingerprint, "splits": self.splits.hash}

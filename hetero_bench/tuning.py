@@ -55,7 +55,7 @@ class Tuning:
     def _open_study(self) -> Study:
         """`sweep.trials`, `.select` and `train.seeds` are not in the key: they reuse the same trials."""
         config, sweep = self.config, self.config.sweep
-        identity = self.experiment.identity() | {
+        identity = self.experiment.identity | {
             "space": self.space.identity(),
             "sampler": sweep.sampler,
             "pruner": [sweep.pruner, sweep.prune_every] if sweep.prunes else None,

@@ -22,7 +22,7 @@ def run(job: Job) -> None:
     if evaluation.plan.uses_processes:
         warm_up()
     write_rerun(job.folder / "rerun.yaml", job.config, evaluation.plan, job.names_model)
-    with Recording(job, experiment, id=key_of([str(job.folder), experiment.identity()])) as recording:
+    with Recording(job, experiment, id=key_of([str(job.folder), experiment.identity])) as recording:
         recording.evaluations.append(evaluation)
         evaluation.run()
     shutil.rmtree(evaluation.shelf)  # the folder's arrays now hold all of it
