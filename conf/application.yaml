@@ -21,8 +21,11 @@ hydra:
       Commands
         train      train a model on each split and log it to MLflow (the default)
         metrics    NIC, H_neighbor and homophily of a graph
+        diagnose   will a GNN help on this graph? An audit, some training, and a verdict
+        study      run and write a paper's table or figure, ours beside theirs
+        report     the models × data sets table of your runs, as CSV, Markdown, LaTeX and HTML
         download   fetch all data sets, or the one chosen, for use without a network
-        list       describe the data sets, models, splits, recipes and sweeps
+        list       describe the data sets, models, splits, recipes, sweeps, studies and budgets
         ui         serve the MLflow store on this machine, and print the link to the runs
         sync       import job folders into MLflow
 
@@ -33,6 +36,8 @@ hydra:
         hetero-bench model=sage dataset=texas sweep=local_aggregation
         hetero-bench -m model=gcn,sage dataset=squirrel sweep=cagnn cluster=slurm
         hetero-bench metrics dataset=chameleon
+        hetero-bench diagnose dataset=files dataset.edges=e.csv dataset.nodes=n.csv dataset.label=class
+        hetero-bench study study=cagnn_table2 budget=quick
 
       Flags
         -m                    run every combination of comma-separated values

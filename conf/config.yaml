@@ -9,6 +9,8 @@ defaults:
   - recipe: auto
   - sweep: none
   - cluster: null
+  - study: null
+  - budget: quick
   - override hydra/job_logging: none
 
 command: train
@@ -40,6 +42,20 @@ train:
   workers: auto  # CPU processes
   kernels: auto  # fused CPU kernels, or with false plain torch
   replay: true  # on a GPU, run each epoch as one CUDA graph
+
+study:  # what a file in study/ may set
+  name: null
+  title: null
+  about: null
+  view: table
+  options: {}  # of the view
+  common: {}  # values for all cells
+  cells: []
+  claims: []
+  budgets: {}
+  shared_point: []  # with a sweep, these models all take the best one's best point
+  models: null  # only these of its models, as in [mlp,gcn]
+  datasets: null
 
 paths:
   output: outputs

@@ -1,7 +1,8 @@
 """Training an experiment's replicates, and keeping each stack as it finishes."""
 
+import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hetero_bench.experiment import Experiment, key_of
@@ -14,6 +15,24 @@ from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.workers import run_plan
 
 
+class Pace:
+    """The time of one replicate's epoch, taken from the end of the first: that one also builds and loads things."""
+
+    def __init__(self) -> None:
+        self.marks: list[tuple[float, int]] = []
+
+    def note(self, done: int) -> None:
+        if done > (self.marks[-1][1] if self.marks else 0):
+            self.marks[1:] = [(time.perf_counter(), done)]
+
+    @property
+    def seconds(self) -> float | None:
+        if len(self.marks) < 2:
+            return None
+        (start, first), (end, last) = self.marks
+        return (end - start) / (last - first)
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """`shelf` holds finished stacks. Only those of an identical experiment are taken from it."""
@@ -21,6 +40,7 @@ class Evaluation:
     experiment: Experiment
     plan: Plan
     shelf: Path
+    pace: Pace = field(default_factory=Pace)
 
     @property
     def folder(self) -> Path:
@@ -40,9 +60,15 @@ class Evaluation:
             return
         layout = f"{count(min(plan.workers, len(plan.stacks)), 'process')}, stacks of {plan.stack_size}"
         note(f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})")
+
+        def report(done: int) -> None:
+            progress.update(done)
+            if task.settings.patience is None:  # else `done` also counts the epochs that were saved
+                self.pace.note(done)
+
         with (
             Progress("Training", total=missing * task.settings.epochs) as progress,
-            closing(run_plan(task, plan, progress.update)) as stacks,
+            closing(run_plan(task, plan, report)) as stacks,
         ):
             for outcomes in stacks:
                 with deferring_interrupts():

@@ -45,6 +45,10 @@ class Experiment:
         check_model(self.task, plan.device)
         return plan
 
+    def check(self) -> None:
+        """The part of `plan` that holds however many cores there are, and whatever else runs."""
+        check_model(self.task, str(choose_device(self.config.train.device)))
+
     def _relations(self, embedding: relations.Embedding) -> np.ndarray | None:
         if self.config.dataset.relations is None or self.config.graph.noise:
             return None
@@ -54,7 +58,8 @@ class Experiment:
     def identity(self) -> dict[str, Any]:
         """Everything that decides a replicate's scores. Taken once, since the source may be edited while a job runs."""
         model = blank_model(self.task.model, self.task.x.shape[1], self.task.num_classes)
-        source = source_hash([type(model), *(type(part.module) for part in foreign_parts(model))])
+        inherited = (cls for cls in type(model).__mro__ if cls.__module__.startswith("hetero_bench."))
+        source = source_hash([type(model), *inherited, *(type(part.module) for part in foreign_parts(model))])
         data = {"fingerprint": self.graph.fingerprint, "splits": self.splits.hash}
         return scored_values(self.config) | data | {"source": source}
 

@@ -33,3 +33,8 @@ def check_writable(folder: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomically(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomically(path) as scratch:
+        scratch.write_bytes(content)

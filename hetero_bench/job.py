@@ -1,7 +1,9 @@
 """One job of the command line."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from hetero_bench.config.resolvers import model_label
 from hetero_bench.config.schema import Config
@@ -16,6 +18,13 @@ class Job:
     overrides: tuple[str, ...]  # as typed
     submission: str = ""  # the same for all jobs of one command, and after a requeue
     sharers: int | None = 1  # how many jobs share this machine; None for one on every core
+    composer: Callable[[tuple[str, ...], Mapping[str, Any]], Config] | None = None
+    notes: Mapping[str, Any] = field(default_factory=dict)  # added to result.json
+
+    def compose(self, overrides: tuple[str, ...], values: Mapping[str, Any]) -> Config:
+        """Another config from this job's files: with some overrides, and groups and keys set to `values`."""
+        assert self.composer is not None
+        return self.composer(overrides, values)
 
     @property
     def cores(self) -> int:

@@ -75,15 +75,16 @@ class Recording:
             warn(f"Class {label} has no training node in splits {splits}, and cannot be learned there.")
 
     def _record(self, values: Record) -> Record:
-        return plain(self.description | values | self.extra | {"id": self.id})
+        return plain(self.description | values | self.extra | dict(self.job.notes) | {"id": self.id})
 
     def _write(self, state: str) -> Record:
         outcomes = {r: o for evaluation in self.evaluations for r, o in evaluation.finished().items()}
         scores = score_replicates(self.experiment, outcomes)
         plan = self.evaluations[0].plan if self.evaluations else make_plan(self.experiment.task, self.job.cores)
+        pace = self.evaluations[0].pace.seconds if self.evaluations else None
         ending = {
             "state": "failed" if state == "complete" and scores["val"]["mean"] is None else state,
-            "environment": describe_environment(plan, self.started, time.time()),
+            "environment": describe_environment(plan, self.started, time.time()) | {"epoch_seconds": pace},
             "overrides": self.job.overrides,
         }
         record = self._record(scores | ending)

@@ -15,6 +15,15 @@ local_aggregation:
       texas wisconsin cornell: [0.05,     0.4,           256,          0.0005,             in]
       actor:                   [0.005,    0.5,           256,          0.0,                in]
       chameleon squirrel:      [0.005,    0.6,           512,          0.0,                both]
+      mixhop:                  [0.05,     0.1,           1024,         0.0,                both]
+      syn_products syn_cora:   [0.05,     0.5,           512,          0.0,                both]
+
+  # Signed features cannot be row-normalised. The paper has no syn-cora, which gets the settings of syn-products.
+  - models: [mlp, gcn, sage]
+    columns:        [graph.features]
+    rows:
+      mixhop:       [standardized]
+      syn_products: [raw]
 
 cagnn:
   - models: [mlp, gcn, sage, gat, gin]
@@ -94,6 +103,11 @@ authors:
     columns: [model.hidden]
     rows:
       "*":   [192]
+
+  - models: [mixhop]
+    columns:  [model.hidden, model.feature_dropout, train.lr, train.weight_decay, train.patience]
+    rows:
+      mixhop: [60,           0.5,                   1.0,      0.01,               200]
 
   # Its authors give a grid and no choice. The WebKB row is the better weight decay for h2gcn1 on Texas's validation.
   - models: [h2gcn1, h2gcn2]

@@ -4,7 +4,7 @@ import re
 
 from hetero_bench.errors import UserError, suggest
 
-COMMANDS = ("train", "metrics", "download", "list", "ui", "sync")
+COMMANDS = ("train", "metrics", "diagnose", "study", "report", "download", "list", "ui", "sync")
 
 # Hydra's flags that take a value, which must not be mistaken for a command word.
 FLAGS_WITH_VALUE = (

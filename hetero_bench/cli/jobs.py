@@ -1,22 +1,19 @@
 """What Hydra calls: one job, and the check of all of a multirun's jobs before the first starts."""
 
 import importlib
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from hetero_bench.cli.arguments import check_command
+from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.messages import explain
+from hetero_bench.cli.parsing import parse, refuse_unread
 from hetero_bench.config import resolvers
-from hetero_bench.config.checks import as_section
-
-if TYPE_CHECKING:
-    from hetero_bench.config.schema import Config
 
 
 class ReportedError(Exception):
@@ -46,7 +43,9 @@ def run_job(values: DictConfig) -> None:
 
         config = parse(values, Path(hydra.runtime.cwd))
         submission = folder.parent if _in_multirun(hydra) else folder
-        job = Job(config, folder, tuple(hydra.overrides.task), str(submission), _sharers(hydra))
+        composer = Composer(str(hydra.job.config_name), Path(hydra.runtime.cwd))
+        job = Job(config, folder, tuple(hydra.overrides.task), str(submission), _sharers(hydra), composer)
+        refuse_unread(config.command, job.typed_keys)
         importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.
@@ -57,23 +56,6 @@ def run_job(values: DictConfig) -> None:
         if folder != Path(hydra.runtime.cwd):
             with suppress(OSError):
                 folder.rmdir()  # only if the job wrote nothing
-
-
-def parse(values: DictConfig, cwd: Path) -> "Config":
-    """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
-    from hetero_bench.config.schema import Config
-
-    resolvers.register()
-    tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
-    own_space = as_section(tree["model"], "model").get("space", {})
-    tree["model"].pop("space", None)  # it is no argument of the model, and only this sweep reads it
-    if as_section(tree["sweep"], "sweep").get("name") == "model":
-        tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
-    if str(cwd) not in sys.path:
-        sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
-    config = Config.parse(tree)
-    paths = {key: cwd / path.expanduser() for key, path in vars(config.paths).items()}
-    return config.with_values({f"paths.{key}": os.path.normpath(path) for key, path in paths.items()})
 
 
 def _in_multirun(hydra: Any) -> bool:

@@ -13,7 +13,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, open_dict
 
-from hetero_bench.cli.jobs import parse, report
+from hetero_bench.cli.composing import Composer
+from hetero_bench.cli.jobs import report
+from hetero_bench.cli.parsing import parse, refuse_unread
 from hetero_bench.errors import UserError
 
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
@@ -35,10 +37,16 @@ def _check_jobs(master: DictConfig) -> None:
     from hetero_bench.experiment import Experiments
     from hetero_bench.job import Job
     from hetero_bench.search.space import Space
+    from hetero_bench.studies.cells import CELLS
 
-    experiments, job = None, None
+    experiments, job, composer = None, None, Composer(master.hydra.job.config_name, Path.cwd())
     for overrides, values in _job_values(master):
-        job = Job(parse(values, Path.cwd()), Path(master.hydra.sweep.dir), tuple(overrides))
+        job = Job(parse(values, Path.cwd()), Path(master.hydra.sweep.dir), tuple(overrides), composer=composer)
+        refuse_unread(job.config.command, job.typed_keys)
+        if job.config.command == "study" and job.config.cluster and job.config.sweep.job == 0:
+            from hetero_bench.commands.study import plan
+
+            plan(job)
         if job.config.command == "train":
             experiments = experiments if experiments and experiments.folder == job.data else Experiments(job.data)
             experiment = experiments.load(job.config)
@@ -50,7 +58,8 @@ def _check_jobs(master: DictConfig) -> None:
         _require_slurm()
         print(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
         if job.config.mlflow.enabled:
-            afterwards.callback(_import_results, job.config.paths.output, job.folder)
+            output = job.config.paths.output
+            afterwards.callback(_import_results, output, output / CELLS if job.config.study else job.folder)
 
 
 def _job_values(master: DictConfig) -> Iterator[tuple[list[str], DictConfig]]:

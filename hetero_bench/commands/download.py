@@ -3,6 +3,7 @@
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data import relations
+from hetero_bench.data.families import with_all_levels
 from hetero_bench.errors import UserError
 from hetero_bench.job import Job
 from hetero_bench.terminal import count, warn
@@ -13,14 +14,13 @@ def run(job: Job) -> None:
     datasets = [job.config.dataset]
     embeddings = [name for name in relations.UPSTREAM_NAMES if name == job.config.model.arguments.get("embedding")]
     if "dataset" not in job.typed_keys and not job.config.dataset.reader.files():
-        everything = (DatasetConfig.parse(builtin.read(f"dataset/{name}")) for name in builtin.options("dataset"))
-        datasets = [dataset for dataset in everything if dataset.reader.files()]
+        datasets = [DatasetConfig.stored(name) for name in builtin.stored_datasets()]
         embeddings = list(relations.UPSTREAM_NAMES)
 
     failed = []
     for dataset in datasets:
         try:
-            names = dataset.reader.files()
+            names = with_all_levels(dataset.reader.files())
             if dataset.relations:
                 names += [relations.file_name(dataset.relations, embedding) for embedding in embeddings]
             size = sum(len(job.data.read(name)) for name in names)

@@ -3,7 +3,15 @@
 from hetero_bench.config import builtin
 from hetero_bench.terminal import show_rows
 
-GROUPS = {"dataset": "Data sets", "model": "Models", "split": "Splits", "recipe": "Recipes", "sweep": "Sweeps"}
+GROUPS = {
+    "dataset": "Data sets",
+    "model": "Models",
+    "split": "Splits",
+    "recipe": "Recipes",
+    "sweep": "Sweeps",
+    "study": "Studies",
+    "budget": "Budgets",
+}
 
 
 def run() -> None:

@@ -31,6 +31,11 @@ def options(group: str) -> dict[str, str]:
     return described
 
 
+def stored_datasets() -> list[str]:
+    """Those whose files are pinned."""
+    return [name for name in options("dataset") if name not in ("synthetic", "files", "pyg")]
+
+
 def model_defaults(name: str) -> dict[str, Any]:
     """A model's arguments as its file gives them, where no recipe applies."""
     arguments = {key: value for key, value in read(f"model/{name}").items() if key not in NOT_ARGUMENTS}

@@ -61,6 +61,11 @@ def check(key: str, value: Any, annotation: Any) -> Any:
     """The value as the annotated type, or an error that says what the key takes."""
     if isinstance(annotation, type) and is_dataclass(annotation):
         return build(annotation, value, key)
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is tuple and is_dataclass(arguments[0]) and isinstance(value, list):
+        return tuple(check(f"{key}[{index}]", item, arguments[0]) for index, item in enumerate(value))
+    if origin is dict and isinstance(value, Mapping):
+        return {name: check(f"{key}.{name}", item, arguments[1]) for name, item in value.items()}
     try:
         return _convert(value, annotation)
     except _MismatchError:

@@ -6,19 +6,30 @@ from omegaconf import OmegaConf
 
 from hetero_bench.config import builtin, recipes, resolvers
 from hetero_bench.config.recipes import Published
-from hetero_bench.config.schema import Config, flatten
+from hetero_bench.config.schema import Config, Tree, flatten
 from hetero_bench.data.splits import SplitSettings
 
 SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")
 LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.paper")
 # These change how fast the replicates train. At most they change rounding, or which random masks are drawn.
 EXECUTION_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay")
+# Keys that came after the first release. While unset they are no part of an identity, so earlier sweeps resume.
+LATER_KEYS = ("dataset.features_from",)
 
 
 def scored_values(config: Config) -> dict[str, Any]:
     """The values that decide a replicate's scores, by dotted key."""
-    values = flatten({section: config.tree[section] for section in SCORED_SECTIONS})
-    return {k: v for k, v in values.items() if k not in (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds")}
+    return scored_in(config.tree)
+
+
+def scored_in(tree: Tree) -> dict[str, Any]:
+    values = flatten({section: tree[section] for section in SCORED_SECTIONS})
+    unscored = (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds", *(key for key in LATER_KEYS if values.get(key) is None))
+    return {key: value for key, value in values.items() if key not in unscored}
+
+
+def changes_data(key: str) -> bool:
+    return key.startswith(("dataset.", "split.")) or key in ("graph.noise", "graph.seed")
 
 
 def departures(config: Config) -> list[str]:

@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import show
 
-WRITING_COMMANDS = ("train", "metrics")
+WRITING_COMMANDS = ("train", "metrics", "study", "diagnose")
 
 
 def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -11,14 +11,16 @@ from hetero_bench.bounds import Count, DropoutRate, Natural, Port
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.data.edges import Neighbors
+from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, SplitSettings
-from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.data.synthetic import Borrowed, Synthetic
 from hetero_bench.data.transforms import GraphSettings, Scaling, add_noise
-from hetero_bench.errors import UserError
+from hetero_bench.errors import UserError, suggest
 from hetero_bench.search.settings import SweepSettings
+from hetero_bench.studies.settings import Budget
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import ModelFactory
 
@@ -28,6 +30,8 @@ READERS: dict[str, type[Reader]] = {
     "geom_gcn": GeomGcn,
     "planetoid": Planetoid,
     "heterophilous": Heterophilous,
+    "mixhop": MixHopGraphs,
+    "h2gcn": H2gcnGraphs,
     "synthetic": Synthetic,
 }
 
@@ -48,7 +52,18 @@ class DatasetConfig:
     def parse(cls, values: Any) -> "DatasetConfig":
         own, others = _divide(cls, values, "dataset")
         kind = check("dataset.format", others.pop("format", None), Literal[tuple(READERS)])
-        return cls(**own, reader=build(READERS[kind], others, "dataset"))
+        donor = others.pop("features_from", None) if kind == "synthetic" else None
+        reader = build(READERS[kind], others, "dataset")
+        if donor is not None:
+            assert isinstance(reader, Synthetic)
+            reader = Borrowed(reader, cls.stored(str(donor), "dataset.features_from").reader)
+        return cls(**own, reader=reader)
+
+    @classmethod
+    def stored(cls, name: str, key: str = "dataset") -> "DatasetConfig":
+        if name not in (names := builtin.stored_datasets()):
+            raise UserError(f"{key}={name} is not a stored data set. {suggest(name, names, f'{key}=')}")
+        return cls.parse(builtin.read(f"dataset/{name}"))
 
 
 @dataclass(frozen=True)
@@ -126,6 +141,8 @@ class Sections:
     paths: Paths
     mlflow: MlflowConfig
     cluster: Any = None
+    study: Any = None  # checked by its command
+    budget: Budget = field(default_factory=Budget)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +155,7 @@ class Config(Sections):
     @classmethod
     def parse(cls, tree: Tree) -> "Config":
         sections = check_arguments(Sections, tree, "")
+        sections["sweep"].require_active(spreads_cells=sections["command"] == "study")
         sections["dataset"] = DatasetConfig.parse(tree["dataset"])
         sections["model"] = ModelConfig.parse(tree["model"])
         if "cluster" in tree:

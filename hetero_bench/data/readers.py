@@ -63,7 +63,7 @@ class Planetoid:
 
     def read(self, folder: DataFolder) -> tuple[Graph, Splits]:
         *pickles, index = (folder.read(name) for name in self.files()[:6])
-        all_x, all_y, test_x, test_y, neighbors = (_ArrayUnpickler(content).load() for content in pickles)
+        all_x, all_y, test_x, test_y, neighbors = (ArrayUnpickler(content).load() for content in pickles)
         nodes = np.concatenate([np.arange(len(all_y)), np.array(index.split(), dtype=np.int64)])
 
         # Fifteen Citeseer nodes have no row. The papers' splits use them, as class 0 without features.
@@ -71,8 +71,7 @@ class Planetoid:
         y = np.zeros(len(neighbors), dtype=np.int64)
         x[nodes] = sp.vstack([all_x, test_x]).toarray()
         y[nodes] = np.concatenate([all_y, test_y]).argmax(axis=1)
-        edge_index = np.array([(u, v) for u, targets in neighbors.items() for v in targets]).T
-        return Graph.create(x, y, edge_index, directed=False), _geom_gcn_splits(folder, self.stem)
+        return Graph.create(x, y, edges_of(neighbors), directed=False), _geom_gcn_splits(folder, self.stem)
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,10 @@ class Heterophilous:
         return Graph.create(x, y, edge_index, directed=self.directed), splits
 
 
+def edges_of(neighbors: dict[int, list[int]]) -> np.ndarray:
+    return np.array([(u, v) for u, targets in neighbors.items() for v in targets]).T
+
+
 def _split_files(stem: str) -> list[str]:
     return [f"geom-gcn/splits/{stem}_split_0.6_0.2_{index}.npz" for index in range(10)]
 
@@ -102,7 +105,7 @@ def _geom_gcn_splits(folder: DataFolder, stem: str) -> Splits:
     return Splits.from_masks("geom_gcn", *(np.stack([f[f"{part}_mask"] for f in files]) for part in PARTS))
 
 
-class _ArrayUnpickler(pickle.Unpickler):
+class ArrayUnpickler(pickle.Unpickler):
     """Builds arrays and containers only. `DataFolder.read` has already matched the checksum."""
 
     TODAYS_MODULES = (
@@ -111,6 +114,7 @@ class _ArrayUnpickler(pickle.Unpickler):
         ("numpy", "dtype"),
         ("numpy", "ndarray"),
         ("numpy._core.multiarray", "_reconstruct"),
+        ("numpy._core.multiarray", "scalar"),
         ("scipy.sparse", "csr_matrix"),
     )
 
@@ -121,4 +125,4 @@ class _ArrayUnpickler(pickle.Unpickler):
         for todays_module, allowed in self.TODAYS_MODULES:
             if name == allowed:
                 return getattr(importlib.import_module(todays_module), name)
-        raise pickle.UnpicklingError(f"{module}.{name} has no place in a Planetoid file")
+        raise pickle.UnpicklingError(f"{module}.{name} has no place in a file of arrays")

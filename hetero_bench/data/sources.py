@@ -20,8 +20,17 @@ SOURCES = {
     "geom-gcn-2022": f"{GITHUB}/graphdml-uiuc-jlu/geom-gcn/1124af17444d7fd09686504ec46caa3f39f4f632",
     "planetoid": f"{GITHUB}/kimiyoung/planetoid/af6abf468a772cc055bec88c52e4d6f51b7c37e3",
     "heterophilous-graphs": (f"{GITHUB}/yandex-research/heterophilous-graphs/a431395582e929d88271309716bea4fe24ce6318"),
+    "mixhop": f"{GITHUB}/samihaija/mixhop/af9866ae49336c6f8f65f3077d239e856b62a88a",
+    "graff": f"{GITHUB}/JRowbottomGit/graff/97ea6b5048c227b0873c62d434d78d4d4bf7f51d",
+    "h2gcn": "https://public-files.jiongzhu.net",  # no repository: the checksum alone pins it
 }
 TIMEOUT_SECONDS = 20
+
+
+class MissingDataError(UserError):
+    """A pinned file that cannot be had. A study goes on without the cells that need it."""
+
+    file = ""
 
 
 def default_folder() -> Path:
@@ -62,6 +71,14 @@ class DataFolder:
         """The verified content of a file, which is downloaded first if it is missing."""
         if name not in checksums():
             raise UserError(f"{name} is not a pinned data file. `hetero-bench list` shows the data sets.")
+        try:
+            return self._read(name)
+        except UserError as error:
+            missing = MissingDataError(str(error))
+            missing.file = name
+            raise missing from error
+
+    def _read(self, name: str) -> bytes:
         path = self.root / name
         try:
             if not path.exists():

@@ -1,8 +1,9 @@
 """Generated graphs of a chosen homophily, by label-dependent preferential attachment."""
 
 import random
+import warnings
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
@@ -10,7 +11,8 @@ import numpy as np
 
 from hetero_bench import memory
 from hetero_bench.bounds import Count, Natural, Share
-from hetero_bench.data.graph import Graph, Size
+from hetero_bench.data.graph import Graph, Size, compact
+from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.errors import UserError
 
@@ -51,6 +53,14 @@ class Synthetic:
         """Known before the graph is, so that a job that cannot fit is refused without generating it."""
         features = max(MIN_FEATURES, self.num_classes)
         return Size(self.num_nodes, features, self.num_classes, 2 * self.m * self.num_nodes, features * self.num_nodes)
+
+    @property
+    def map_bound(self) -> float:
+        """The best accuracy from a node's own features: the chance that its class's feature is the largest."""
+        from scipy.special import ndtr
+
+        noise, weights = np.polynomial.hermite_e.hermegauss(96)
+        return float(weights @ ndtr(noise + SEPARATION) ** (self.num_classes - 1) / weights.sum())
 
     def compatibility(self) -> np.ndarray:
         """H. Circular mixing halves the weight with each step between classes placed on a circle."""
@@ -97,3 +107,32 @@ class Synthetic:
         ring = np.stack([core, np.roll(core, 1)])
         grown = np.stack([np.arange(self.core_size, self.num_nodes).repeat(self.m), targets.ravel()])
         return np.concatenate([ring, grown], axis=1)
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    """A generated graph whose class c carries the features of random nodes of the donor's c-th largest class."""
+
+    generated: Synthetic
+    donor: Reader
+
+    def files(self) -> list[str]:
+        return self.donor.files()
+
+    def read(self, folder: DataFolder) -> tuple[Graph, None]:
+        donor, _ = self.donor.read(folder)
+        sizes = np.bincount(donor.y[donor.y >= 0])
+        if (classes := np.count_nonzero(sizes)) < self.generated.num_classes:
+            raise UserError(f"dataset.features_from has {classes} classes. Lower dataset.num_classes to that.")
+        graph, numbers = self.generated.generate(), np.random.default_rng([self.generated.seed, 1])
+        rows = np.empty(graph.num_nodes, dtype=np.int64)
+        for label, matched in enumerate(np.argsort(-sizes, stable=True)[: self.generated.num_classes]):
+            members = graph.y == label
+            rows[members] = np.resize(numbers.permutation(np.flatnonzero(donor.y == matched)), members.sum())
+        if repeated := len(rows) - len(np.unique(rows)):
+            warnings.warn(
+                f"dataset.features_from has too few nodes, so {repeated:,} nodes repeat another's features, which "
+                "leaks labels between splits. Lower dataset.num_nodes.",
+                stacklevel=1,
+            )
+        return replace(graph, x=compact(donor.x[rows])), None

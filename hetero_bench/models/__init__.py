@@ -20,6 +20,7 @@ from hetero_bench.models.nlgnn import NLGNN
 from hetero_bench.models.ph_gcn import PHGCN
 from hetero_bench.models.plain import GAT, GCN, GIN, MLP, SAGE
 from hetero_bench.models.residual import ResidualGNN
+from hetero_bench.models.ungated import Ungated
 
 __all__ = [
     "CAGNN",
@@ -38,4 +39,5 @@ __all__ = [
     "GeomGCN",
     "MixHop",
     "ResidualGNN",
+    "Ungated",
 ]

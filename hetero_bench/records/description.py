@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.splits import Splits
+from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
 
@@ -25,22 +27,29 @@ def describe_graph(config: Config, graph: Graph) -> Record:
         "features": graph.x.shape[1],
         "directed": graph.directed,
     }
+    if isinstance(config.dataset.reader, Synthetic):
+        dataset["map_bound"] = config.dataset.reader.map_bound
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)
     return plain({"config": config.tree, "dataset": dataset, "graph_metrics": metrics})
+
+
+def describe_splits(splits: Splits) -> Record:
+    return {
+        "name": splits.name,
+        "hash": splits.hash,
+        "available": splits.available,
+        "indices": [split.index for split in splits.members],
+        "sizes": [split.sizes for split in splits.members],
+    }
 
 
 def describe_experiment(experiment: "Experiment") -> Record:
     config, splits = experiment.config, experiment.splits
     published = published_score(config, splits.name)
     return describe_graph(config, experiment.graph) | {
-        "split": {
-            "name": splits.name,
-            "hash": splits.hash,
-            "available": splits.available,
-            "indices": [split.index for split in splits.members],
-            "sizes": [split.sizes for split in splits.members],
-        },
+        "split": describe_splits(splits),
         "recipe": {"name": config.recipe.name, "changed": departures(config)},
         "published": asdict(published) if published else None,
         "score": config.dataset.score,
+        "source": experiment.identity["source"],
     }

@@ -24,8 +24,11 @@ class SweepSettings:
     def __post_init__(self) -> None:
         if self.sampler == "tpe" and self.trials is None:
             raise UserError("TPE needs a budget. Set sweep.trials to a number.")
-        asked = self.trials or self.jobs > 1 or self.workers != "auto" or self.prunes or self.fresh
-        if not self.active and (asked or self.select != "shared"):
+
+    def require_active(self, spreads_cells: bool) -> None:
+        """A study spreads its cells over the workers and jobs, with or without a sweep."""
+        spread = (self.jobs > 1 or self.workers != "auto") and not spreads_cells
+        if not self.active and (spread or self.trials or self.prunes or self.fresh or self.select != "shared"):
             raise UserError("The sweep.* keys need a sweep. Add sweep=cagnn, local_aggregation or tpe.")
 
     @property

@@ -12,7 +12,7 @@ from typing import Any
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from hetero_bench.config.checks import show
-from hetero_bench.config.protocol import scored_values
+from hetero_bench.config.protocol import changes_data, scored_values
 from hetero_bench.config.schema import Config, flatten
 from hetero_bench.errors import UserError, suggest
 from hetero_bench.training.footprint import blank_model
@@ -83,10 +83,6 @@ class Space:
     @cached_property
     def _grid(self) -> list[tuple[Any, ...]]:
         return list(itertools.product(*map(_listed, self.distributions.values())))
-
-
-def changes_data(key: str) -> bool:
-    return key.startswith(("dataset.", "split.")) or key in ("graph.noise", "graph.seed")
 
 
 def _parse(key: str, entry: Any) -> Distribution:

@@ -35,6 +35,8 @@ def metric_rows(record: Record) -> Iterator[Row]:
         yield name, _decimals(metrics[key])
     for label, row in enumerate(metrics["compatibility"]):
         yield f"Neighbours of class {label}", _decimals(row)
+    if bound := record["dataset"].get("map_bound"):
+        yield "MAP bound", f"{bound:.1%} from a node's own features"
     yield "Fingerprint", record["dataset"]["fingerprint"]
 
 

@@ -1,7 +1,7 @@
 import pytest
 from hydra import compose, initialize_config_dir
 
-from hetero_bench.cli.jobs import parse
+from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.search.space import Space

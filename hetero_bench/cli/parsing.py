@@ -1,0 +1,49 @@
+"""From Hydra's values to the checked config."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from hetero_bench.config import resolvers
+from hetero_bench.config.checks import as_section
+from hetero_bench.errors import UserError
+
+if TYPE_CHECKING:
+    from hetero_bench.config.schema import Config
+
+READ_BY = {"study": ("study",), "budget": ("study", "diagnose")}
+
+
+def parse(values: DictConfig, cwd: Path) -> "Config":
+    """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
+    from hetero_bench.config.schema import Config
+
+    resolvers.register()
+    tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
+    _drop_unread(tree)
+    own_space = as_section(tree["model"], "model").get("space", {})
+    tree["model"].pop("space", None)  # it is no argument of the model, and only this sweep reads it
+    if as_section(tree["sweep"], "sweep").get("name") == "model":
+        tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
+    if str(cwd) not in sys.path:
+        sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
+    config = Config.parse(tree)
+    paths = {key: cwd / path.expanduser() for key, path in vars(config.paths).items()}
+    return config.with_values({f"paths.{key}": os.path.normpath(path) for key, path in paths.items()})
+
+
+def _drop_unread(tree: dict[str, Any]) -> None:
+    """These sections are no part of a training's record."""
+    for section, commands in READ_BY.items():
+        if tree.get("command") not in commands:
+            tree.pop(section, None)
+
+
+def refuse_unread(command: str, typed_keys: set[str]) -> None:
+    for key in sorted(typed_keys):
+        if (commands := READ_BY.get(key.split(".")[0])) and command not in commands:
+            words = " or ".join(f"`hetero-bench {word}`" for word in commands)
+            raise UserError(f"{key} has no effect on {command}. Remove it, or start the line with {words}.")

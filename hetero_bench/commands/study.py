@@ -1,0 +1,72 @@
+"""`hetero-bench study`: run the cells of a table or figure that are missing, then write it."""
+
+from hetero_bench.config.checks import build
+from hetero_bench.errors import UserError
+from hetero_bench.files import check_writable
+from hetero_bench.job import Job
+from hetero_bench.pages import screen
+from hetero_bench.pages.page import Bullets, Heading
+from hetero_bench.records.spreadsheet import write_csv
+from hetero_bench.studies.cells import Cell, Planner
+from hetero_bench.studies.claims import VERDICTS, Claim, Findings, judge
+from hetero_bench.studies.digest import REPORT, keep_page
+from hetero_bench.studies.page import budget_notes, cell_numbers, study_page
+from hetero_bench.studies.results import Result
+from hetero_bench.studies.retuning import at_shared_points
+from hetero_bench.studies.running import run_cells
+from hetero_bench.studies.settings import StudySettings
+from hetero_bench.studies.views import open_view
+from hetero_bench.terminal import count, note
+
+
+def run(job: Job) -> None:
+    planner, cells = plan(job)
+    check_writable(job.folder)
+    failed = run_cells(job, cells, alone=planner.study.view == "timing")
+    if job.config.sweep.job == 0:  # one of `sweep.jobs` finishes for all
+        if searches := [cell for cell in cells if planner.study.shared_point and cell.config.sweep.active]:
+            successors = at_shared_points(planner, [Result.of(cell, failed.get(cell.folder)) for cell in searches])
+            cells = [successors.get(cell, cell) for cell in cells]
+            failed |= run_cells(job, list(successors.values()))
+        _write(planner, [Result.of(cell, failed.get(cell.folder)) for cell in cells])
+    if failed:
+        raise UserError(f"{count(len(failed), 'cell')} failed, as the warnings say. Correct that, and run this again.")
+
+
+def plan(job: Job) -> tuple[Planner, list[Cell]]:
+    """Check the whole study, and say how much there is to do."""
+    study = build(StudySettings, job.config.study, "study")
+    open_view(study)
+    if job.config.sweep.fresh or (study.shared_point and job.config.sweep.select != "shared"):
+        key = "sweep.fresh" if job.config.sweep.fresh else "sweep.select"
+        raise UserError(f"{key} does not go with this study. Remove it; another paths.output starts afresh.")
+    planner = Planner(job, study, job.config.budget)
+    cells = planner.cells()
+    distinct = {cell.folder: cell for cell in cells if cell.folder}.values()
+    missing = [cell for cell in distinct if cell.result() is None]
+    shared = [c for c in cells if study.shared_point and c.config.sweep.active and c.folder]
+    afterwards = sum(planner.cell(cell.values, point={}).trainings for cell in shared)
+    note(
+        f"{study.name}: {count(sum(cell.trainings for cell in missing), 'training')} to run, in "
+        f"{count(len(missing), 'cell')}{f', then up to {afterwards:,} at the shared points' * bool(shared)}; "
+        f"{len(distinct) - len(missing)} finished already, {sum(not cell.folder for cell in cells)} without data"
+    )
+    for line in budget_notes(planner, cells):
+        note(line)
+    return planner, cells
+
+
+def _write(planner: Planner, results: list[Result]) -> None:
+    study, output = planner.study, planner.job.config.paths.output
+    shown = open_view(study)(results) if any(result.record for result in results) else Findings()
+    claims = [*(judge(claim, results) for claim in study.claims), *shown.claims]
+    if planner.budget.name == "smoke" and any(result.cell.cuts for result in results):
+        claims = [Claim(claim.says, None, "A smoke run trains too little to judge.") for claim in claims]
+    findings = Findings(shown.blocks, claims)
+    page, folder = study_page(planner, results, findings), output / REPORT / str(study.name)
+    write_csv(folder / "cells.csv", cell_numbers(results, output))
+    verdicts = [(claim.says, VERDICTS[claim.held]) for claim in findings.claims]
+    keep_page(page, folder, {"budget": planner.budget.name, "claims": verdicts})
+    judged = [f"{VERDICTS[claim.held].capitalize()}: {claim.says} {claim.evidence}" for claim in findings.claims]
+    screen.show([Heading(page.title), *page.blocks[1 : -1 if judged else None], Bullets(judged)])
+    print(f"\nWrote {folder / folder.name}.html, with its tables and figures beside it")

@@ -1,0 +1,26 @@
+"""Writing a page to a folder, in every format."""
+
+from pathlib import Path
+
+from hetero_bench.files import write_bytes, write_text
+from hetero_bench.pages import html, latex, markdown
+from hetero_bench.pages.charts import Chart
+from hetero_bench.pages.page import Page, Table
+from hetero_bench.records.spreadsheet import write_csv
+
+
+def publish(page: Page, folder: Path, stem: str) -> list[str]:
+    """The page as `<stem>.md`, `.tex` and `.html`, its charts as PNG and PDF, and all numbers as CSV."""
+    texts = {"md": markdown.render(page, folder), "tex": latex.render(page), "html": html.render(page, folder)}
+    written = [f"{stem}.{suffix}" for suffix in texts]
+    for name, text in zip(written, texts.values(), strict=True):
+        write_text(folder / name, text)
+    for block in page.blocks:
+        if isinstance(block, Table | Chart) and block.numbers is not None:
+            write_csv(folder / f"{block.name}.csv", block.numbers)
+            written.append(f"{block.name}.csv")
+        if isinstance(block, Chart):
+            for name, content in {f"{block.name}.png": block.png, f"{block.name}.pdf": block.pdf}.items():
+                write_bytes(folder / name, content)
+                written.append(name)
+    return written

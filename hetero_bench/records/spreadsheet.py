@@ -1,0 +1,26 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hetero_bench.files import atomically
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMULA, NUMBER = re.compile(r"\s*[=+\-@]|[\t\r]"), re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def write_csv(path: Path, frame: "pd.DataFrame") -> None:
+    frame = frame.rename(columns=as_text)
+    for column, kind in enumerate(frame.dtypes):
+        if kind.kind == "O":
+            frame.isetitem(column, [as_text(value) for value in frame.iloc[:, column]])
+    with atomically(path) as scratch:
+        frame.to_csv(scratch, index=False, compression=None)
+
+
+def as_text(value: Any) -> Any:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads it."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) and not NUMBER.fullmatch(value) else value

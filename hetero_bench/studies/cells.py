@@ -1,0 +1,184 @@
+"""A study's cells as checked configs, cut to the budget, each with the folder that holds or will hold its result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hetero_bench.analysis.runs import read_runs
+from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import EXECUTION_KEYS, scored_in
+from hetero_bench.config.resolvers import slug
+from hetero_bench.config.schema import Config, Tree, flatten
+from hetero_bench.data.sources import MissingDataError
+from hetero_bench.data.splits import Splits
+from hetero_bench.errors import UserError
+from hetero_bench.experiment import Experiment, Experiments, key_of
+from hetero_bench.job import Job
+from hetero_bench.records.description import RESULT, describe_splits
+from hetero_bench.records.formats import Record, read_json
+from hetero_bench.studies.selection import Selection, key_of_override
+from hetero_bench.studies.settings import Budget, StudySettings, Values, matches, value_of
+from hetero_bench.terminal import count, warn
+
+CELLS = "cells"
+# The fingerprint stands for the other `dataset.*` keys.
+DATASET_KEYS = ("dataset.score", "dataset.relations", "dataset.nic_neighbors")
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    values: Values
+    config: Config
+    folder: Path | None = None  # None if its data is missing
+    missing: str = ""
+    cuts: tuple[str, ...] = ()
+    trainings: int = 0
+    work: float = 0  # roughly in proportion to its time
+    overrides: tuple[str, ...] = ()
+    notes: Record = field(default_factory=dict)  # for its result.json
+
+    @property
+    def title(self) -> str:
+        subject = self.config.model.name if self.config.command == "train" else self.config.command
+        return f"{subject} on {self.config.dataset.name}"
+
+    def result(self) -> Record | None:
+        """None while there is work left, which includes mending a damaged folder."""
+        if self.folder is None or not (self.folder / RESULT).exists():
+            return None
+        try:
+            record = read_json(self.folder / RESULT)
+        except UserError:
+            return None
+        diverged = record.get("state") == "failed" and {r["state"] for r in record["replicates"]} == {"diverged"}
+        return record if record.get("state", "complete") == "complete" or diverged else None
+
+
+class Planner:
+    def __init__(self, job: Job, study: StudySettings, budget: Budget) -> None:
+        self.job, self.study, self.budget = job, study, budget
+        self.selection = Selection.of(study, budget, job.overrides)
+        self.experiments = Experiments(job.data)
+        self.unavailable: dict[str, str] = {}  # so that a download is tried once
+
+    def cells(self) -> list[Cell]:
+        """Any mistake in any of them shows now. Those on one graph are planned together, so it is read once."""
+        listed = self.selection.cells
+        order = sorted(range(len(listed)), key=lambda i: [repr(v) for v in listed[i].items() if "dataset" in v[0]])
+        cells = {index: self.cell(listed[index]) for index in order}
+        return [cells[index] for index in range(len(listed))]
+
+    def cell(self, values: Values, point: Mapping[str, Any] | None = None) -> Cell:
+        """With a `point`, the cell is trained there and not tuned."""
+        overrides, shared = self.selection.overrides, self.study.shared_point
+        if shared and (point is not None or value_of(values, "model") not in shared):
+            overrides = tuple(o for o in overrides if key_of_override(o).split(".")[0] != "sweep")
+        caps, changes = self._limits(values, {key_of_override(override) for override in overrides})
+        chosen = {"command": "train", **values, **changes, **(point or {})}
+        try:
+            config = self.job.compose(overrides, chosen)
+            if shared and config.sweep.active:
+                config = config.with_values({"train.seeds": 1})  # its result only chooses the point
+            typed = (*(f"{key}={show(value)}" for key, value in chosen.items() if key != "command"), *overrides)
+            cell = Cell(values, config, cuts=tuple(f"{k}={show(v)}" for k, v in changes.items()), overrides=typed)
+            return self._placed(cell, caps)
+        except UserError as error:
+            described = " ".join(f"{key}={show(value)}" for key, value in values.items())
+            raise UserError(f"In the cell {described}: {error}") from error
+
+    def _limits(self, values: Values, typed: set[str]) -> tuple[dict[str, int], Values]:
+        caps: dict[str, int] = {}
+        changes: Values = {}
+        for cut in self.study.cuts(self.budget):
+            if matches(values, cut.where):
+                caps, changes = (cut.given, cut.set) if cut.full else (caps | cut.given, changes | cut.set)
+        keys = {"epochs": "train.epochs", "seeds": "train.seeds", "splits": "split.indices", "trials": "sweep.trials"}
+        caps = {name: cap for name, cap in caps.items() if keys[name] not in typed} | self.budget.given
+        return caps, {key: value for key, value in changes.items() if key not in typed}
+
+    def _placed(self, cell: Cell, caps: dict[str, int]) -> Cell:
+        try:
+            for name in set(cell.config.dataset.reader.files()) & self.unavailable.keys():
+                return replace(cell, missing=self.unavailable[name])
+            experiment = self.experiments.load(cell.config)
+            if cell.config.command == "metrics":
+                key = key_of([experiment.graph.fingerprint, cell.config.dataset.nic_neighbors])
+                return replace(cell, folder=self._folder("metrics", cell.config, key), cuts=())
+            return self._training(_capped(cell, experiment.splits, caps))
+        except MissingDataError as error:
+            if error.file not in self.unavailable:
+                warn(str(error))
+            self.unavailable[error.file] = f"{error.file} is missing from the data folder, or corrupt"
+            return replace(cell, missing=self.unavailable[error.file])
+
+    def _training(self, cell: Cell) -> Cell:
+        config, experiment = cell.config, self.experiments.load(cell.config)
+        if not self.job.config.cluster:  # whose GPUs cannot be seen from its login node
+            experiment.check()
+        key = result_key(config.tree, experiment.graph.fingerprint, describe_splits(experiment.splits))
+        trainings, source, apart = len(experiment.task.replicates), experiment.identity["source"], None
+        if config.sweep.active:
+            from hetero_bench.search.space import Space
+
+            space = Space.of(config, {key_of_override(override) for override in cell.overrides})
+            trainings += len(space.slots) * len(experiment.splits.members)
+            apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
+        elif self.study.view == "timing":
+            apart = [flatten(config.tree)[name] for name in EXECUTION_KEYS]
+        folder = self._folder(config.model.name, config, key_of([key, source, apart]))
+        if apart is None:
+            # The first release did not record the source. Only its own models are known to be unchanged.
+            sources = (source, None) if config.model.convention is None else (source,)
+            folder = next((self._finished[key, s] for s in sources if (key, s) in self._finished), folder)
+        return replace(cell, folder=folder, trainings=trainings, work=trainings * _work(experiment))
+
+    def _folder(self, subject: str, config: Config, key: str) -> Path:
+        return config.paths.output / CELLS / f"{slug(subject)}_{slug(config.dataset.name)}_{key}"
+
+    @cached_property
+    def _finished(self) -> dict[tuple[str, str | None], Path]:
+        """The plain runs that are there already, whichever command made them; of equal ones, the earliest."""
+        runs = sorted(read_runs(self.job.config.paths.output, []), key=lambda run: -run.started)
+        return {
+            (
+                result_key(run.record["config"], run.fingerprint, run.record["split"]),
+                run.record.get("source"),
+            ): run.folder
+            for run in runs
+            if run.record.get("state") == "complete" and "sweep" not in run.record
+        }
+
+
+def result_key(tree: Tree, fingerprint: str, split: Record) -> str:
+    """Equal for two configs that give the same result, however they name the data and the splits."""
+    everything = flatten(tree)
+    values = {key: value for key, value in scored_in(tree).items() if key.split(".")[0] not in ("dataset", "split")}
+    values |= {key: everything.get(key) for key in (*DATASET_KEYS, "train.seeds")}
+    numbers = {key: float(value) for key, value in values.items() if type(value) is int}  # 0 is 0.0
+    return key_of([values | numbers, fingerprint, split["hash"], split["indices"]])
+
+
+def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
+    config, indices = cell.config, [split.index for split in splits.members]
+    changes: Values = {}
+    cuts = list(cell.cuts)
+    wanted = {"epoch": config.train.epochs, "split": len(indices), "seed": config.train.seeds}
+    if config.sweep.active:
+        from hetero_bench.search.space import Space
+
+        wanted["trial"] = len(Space.of(config, {key_of_override(override) for override in cell.overrides}).slots)
+    for noun, number in wanted.items():
+        if (cap := caps.get(f"{noun}s", number)) < number:
+            key = {"split": "split.indices", "trial": "sweep.trials"}.get(noun, f"train.{noun}s")
+            changes[key] = indices[:cap] if noun == "split" else cap
+            cuts.append(f"{cap:,} of {count(number, noun)}")
+    typed = (*cell.overrides, *(f"{key}={show(value)}" for key, value in changes.items()))
+    return replace(cell, config=config.with_values(changes), cuts=tuple(cuts), overrides=typed)
+
+
+def _work(experiment: Experiment) -> float:
+    size, model = experiment.task.size, experiment.config.model.arguments
+    width, depth = model.get("hidden", 64), model.get("layers", 2)
+    return experiment.config.train.epochs * depth * width * (size.nodes * (width + 64) + 8 * size.edges)

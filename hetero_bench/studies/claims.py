@@ -1,0 +1,60 @@
+"""Whether what a paper says holds in our numbers."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from hetero_bench.analysis.runs import Run
+from hetero_bench.pages.page import Block, Entry, Table
+from hetero_bench.studies.results import Grid, Result, as_grid, columns_of
+from hetero_bench.studies.settings import Expectation, matches
+
+VERDICTS = {True: "held", False: "did not hold", None: "not tested"}
+UNRUN = "Not all of its cells have a result."
+
+
+@dataclass(frozen=True)
+class Claim:
+    says: str
+    held: bool | None
+    evidence: str = UNRUN
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a view makes of a study's results."""
+
+    blocks: list[Block] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+
+
+def judge(claim: Expectation, results: list[Result]) -> Claim:
+    grid = as_grid([result for result in results if matches(result.cell.values, claim.where)])
+    scores = {}
+    for column in claim.over or columns_of(grid):
+        ours, rival = _best(grid, claim.best_of, column), _best(grid, claim.beats, column)
+        target = claim.at_least.get(column) if isinstance(claim.at_least, dict) else claim.at_least
+        if ours is None or (target := 100 * rival.mean if rival else target) is None:
+            return Claim(claim.says, None)
+        scores[column] = 100 * ours.mean, target
+    if not scores:
+        return Claim(claim.says, None)
+    if claim.on_average and len(scores) > 1:
+        means = map(fmean, zip(*scores.values(), strict=True))
+        scores = {f"The mean of {len(scores)}": (next(means), next(means))}
+    short = [c for c, (ours, target) in scores.items() if ours + claim.margin <= target - 1e-9 * (not claim.beats)]
+    shown = scores if len(scores) <= 6 else short or [min(scores, key=lambda c: scores[c][0] - scores[c][1])]
+    evidence = "; ".join(f"{column}: {scores[column][0]:.2f} against {scores[column][1]:.2f}" for column in shown)
+    lead = f"On {len(scores) - len(short)} of {len(scores)}. {'Not on' if short else 'Closest on'} " * (len(scores) > 6)
+    return Claim(claim.says, not short, f"{lead}{evidence}.")
+
+
+def claims_table(claims: list[Claim], caption: str = "The claims, judged by mean test scores at this budget.") -> Table:
+    rows: list[list[Entry | str]] = [
+        [claim.says, Entry(VERDICTS[claim.held], bold=claim.held is False), claim.evidence] for claim in claims
+    ]
+    return Table("claims", caption, ["Claim", "Verdict", "Evidence"], rows, labels=3)
+
+
+def _best(grid: Grid, rows: tuple[str, ...], column: str) -> Run | None:
+    runs = [run for row in rows if (result := grid.get(row, {}).get(column)) and (run := result.run)]
+    return max(runs, key=lambda run: round(run.val, 12)) if rows and len(runs) == len(rows) else None

@@ -1,0 +1,53 @@
+"""Keeping each study's page, and gathering all of them into one."""
+
+from pathlib import Path
+
+from hetero_bench.errors import UserError
+from hetero_bench.files import write_text
+from hetero_bench.pages import markdown
+from hetero_bench.pages.page import Entry, Page, Table
+from hetero_bench.pages.publishing import publish
+from hetero_bench.records.formats import Record, read_json, write_json
+
+REPORT, SUMMARY, DIGEST = "report", "study.json", "studies.md"
+INTRODUCTION = (
+    "`hetero-bench report` wrote this page from the studies that were run. Scores are test scores in percent, as the "
+    "mean ± the standard deviation. Each section gives its command, and what its budget cut: a claim that did not hold "
+    "under a cut budget may hold under the full one.\n"
+)
+
+
+def keep_page(page: Page, folder: Path, summary: Record) -> None:
+    """The files of an earlier page that this one lacks are removed, since they would pass for its own."""
+    try:
+        earlier = set(read_json(folder / SUMMARY)["files"])
+    except (UserError, KeyError):
+        earlier = set()
+    files = publish(page, folder, folder.name)
+    section = markdown.render(page, None, level=2, images=f"{folder.name}/")
+    write_json(folder / SUMMARY, summary | {"title": page.title, "files": files, "markdown": section})
+    for path in folder.iterdir():
+        if path.name in earlier - set(files):
+            path.unlink()
+
+
+def write_digest(report: Path, skipped: list[str]) -> Path | None:
+    sections: list[str] = []
+    rows: list[list[Entry | str]] = []
+    for path in sorted(report.glob(f"*/{SUMMARY}")):
+        try:
+            summary = read_json(path)
+            own: list[list[Entry | str]] = [
+                [path.parent.name, summary["budget"], says, Entry(verdict, bold=verdict == "did not hold")]
+                for says, verdict in summary["claims"]
+            ]
+            sections.append(summary["markdown"])
+            rows += own
+        except (UserError, KeyError, TypeError, ValueError):
+            skipped.append(f"{path} is damaged. Run its study again, which trains nothing twice.")
+    if not sections:
+        return None
+    claims = Table("claims", "The claims at a glance:", ["Study", "Budget", "Claim", "Verdict"], rows, labels=4)
+    title, _, table = markdown.render(Page("Reproduced results", [claims] * bool(rows)), None).partition("\n")
+    write_text(report / DIGEST, "\n".join([f"{title}\n", INTRODUCTION + table, *sections]))
+    return report / DIGEST

@@ -1,0 +1,80 @@
+"""A study's page: its findings, and all that was cut or could not be run."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from hetero_bench.analysis.comparison import grouped
+from hetero_bench.pages.page import Block, Bullets, Command, Page
+from hetero_bench.records.trials import describe_point
+from hetero_bench.studies.cells import Cell, Planner
+from hetero_bench.studies.claims import Findings, claims_table
+from hetero_bench.studies.results import Result
+from hetero_bench.studies.selection import OWN_KEYS, describe_cells, key_of_override
+from hetero_bench.studies.settings import Values
+from hetero_bench.terminal import count
+
+UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they change no number
+
+
+def study_page(planner: Planner, results: list[Result], findings: Findings) -> Page:
+    study, cells = planner.study, [result.cell for result in results]
+    notes = [*budget_notes(planner, cells), *_tuning_notes(results)]
+    for reason, own in grouped(results, lambda result: result.reason).items():
+        if reason:
+            which = describe_cells([result.cell.values for result in own], [cell.values for cell in cells])
+            notes.append(f"{'No score' if own[0].record else 'Not run'}: {which}, because {reason.rstrip('.')}.")
+    blocks: list[Block] = [Command(_command(planner)), *filter(None, [study.about]), Bullets(notes), *findings.blocks]
+    return Page(study.title or str(study.name), blocks + [claims_table(findings.claims)] * bool(findings.claims))
+
+
+def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
+    notes, name, selection = [], f"budget={planner.budget.name}", planner.selection
+    if selection.left_out:
+        which = describe_cells(selection.left_out, selection.cells + selection.left_out)
+        notes.append(f"{name} leaves out {count(len(selection.left_out), 'cell')}: {which}.")
+    everything: list[Values] = [cell.values for cell in cells if cell.folder]
+    by_cut = grouped(((cut, cell) for cell in cells if cell.folder for cut in cell.cuts), lambda pair: pair[0])
+    which_cells = {
+        cut: "all cells" if len(own) == len(everything) else describe_cells([c.values for _, c in own], everything)
+        for cut, own in by_cut.items()
+    }
+    for which, cuts in grouped(which_cells, which_cells.__getitem__).items():
+        notes.append(f"{name} runs {', '.join(cuts)} for {which}.")
+    return notes or [f"{name} cuts nothing."]
+
+
+def cell_numbers(results: list[Result], output: Path) -> pd.DataFrame:
+    """A row a cell, which leads back to its run."""
+    rows = []
+    for result in results:
+        run, folder = result.run, result.cell.folder
+        row = result.cell.values | {"model": result.model, "dataset": result.dataset}
+        if run:
+            row |= {"mean": run.mean, "std": run.std, "val": run.val, "splits": run.splits, "seeds": run.seeds}
+        place = folder.relative_to(output).as_posix() if folder and result.record else None
+        rows.append(row | {"cuts": "; ".join(result.cell.cuts), "not_run": result.reason, "run": place})
+    return pd.DataFrame(rows)
+
+
+def _command(planner: Planner) -> str:
+    keys = {override: key_of_override(override) for override in planner.job.overrides}
+    words = [o for o, key in keys.items() if key not in OWN_KEYS and key != "budget" and _shown(key)]
+    return shlex.join(["hetero-bench", "study", *words, f"budget={planner.budget.name}"])
+
+
+def _shown(key: str) -> bool:
+    return key.startswith("budget.") or key.replace("/", ".").split(".")[0] not in UNSHOWN
+
+
+def _tuning_notes(results: list[Result]) -> Iterator[str]:
+    points = {
+        (result.dataset, result.settings["split.name"]): tuned
+        for result in results
+        if (tuned := result.cell.notes.get("tuned"))
+    }
+    for (dataset, split), tuned in points.items():
+        point = describe_point(tuned["best"])
+        yield f"The shared point of {dataset} with split={split} is {tuned['model']}'s: {point}."

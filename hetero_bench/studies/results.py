@@ -1,0 +1,76 @@
+"""What became of a study's cells, and their layout as a grid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hetero_bench.analysis.comparison import grouped, varying
+from hetero_bench.analysis.runs import Run
+from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import changes_data
+from hetero_bench.config.schema import flatten
+from hetero_bench.records.formats import Record
+from hetero_bench.studies.cells import Cell
+
+# Rows by label, then columns by label.
+Grid = dict[str, dict[str, "Result"]]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    cell: Cell
+    record: Record | None
+    run: Run | None  # if it has a score
+    reason: str  # why it has none
+
+    @classmethod
+    def of(cls, cell: Cell, failure: str | None = None) -> "Result":
+        if cell.folder is None or (record := cell.result()) is None:
+            return cls(cell, None, None, cell.missing or failure or "it did not finish")
+        if cell.config.command != "train":
+            return cls(cell, record, None, "")
+        run = Run.of(cell.folder, record)
+        return cls(cell, record, run, "") if run.scored else cls(cell, record, None, "every replicate diverged")
+
+    @property
+    def model(self) -> str:
+        return self.cell.config.model.name
+
+    @property
+    def dataset(self) -> str:
+        return self.cell.config.dataset.name
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return flatten(self.cell.config.tree) | self.cell.values
+
+
+def scored(results: list[Result]) -> list[tuple[Result, Run]]:
+    return [(result, result.run) for result in results if result.run]
+
+
+def as_grid(results: list[Result]) -> Grid:
+    """A label gains whatever the study varies under it, so that no two cells share a place."""
+    columns: dict[Result, str] = {}
+    for name, own in grouped(results, lambda result: result.dataset).items():
+        keys = [key for key in _varied(own) if changes_data(key) or key == "split"]
+        columns |= {result: describe(name, result, keys) for result in own}
+    grid: Grid = {}
+    for name, own in grouped(results, lambda result: result.model).items():
+        keys = list(dict.fromkeys(key for rivals in grouped(own, columns.get).values() for key in _varied(rivals)))
+        for result in own:
+            grid.setdefault(describe(name, result, keys), {})[columns[result]] = result
+    return grid
+
+
+def columns_of(grid: Grid) -> list[str]:
+    return list(dict.fromkeys(column for row in grid.values() for column in row))
+
+
+def describe(name: str, result: Result, keys: list[str] | tuple[str, ...]) -> str:
+    words = ", ".join(f"{key.rpartition('.')[2]}={show(result.settings.get(key))}" for key in keys)
+    return f"{name} ({words})" if name and words else name or words
+
+
+def _varied(results: list[Result]) -> list[str]:
+    return varying([result.settings for result in results], (key for result in results for key in result.cell.values))

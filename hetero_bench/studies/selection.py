@@ -1,0 +1,88 @@
+"""Which of a study's cells are wanted, by the command line and by the budget."""
+
+from dataclasses import dataclass
+
+import yaml
+
+from hetero_bench.config.checks import show
+from hetero_bench.errors import UserError, suggest
+from hetero_bench.studies.settings import Budget, Cut, StudySettings, Values, listed, matches, value_of
+
+# These steer the study itself. Any other key on the command line is meant for its cells.
+OWN_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
+OWN_KEYS = ("sweep.workers", "sweep.jobs", "sweep.job")
+
+
+@dataclass(frozen=True)
+class Selection:
+    cells: list[Values]
+    left_out: list[Values]  # by the budget
+    overrides: tuple[str, ...]  # for every cell
+
+    @classmethod
+    def of(cls, study: StudySettings, budget: Budget, typed: tuple[str, ...]) -> "Selection":
+        """A typed value that the study lists picks its cells. Any other replaces the study's."""
+        cells, overrides, picked = study.expand(), [], set()
+        for key, names in {"model": study.models, "dataset": study.datasets}.items():
+            if names is not None:
+                cells = _named(cells, key, names)
+                picked.add(key)
+        for override in typed:
+            key, text = key_of_override(override), override.partition("=")[2]
+            if key in OWN_KEYS or key.replace("/", ".").split(".")[0] in OWN_SECTIONS:
+                continue
+            if matching := [cell for cell in cells if key in cell and matches(cell, {key: _value(text)})]:
+                cells = matching
+                picked.add(key)
+                continue
+            overrides.append(override)
+            replaced = (key, "model.name", "model._target_") if key == "model" else (key,)
+            cells = [{name: value for name, value in cell.items() if name not in replaced} for cell in cells]
+        cells = [cell for index, cell in enumerate(cells) if cell not in cells[:index]]
+        dropped = [any(_drops(cut, cell, picked) for cut in study.cuts(budget)) for cell in cells]
+        if all(dropped):
+            dropped = [False] * len(cells)  # they were asked for
+        kept, left_out = ([c for c, out in zip(cells, dropped, strict=True) if out == side] for side in (False, True))
+        return cls(kept, left_out, tuple(overrides))
+
+
+def key_of_override(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def describe_cells(cells: list[Values], among: list[Values]) -> str:
+    """Some of the cells in few words: by the values of which all cells are among them, and the rest by name."""
+    phrases, rest = [], cells
+    for key in dict.fromkeys(key for cell in cells for key in cell):
+        others = [value_of(cell, key) for cell in among if cell not in cells]
+        whole = [value_of(cell, key) for cell in rest if key in cell and value_of(cell, key) not in others]
+        if whole and key not in ("model.name", "model._target_"):
+            phrases.append(f"{key}={','.join(dict.fromkeys(map(show, whole)))}")
+            rest = [cell for cell in rest if value_of(cell, key) not in whole]
+    models: dict[str, dict[str, None]] = {}
+    for cell in rest:
+        models.setdefault(str(cell.get("dataset")), {})[str(value_of(cell, "model"))] = None
+    return "; ".join([*phrases, *(f"{', '.join(names)} on {dataset}" for dataset, names in models.items())])
+
+
+def _named(cells: list[Values], key: str, names: tuple[str, ...]) -> list[Values]:
+    known = {str(value_of(cell, key)) for cell in cells if key in cell}
+    for name in set(names) - known:
+        raise UserError(f"This study has no {key} '{name}'. {suggest(name, known)}")
+    if not names:
+        raise UserError(f"study.{key}s=[] leaves no cell. Name at least one.")
+    return [cell for cell in cells if value_of(cell, key) in names]
+
+
+def _drops(cut: Cut, cell: Values, picked: set[str]) -> bool:
+    """A budget does not take away what the user picked."""
+    others = (key for key in cut.only.keys() & cell.keys() - picked if value_of(cell, key) not in listed(cut.only[key]))
+    return matches(cell, cut.where) and (any(others) or (cut.skip and not cut.where.keys() <= picked))
+
+
+def _value(text: str) -> object:
+    try:
+        value = yaml.safe_load(text)
+    except yaml.YAMLError:
+        return text
+    return [value]

@@ -1,0 +1,118 @@
+"""The `study.*` and `budget.*` keys."""
+
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from hetero_bench.bounds import Count, NonNegative
+from hetero_bench.errors import UserError
+
+# A cell as its study lists it: config groups and dotted keys, each with one value.
+Values = dict[str, Any]
+BudgetName = Literal["paper", "hour", "quick", "smoke"]
+View = Literal["table", "graphs", "homophily", "curves", "kendall", "classes", "gates", "timing", "metric_power"]
+CAPS = ("epochs", "splits", "seeds", "trials")
+
+
+@dataclass(frozen=True)
+class Caps:
+    epochs: Count | None = None
+    splits: Count | None = None
+    seeds: Count | None = None
+    trials: Count | None = None
+
+    @property
+    def given(self) -> dict[str, int]:
+        return {name: cap for name in CAPS if (cap := getattr(self, name)) is not None}
+
+
+@dataclass(frozen=True)
+class Cut(Caps):
+    """What a budget does to the cells that match `where`. With `full`, it lifts the earlier cuts."""
+
+    where: Values = field(default_factory=dict)
+    only: Values = field(default_factory=dict)
+    skip: bool = False
+    full: bool = False
+    set: Values = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Budget(Caps):
+    """`usual` comes before a study's own cuts, and the caps that the user sets after them."""
+
+    name: BudgetName = "quick"
+    usual: Caps = Caps()
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A claim on test scores in percent: the `best_of` some rows, on validation, `beats` others or is `at_least`."""
+
+    says: str
+    best_of: tuple[str, ...]
+    beats: tuple[str, ...] = ()
+    at_least: float | dict[str, float] | None = None
+    margin: NonNegative = 0.0  # by which it may fall short
+    over: tuple[str, ...] = ()  # the columns; else all
+    on_average: bool = False  # else on each column
+    where: Values = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if bool(self.beats) == (self.at_least is not None):
+            raise UserError(f"The claim '{self.says}' needs one of `beats` and `at_least`. Give exactly one.")
+
+
+@dataclass(frozen=True)
+class StudySettings:
+    name: str | None
+    title: str | None
+    about: str | None
+    view: View
+    options: dict[str, Any]
+    common: Values
+    cells: tuple[Values, ...]
+    claims: tuple[Expectation, ...]
+    budgets: dict[str, tuple[Cut, ...]]
+    shared_point: tuple[str, ...]
+    models: tuple[str, ...] | None
+    datasets: tuple[str, ...] | None
+
+    def __post_init__(self) -> None:
+        if self.name is None or not self.cells:
+            raise UserError(
+                "Choose a study, as in `hetero-bench study study=cagnn_table2`; `hetero-bench list` shows them. "
+                "One of your own needs a `name` and `cells`."
+            )
+        if not re.fullmatch(r"\w[\w-]*", self.name):
+            raise UserError(f"study.name={self.name} names a folder. Use only letters, digits, _ and -.")
+        for name in self.budgets.keys() - {"paper", "hour", "quick", "smoke"}:
+            raise UserError(f"study.budgets.{name} is no budget's name. Use paper, hour, quick or smoke.")
+
+    def expand(self) -> list[Values]:
+        """Each entry of `cells` stands for every combination of the values that it lists."""
+        cells = []
+        for entry in ({**self.common, **entry} for entry in self.cells):
+            for key in (key for key, value in entry.items() if value == []):
+                raise UserError(f"A cell of {self.name} lists no value for {key}. Give one, or remove the key.")
+            cells += [dict(zip(entry, row, strict=True)) for row in itertools.product(*map(listed, entry.values()))]
+        return cells
+
+    def cuts(self, budget: Budget) -> list[Cut]:
+        own = self.budgets.get(budget.name, self.budgets.get("quick", ()) if budget.name == "hour" else ())
+        return [Cut(**vars(budget.usual)), *own]
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def value_of(cell: Values, key: str) -> Any:
+    """A model goes by its label, if the study gives it one."""
+    return cell.get("model.name", cell.get(key)) if key == "model" else cell.get(key)
+
+
+def matches(cell: Values, wanted: Mapping[str, Any]) -> bool:
+    return all(value_of(cell, key) in listed(values) for key, values in wanted.items())

@@ -1,0 +1,53 @@
+"""Each class's accuracy beside its negated H_neighbor."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hetero_bench.analysis.statistics import pearson
+from hetero_bench.pages.charts import Chart, second_axis, series
+from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.results import Result, scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+STRONG = 0.5
+
+
+@dataclass(frozen=True)
+class Options:
+    pass
+
+
+def present(results: list[Result], options: Options) -> Findings:
+    several = len({result.model for result in results}) > 1
+    panels = {
+        result.cell.title if several else result.dataset: pd.DataFrame(
+            {"accuracy": run.record["test_by_class"], "h_neighbor": run.record["graph_metrics"]["h_neighbor_by_class"]},
+            dtype=float,
+        ).dropna()
+        for result, run in scored(results)
+    }
+    if not panels:
+        return Findings()
+    fits = {name: float(pearson(own.accuracy.to_numpy(), -own.h_neighbor.to_numpy())) for name, own in panels.items()}
+
+    def draw(all_axes: list["Axes"]) -> None:
+        for axes, (name, own) in zip(all_axes, panels.items(), strict=True):
+            axes.plot(own.index, 100 * own.accuracy, label="Accuracy", **series(1))
+            axes.set(
+                title=f"{name} (r = {fits[name]:.2f})", xlabel="Class", ylabel="Test accuracy (%)", xticks=own.index
+            )
+            twin = second_axis(axes, "−H_neighbor")
+            twin.plot(own.index, -own.h_neighbor, ls="--", label="−H_neighbor (right axis)", **series(0))
+
+    numbers = pd.concat(panels, names=["dataset", "class"]).reset_index()
+    caption = "Each class's accuracy and negated H_neighbor, with Pearson's r between them."
+    claim = Claim(
+        f"On most graphs, a class's accuracy follows its negated H_neighbor (which we take as r above {STRONG}).",
+        sum(fit > STRONG for fit in fits.values()) > len(fits) / 2,
+        "; ".join(f"{name}: {fit:.2f}" for name, fit in fits.items()) + ".",
+    )
+    return Findings([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [claim])

@@ -1,0 +1,50 @@
+"""Accuracy against a key, such as the depth, with a panel for each key and data set."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hetero_bench.pages.charts import COLORS, MARKERS, Chart, series
+from hetero_bench.studies.claims import Findings
+from hetero_bench.studies.results import Result, scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LINES = ("-", "--", ":", "-.")
+
+
+@dataclass(frozen=True)
+class Options:
+    along: dict[str, str]  # each key, and the label of its axis
+    kin: tuple[tuple[str, ...], ...] = ()  # models that share a colour
+
+
+def present(results: list[Result], options: Options) -> Findings:
+    numbers = pd.DataFrame(
+        {"key": key, "value": result.cell.values[key], "dataset": result.dataset, "model": result.model}
+        | {"mean": run.mean, "std": run.std}
+        for key in options.along
+        for result, run in scored(results)
+        if key in result.cell.values
+    )
+    if numbers.empty:
+        return Findings()
+    panels = list(numbers.groupby(["key", "dataset"], sort=False))
+    styles = {model: series(index) for index, model in enumerate(numbers.model.unique())}
+    for family, models in enumerate(options.kin):
+        for place, model in enumerate(models):
+            styles[model] = {"color": COLORS[family % len(COLORS)], "marker": MARKERS[place], "ls": LINES[place % 4]}
+
+    def draw(all_axes: list["Axes"]) -> None:
+        for axes, ((key, dataset), panel) in zip(all_axes, panels, strict=True):
+            values = list(dict.fromkeys(panel.value))  # evenly spaced, as listed
+            for model, own in panel.groupby("model", sort=False):
+                spread = 100 * own["std"].fillna(0)
+                axes.errorbar(own.value.map(values.index), 100 * own["mean"], spread, label=model, **styles[model])
+            axes.set_xticks(range(len(values)), [f"{v:g}" if isinstance(v, float) else str(v) for v in values])
+            axes.set(title=dataset, xlabel=options.along[str(key)], ylabel="Test score (%)")
+
+    across = numbers.dataset.nunique()
+    return Findings([Chart("figure", "Mean ± standard deviation.", numbers, draw, len(panels), across, (4.0, 2.8))])

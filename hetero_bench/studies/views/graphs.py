@@ -1,0 +1,48 @@
+"""The graphs' sizes and metrics, ours above the published."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from hetero_bench.analysis.runs import metrics_of
+from hetero_bench.pages.page import Entry, Table, number
+from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.results import Result, as_grid
+from hetero_bench.terminal.summary import METRIC_NAMES
+
+NAMES = {"nodes": "Nodes", "edges": "Edges", "features": "Features", "classes": "Classes"} | {
+    name: METRIC_NAMES[name] for name in ("h_edge", "nic", "nic_no_loops", "h_neighbor")
+}
+NIC_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Options:
+    published: dict[str, dict[str, int | float]] = field(default_factory=dict)  # by quantity, then by data set
+
+
+def present(results: list[Result], options: Options) -> Findings:
+    records = {column: result.record for row in as_grid(results).values() for column, result in row.items()}
+    ours = {column: record["dataset"] | metrics_of(record) for column, record in records.items() if record}
+
+    def entry(quantity: str, column: str) -> Entry:
+        theirs = options.published.get(quantity, {}).get(column)
+        value = number(ours[column][quantity]) if column in ours else "not run"
+        return Entry(value, () if theirs is None else (number(theirs, 2),))
+
+    rows: list[list[Entry | str]] = [[name, *(entry(key, column) for column in records)] for key, name in NAMES.items()]
+    numbers = pd.DataFrame(
+        {"dataset": c, "quantity": key, "ours": ours[c][key], "published": options.published.get(key, {}).get(c)}
+        for c in ours
+        for key in NAMES
+    )
+    findings = Findings([Table("table", "Ours, with the published value beneath.", ["", *records], rows, numbers)])
+    if published := options.published.get("nic"):
+        says = f"NIC is within {NIC_TOLERANCE} of the published value on every graph."
+        gaps = {column: abs(ours[column]["nic"] - value) for column, value in published.items() if column in ours}
+        worst = max(gaps, key=gaps.__getitem__) if len(gaps) == len(published) else None
+        evidence = worst and f"The largest gap is {gaps[worst]:.4f}, on {worst}."
+        findings.claims.append(
+            Claim(says, gaps[worst] <= NIC_TOLERANCE, evidence) if worst and evidence else Claim(says, None)
+        )
+    return findings

@@ -1,0 +1,120 @@
+"""Accuracy and NIC against the homophily of generated graphs, and which of the two follows GCN's accuracy."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.statistics import pearson
+from hetero_bench.pages.charts import Chart, second_axis, series
+from hetero_bench.pages.page import Entry, Table, percent
+from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.results import Result, describe, scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LEVEL, PREDICTED = "dataset.homophily", "gcn"
+
+
+@dataclass(frozen=True)
+class Options:
+    """The published values are by panel, or by the start of a panel's title."""
+
+    panels: tuple[str, ...] = ("dataset",)
+    table: bool = False
+    published_correlations: dict[str, dict[str, float]] = field(default_factory=dict)  # nic and homophily
+    published_scores: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)  # for 0, 0.1, ...
+
+
+def present(results: list[Result], options: Options) -> Findings:
+    levels = _levels(results, options)
+    if levels.empty:
+        return Findings()
+    panels = dict(iter(levels.groupby("panel", sort=False)))
+    correlations = pd.DataFrame(_correlations(str(name), panel, options) for name, panel in panels.items())
+
+    def draw(all_axes: list["Axes"]) -> None:
+        for axes, (name, panel) in zip(all_axes, panels.items(), strict=True):
+            _draw(axes, panel, list(levels.model.unique()))
+            axes.set(title=name, xlabel="Homophily of the generator", ylabel="Test accuracy (%)")
+
+    caption = "Accuracy (the band is one standard deviation over all trainings) and NIC against homophily."
+    inches = (4.0, 2.9) if len(panels) > 1 else (6.0, 3.6)
+    findings = Findings([Chart("figure", caption, levels, draw, len(panels), panel_inches=inches)])
+    if options.table:
+        findings.blocks.extend(_scores_table(str(name), panel) for name, panel in panels.items())
+    findings.blocks.append(Table.of("correlations", "Pearson's correlation with GCN's accuracy.", correlations))
+    says = "NIC correlates better with GCN's accuracy than homophily does"
+    for row in correlations.to_dict("records"):
+        nic, homophily = row["NIC"], row["Homophily"]
+        claim = Claim(f"{says}: {row['Graphs']}.", bool(abs(homophily) < nic), f"{nic:.3f} against {homophily:.3f}.")
+        findings.claims.append(Claim(claim.says, None) if np.isnan(nic + homophily) else claim)
+    return findings
+
+
+def _levels(results: list[Result], options: Options) -> pd.DataFrame:
+    """A row for each panel, model and level, over all of that level's graphs."""
+    rows = []
+    places = grouped(
+        (pair for pair in scored(results) if LEVEL in pair[0].settings),
+        lambda pair: (
+            describe("", pair[0], options.panels).removeprefix("dataset="),
+            pair[0].model,
+            pair[0].settings[LEVEL],
+        ),
+    )
+    for (panel, model, level), pairs in places.items():
+        runs = [run for _, run in pairs]
+        tests = pd.Series([row["test"] for run in runs for row in run.record["replicates"]], dtype=float)
+        published = options.published_scores.get(panel, {}).get(model, ())
+        rows.append(
+            {"panel": panel, "model": model, "homophily": level, "mean": tests.mean(), "std": tests.std()}
+            | {"trainings": tests.count(), "published": dict(enumerate(published)).get(round(10 * level, 6), np.nan)}
+            | {name: np.mean([run.metrics[name] for run in runs]) for name in ("nic", "h_edge")}
+            | {"map_bound": runs[0].record["dataset"].get("map_bound", np.nan)}
+        )
+    return pd.DataFrame(rows)
+
+
+def _draw(axes: "Axes", panel: pd.DataFrame, models: list[str]) -> None:
+    panel = panel.sort_values("homophily")
+    for model, own in panel.groupby("model", sort=False):
+        style, mean, spread = series(models.index(str(model))), 100 * own["mean"], 100 * own["std"].fillna(0)
+        axes.plot(own.homophily, mean, label=model, **style)
+        axes.fill_between(own.homophily, mean - spread, mean + spread, color=style["color"], alpha=0.2, lw=0)
+    if panel.map_bound.notna().all():
+        axes.axhline(100 * panel.map_bound.iloc[0], color="#777777", ls=":", label="MAP bound")
+    nic = panel.groupby("homophily").nic.mean()
+    second_axis(axes, "NIC (nats)").plot(nic.index, nic, color="black", ls="--", label="NIC (right axis)")
+
+
+def _correlations(name: str, panel: pd.DataFrame, options: Options) -> dict[str, object]:
+    own = panel[panel.model == PREDICTED]
+    nic, homophily = (
+        float(pearson(own[metric].to_numpy(), own["mean"].to_numpy())) if len(own) else np.nan
+        for metric in ("nic", "h_edge")
+    )
+    published = next((value for start, value in options.published_correlations.items() if name.startswith(start)), {})
+    theirs = {"NIC, published": published.get("nic"), "Homophily, published": published.get("homophily")}
+    return {"Graphs": name, "Levels": len(own), "NIC": nic, "Homophily": homophily, **theirs}
+
+
+def _scores_table(name: str, panel: pd.DataFrame) -> Table:
+    entries = {
+        (row["homophily"], row["model"]): Entry(
+            percent(row["mean"], row["std"]), () if pd.isna(row["published"]) else (f"{100 * row['published']:.0f}",)
+        )
+        for row in panel.to_dict("records")
+    }
+    models = list(panel.model.unique())
+    rows: list[list[Entry | str]] = [
+        [f"{level:g}", *(entries.get((level, model), "–") for model in models)]
+        for level in sorted(set(panel.homophily))
+    ]
+    caption = f"Test accuracy in percent on {name}" + ", with the published beneath" * bool(
+        panel.published.notna().any()
+    )
+    return Table("table", f"{caption}.", ["Homophily", *models], rows)

@@ -1,0 +1,103 @@
+"""How well each metric ranks the graphs by accuracy: Kendall's τ, and a plain model against each metric."""
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hetero_bench.analysis.runs import Run
+from hetero_bench.config import recipes
+from hetero_bench.pages.charts import Chart, series
+from hetero_bench.pages.page import Entry, Table, number
+from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.results import Result, scored
+from hetero_bench.terminal.summary import METRIC_NAMES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+METRICS, LARGE = ("h_node", "h_edge", "h_neighbor"), 500
+SOURCES = {
+    "our metrics, our accuracy": ("", "mean"),
+    "published metrics, our accuracy": ("_published", "mean"),
+    "our metrics, published accuracy": ("", "published"),
+    "published metrics and accuracy": ("_published", "published"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    ranked: str
+    plotted: str
+    published_metrics: dict[str, dict[str, float]]  # by metric, then by data set
+    printed: dict[str, dict[str, float]]  # τ in size, by set of graphs, then by metric
+
+
+def present(results: list[Result], options: Options) -> Findings:
+    graphs = pd.DataFrame(_graph(result, run, options) for result, run in scored(results))
+    if graphs.empty:
+        return Findings()
+    ranked, large = graphs[graphs.model == options.ranked], f"over {LARGE} nodes"
+    sets = {large: ranked[ranked.nodes > LARGE], "all": ranked}
+    taus = {
+        (name, source, metric): _kendall(own[metric + suffix], own[accuracy])
+        for name, own in sets.items()
+        for source, (suffix, accuracy) in SOURCES.items()
+        for metric in METRICS
+    }
+    rows: list[list[Entry | str]] = []
+    findings = Findings()
+    for name, own in sets.items():
+        for source in SOURCES:
+            pairs = (taus[name, source, metric] for metric in METRICS)
+            rows.append([f"{name} ({len(own)})", source, *(Entry(number(t), (f"p {number(p)}",)) for t, p in pairs)])
+        rows.append([name, "as printed, in size", *(number(options.printed.get(name, {}).get(m)) for m in METRICS)])
+        sizes = [sign * taus[name, next(iter(SOURCES)), m][0] for m, sign in zip(METRICS, (1, 1, -1), strict=True)]
+        says = f"H_neighbor ranks {options.ranked}'s accuracy better than node and edge homophily do ({name})."
+        evidence = "Its −τ is {2:.3f}, against {0:.3f} and {1:.3f}.".format(*sizes)
+        findings.claims.append(
+            Claim(says, None) if np.isnan(sizes).any() else Claim(says, sizes[2] > max(sizes[:2]), evidence)
+        )
+    numbers = pd.DataFrame(
+        [(*key, *pair) for key, pair in taus.items()], columns=["graphs", "from", "metric", "tau", "p"]
+    )
+    header = ["Graphs", "From", *(METRIC_NAMES[metric] for metric in METRICS)]
+    findings.blocks.append(
+        Table("table", f"Kendall's τ with {options.ranked}'s accuracy.", header, rows, numbers, labels=2)
+    )
+    if len(plotted := graphs[(graphs.model == options.plotted) & (graphs.nodes > LARGE)]):
+        findings.blocks.append(_chart(plotted, options.plotted))
+    return findings
+
+
+def _graph(result: Result, run: Run, options: Options) -> dict[str, object]:
+    published = recipes.published(result.cell.config.recipe.name, run.split, result.model, result.dataset)
+    return (
+        {"model": result.model, "dataset": result.dataset, "nodes": run.record["dataset"]["nodes"], "mean": run.mean}
+        | {"published": published.mean if published else np.nan}
+        | {metric: run.metrics[metric] for metric in METRICS}
+        | {f"{m}_published": options.published_metrics.get(m, {}).get(result.dataset, np.nan) for m in METRICS}
+    )
+
+
+def _kendall(metric: pd.Series, accuracy: pd.Series) -> tuple[float, float]:
+    from scipy.stats import kendalltau
+
+    with warnings.catch_warnings(action="ignore"):  # of too few graphs, which gives NaN
+        tau, p = kendalltau(metric, accuracy) if len(metric) > 2 else (np.nan, np.nan)
+    return float(tau), float(p)
+
+
+def _chart(graphs: pd.DataFrame, model: str) -> Chart:
+    def draw(panels: list["Axes"]) -> None:
+        for axes, metric in zip(panels, METRICS, strict=True):
+            for index, row in enumerate(graphs.to_dict("records")):
+                style = series(index, ls="", ms=7)
+                axes.plot(row[metric], 100 * row["mean"], label=row["dataset"], **style)
+                axes.plot(row[f"{metric}_published"], 100 * row["published"], mfc="none", **style)
+            axes.set(xlabel=METRIC_NAMES[metric], ylabel="Test accuracy (%)")
+
+    caption = f"The accuracy of {model} against each metric. Filled marks are ours, and open ones published."
+    return Chart("figure", caption, graphs, draw, len(METRICS))

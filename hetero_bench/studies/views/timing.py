@@ -1,0 +1,59 @@
+"""The time of an epoch. Its cells run one at a time, and are never taken from other runs."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hetero_bench.bounds import Positive
+from hetero_bench.pages.charts import COLORS, Chart
+from hetero_bench.pages.page import Table
+from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.results import Result, as_grid, scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Options:
+    pairs: tuple[tuple[str, ...], ...] = ()  # a model, and the one that it should be nearly as fast as
+    most_ratio: Positive = 1.5
+
+
+def present(results: list[Result], options: Options) -> Findings:
+    times = pd.DataFrame(
+        {
+            row: {
+                column: own.run and own.run.record["environment"].get("epoch_seconds") for column, own in cells.items()
+            }
+            for row, cells in as_grid(results).items()
+        },
+        dtype=float,
+    )
+    times = 1000 * times.dropna(how="all").dropna(axis=1, how="all")
+    if times.dropna().empty:
+        return Findings(["No graph has a time for every model. A time needs two epochs, and train.patience=null."])
+    means = times.dropna().mean()
+
+    def draw(panels: list["Axes"]) -> None:
+        panels[0].bar_label(panels[0].barh(means.index, means, color=COLORS[0]), fmt="%.1f", padding=3)
+        panels[0].set(xlabel="Milliseconds an epoch", ylabel="Model")
+        panels[0].invert_yaxis()
+        panels[0].grid(False, axis="y")
+
+    places = {
+        "{device}, {device_name}, {threads} thread(s)".format(**run.record["environment"]) for _, run in scored(results)
+    }
+    caption = (
+        f"One step and one evaluation: the mean over {len(times.dropna())} graphs, on {' and '.join(sorted(places))}."
+    )
+    chart = Chart(
+        "figure", caption, means.rename_axis("model").reset_index(name="milliseconds"), draw, panel_inches=(6, 3)
+    )
+    table = Table.of("table", "Milliseconds an epoch.", times.T.rename_axis("Model").reset_index(), digits=1)
+    ratios = {f"{a} over {b}": means[a] / means[b] for a, b in options.pairs if a in means and b in means}
+    says = f"The gate costs little (which we take as at most {options.most_ratio} times the control's epoch)."
+    evidence = "; ".join(f"{pair}: {ratio:.2f}" for pair, ratio in ratios.items()) + "."
+    claim = Claim(says, bool(max(ratios.values()) <= options.most_ratio), evidence) if ratios else Claim(says, None)
+    return Findings([chart, table], [claim] * bool(options.pairs))
