@@ -1,7 +1,7 @@
 """The one kind of error that is the user's to fix."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UserError(ValueError):
@@ -14,3 +14,8 @@ def suggest(wrong: str, options: Iterable[str], prefix: str = "") -> str:
     if nearest := difflib.get_close_matches(wrong.lower(), options, n=1):
         return f"Did you mean {prefix}{nearest[0]}?"
     return f"Choose from: {', '.join(options)}."
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(name if len(name) <= 40 else f"{name[:39]}…" for name in names[:most])
+    return " ".join(shown.split()) + f" and {len(names) - most:,} more" * (len(names) > most)

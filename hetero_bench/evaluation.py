@@ -50,8 +50,8 @@ class Evaluation:
         wanted = self.experiment.task.replicates
         return {replicate: outcome for replicate, outcome in load_stacks(self.folder).items() if replicate in wanted}
 
-    def run(self) -> None:
-        """Train the replicates that are not finished yet."""
+    def run(self, title: str = "") -> None:
+        """Train the replicates that are not finished yet. A `title` stands in for the line on how."""
         task, folder, kept = self.experiment.task, self.folder, self.finished()
         plan, missing = self.plan.without(kept), len(task.replicates) - len(kept)
         if kept:
@@ -59,7 +59,10 @@ class Evaluation:
         if not missing:
             return
         layout = f"{count(min(plan.workers, len(plan.stacks)), 'process')}, stacks of {plan.stack_size}"
-        note(f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})")
+        note(
+            title
+            or f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})"
+        )
 
         def report(done: int) -> None:
             progress.update(done)
@@ -67,7 +70,7 @@ class Evaluation:
                 self.pace.note(done)
 
         with (
-            Progress("Training", total=missing * task.settings.epochs) as progress,
+            Progress(title or "Training", total=missing * task.settings.epochs) as progress,
             closing(run_plan(task, plan, report)) as stacks,
         ):
             for outcomes in stacks:

@@ -16,10 +16,11 @@ from hetero_bench.records import entries
 from hetero_bench.records.description import RESULT, describe_experiment
 from hetero_bench.records.environment import describe_environment
 from hetero_bench.records.formats import Record, plain, write_json
+from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.scoring import score_replicates, write_replicate_arrays
 from hetero_bench.records.tracker import Tracker
 from hetero_bench.terminal import note, show_rows, warn
-from hetero_bench.terminal.summary import graph_size, result_rows
+from hetero_bench.terminal.summary import class_names, graph_size, result_rows, show_notes
 from hetero_bench.training.plan import make_plan
 
 
@@ -59,6 +60,8 @@ class Recording:
                 self.tracker.finish(self.job.folder, record)
             finally:
                 rows = [*result_rows(record), ("Files", str(self.job.folder)), ("MLflow", self._tracking())]
+                if (self.job.folder / PREDICTIONS).exists():
+                    rows.insert(-1, ("Predictions", str(self.job.folder / PREDICTIONS)))
                 show_rows(entries.run_name(record) + (", interrupted" if state == "interrupted" else ""), rows)
         if error is None and record["state"] == "failed":
             raise UserError("Every replicate diverged. Lower train.lr, or try graph.features=standardized.")
@@ -66,13 +69,15 @@ class Recording:
     def _announce(self) -> None:
         config, experiment = self.job.config, self.experiment
         note(f"{entries.title(self.description)}: {graph_size(self.description)}")
+        show_notes(self.description)
         if config.recipe.requested not in ("auto", config.recipe.name):
             warn(
                 f"The recipe {config.recipe.requested} has no settings for {config.model.id} on "
                 f"{config.dataset.id}, so the defaults apply."
             )
         for label, splits in untrained_classes(experiment.splits, experiment.graph.y).items():
-            warn(f"Class {label} has no training node in splits {splits}, and cannot be learned there.")
+            name = class_names(self.description)[label]
+            warn(f"Class {name} has no training node in splits {splits}, and cannot be learned there.")
 
     def _record(self, values: Record) -> Record:
         return plain(self.description | values | self.extra | dict(self.job.notes) | {"id": self.id})

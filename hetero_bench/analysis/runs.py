@@ -65,7 +65,9 @@ class Run:
         for row in record["replicates"]:
             if row["state"] == "complete" and row["test"] is not None:
                 scores[int(row["split"])].append(float(row["test"]))
-        recipe = recipes.settings(settings["recipe.name"], settings["model.id"], settings["dataset.id"])
+        recipe = recipes.settings(
+            settings["recipe.name"], settings["model.id"], recipes.dataset_id(record["config"]["dataset"])
+        )
         published = record["published"]
         _ = SCORE_NAMES[record["score"]]
         return cls(

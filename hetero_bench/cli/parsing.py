@@ -20,6 +20,7 @@ READ_BY = {"study": ("study",), "budget": ("study", "diagnose")}
 def parse(values: DictConfig, cwd: Path) -> "Config":
     """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
     from hetero_bench.config.schema import Config
+    from hetero_bench.data.own.settings import PATH_KEYS, Files
 
     resolvers.register()
     tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
@@ -31,8 +32,11 @@ def parse(values: DictConfig, cwd: Path) -> "Config":
     if str(cwd) not in sys.path:
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
     config = Config.parse(tree)
-    paths = {key: cwd / path.expanduser() for key, path in vars(config.paths).items()}
-    return config.with_values({f"paths.{key}": os.path.normpath(path) for key, path in paths.items()})
+    paths = {f"paths.{key}": path for key, path in vars(config.paths).items()}
+    if isinstance(reader := config.dataset.reader, Files):
+        paths |= {f"dataset.{key}": path for key in PATH_KEYS if (path := getattr(reader, key))}
+    # Not Path.expanduser, which raises on a file such as ~data.csv.
+    return config.with_values({k: os.path.normpath(cwd / os.path.expanduser(p)) for k, p in paths.items()})  # noqa: PTH111
 
 
 def _drop_unread(tree: dict[str, Any]) -> None:

@@ -17,6 +17,11 @@ def run(job: Job) -> None:
         datasets = [DatasetConfig.stored(name) for name in builtin.stored_datasets()]
         embeddings = list(relations.UPSTREAM_NAMES)
 
+    if not datasets[0].reader.files():  # PyG fetches its own, and the others have nothing to fetch
+        graph, _ = job.config.load_graph(job.data)
+        print(f"{job.config.dataset.name} is ready, with {count(graph.num_nodes, 'node')}")
+        return
+
     failed = []
     for dataset in datasets:
         try:

@@ -48,7 +48,8 @@ def departures(config: Config) -> list[str]:
     untouched.model.name = config.model.name  # a custom model's file alone has no class to name it by
     resolved: Any = OmegaConf.to_container(untouched, resolve=True)
     usual = flatten(resolved)
-    compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in ("seed", "split")}
+    unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")
+    compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in unread}
     return [key for key, value in compared.items() if value != usual.get(key)]
 
 

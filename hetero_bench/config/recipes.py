@@ -1,5 +1,6 @@
 """The papers' settings and scores, looked up in conf/tables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,11 @@ class Published:
     mean: float
     std: float | None
     quoted: bool  # the paper took this score from other work
+
+
+def dataset_id(dataset: Mapping[Any, Any]) -> Any:
+    """The name under which tables know a data set. In `dataset=files`, the key `id` names the column of node ids."""
+    return "files" if dataset.get("format") == "files" else dataset.get("id")
 
 
 def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from pathlib import PurePath
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
@@ -17,13 +18,13 @@ WRITING_COMMANDS = ("train", "metrics", "study", "diagnose")
 
 def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
     """A config or command line that sets the key replaces this call, which is how both outrank a recipe."""
-    value = recipes.settings(_root_.recipe.name, _root_.model.id, _root_.dataset.id).get(key, default)
+    value = recipes.settings(_root_.recipe.name, _root_.model.id, recipes.dataset_id(_root_.dataset)).get(key, default)
     return OmegaConf.create(value) if isinstance(value, list) else value
 
 
 def applied_recipe(*, _root_: DictConfig) -> str:
     wanted = _root_.model.paper if _root_.recipe.requested == "auto" else _root_.recipe.requested
-    return wanted if recipes.settings(wanted, _root_.model.id, _root_.dataset.id) else "none"
+    return wanted if recipes.settings(wanted, _root_.model.id, recipes.dataset_id(_root_.dataset)) else "none"
 
 
 def model_label(model: Mapping[Any, Any]) -> str:
@@ -40,6 +41,16 @@ def model_label(model: Mapping[Any, Any]) -> str:
             values = model[key] if isinstance(model[key], Mapping) else {key: model[key]}
             parts += [f"{name}_{show(value)}" for name, value in values.items()]
     return "-".join(map(str, parts))
+
+
+def dataset_label(*, _parent_: DictConfig) -> str:
+    """A PyG class with its arguments; or a file's name, less the word for what it holds, or else its folder's."""
+    if _parent_.format == "pyg":
+        arguments = (show(value) for key, value in _parent_.args.items() if key != "root")
+        return "-".join([str(_parent_._target_).rpartition(".")[2], *arguments])
+    path = PurePath(str(_parent_.path or _parent_.edges or ""))
+    stem = re.sub(r"(?i)(^|[\W_]+)(edge(s|[\W_]?list)?|links|e)$", "", PurePath(path.name.removesuffix(".gz")).stem)
+    return stem or path.parent.name.strip(".~") or "files"
 
 
 def slug(text: object) -> str:
@@ -64,6 +75,7 @@ def register() -> None:
         "recipe": from_recipe,
         "applied_recipe": applied_recipe,
         "model_label": lambda *, _parent_: model_label(_parent_),
+        "dataset_label": dataset_label,
         "job_label": job_label,
         "output_folder": output_folder,
         "data_folder": _data_folder,

@@ -10,9 +10,12 @@ from typing import Any, Literal
 from hetero_bench.bounds import Count, DropoutRate, Natural, Port
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
+from hetero_bench.config.recipes import dataset_id
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.own.pyg import Pyg
+from hetero_bench.data.own.settings import Files
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, SplitSettings
@@ -33,6 +36,8 @@ READERS: dict[str, type[Reader]] = {
     "mixhop": MixHopGraphs,
     "h2gcn": H2gcnGraphs,
     "synthetic": Synthetic,
+    "files": Files,
+    "pyg": Pyg,
 }
 
 
@@ -50,7 +55,10 @@ class DatasetConfig:
 
     @classmethod
     def parse(cls, values: Any) -> "DatasetConfig":
-        own, others = _divide(cls, values, "dataset")
+        values = as_section(values, "dataset")
+        own, others = _divide(cls, values | {"id": dataset_id(values)}, "dataset")
+        if others.get("format") == "files":
+            others["id"] = values.get("id")
         kind = check("dataset.format", others.pop("format", None), Literal[tuple(READERS)])
         donor = others.pop("features_from", None) if kind == "synthetic" else None
         reader = build(READERS[kind], others, "dataset")

@@ -28,6 +28,18 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Names:
+    """What a user calls the parts of their graph, and what reading it did."""
+
+    ids: np.ndarray
+    file_order: np.ndarray  # the nodes, as the file lists them
+    classes: list[str]
+    features: list[str]  # the column that each comes from; empty for a matrix
+    from_degrees: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
 class Graph:
     """The fields are named as in PyG's `Data`. Build one with `Graph.create`."""
 
@@ -35,6 +47,7 @@ class Graph:
     y: np.ndarray  # (nodes,), classes from 0; -1 for an unlabelled node
     edge_index: np.ndarray  # (2, edges), distinct and sorted; an undirected edge is listed both ways
     directed: bool
+    names: Names | None = None
 
     @classmethod
     def create(cls, x: Any, y: np.ndarray, edge_index: np.ndarray, *, directed: bool) -> "Graph":

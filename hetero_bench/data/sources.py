@@ -30,7 +30,7 @@ TIMEOUT_SECONDS = 20
 class MissingDataError(UserError):
     """A pinned file that cannot be had. A study goes on without the cells that need it."""
 
-    file = ""
+    file = "its data"
 
 
 def default_folder() -> Path:
@@ -39,6 +39,10 @@ def default_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("hetero-bench", appauthor=False)
+
+
+def is_offline() -> bool:
+    return os.environ.get("HETERO_BENCH_OFFLINE", "").lower() not in ("", "0", "false")
 
 
 @cache
@@ -98,7 +102,7 @@ class DataFolder:
     def _download(self, name: str) -> None:
         path, url = self.root / name, url_of(name)
         by_hand = f"save {url} as {path}"
-        if os.environ.get("HETERO_BENCH_OFFLINE", "").lower() not in ("", "0", "false"):
+        if is_offline():
             raise UserError(
                 f"{name} is missing from {self.root}, and HETERO_BENCH_OFFLINE forbids downloads. "
                 f"Run `hetero-bench download` where there is a network, or {by_hand}"

@@ -29,6 +29,8 @@ def describe_graph(config: Config, graph: Graph) -> Record:
     }
     if isinstance(config.dataset.reader, Synthetic):
         dataset["map_bound"] = config.dataset.reader.map_bound
+    if graph.names:
+        dataset |= {"class_names": graph.names.classes, "notes": graph.names.notes}
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)
     return plain({"config": config.tree, "dataset": dataset, "graph_metrics": metrics})
 

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from hetero_bench.experiment import Experiment
 from hetero_bench.records.formats import Record, plain, write_arrays
+from hetero_bench.records.predictions import write_predictions
 from hetero_bench.training.history import CURVES
 from hetero_bench.training.scores import score_nodes
 from hetero_bench.training.task import Labeled, Outcome, Replicate
@@ -39,13 +40,17 @@ def write_replicate_arrays(folder: Path, experiment: Experiment, outcomes: Outco
         write_arrays(folder / "curves.npz", _keys(ran) | curves)
     if complete := [outcome for outcome in ran if outcome.state == "complete"]:
         logits = np.stack([outcome.logits for outcome in complete])
-        predictions = {
+        predictions: Record = {
             "labels": experiment.graph.y,
             "test_mask": [_test_mask(experiment, outcome.replicate) for outcome in complete],
             "predicted": logits.argmax(axis=-1).astype(np.int32),
             "probabilities": softmax(logits, axis=-1),
         }
         write_arrays(folder / "predictions.npz", _keys(complete) | predictions)
+        if experiment.graph.names:
+            splits = {split.index: split.train | split.val for split in experiment.splits.members}
+            seen = np.stack([splits[outcome.replicate.split] for outcome in complete])
+            write_predictions(folder, experiment.graph.names, experiment.graph.y, predictions["probabilities"], seen)
         names = set.intersection(*(set(outcome.readings) for outcome in complete))
         readings = {name: _stacked([outcome.readings[name] for outcome in complete]) for name in names}
         if readings:

@@ -1,12 +1,12 @@
 """A study's page: its findings, and all that was cut or could not be run."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from hetero_bench.analysis.comparison import grouped
+from hetero_bench.cli.arguments import command_line
 from hetero_bench.pages.page import Block, Bullets, Command, Page
 from hetero_bench.records.trials import describe_point
 from hetero_bench.studies.cells import Cell, Planner
@@ -62,7 +62,7 @@ def cell_numbers(results: list[Result], output: Path) -> pd.DataFrame:
 def _command(planner: Planner) -> str:
     keys = {override: key_of_override(override) for override in planner.job.overrides}
     words = [o for o, key in keys.items() if key not in OWN_KEYS and key != "budget" and _shown(key)]
-    return shlex.join(["hetero-bench", "study", *words, f"budget={planner.budget.name}"])
+    return command_line(["study", *words, f"budget={planner.budget.name}"])
 
 
 def _shown(key: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hetero_bench.records.formats import Record
 from hetero_bench.records.trials import describe_point
-from hetero_bench.terminal import count, duration
+from hetero_bench.terminal import count, duration, note
 
 Row = tuple[str, str]
 
@@ -29,11 +29,21 @@ def graph_size(record: Record) -> str:
     return ", ".join(count(number, noun) for noun, number in sizes.items())
 
 
+def class_names(record: Record) -> list[str]:
+    return record["dataset"].get("class_names") or list(map(str, range(record["dataset"]["classes"])))
+
+
+def show_notes(record: Record) -> None:
+    """What reading the user's files left out, filled in or counted."""
+    for line in record["dataset"].get("notes", []):
+        note(f"note: {line}")
+
+
 def metric_rows(record: Record) -> Iterator[Row]:
     metrics = record["graph_metrics"]
     for key, name in METRIC_NAMES.items():
         yield name, _decimals(metrics[key])
-    for label, row in enumerate(metrics["compatibility"]):
+    for label, row in zip(class_names(record), metrics["compatibility"], strict=True):
         yield f"Neighbours of class {label}", _decimals(row)
     if bound := record["dataset"].get("map_bound"):
         yield "MAP bound", f"{bound:.1%} from a node's own features"

@@ -1,0 +1,67 @@
+"""`hetero-bench diagnose`: will a GNN help on this graph?"""
+
+from hetero_bench.cli.arguments import command_line
+from hetero_bench.config.checks import show
+from hetero_bench.diagnosis.audit import audit
+from hetero_bench.diagnosis.chance import FEWEST_SHUFFLES, MOST_SHUFFLES, shuffled_metrics
+from hetero_bench.diagnosis.evidence import Contest, Evidence
+from hetero_bench.diagnosis.page import Diagnosis
+from hetero_bench.diagnosis.verdict import Verdict, verdict_on
+from hetero_bench.files import check_writable, write_text
+from hetero_bench.job import Job
+from hetero_bench.pages import html, screen
+from hetero_bench.records.description import RESULT, describe_graph
+from hetero_bench.records.formats import Record, write_json
+from hetero_bench.terminal import note
+from hetero_bench.terminal.summary import class_names, graph_size, show_notes
+
+PAGE, NEXT_TRIALS = "diagnosis.html", 20
+
+
+def run(job: Job) -> None:
+    check_writable(job.folder)
+    contest = Contest(job)
+    graph, dataset = contest.graph, job.config.dataset
+    record = describe_graph(job.config, graph)
+    note(f"{dataset.name}: {graph_size(record)}")
+    show_notes(record)
+    findings = audit(graph, contest.splits, class_names(record), dataset.score)
+    shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
+    shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)
+    evidence = contest.run()
+    verdict = verdict_on(evidence)
+    diagnosis = Diagnosis(
+        graph, record, findings, shuffled, evidence, verdict, contest.remarks, _next(contest, verdict)
+    )
+
+    write_json(job.folder / RESULT, record | {"diagnosis": _numbers(diagnosis, evidence)})
+    write_text(job.folder / PAGE, html.render(diagnosis.page(), job.folder))
+    screen.show([diagnosis.scores_table(), *diagnosis.summary()])
+    print(f"\nThe whole diagnosis is in {job.folder / PAGE}")
+
+
+def _next(contest: Contest, verdict: Verdict) -> str:
+    """The same model, on the data set's own splits and for the usual number of epochs."""
+    budgeted = ("split", "split.count", "split.indices", "train.epochs", "train.seeds")
+    chosen = [f"{key}={show(value)}" for key, value in verdict.choice.overrides.items() if key not in budgeted]
+    return command_line([*contest.typed, *chosen, "sweep=tpe", f"sweep.trials={NEXT_TRIALS}"])
+
+
+def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
+    choice = diagnosis.verdict.choice
+    gains = {
+        "mlp": evidence.gain(evidence.best, evidence.mlp),
+        "rewired": evidence.gain(evidence.best, evidence.rewired),
+    }
+    return {
+        "verdict": diagnosis.verdict.answer,
+        "model": choice.model,
+        "neighbors": choice.neighbors,
+        "command": diagnosis.command,
+        "budget": evidence.budget,
+        "gain_over": {base: {"mean": gain.mean, "interval": gain.interval()} for base, gain in gains.items()},
+        "scores": [evidence.mlp, *evidence.gnns],
+        "rewired": evidence.rewired,
+        "audit": diagnosis.findings,
+        "shuffled": diagnosis.shuffled.agg(["min", "mean", "max"]).to_dict(),
+    }

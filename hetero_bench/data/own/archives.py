@@ -1,0 +1,121 @@
+"""Files of arrays: the heterophilous-graphs and CSR-part `.npz`, and MATLAB's `.mat`."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.data.families import csr_part
+from hetero_bench.data.graph import dense
+from hetero_bench.data.own.assembly import Parts, check_ids
+from hetero_bench.data.own.columns import with_columns
+from hetero_bench.data.own.content import check_archive, parsing, read_bytes
+from hetero_bench.data.own.labels import as_cells
+from hetero_bench.data.own.matrices import checked_matrix
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.table import Column, Table, texts
+from hetero_bench.data.splits import PARTS
+from hetero_bench.errors import UserError, listing
+
+FACEBOOK_COLUMNS = ["status", "gender", "major", "minor", "dorm", "year", "high school"]
+
+
+def npz(path: Path, settings: Files) -> Parts:
+    refuse_columns(path, settings)
+    content = read_bytes(path)
+    with parsing(path, ".npz"):
+        check_archive(path, content)
+        arrays = np.load(BytesIO(content))  # which reads a member only when asked, and refuses a pickled one
+        if "node_labels" in arrays and "edges" in arrays:
+            masks = [arrays[f"{part}_masks"] for part in PARTS] if "train_masks" in arrays else None
+            return from_arrays(path, arrays["node_labels"], arrays["edges"].T, arrays.get("node_features"), masks)
+        if "labels" in arrays and "adj_data" in arrays:
+            x = csr_part(arrays, "attr") if "attr_data" in arrays else arrays.get("attr_matrix")
+            return _with_names(from_arrays(path, arrays["labels"], csr_part(arrays, "adj"), x), arrays)
+    raise UserError(
+        f"{path} holds {listing(arrays.files)}. A graph needs edges and node_labels, or labels and the CSR parts "
+        "adj_data, adj_indices, adj_indptr and adj_shape."
+    )
+
+
+def mat(path: Path, settings: Files) -> Parts:
+    """facebook100's: an adjacency matrix, and a table of codes in which 0 means unknown."""
+    from scipy.io import loadmat
+
+    content = read_bytes(path)
+    if content.startswith(b"MATLAB 7.3"):
+        raise UserError(f"{path} is in MATLAB's format 7.3. Save it with -v7.")
+    with parsing(path, "MATLAB"):
+        arrays = loadmat(BytesIO(content))
+        if "A" not in arrays or "local_info" not in arrays:
+            names = listing([name for name in arrays if not name.startswith("__")])
+            raise UserError(
+                f"{path} holds {names}. Save the adjacency matrix as A, and the nodes' table as local_info."
+            )
+        info = dense(arrays["local_info"])
+        parts = from_arrays(path, np.zeros(len(info)), sp.coo_array(arrays["A"]), None)
+        unknown = 0 if settings.unlabeled is None else np.nan
+        cells = [texts(np.where(column == unknown, np.nan, column).tolist()) for column in info.T]
+    table = Table(path, cells, parts.ids.rows, FACEBOOK_COLUMNS if len(cells) == len(FACEBOOK_COLUMNS) else None)
+    parts = with_columns(table, parts.ids, set(), parts.edge_index, settings, parts.notes)
+    parts.categorical = True
+    return parts
+
+
+def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[np.ndarray] | None = None) -> Parts:
+    """`edges` is an adjacency matrix if it is sparse, and else of shape (2, edges). Nodes are numbered from 0."""
+    cells, notes = as_cells(labels), list[str]()
+    nodes = len(cells)
+    if sp.issparse(edges):
+        if edges.shape != (nodes, nodes):
+            raise UserError(
+                f"{path}: the adjacency matrix has shape {edges.shape}, for {nodes:,} labels. Make them agree."
+            )
+        if not np.isin(edges.data, (0, 1)).all():
+            notes.append(f"{path.name}: the edges' weights are not used.")
+        edges = np.stack(edges.nonzero())
+    if edges.ndim != 2 or len(edges) != 2 or edges.dtype.kind not in "iuf" or (edges % 1).any():
+        raise UserError(
+            f"{path}: the edges are {edges.dtype} of shape {edges.T.shape}. Give a row of two whole numbers for each."
+        )
+    if (outside := ((edges < 0) | (edges >= nodes)).any(axis=0)).any():
+        raise UserError(
+            f"{path}, edge {outside.argmax()} from 0: {edges[:, outside.argmax()].tolist()} names an unknown node. "
+            f"Number the nodes from 0 to {nodes - 1}."
+        )
+    places = np.array([f"node {node}" for node in range(nodes)], dtype=object)
+    parts = Parts(
+        Column(path, "id", texts(range(nodes)), places),
+        Column(path, "labels", cells, places),
+        edges.astype(np.int64),
+        notes,
+    )
+    parts.x = None if x is None else checked_matrix(path, x, nodes, notes)
+    if masks is not None:
+        if any(mask.shape[-1] != nodes or mask.ndim > 2 for mask in masks):
+            raise UserError(f"{path}: a mask has not the shape (splits, {nodes}). Correct it, or remove the masks.")
+        parts.masks = np.array(np.broadcast_arrays(*map(np.atleast_2d, masks)), dtype=bool)
+    return parts
+
+
+def refuse_columns(path: Path, settings: Files) -> None:
+    for key in ("label", "id", "source", "target", "split", "ignore"):
+        if getattr(settings, key) is not None:
+            raise UserError(f"{path} has no columns to choose from. Remove dataset.{key}.")
+
+
+def _with_names(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:
+    """Many of these files keep their names as pickles, which stay shut."""
+    with suppress(KeyError, ValueError):
+        if len(names := texts(arrays["node_names"].tolist())) == len(parts.ids.cells):
+            check_ids(ids := Column(parts.ids.path, "node_names", names, parts.ids.rows))
+            parts.ids = ids
+    with suppress(KeyError, ValueError, IndexError):
+        classes = arrays["class_names"].tolist()
+        cells = texts(classes[int(cell)] if cell else None for cell in parts.labels.cells.to_pylist())
+        parts.labels = Column(parts.ids.path, "labels", cells, parts.ids.rows)
+    return parts

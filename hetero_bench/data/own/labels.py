@@ -1,0 +1,120 @@
+"""From a column of words, numbers or booleans to numbered classes, and from a column of parts to a split."""
+
+import numpy as np
+import pyarrow as pa
+
+from hetero_bench.data.own.headers import NUMBER
+from hetero_bench.data.own.table import Column, folded, texts
+from hetero_bench.data.splits import PARTS
+from hetero_bench.errors import UserError, listing
+
+MOST_CLASSES, MOST_FRACTIONS, FEW_CLASSES = 1000, 10, 20
+SUSPECTS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "-1", "unknown", "unlabeled", "unlabelled")
+PART_WORDS = {
+    **dict.fromkeys(("train", "training"), 0),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
+    **dict.fromkeys(("test", "testing"), 2),
+    "": -1,
+}
+
+
+def read_labels(column: Column, unlabeled: str | None, notes: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Each node's class, or -1; and the classes' names, in the order of their values."""
+    spellings, codes = column.encoded()
+    missing = {"", *(text for text in spellings if unlabeled is not None and _same(text, unlabeled))}
+    values = values_of([text for text in spellings if text not in missing])
+    names = {
+        value: text for text, value in sorted(values.items(), key=lambda pair: (len(pair[0]), pair[0]), reverse=True)
+    }
+    order = {value: index for index, value in enumerate(sorted(names))}
+    y = np.array([order[values[text]] if text in values else -1 for text in spellings])[codes]
+    classes = [names[value] for value in order]
+    _check(column, y, classes, list(order))
+
+    if unlabeled is not None and len(missing) == 1:
+        notes.append(f"No node has the label {unlabeled}, which dataset.unlabeled names.")
+    if (y < 0).any():
+        notes.append(f"{(y < 0).sum():,} node(s) have no label. They take part in the graph, and in no split.")
+    for name in classes:
+        if name.casefold() in SUSPECTS and not (name == "-1" and len(classes) == 2):
+            notes.append(f"'{name}' counts as a class. If it means no label, add dataset.unlabeled={name}.")
+    lowered = [name.casefold() for name in classes]
+    if alike := [name for name, low in zip(classes, lowered, strict=True) if lowered.count(low) > 1]:
+        notes.append(f"These differ only in case, and count as separate classes: {listing(alike)}.")
+    return y, classes
+
+
+def values_of(spellings: list[str]) -> dict[str, float | str]:
+    """What each text stands for: 1.0 is 1 among numbers, and TRUE is true among booleans."""
+    if all(NUMBER.fullmatch(text) for text in spellings):
+        numbers: dict[str, float | str] = {text: float(text.replace(",", ".")) for text in spellings}
+        if len(set(numbers.values())) == len(
+            {
+                text.replace(",", ".").partition(".")[0] if float(value).is_integer() else value
+                for text, value in numbers.items()
+            }
+        ):
+            return numbers  # else 007 and 7, which are codes
+    if {text.casefold() for text in spellings} <= {"true", "false", "yes", "no"}:
+        return {text: text.casefold() for text in spellings}
+    return {text: text for text in spellings}
+
+
+def read_parts(column: Column) -> np.ndarray:
+    """Masks of shape (3, 1, nodes). An empty cell is in no part."""
+    spellings, codes = column.encoded()
+    for code, text in enumerate(spellings):
+        if folded(text) not in PART_WORDS:
+            raise UserError(
+                f"{column.place(int(np.argmax(codes == code)))}: '{text}' in '{column.name}' is not a part of a split. "
+                "Write train, val or test, or leave the cell empty."
+            )
+    parts = np.array([PART_WORDS[folded(text)] for text in spellings])[codes]
+    for index, name in enumerate(PARTS):
+        if index not in parts:
+            raise UserError(
+                f"{column.path}: '{column.name}' marks no node as {name}. Mark some, "
+                "or use dataset.ignore in place of dataset.split."
+            )
+    return parts == np.arange(len(PARTS))[:, None, None]
+
+
+def as_cells(labels: np.ndarray) -> pa.Array:
+    """An array's labels as text. There, a negative number means no label, and a one-hot row its class."""
+    labels = labels.squeeze()
+    if labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) <= 1).all():
+        labels = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)
+    if labels.ndim != 1:
+        raise ValueError(f"its labels have shape {labels.shape}, and a node must have one class")
+    if labels.dtype.kind in "if" and set(np.unique(labels).tolist()) != {-1, 1}:
+        labels = np.where(labels < 0, np.nan, labels)
+    return texts(labels.tolist())
+
+
+def _same(text: str, other: str) -> bool:
+    return text == other or (bool(NUMBER.fullmatch(text)) and len(set(values_of([text, other]).values())) == 1)
+
+
+def _check(column: Column, y: np.ndarray, classes: list[str], values: list[float | str]) -> None:
+    where, remedy = f"{column.path}: the label column '{column.name}'", "or choose another with dataset.label."
+    if len(classes) < 2:
+        held = f"has one class, '{classes[0]}'" if classes else "is empty"
+        raise UserError(f"{where} {held}, which leaves nothing to tell apart. Label two classes, {remedy}")
+    mostly_lone = len(classes) > (y >= 0).sum() / 2
+    fractions = [index for index, value in enumerate(values) if isinstance(value, float) and not value.is_integer()]
+    if fractions and (len(classes) > MOST_FRACTIONS or mostly_lone):
+        index = int(np.argmax(np.isin(y, fractions)))
+        raise UserError(
+            f"{column.place(index)}: "
+            f"the label {column.text(index)} in '{column.name}' is one of {len(classes):,} numbers, "
+            f"which looks continuous. Group them into a few classes, {remedy}"
+        )
+    if (
+        len(classes) > MOST_CLASSES
+        or (mostly_lone and len(classes) > FEW_CLASSES)
+        or len(classes) == (y >= 0).sum() > 3
+    ):
+        raise UserError(
+            f"{where} has {len(classes):,} values among {(y >= 0).sum():,} nodes ({listing(classes, 3)}), which looks "
+            f"continuous or like an identifier; the limit is {MOST_CLASSES:,}. Group them into a few classes, {remedy}"
+        )

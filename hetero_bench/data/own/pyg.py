@@ -1,0 +1,108 @@
+"""`dataset=pyg`: one of PyG's data sets, by its class."""
+
+import inspect
+import pkgutil
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.sources import DataFolder, MissingDataError, is_offline
+from hetero_bench.data.splits import PARTS, Splits
+from hetero_bench.errors import UserError, suggest
+
+
+@dataclass(frozen=True)
+class Pyg:
+    _target_: str | None = None
+    args: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    def files(self) -> list[str]:
+        return []
+
+    def read(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
+        from hetero_bench.data.own.archives import from_arrays
+        from hetero_bench.data.own.content import parsing
+
+        cls = self._class()
+        data, name = self._only_graph(cls, folder), Path(cls.__name__)
+        masks = [getattr(data, f"{part}_mask", None) for part in PARTS]
+        with parsing(name, "PyG"):
+            x = None if data.x is None else data.x.to_dense().numpy()
+            own = None if any(mask is None for mask in masks) else [np.asarray(mask).T for mask in masks]
+            parts = from_arrays(name, data.y.numpy(), data.edge_index.numpy(), x, own)
+        if own is None and any(mask is not None for mask in masks):
+            parts.notes.append("It lacks one of the train, val and test masks, so the splits are random.")
+        return parts.assemble(data.is_directed(), None, "auto")
+
+    def _class(self) -> type:
+        from torch_geometric import datasets
+
+        if self._target_ is None:
+            raise UserError("dataset=pyg needs a class, as in dataset._target_=Planetoid +dataset.args.name=Cora.")
+        try:
+            cls = pkgutil.resolve_name(self._target_) if "." in self._target_ else getattr(datasets, self._target_)
+        except (ImportError, AttributeError, ValueError) as error:
+            names = {name.lower(): name for name in datasets.__all__}
+            near = suggest(self._target_.rpartition(".")[2], names).removeprefix("Did you mean ").rstrip("?")
+            remedy = (
+                f"Did you mean {names[near]}?"
+                if near in names
+                else "Name one of torch_geometric.datasets, or yours in full."
+            )
+            raise UserError(f"dataset._target_={self._target_} cannot be imported. {remedy}") from error
+        if not isinstance(cls, type):
+            raise UserError(f"dataset._target_={self._target_} is not a class. Name a data set's class.")
+        return cls
+
+    def _only_graph(self, cls: type, folder: DataFolder) -> Any:
+        name, arguments = cls.__name__, dict(self.args)
+        if "root" in inspect.signature(cls).parameters:
+            arguments["root"] = str(Path(arguments.get("root", folder.root / "pyg" / name)).expanduser())
+
+        def refuse(_: object) -> None:
+            raise MissingDataError(
+                f"{name} is missing from {arguments.get('root')}, and HETERO_BENCH_OFFLINE forbids downloads. Run "
+                "`hetero-bench download` with these keys where there is a network, or set +dataset.args.root."
+            )
+
+        downloads = any("download" in vars(own) and own.__name__ != "Dataset" for own in cls.__mro__)
+        try:
+            with _seeded():
+                dataset = (type(name, (cls,), {"download": refuse}) if downloads and is_offline() else cls)(**arguments)
+                graphs, data = len(dataset), dataset[0]
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(
+                f"{name} could not be loaded ({type(error).__name__}: {' '.join(str(error).split())[:200]}). Give its "
+                "arguments as +dataset.args.<name>=<value>; +dataset.args.root is where it keeps its files."
+            ) from error
+        y, edge_index = (getattr(data, key, None) for key in ("y", "edge_index"))
+        if graphs != 1 or y is None or edge_index is None or len(y) != data.num_nodes:
+            raise UserError(
+                f"{name} is not one graph with one kind of node and a label for each ({graphs:,} graph(s)). "
+                "Choose a data set for node classification."
+            )
+        return data
+
+
+@contextmanager
+def _seeded() -> Iterator[None]:
+    """Some classes draw their graph or masks at random, and every process of a job must get the same."""
+    import torch
+    from torch_geometric import seed_everything
+
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            seed_everything(0)
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)

@@ -1,0 +1,136 @@
+"""A table of text cells that remembers where each came from."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetero_bench.errors import UserError, listing, suggest
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`rows` holds each cell's row in the file, from 1; or for a file without rows, words for its place."""
+
+    path: Path
+    name: str
+    cells: pa.Array
+    rows: np.ndarray
+
+    def place(self, index: int) -> str:
+        row = self.rows[index]
+        return f"{self.path}, " + (row if isinstance(row, str) else f"row {row}")
+
+    def text(self, index: int) -> str:
+        return self.cells[int(index)].as_py()
+
+    def take(self, order: np.ndarray) -> "Column":
+        return replace(self, cells=self.cells.take(order), rows=self.rows[order])
+
+    def encoded(self) -> tuple[list[str], np.ndarray]:
+        """The distinct cells, and each cell's position among them."""
+        encoded = self.cells.dictionary_encode()
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells are trimmed, and an empty one is "". Until `header` is known, it may be among the rows."""
+
+    path: Path
+    cells: list[pa.Array]
+    rows: np.ndarray
+    header: list[str] | None = None
+    delimiter: str = ""
+    comment: list[str] | None = None  # the last one above the rows, if it could be a header
+
+    @classmethod
+    def of(cls, path: Path, cells: Iterable[pa.Array], rows: np.ndarray, **more: Any) -> "Table":
+        """Without the blank rows, and without blank columns at either side."""
+        columns = [tidy(column) for column in cells]
+        filled, used = np.zeros(len(rows), dtype=bool), []
+        for column in columns:
+            filled |= (own := ~blank(column))
+            used.append(own.any() or more.get("header") is not None)
+        if not filled.any():
+            raise UserError(f"{path} has no rows. Export it again.")
+        columns = columns[used.index(True) : len(used) - used[::-1].index(True)]
+        return cls(path, columns if filled.all() else [c.filter(filled) for c in columns], rows[filled], **more)
+
+    def row(self, index: int) -> list[str]:
+        return [column[index].as_py() for column in self.cells]
+
+    def below(self, start: int, header: list[str] | None) -> "Table":
+        return replace(self, cells=[column[start:] for column in self.cells], rows=self.rows[start:], header=header)
+
+    def column(self, position: int) -> Column:
+        name = self.header[position] if self.header and self.header[position] else f"column {position}"
+        return Column(self.path, name, self.cells[position], self.rows)
+
+    def named(self, names: Iterable[str]) -> list[int]:
+        """The positions of the columns with any of these names, in the order of the names."""
+        header = list(map(folded, self.header or []))
+        return [position for name in names for position, own in enumerate(header) if own == folded(name)]
+
+    def find(self, key: str, wanted: str) -> int:
+        """A header name, else a position from 0, or from the end if it is negative."""
+        found = [position for position, name in enumerate(self.header or []) if name == wanted] or self.named([wanted])
+        if len(found) > 1:
+            raise UserError(
+                f"{self.path} has {len(found)} columns called '{wanted}'. Give a position, as in {key}={found[0]}."
+            )
+        if found:
+            return found[0]
+        width = len(self.cells)
+        if is_position(wanted) and -width <= int(wanted) < width:
+            return int(wanted) % width
+        if is_position(wanted) or not self.header:
+            remedy = (
+                f"Its first row, {self.rows[0]}, is: {listing(self.row(0))}. Give a name from its header, "
+                f"or a position from 0 to {width - 1}."
+            )
+        else:
+            remedy = suggest(wanted, filter(None, self.header[:100]), f"{key}=")
+        raise UserError(f"{key}={wanted} is not a column of {self.path}. {remedy}")
+
+
+def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells).fill_null(
+        ""
+    )
+    if pc.all(pc.string_is_ascii(cells)).as_py() is False:  # a Mac writes é as two letters
+        cells = pa.array([unicodedata.normalize("NFC", cell).strip("\ufeff\u200b") for cell in cells.to_pylist()])
+    return cells
+
+
+def texts(values: Iterable[Any]) -> pa.Array:
+    """Typed values as a CSV file would hold them."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, float):
+            return "" if np.isnan(value) else str(int(value)) if value.is_integer() else repr(value)
+        return "" if value is None else value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+    return tidy(pa.array(map(text, values), pa.string()))
+
+
+def blank(cells: pa.Array) -> np.ndarray:
+    return pc.binary_length(cells).to_numpy() == 0
+
+
+def folded(name: str) -> str:
+    """So that `Node ID` is `node_id`."""
+    return (
+        " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
+        if not is_position(name)
+        else name
+    )
+
+
+def is_position(text: str) -> bool:
+    return text.removeprefix("-").isdecimal()

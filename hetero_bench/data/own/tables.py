@@ -1,0 +1,67 @@
+"""Opening a table of any format, which is told by its content and not by its name."""
+
+import warnings
+from io import BytesIO
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing, read_bytes
+from hetero_bench.data.own.delimited import read_delimited
+from hetero_bench.data.own.table import Table, texts
+from hetero_bench.errors import UserError, listing
+
+
+def read_table(path: Path, subject: str, notes: list[str]) -> Table:
+    """`subject` is "node" or "edge", and picks a workbook's sheet."""
+    content = read_bytes(path)
+    if content.startswith(b"PAR1"):
+        with parsing(path, "Parquet"):
+            return _parquet(path, content, notes)
+    if content.startswith(b"PK\x03\x04"):
+        with parsing(path, "xlsx"), warnings.catch_warnings(action="ignore"):  # of styles that openpyxl lacks
+            return _workbook(path, content, subject, notes)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UserError(f"{path} is an old or a locked Excel file. Save it as xlsx without a password, or as CSV.")
+    return read_delimited(path, as_text(path, content), notes)
+
+
+def _parquet(path: Path, content: bytes, notes: list[str]) -> Table:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(pa.BufferReader(content))
+    check_size(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
+    table, header, cells = file.read(), [], []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_nested(column.type):
+            notes.append(f"{path.name}: left out '{name}', whose cells hold lists. dataset.features takes a matrix.")
+            continue
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+            if pc.all(pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**53))).as_py():
+                column = column.cast(pa.int64())  # pandas stores whole numbers with gaps as floats
+        header.append("" if name.startswith("__index_level") else name.strip())
+        cells.append(column.cast(pa.string()))
+    return Table.of(path, cells, np.arange(1, table.num_rows + 1), header=header)
+
+
+def _workbook(path: Path, content: bytes, subject: str, notes: list[str]) -> Table:
+    import openpyxl
+
+    check_archive(path, content, MOST_SLOW_BYTES)
+    sheets = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True).worksheets
+    sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    for sheet in sorted(sheets, key=lambda sheet: subject not in sheet.title.casefold()):
+        sheet.reset_dimensions()  # which some programs state wrongly
+        rows = list(sheet.iter_rows(values_only=True))
+        if any(cell is not None for row in rows for cell in row):
+            break
+    if len(sheets) > 1:
+        notes.append(
+            f"{path.name}: read the {subject}s from '{sheet.title}', "
+            f"of the sheets {listing([s.title for s in sheets])}."
+        )
+    return Table.of(path, map(texts, zip_longest(*rows)), np.arange(1, len(rows) + 1))

@@ -1,0 +1,134 @@
+"""What in a data set could make its scores mislead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.data import edges
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.splits import Splits
+from hetero_bench.errors import listing
+from hetero_bench.terminal import count
+
+TINY_CLASS = 10
+DOMINANT, MANY_ISOLATED, MANY_DUPLICATES = 0.75, 0.1, 0.2  # shares of the nodes
+GIVEAWAY, MOST_NODES = 0.9, 20_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    flagged: bool
+    text: str
+
+
+def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[Finding]:
+    sizes, unlabelled = np.bincount(graph.y[graph.y >= 0]), int((graph.y < 0).sum())
+    largest = sizes.max() / sizes.sum()
+    skewed = largest > DOMINANT and score == "accuracy"
+    advice = " Accuracy then says little" + ("; try dataset.score=roc_auc." if len(sizes) == 2 else ".")
+    tiny = [f"{classes[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < TINY_CLASS)]
+    isolated = graph.num_nodes - len(np.unique(edges.without_loops(graph.edge_index)))
+    giveaways = list(dict.fromkeys(_giveaways(graph, classes)))
+    remedy = "If it is not known when you predict, remove it" + (
+        " with dataset.ignore." if graph.names and graph.names.features else "."
+    )
+    return [
+        Finding(
+            "Class balance",
+            bool(skewed),
+            f"The largest class, {classes[sizes.argmax()]}, holds {largest:.0%} of the labelled nodes."
+            + advice * bool(skewed),
+        ),
+        Finding(
+            "Tiny classes",
+            bool(tiny),
+            f"Under {TINY_CLASS} nodes, too few to learn or score: {listing(tiny)}."
+            if tiny
+            else f"The smallest has {sizes.min():,} nodes.",
+        ),
+        Finding(
+            "Isolated nodes",
+            isolated > MANY_ISOLATED * graph.num_nodes,
+            f"{count(isolated, 'node')} ({isolated / graph.num_nodes:.0%}), which no GNN can help."
+            if isolated
+            else "None.",
+        ),
+        Finding(
+            "Unlabelled nodes",
+            False,
+            f"{count(unlabelled, 'node')}, in the graph but in no split." if unlabelled else "None.",
+        ),
+        _duplicates(graph, splits),
+        Finding(
+            "Label in a feature",
+            bool(giveaways),
+            f"One feature gives the label away: {listing(giveaways)}. {remedy}"
+            if giveaways
+            else "No single feature gives it away.",
+        ),
+    ]
+
+
+def twins(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's number of out-neighbours, and a group that it shares with all that have those and its label."""
+    source, target = graph.edge_index
+    tokens = np.random.default_rng(0).integers(2**64, size=graph.num_nodes + graph.num_classes, dtype=np.uint64)
+    signature = tokens[graph.num_nodes + np.maximum(graph.y, 0)]
+    np.add.at(signature, source, tokens[target])  # the sums wrap, and two different sets collide once in 2^64
+    degree = np.bincount(source, minlength=graph.num_nodes)
+    alone = (degree == 0) | (graph.y < 0)
+    signature[alone] = tokens[: graph.num_nodes][alone] ^ tokens[-1]
+    return degree, np.unique(signature, return_inverse=True)[1]
+
+
+def _duplicates(graph: Graph, splits: Splits) -> Finding:
+    """The leaves of one hub are alike by nature (40% of Pubmed), so they are counted but do not raise the flag."""
+    degree, group = twins(graph)
+    labelled, duplicate = graph.y >= 0, np.bincount(group)[group] > 1
+    leaked = np.mean([np.isin(group[split.test], group[split.train]).mean() for split in splits.members])
+    beyond_leaves = (duplicate & (degree > 1))[labelled].mean()
+    text = f"{duplicate[labelled].mean():.0%} of the nodes have the same out-neighbours and label as another"
+    if beyond_leaves <= MANY_DUPLICATES:
+        return Finding("Duplicate nodes", False, f"{text}, and {beyond_leaves:.0%} without counting leaves.")
+    return Finding(
+        "Duplicate nodes",
+        True,
+        f"{text}, and {leaked:.0%} of the test nodes have such a twin in training. That leaks labels, "
+        "and flatters a GNN.",
+    )
+
+
+def _giveaways(graph: Graph, classes: list[str]) -> Iterator[str]:
+    nodes = np.random.default_rng(0).permutation(np.flatnonzero(graph.y >= 0))[:MOST_NODES]
+    x, y = sp.csc_array(graph.x[nodes]), graph.y[nodes]
+    sizes = np.bincount(y, minlength=graph.num_classes)
+    chance = ((sizes / len(y)) ** 2).sum()
+    if len(y) < 2 * TINY_CLASS or chance == 1 or (graph.names and graph.names.from_degrees):
+        return
+    names = (
+        graph.names.features if graph.names and graph.names.features else [f"feature {i}" for i in range(x.shape[1])]
+    )
+
+    # Sorted by a column that gives the label away, nodes stand beside their own class. One-hot parts count as one.
+    whole: set[str] = set()
+    starts = [index for index, name in enumerate(names) if index == 0 or name != names[index - 1]]
+    for start, end in zip(starts, [*starts[1:], len(names)], strict=True):
+        if x.indptr[end] - x.indptr[start] >= GIVEAWAY * (len(y) - sizes.max()):
+            ordered = y[np.argsort(x[:, start:end] @ np.arange(1, 1 + end - start), stable=True)]
+            if ((ordered[1:] == ordered[:-1]).mean() - chance) / (1 - chance) >= GIVEAWAY:
+                whole.add(names[start])
+                yield names[start]
+
+    # A feature may also be set for just one class.
+    is_set = (x != 0).astype(np.float64)
+    together = sp.coo_array(is_set.T @ sp.csr_array((np.ones(len(y)), (np.arange(len(y)), y))))
+    overlap = together.data / (is_set.sum(axis=0)[together.row] + sizes[together.col] - together.data)
+    telling = (
+        (overlap >= (1 + GIVEAWAY) / 2) & (sizes[together.col] >= TINY_CLASS) & (sizes[together.col] <= len(y) / 2)
+    )
+    for feature, label in zip(together.row[telling], together.col[telling], strict=True):
+        if names[feature] not in whole:
+            yield f"{names[feature]} (for class {classes[label]})"

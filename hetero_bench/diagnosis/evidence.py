@@ -1,0 +1,141 @@
+"""Training an MLP and some GNNs on the same splits, and the best of them again on a rewired graph."""
+
+import math
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+from hetero_bench.analysis.statistics import BySplit, Difference, Sizes
+from hetero_bench.data.graph import SPARSE_WIDTH
+from hetero_bench.diagnosis.chance import rewired
+from hetero_bench.errors import UserError
+from hetero_bench.evaluation import Evaluation
+from hetero_bench.experiment import Experiment, Experiments
+from hetero_bench.job import Job
+from hetero_bench.records.scoring import score_replicates
+from hetero_bench.studies.selection import OWN_SECTIONS, key_of_override
+from hetero_bench.studies.settings import Caps
+from hetero_bench.terminal import count, note
+
+GNNS = ("gcn", "sage", "cagnn_gcn")
+BUDGETS = {
+    "smoke": Caps(epochs=20, splits=3, seeds=1),
+    "quick": Caps(epochs=200, splits=10, seeds=1),
+    "hour": Caps(epochs=500, splits=10, seeds=3),
+    "paper": Caps(epochs=1000, splits=10, seeds=10),
+}
+FEWEST_OWN_SPLITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """NaN if every replicate diverged."""
+
+    model: str
+    neighbors: str | None  # None where it makes no difference
+    overrides: dict[str, Any]  # that train it again
+    val: float
+    test: float
+    std: float | None
+    by_split: BySplit
+
+    @property
+    def name(self) -> str:
+        return self.model + (f", neighbors={self.neighbors}" if self.neighbors else "")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    mlp: Score
+    gnns: list[Score]
+    best: Score  # on validation
+    rewired: Score
+    sizes: Sizes
+    budget: str
+
+    def gain(self, score: Score, base: Score) -> Difference:
+        return Difference.between(score.by_split, base.by_split, self.sizes)
+
+
+class Contest:
+    """All models get the same settings. A key on the command line outranks them."""
+
+    def __init__(self, job: Job) -> None:
+        for key in job.typed_keys:
+            if key in ("model", "model.name", "model._target_") or key.split(".")[0] == "sweep":
+                raise UserError(f"diagnose chooses its own models, and does not tune. Remove {key}.")
+        self.job, self.experiments = job, Experiments(job.data)
+        self.typed = tuple(
+            o for o in job.overrides if key_of_override(o).replace("/", ".").split(".")[0] not in OWN_SECTIONS
+        )
+        first = self.experiments.load(job.config)
+        self.graph, self.remarks = first.graph, list[str]()
+        if self.graph.names and self.graph.names.from_degrees:
+            self.remarks.append(
+                "The only features are the degrees, so this asks whether the edges tell more than those."
+            )
+        self.shared = self._shared(first)
+        directions = [job.config.graph.neighbors] if "graph.neighbors" in job.typed_keys else ["both"]
+        if self.graph.directed and "graph.neighbors" not in job.typed_keys:
+            directions += ["out", "in"]
+        self.candidates = [self._candidate("mlp", "both"), *(self._candidate(m, d) for d in directions for m in GNNS)]
+        self.splits = self.candidates[0][1].splits
+        for _, experiment in self.candidates:
+            replace(experiment).plan(job.cores)  # any mistake shows now; the copy takes its arrays with it
+
+    @property
+    def budget(self) -> str:
+        train = self.candidates[0][1].config.train
+        return (
+            f"budget={self.job.config.budget.name}: {len(self.candidates) + 1} models × "
+            f"{count(len(self.splits.members), 'split')} × {count(train.seeds, 'seed')} × "
+            f"{count(train.epochs, 'epoch')}"
+        )
+
+    def run(self) -> Evidence:
+        note(self.budget)
+        mlp, *gnns = (self._score(*candidate) for candidate in self.candidates)
+        if math.isnan(mlp.val) or all(math.isnan(score.val) for score in gnns):
+            raise UserError("The trainings diverged. Try graph.features=standardized, or lower train.lr.")
+        best = max((score for score in gnns if not math.isnan(score.val)), key=lambda score: round(score.val, 12))
+        values, experiment = self.candidates[1 + gnns.index(best)]
+        control = self._score(
+            values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
+        )
+        shutil.rmtree(self.job.folder / "stacks")
+        sizes = Sizes(*(fmean(split.sizes[part] for split in self.splits.members) for part in ("train", "test")))
+        return Evidence(mlp, gnns, best, control, sizes, self.budget)
+
+    def _shared(self, first: Experiment) -> dict[str, Any]:
+        budget, typed = self.job.config.budget, self.job.typed_keys
+        caps = BUDGETS[budget.name].given | budget.given
+        values = {"recipe": "none", "model.layers": 2, "train.epochs": caps["epochs"], "train.seeds": caps["seeds"]}
+        if self.graph.x.shape[1] < SPARSE_WIDTH:  # dropping one of a few features hurts the MLP most
+            values["model.input_dropout"] = False
+        if not any(key.split(".")[0] == "split" for key in typed) and first.splits.available < FEWEST_OWN_SPLITS:
+            values |= {"split": "random", "split.count": caps["splits"]}
+            self.remarks.append("The data set has too few splits of its own for an interval, so these are random ones.")
+        elif len(first.splits.members) > caps["splits"]:
+            values["split.indices"] = [split.index for split in first.splits.members[: caps["splits"]]]
+        return {key: value for key, value in values.items() if key not in typed}
+
+    def _candidate(self, model: str, neighbors: str) -> tuple[dict[str, Any], Experiment]:
+        # SAGE and CAGNN keep a node's own state apart from its neighbours'. GCN needs the loop to see it at all.
+        graph = {} if model == "mlp" else {"graph.neighbors": neighbors, "graph.self_loops": model == "gcn"}
+        values = {"model": model, **{k: v for k, v in graph.items() if k not in self.job.typed_keys}, **self.shared}
+        return values, self.experiments.load(self.job.compose(self.typed, {"command": "train", **values}))
+
+    def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Score:
+        experiment, model = replace(experiment), values["model"]
+        neighbors = experiment.config.graph.neighbors if self.graph.directed and model != "mlp" else None
+        evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.job.folder / "stacks")
+        evaluation.run(title=f"Training {model}" + f", neighbors={neighbors}" * bool(neighbors) + suffix)
+        scores, by_split = score_replicates(experiment, evaluation.finished()), defaultdict(list)
+        for row in scores["replicates"]:
+            if row["test"] is not None:
+                by_split[row["split"]].append(row["test"])
+        val, test = (math.nan if scores[part]["mean"] is None else scores[part]["mean"] for part in ("val", "test"))
+        means = {split: fmean(tests) for split, tests in by_split.items()}
+        return Score(model, neighbors, values, val, test, scores["test"]["std"], means)

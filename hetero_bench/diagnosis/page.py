@@ -1,0 +1,186 @@
+"""The page of `hetero-bench diagnose`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from hetero_bench.analysis.runs import METRICS, metrics_of
+from hetero_bench.config import builtin
+from hetero_bench.data.graph import Graph
+from hetero_bench.diagnosis.audit import Finding
+from hetero_bench.diagnosis.evidence import Evidence, Score
+from hetero_bench.diagnosis.verdict import Verdict, spread
+from hetero_bench.metrics import nic
+from hetero_bench.pages.charts import COLORS, Chart, series, shorten
+from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Table, number, percent
+from hetero_bench.records.formats import Record
+from hetero_bench.terminal.summary import METRIC_NAMES, SCORE_NAMES, class_names, graph_size
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_CLASSES, MOST_ANNOTATED = 25, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    graph: Graph
+    record: Record  # as `metrics` writes it
+    findings: list[Finding]
+    shuffled: pd.DataFrame
+    evidence: Evidence
+    verdict: Verdict
+    remarks: list[str]
+    command: str
+
+    def summary(self) -> list[Block]:
+        """All that the terminal shows."""
+        flags = [f"{finding.check}: {finding.text}" for finding in self.findings if finding.flagged]
+        cautions: list[Block] = ["Keep in mind:", Bullets([*flags, *self.remarks])] if flags or self.remarks else []
+        verdict = self.verdict
+        return [
+            Heading(verdict.headline),
+            verdict.reasons,
+            verdict.advice,
+            *cautions,
+            "Run next, to tune it:",
+            Command(self.command),
+        ]
+
+    def page(self) -> Page:
+        dataset = self.record["dataset"]
+        audit: list[list[Entry | str]] = [
+            [f.check, Entry("flagged" if f.flagged else "fine", bold=f.flagged), f.text] for f in self.findings
+        ]
+        reading: list[Block] = (
+            [Heading("How the data was read"), Bullets(dataset["notes"])] if "notes" in dataset else []
+        )
+        return Page(
+            f"Will a GNN help on {dataset['name']}?",
+            [
+                f"{graph_size(self.record)}, {dataset['features']:,} features; "
+                f"{'directed' if dataset['directed'] else 'undirected'}.",
+                *self.summary(),
+                *(Heading("Evidence from training"), self.scores_table(), self._gains_chart()),
+                *(
+                    Heading("Audit"),
+                    Table("audit", "What could make the scores mislead.", ["Check", "Result", ""], audit, labels=3),
+                ),
+                *(Heading("The graph's metrics"), self._chance_table(), *self._classes(), self._benchmarks_chart()),
+                *reading,
+            ],
+        )
+
+    def scores_table(self) -> Table:
+        evidence = self.evidence
+        rows: list[list[Entry | str]] = [
+            [
+                Entry(name, bold=score is self.verdict.choice),
+                *(["diverged"] * 2 if np.isnan(score.val) else [percent(score.val), percent(score.test, score.std)]),
+                "" if score is evidence.mlp else spread(evidence.gain(score, evidence.mlp)),
+            ]
+            for name, score in self._scores().items()
+        ]
+        caption = (
+            f"{SCORE_NAMES[self.record['config']['dataset']['score']]} in percent, with {evidence.budget}. "
+            "The intervals are 95% ones, paired by split. Bold is validation's choice."
+        )
+        return Table("scores", caption[0].upper() + caption[1:], ["Model", "Validation", "Test", "Gain over mlp"], rows)
+
+    def _scores(self) -> dict[str, Score]:
+        evidence = self.evidence
+        return {score.name: score for score in (evidence.mlp, *evidence.gnns)} | {
+            f"{evidence.rewired.name}, rewired": evidence.rewired
+        }
+
+    def _gains_chart(self) -> Chart:
+        gains = {name: self.evidence.gain(score, self.evidence.mlp) for name, score in list(self._scores().items())[1:]}
+        numbers = pd.DataFrame(
+            [(name, g.mean, g.interval()[1] - g.mean) for name, g in gains.items()], columns=["model", "gain", "reach"]
+        )
+
+        def draw(panels: list["Axes"]) -> None:
+            reach = 100 * numbers.reach.replace(np.inf, np.nan).fillna(0)
+            panels[0].axvline(0, color="black", lw=1)
+            panels[0].errorbar(100 * numbers.gain, numbers.model, xerr=reach, **series(0, ls="", capsize=3))
+            panels[0].set(xlabel="Gain over the MLP on test (points)", ylim=(len(numbers) - 0.5, -0.5))
+
+        caption = "Each gain with its interval. One that crosses 0 could be chance."
+        return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
+
+    def _chance_table(self) -> Table:
+        ours, rows = metrics_of(self.record), list[list[Entry | str]]()
+        for metric in METRICS:
+            low, mean, high = self.shuffled[metric].agg(["min", "mean", "max"])
+            side = "above" if ours[metric] > high + 1e-9 else "below" if ours[metric] < low - 1e-9 else "within"
+            span = f"{number(low)} to {number(high)}"
+            rows.append(
+                [METRIC_NAMES[metric], number(ours[metric]), number(mean), span, Entry(side, bold=side != "within")]
+            )
+        caption = (
+            f"Each metric beside what {len(self.shuffled)} shuffles of the labels give. "
+            "Only a value outside their range says "
+            "anything of the labels. A higher NIC, or a lower H_neighbor, "
+            "means that neighbours tell more of a node's class."
+        )
+        return Table("chance", caption, ["Metric", "This graph", "Shuffled", "Their range", "Against chance"], rows)
+
+    def _classes(self) -> list[Block]:
+        metrics, sizes = self.record["graph_metrics"], np.bincount(self.graph.y[self.graph.y >= 0])
+        shown = np.sort(np.argsort(-sizes, stable=True)[:MOST_CLASSES])
+        names = [class_names(self.record)[label] for label in shown]
+        matrix = np.array(metrics["compatibility"])[np.ix_(shown, shown)]
+        which = f" These are the {MOST_CLASSES} largest classes." * (len(sizes) > MOST_CLASSES)
+
+        def draw(panels: list["Axes"]) -> None:
+            axes, labels = panels[0], [shorten(name, 20) for name in names]
+            axes.figure.colorbar(axes.imshow(matrix, cmap="Blues", vmin=0), label="Share of the neighbours")
+            axes.set_xticks(range(len(names)), labels, rotation=45, ha="right")
+            axes.set_yticks(range(len(names)), labels)
+            axes.set(xlabel="Class of the neighbour", ylabel="Class of the node")
+            axes.grid(False)
+            for (row, column), share in np.ndenumerate(matrix if len(names) <= MOST_ANNOTATED else np.empty((0, 0))):
+                axes.text(
+                    column,
+                    row,
+                    f"{share:.2f}",
+                    ha="center",
+                    va="center",
+                    color="white" if share > 0.6 * matrix.max() else "black",
+                )
+
+        by_class = pd.DataFrame(
+            {"Class": names, "Nodes": sizes[shown], "Share": sizes[shown] / sizes.sum()}
+            | {"H_neighbor": [metrics["h_neighbor_by_class"][label] for label in shown]}
+        )
+        caption = (
+            "The compatibility matrix. "
+            f"A GNN can tell two classes apart by their neighbours if their rows differ.{which}"
+        )
+        chart = Chart("compatibility", caption, pd.DataFrame(matrix), draw, panel_inches=(6, 3.2 + 0.1 * len(names)))
+        return [
+            chart,
+            Table.of(
+                "classes", f"The lower a class's H_neighbor, the more alike its nodes' neighbourhoods.{which}", by_class
+            ),
+        ]
+
+    def _benchmarks_chart(self) -> Chart:
+        ours = metrics_of(self.record) | {"nic": nic(self.graph, "both")}
+        numbers = pd.DataFrame(builtin.read("tables/benchmarks")).T
+        numbers.loc["this graph"] = {metric: ours[metric] for metric in numbers}
+
+        def draw(panels: list["Axes"]) -> None:
+            for axes, metric in zip(panels, numbers, strict=True):
+                values = numbers[metric].dropna().sort_values()
+                axes.barh(values.index, values, color=[COLORS[name == "this graph"] for name in values.index])
+                for label in axes.get_yticklabels():
+                    label.set_fontweight("bold" if label.get_text() == "this graph" else "normal")
+                axes.set(xlabel=METRIC_NAMES[str(metric)])
+                axes.grid(False, axis="y")
+
+        return Chart(
+            "benchmarks", "This graph among the benchmarks, all taken as undirected.", numbers, draw, numbers.shape[1]
+        )

@@ -1,0 +1,242 @@
+import csv
+import gzip
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hetero_bench.data.graph import dense
+from hetero_bench.data.own import content
+from tests.data.own.samples import EDGES, NODES, contents, notes, read, read_tables, refusal
+
+
+def rewritten(text, change=lambda rows: rows, **dialect):
+    file = io.StringIO()
+    csv.writer(file, lineterminator="\n", **dialect).writerows(change(list(csv.reader(io.StringIO(text)))))
+    return file.getvalue()
+
+
+def as_frame(text):
+    frame = pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False).replace("", None)
+    return frame.astype({"height": float}) if "height" in frame else frame
+
+
+def as_workbook(text):
+    file = io.BytesIO()
+    as_frame(text).to_excel(file, index=False, startrow=2, startcol=1)
+    return file.getvalue()
+
+
+def test_the_clean_tables(tmp_path):
+    graph = read_tables(tmp_path, directed=True)
+    assert contents(graph) == (
+        {"007": "café", "7": "tea", "NA": "café", "José": "tea", "b": "", "a": "tea"},
+        {("007", "7"), ("7", "NA"), ("NA", "José"), ("José", "b"), ("b", "a")},
+    )
+    x, heights = dense(graph.x)[graph.names.file_order], np.array([1.5, 2.25, 0.75, 1.125, 3.5, 1.0])
+    np.testing.assert_allclose(x[:, 0], (heights - heights.mean()) / heights.std(), rtol=1e-6)
+    assert x[:, 1:].tolist() == [[1, 0], [0, 1], [1, 0], [0, 1], [1, 0], [1, 0]]
+
+
+SAVED = {
+    "decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text.replace(",", ";")),
+    "quoted decimal commas": lambda text: re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', text),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: rewritten(text, delimiter=" ", quoting=csv.QUOTE_ALL).replace('" "', '"  \t"'),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "latin-1": lambda text: text.encode("latin-1"),
+    "utf-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "split accents": lambda text: text.replace("é", "e\u0301"),
+    "header case": lambda text: rewritten(text, lambda rows: [[f" {name.upper()} " for name in rows[0]], *rows[1:]]),
+    "stray spaces": lambda text: text.replace(",", " , "),
+    "blank rows": lambda text: "\n\n" + text.replace("\n", "\n\n,\n  \n", 2) + "\n\n",
+    "title": lambda text: "An export of the graph\n\n" + text,
+    "title with commas": lambda text: "Made on Friday, by us, for you, today, here\n" + text,
+    "padded title": lambda text: rewritten(text, lambda rows: [["Export", *[""] * (len(rows[0]) - 1)], *rows]),
+    "comments": lambda text: '# one, "two\n' + text.replace("\n", "\n# three\n", 2),
+    "commented header": lambda text: "# " + text,
+    "excel's hint": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "trailing delimiters": lambda text: text.replace("\n", ",\n"),
+    "no last newline": str.rstrip,
+    "rows reversed": lambda text: rewritten(text, lambda rows: [rows[0], *rows[:0:-1]]),
+    "pandas's index": lambda text: as_frame(text).to_csv(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "parquet": lambda text: as_frame(text).to_parquet(),
+    "xlsx": as_workbook,
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_gives_the_same_graph(tmp_path, way):
+    clean = read_tables(tmp_path, directed=True)
+    for tables in ({"nodes": SAVED[way](NODES)}, {"edges": SAVED[way](EDGES)}):
+        graph = read_tables(tmp_path, directed=True, **tables)
+        assert (graph.fingerprint, contents(graph)) == (clean.fingerprint, contents(clean))
+
+
+@pytest.mark.parametrize("label", ["-1", "3"])
+@pytest.mark.parametrize("top", ["", "id,height,town,class\n", "A title\nkey,height,town,kind\n"])
+def test_a_position_finds_its_column_with_or_without_a_header(tmp_path, label, top):
+    graph = read_tables(tmp_path, top + NODES.partition("\n")[2], EDGES.partition("\n")[2], label=label)
+    assert graph.fingerprint == read_tables(tmp_path).fingerprint
+
+
+def test_a_name_comes_before_a_position(tmp_path):
+    graph = read_tables(tmp_path, NODES.replace("town", "3"), label="3")
+    assert graph.names.classes == ["Köln", "New York"]
+
+
+def test_snap_and_linqs(tmp_path):
+    edges = "# Directed graph\n# Nodes: 3 Edges: 4\n# FromNodeId\tToNodeId\n31\t4\n4\t200\n31\t4\n4\t4\n"
+    graph = read_tables(tmp_path, "31\t0\t1\tTheory\n4\t1\t1\tRules\n200\t1\t0\tTheory\n", edges, label="-1")
+    assert contents(graph)[0] == {"4": "Rules", "31": "Theory", "200": "Theory"}
+    assert (graph.x.tolist(), graph.num_edges) == ([[1, 1], [0, 1], [1, 0]], 2)
+    assert "4 edges listed, with 1 duplicate(s) and 1 self-loop(s)" in notes(graph)
+
+
+def test_columns_in_another_order(tmp_path):
+    edges = rewritten(EDGES, lambda rows: [["weight", "hears", "speaks"], *([2, v, u] for u, v in rows[1:])])
+    nodes = rewritten(NODES.replace("id,", "who,"), lambda rows: [row[1:] + row[:1] for row in rows])
+    graph = read_tables(tmp_path, nodes, edges, id="who", source="speaks", target="hears", directed=True)
+    assert graph.fingerprint == read_tables(tmp_path, directed=True).fingerprint
+    assert "not used: weight" in notes(graph)
+
+
+def many(**columns):
+    frame = pd.DataFrame({"id": range(30), "class": ["a", "b"] * 15} | columns)
+    return {"nodes": frame.to_csv(index=False), "edges": "0,1\n1,2\n"}
+
+
+def test_what_becomes_of_each_kind_of_column(tmp_path):
+    tables = many(
+        age=["", "NA", *range(20, 48)],
+        customer_id=range(1000, 1090, 3),
+        email=[f"u{i}@example.org" for i in range(30)],
+        remark=['one, two\n# three "four" five six'] * 30,
+        member=["TRUE", "true", "False"] * 10,
+        secret=[1, 2, 3] * 10,
+    )
+    graph = read_tables(tmp_path, **tables, ignore="[secret]")
+    assert graph.names.features == ["age", "member", "member"]
+    assert graph.x[:2, 0].tolist() == [0, 0]
+    for words in ("mean: age (2)", "identifiers: customer_id", "or free text: email", "like free text: remark"):
+        assert words in notes(graph)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["1,500", "2.5", "30"], {}),
+        (["1.500", "2,5", "30"], {}),
+        (["1 500,00 €", "2,50 €", "30 €"], {}),
+        (["1500%", "2.5%", "+3e1"], {}),
+        (["1,500", "2.500", "30"], {"decimal": "point"}),
+    ],
+)
+def test_numbers_as_people_write_them(tmp_path, cells, options):
+    expected = read_tables(tmp_path, **many(size=[1500, 2.5, 30] * 10)).x
+    np.testing.assert_allclose(read_tables(tmp_path, **many(size=cells * 10), **options).x, expected)
+
+
+def test_without_features_the_degrees_serve(tmp_path):
+    graph = read_tables(tmp_path, **many())
+    assert "features of its degree" in notes(graph)
+    assert graph.x[1, 0] > graph.x[0, 0] == graph.x[2, 0] > graph.x[3, 0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "unlabeled", "classes", "y"),
+    [
+        (["10", "2", "2.0"], None, ["2", "10"], [1, 0, 0]),
+        (["True", "FALSE", "TRUE"], None, ["FALSE", "TRUE"], [1, 0, 1]),
+        (["0", "-1.0", "1"], "-1", ["0", "1"], [0, -1, 1]),
+        (["NA", "EU", ""], None, ["EU", "NA"], [1, 0, -1]),
+        (["007", "7", "7"], None, ["007", "7"], [0, 1, 1]),
+    ],
+)
+def test_labels(tmp_path, labels, unlabeled, classes, y):
+    graph = read_tables(tmp_path, **many(**{"class": labels * 10}), unlabeled=unlabeled)
+    assert (graph.names.classes, graph.y[:3].tolist()) == (classes, y)
+
+
+def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
+    read_tables(tmp_path, **many(part=["Train", "valid", "test"] * 10, **{"class": ["", *"ab" * 14, "a"]}))
+    _, splits = read(nodes=tmp_path / "nodes.csv", edges=tmp_path / "edges.csv", label="class", split="part")
+    assert [split.sizes for split in splits.members] == [{"train": 9, "val": 10, "test": 10, "unused": 1}]
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"edges": EDGES + "\n# x\na,zed\n"}, "edges.csv, row 9: the node 'zed' is not in"),
+        ({"edges": EDGES.replace("7,NA", "7.0,NA")}, "row 3: the node '7.0' .* compared as text"),
+        ({"edges": "998,999\n007,7\n"}, "row 1: the node '998'"),
+        ({"edges": "a,zed\n007,7\n"}, "row 1: the node 'zed'"),
+        ({"edges": "a\n007,7\nb,a\n"}, "row 1: an end of the edge is empty"),
+        ({"edges": EDGES + "a,b,NA\n"}, "edges.csv, row 7: 3 cell"),
+        ({"edges": EDGES + "a\n"}, "edges.csv, row 7: 1 cell"),
+        ({"edges": "source,target\n"}, "no rows"),
+        ({"edges": ""}, "is empty"),
+        ({"edges": b"\x80\x04\x95\x00\x01"}, "not text"),
+        ({"edges": gzip.compress(EDGES.encode())[:-12]}, "damaged"),
+        ({"nodes": NODES + "7,1,Köln,tea\n"}, "nodes.csv, row 8: the id '7' is repeated from row 3"),
+        ({"nodes": NODES + ",1,Köln,tea\n"}, "row 8: the id in 'id' is empty"),
+        ({"nodes": NODES.replace(",tea", ',"tea', 1)}, "row 3: a quote opens"),
+        ({"nodes": NODES.replace("tea", "café")}, "has one class"),
+        ({"nodes": NODES.replace("2.25", "2.2S")}, "row 3: '2.2S' in 'height' is not"),
+        ({"nodes": NODES.replace("2.25", "inf")}, "row 3: 'inf' in 'height' is not"),
+        ({"label": "clas"}, "Did you mean dataset.label=class"),
+        ({"label": "9"}, "position from 0 to 3"),
+        ({"label": None}, "Set dataset.label"),
+        ({"label": "height"}, "row .*looks continuous"),
+        ({"ignore": "[town,colour]"}, "dataset.ignore=colour is not a column"),
+        ({"split": "town"}, "row 2: 'Köln' in 'town' is not a part"),
+        (many(size=["1,500", "20"] * 15), "may mark decimals or thousands"),
+    ],
+)
+def test_a_wrong_table_is_refused_by_file_and_row(tmp_path, changes, words):
+    assert re.search(words, refusal(read_tables, tmp_path, **changes))
+
+
+def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(content.MOST_BYTES + 1)  # sparse: it takes no room
+    assert "more than 2 GB" in refusal(read, nodes=tmp_path / "huge.csv", edges=tmp_path / "huge.csv")
+    (tmp_path / "packed.gz").write_bytes(gzip.compress(bytes(5000)))
+    assert "the limit" in refusal(content.read_bytes, tmp_path / "packed.gz", 4000)
+
+
+TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(lambda text: text == text.strip())
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=120)
+@given(st.data())
+def test_any_graph_survives_a_round_trip(tmp_path_factory, data):
+    ids = data.draw(st.lists(TEXT | st.sampled_from(["NA", "null", "007", "7"]), min_size=4, max_size=12, unique=True))
+    classes = [f"k{text}" for text in data.draw(st.lists(TEXT, min_size=2, max_size=2, unique=True))]
+    labels = dict(
+        zip(ids, [*classes, *classes, *(data.draw(st.sampled_from([*classes, ""])) for _ in ids[4:])], strict=True)
+    )
+    pairs = data.draw(st.lists(st.tuples(st.sampled_from(ids), st.sampled_from(ids)), min_size=1, max_size=20))
+    sizes = np.array([data.draw(st.integers(-9000, 9000)) + 0.25 for _ in ids])
+    delimiter, encoding = data.draw(st.sampled_from(",;\t")), data.draw(st.sampled_from(["utf-8", "utf-16", "latin-1"]))
+    quoting = csv.QUOTE_ALL if any(id.startswith("#") for id in ids) else data.draw(st.sampled_from([0, 1]))
+
+    def saved(rows):
+        return rewritten("", lambda _: rows, delimiter=delimiter, quoting=quoting).encode(encoding)
+
+    written = [str(size).replace(".", "," if delimiter == ";" else ".") for size in sizes]
+    nodes = saved([("id", "size", "class"), *zip(ids, written, labels.values(), strict=True)])
+    graph = read_tables(tmp_path_factory.getbasetemp(), nodes, saved([("from", "to"), *pairs]), directed=True)
+    assert contents(graph) == (labels, set(pairs))
+    assert graph.names.ids[graph.names.file_order].tolist() == ids
+    np.testing.assert_allclose(
+        graph.x[graph.names.file_order, 0], (sizes - sizes.mean()) / (sizes.std() or 1), atol=1e-5
+    )
