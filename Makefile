@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run test lint bench bench-all gpu-check
+.PHONY: run test lint bench bench-all gpu-check reproduced
 
 run: .venv/.installed
 	$(BIN)/hetero-bench $(ARGS)
@@ -23,6 +23,17 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.profile
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.overhead
+
+# Each is study:budget. Finished cells under OUTPUT are not trained again.
+OUTPUT ?= outputs
+STUDIES := la_table1:paper la_table2:hour la_figure1a:quick la_table3:quick la_figure2:quick cagnn_table2:hour \
+	cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper cagnn_figure8:quick \
+	metric_power:quick direction:quick
+reproduced: .venv/.installed
+	set -e; for pair in $(STUDIES); do $(BIN)/hetero-bench study study=$${pair%:*} budget=$${pair#*:} paths.output=$(OUTPUT); done
+	$(BIN)/hetero-bench report paths.output=$(OUTPUT) > /dev/null
+	rm -rf docs/reproduced && mkdir docs/reproduced && cp $(OUTPUT)/report/studies.md docs/reproduced/README.md
+	cd $(OUTPUT)/report && tar c */figure.png */figure.csv | tar x -C $(CURDIR)/docs/reproduced
 
 # Installs nothing: a GPU machine has its own torch, and this needs neither Hydra nor MLflow.
 GPU_PYTHON ?= $(if $(wildcard .venv/.installed),$(BIN)/python,$(PYTHON))

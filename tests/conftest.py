@@ -13,7 +13,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require",
         default="",
-        help="fail instead of skipping without these: data, slurm, browser, cuda, separated by commas",
+        help="fail instead of skipping without these: data, slurm, browser, latex, cuda, separated by commas",
     )
 
 

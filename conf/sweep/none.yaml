@@ -4,7 +4,7 @@ sampler: grid  # grid, tpe
 space: {}  # mirrors the config tree
 trials: null  # how many for tpe; on a grid, that many of its points at random
 workers: auto  # processes: one a GPU, or else one a core
-jobs: 1  # cluster jobs that share the study
+jobs: ${usual_jobs:}  # cluster jobs that share the work: 1, or 8 for `hetero-bench study`
 job: 0  # which of them this is; set by the launcher
 pruner: none  # none, median
 prune_every: 50  # epochs

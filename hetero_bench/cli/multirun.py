@@ -45,8 +45,10 @@ def _check_jobs(master: DictConfig) -> None:
         refuse_unread(job.config.command, job.typed_keys)
         if job.config.command == "study" and job.config.cluster and job.config.sweep.job == 0:
             from hetero_bench.commands.study import plan
+            from hetero_bench.studies.digest import REPORT
 
-            plan(job)
+            planner, _ = plan(job)
+            print(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
         if job.config.command == "train":
             experiments = experiments if experiments and experiments.folder == job.data else Experiments(job.data)
             experiment = experiments.load(job.config)

@@ -15,7 +15,7 @@ from hetero_bench.records.formats import Record, write_json
 from hetero_bench.terminal import note
 from hetero_bench.terminal.summary import class_names, graph_size, show_notes
 
-PAGE, NEXT_TRIALS = "diagnosis.html", 20
+PAGE = "diagnosis.html"
 
 
 def run(job: Job) -> None:
@@ -44,7 +44,7 @@ def _next(contest: Contest, verdict: Verdict) -> str:
     """The same model, on the data set's own splits and for the usual number of epochs."""
     budgeted = ("split", "split.count", "split.indices", "train.epochs", "train.seeds")
     chosen = [f"{key}={show(value)}" for key, value in verdict.choice.overrides.items() if key not in budgeted]
-    return command_line([*contest.typed, *chosen, "sweep=tpe", f"sweep.trials={NEXT_TRIALS}"])
+    return command_line([*contest.typed, *chosen])
 
 
 def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:

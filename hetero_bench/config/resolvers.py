@@ -14,6 +14,7 @@ from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import show
 
 WRITING_COMMANDS = ("train", "metrics", "study", "diagnose")
+STUDY_JOBS = 8
 
 
 def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
@@ -76,6 +77,7 @@ def register() -> None:
         "applied_recipe": applied_recipe,
         "model_label": lambda *, _parent_: model_label(_parent_),
         "dataset_label": dataset_label,
+        "usual_jobs": lambda *, _root_: STUDY_JOBS if _root_.command == "study" and "cluster" in _root_ else 1,
         "job_label": job_label,
         "output_folder": output_folder,
         "data_folder": _data_folder,

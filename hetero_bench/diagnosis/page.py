@@ -45,7 +45,8 @@ class Diagnosis:
             verdict.reasons,
             verdict.advice,
             *cautions,
-            "Run next, to tune it:",
+            f"Next, train it in full{' and write predictions.csv' * bool(self.graph.names)}. "
+            "Adding sweep=tpe also tunes it:",
             Command(self.command),
         ]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hetero_bench.analysis.runs import read_runs
+from hetero_bench.analysis.runs import Run, read_runs
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import EXECUTION_KEYS, scored_in
 from hetero_bench.config.resolvers import slug
@@ -50,6 +50,8 @@ class Cell:
             return None
         try:
             record = read_json(self.folder / RESULT)
+            if self.config.command == "train":
+                Run.of(self.folder, record)
         except UserError:
             return None
         diverged = record.get("state") == "failed" and {r["state"] for r in record["replicates"]} == {"diverged"}

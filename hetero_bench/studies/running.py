@@ -81,7 +81,8 @@ def _run_in_processes(orders: deque[Order], devices: list[str], sharers: int) ->
             while orders or running:
                 while orders and (idle or unstarted):
                     if not idle:
-                        idle[workers.start(_serve, unstarted[-1], sharers)] = unstarted.pop()
+                        device = unstarted.pop()
+                        idle[workers.start(_serve, device, sharers)] = device
                     (pipe, device), order = idle.popitem(), orders.popleft()
                     running[pipe] = order.cell, device
                     with suppress(OSError):  # a dead worker is reported by its `Ended`

@@ -77,7 +77,7 @@ def _named(cells: list[Values], key: str, names: tuple[str, ...]) -> list[Values
 def _drops(cut: Cut, cell: Values, picked: set[str]) -> bool:
     """A budget does not take away what the user picked."""
     others = (key for key in cut.only.keys() & cell.keys() - picked if value_of(cell, key) not in listed(cut.only[key]))
-    return matches(cell, cut.where) and (any(others) or (cut.skip and not cut.where.keys() <= picked))
+    return matches(cell, cut.where) and any(others)
 
 
 def _value(text: str) -> object:

@@ -34,7 +34,6 @@ class Cut(Caps):
 
     where: Values = field(default_factory=dict)
     only: Values = field(default_factory=dict)
-    skip: bool = False
     full: bool = False
     set: Values = field(default_factory=dict)
 

@@ -80,6 +80,6 @@ def test_the_command_that_diagnose_suggests_runs(cli):
 
     program, *words = shlex.split(finished.result["diagnosis"]["command"])
     assert (program, words[1]) == ("hetero-bench", "dataset.edges=my edges.csv")
-    tuned = cli(*words, "sweep.trials=1", "train.epochs=2", "split.count=2", "mlflow.enabled=false")
+    tuned = cli(*words, "sweep=tpe", "sweep.trials=1", "train.epochs=2", "split.count=2", "mlflow.enabled=false")
     assert tuned.result["config"]["model"]["id"] == finished.result["diagnosis"]["model"]
     assert len(rows_of(tuned.folder / "predictions.csv")) == 40

@@ -3,7 +3,7 @@ from hydra import compose, initialize_config_dir
 
 from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin, recipes
-from hetero_bench.config.protocol import departures, published_score
+from hetero_bench.config.protocol import departures, published_score, scored_values
 from hetero_bench.search.space import Space
 
 
@@ -89,3 +89,8 @@ def test_the_tables_name_real_models_data_sets_and_keys():
 def test_the_papers_grids(sweep, points):
     space = Space.of(configure(f"sweep={sweep}"))
     assert len({tuple(space.point(slot).values()) for slot in space.slots}) == points
+
+
+def test_a_later_key_left_unset_does_not_orphan_the_first_releases_sweeps():
+    assert "dataset.features_from" not in scored_values(configure())
+    assert scored_values(configure("dataset.features_from=cora"))["dataset.features_from"] == "cora"

@@ -4,7 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from hetero_bench.config import builtin
 from hetero_bench.errors import UserError
+from hetero_bench.models import Ungated
 from tests.models.test_plain import gat, gcn, gin, sage
 from tests.toys import affine, assert_same_function, dense_adjacency, toy_inputs, toy_model
 
@@ -82,3 +84,12 @@ def test_aggregation_changes_the_weights_alone():
 def test_aggregation_is_refused_where_it_would_do_nothing():
     with pytest.raises(UserError, match="Leave it at auto"):
         toy_model("cagnn_gat", aggregation="mean")
+
+
+def test_the_control_is_the_stack_of_convolutions_alone():
+    model = Ungated(6, 3, **builtin.model_defaults("cagnn_gcn")).eval()
+    x, graph = torch.randn(len(MEAN), 6), toy_inputs()[1]
+    h = F.normalize(affine(model.encoder, x).relu())
+    for conv in model.convs:
+        h = F.normalize(affine(conv.linear, MEAN @ h))
+    torch.testing.assert_close(model(x, graph), affine(model.decoder, h))

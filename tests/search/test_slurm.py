@@ -10,6 +10,7 @@ from tests.conftest import lacking
 from tests.running import TINY, read_result, wait_for
 from tests.search.test_resume import completions, finished_trials
 from tests.search.test_sweeps import GRID
+from tests.studies.own import write_study
 
 CLUSTER = "cluster=slurm", "cluster.timeout_min=10", "train.device=cpu"
 
@@ -54,3 +55,10 @@ def test_without_slurm_the_message_says_so(cli, monkeypatch):
     pytest.importorskip("hydra_plugins.hydra_submitit_launcher", reason="needs the slurm extra")
     monkeypatch.setenv("PATH", "")
     assert "Run this on a login node" in cli.error(*CLUSTER)
+
+
+def test_a_study_spreads_its_cells_over_jobs(cli, slurm):
+    log = cli.finish(cli.start(*write_study(cli), *CLUSTER, "sweep.jobs=2", "sweep.workers=1", "cluster.gpus=0"))
+    assert log.index("mine: 8 trainings to run") < log.index("Imported 4 results")
+    assert "#SBATCH --array=0-1" in next(cli.output.rglob("*_submission.sh")).read_text()
+    assert (cli.output / "report/mine/mine.html").exists()

@@ -23,6 +23,8 @@ from hetero_bench.data.own.tables import read_table
 from hetero_bench.data.splits import PARTS
 from hetero_bench.errors import UserError, listing
 
+TOTALS = ("total", "totals", "grand total", "sum", "average")
+
 
 def two_tables(node_file: Path, edge_file: Path, settings: Files) -> Parts:
     notes: list[str] = []
@@ -40,6 +42,11 @@ def two_tables(node_file: Path, edge_file: Path, settings: Files) -> Parts:
             f"{edge_file.name}: edges have no weights or features here, so these are not used: {listing(unused)}."
         )
     edge_index = edges_between(nodes.column(id), *map(edges.column, ends))
+    last = len(nodes.rows) - 1
+    if (word := nodes.column(id).text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
+        raise UserError(
+            f"{nodes.column(id).place(last)}: '{word}' looks like a spreadsheet's sum, and not a node. Remove the row."
+        )
     return with_columns(nodes, nodes.column(id), {id}, edge_index, settings, notes)
 
 

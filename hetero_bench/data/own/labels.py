@@ -1,5 +1,7 @@
 """From a column of words, numbers or booleans to numbered classes, and from a column of parts to a split."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 
@@ -38,9 +40,9 @@ def read_labels(column: Column, unlabeled: str | None, notes: list[str]) -> tupl
     for name in classes:
         if name.casefold() in SUSPECTS and not (name == "-1" and len(classes) == 2):
             notes.append(f"'{name}' counts as a class. If it means no label, add dataset.unlabeled={name}.")
-    lowered = [name.casefold() for name in classes]
+    lowered = [unicodedata.normalize("NFKC", name).casefold().rstrip(".,;:!") for name in classes]
     if alike := [name for name, low in zip(classes, lowered, strict=True) if lowered.count(low) > 1]:
-        notes.append(f"These differ only in case, and count as separate classes: {listing(alike)}.")
+        notes.append(f"These are nearly alike, but count as separate classes: {listing(alike)}.")
     return y, classes
 
 

@@ -166,6 +166,11 @@ def test_labels(tmp_path, labels, unlabeled, classes, y):
     assert (graph.names.classes, graph.y[:3].tolist()) == (classes, y)
 
 
+@pytest.mark.parametrize(("odd", "words"), [("TEA", "alike"), ("tea.", "alike"), ("NA", "add dataset.unlabeled=NA")])
+def test_a_doubtful_label_is_noted(tmp_path, odd, words):
+    assert words in notes(read_tables(tmp_path, NODES.replace("tea", odd, 1)))
+
+
 def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
     read_tables(tmp_path, **many(part=["Train", "valid", "test"] * 10, **{"class": ["", *"ab" * 14, "a"]}))
     _, splits = read(nodes=tmp_path / "nodes.csv", edges=tmp_path / "edges.csv", label="class", split="part")
@@ -187,6 +192,7 @@ def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
         ({"edges": b"\x80\x04\x95\x00\x01"}, "not text"),
         ({"edges": gzip.compress(EDGES.encode())[:-12]}, "damaged"),
         ({"nodes": NODES + "7,1,Köln,tea\n"}, "nodes.csv, row 8: the id '7' is repeated from row 3"),
+        ({"nodes": NODES + "Total,10.125,,\n"}, "row 8: 'Total' looks like a spreadsheet's sum"),
         ({"nodes": NODES + ",1,Köln,tea\n"}, "row 8: the id in 'id' is empty"),
         ({"nodes": NODES.replace(",tea", ',"tea', 1)}, "row 3: a quote opens"),
         ({"nodes": NODES.replace("tea", "café")}, "has one class"),

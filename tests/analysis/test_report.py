@@ -1,0 +1,157 @@
+import copy
+import csv
+import json
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+
+from hetero_bench.analysis.comparison import average_ranks, columns_of
+from hetero_bench.analysis.report import report_page
+from hetero_bench.analysis.runs import Run
+from hetero_bench.config.schema import flatten
+from hetero_bench.pages import latex, markdown
+from tests.conftest import lacking
+from tests.running import UNTRACKED
+
+NASTY = r"=<b>&_%$x$#{}\input|*[é中]~^"
+
+
+@pytest.fixture
+def record(cli, _kept=[]):  # noqa: B006
+    """A real result, to make others of."""
+    if not _kept:
+        finished = cli(*UNTRACKED, "split.count=10", "train.epochs=1")
+        _kept.append(finished.result)
+        shutil.rmtree(finished.folder)
+    return _kept[0]
+
+
+@pytest.fixture
+def make(cli, record):
+    """A run folder with a mean test score, and any keys of result.json changed."""
+
+    def make(model, test, val=0.5, **changes):
+        own, number = copy.deepcopy(record), len(list(cli.output.glob("run*")))
+        tests = test + np.random.default_rng(number).normal(0, 0.01, 10)
+        for row, score in zip(own["replicates"], tests - tests.mean() + test, strict=True):
+            row["test"] = score
+        usual = {"config.model.name": model, "test.mean": test, "val.mean": val, "environment.started": number}
+        for key, value in (usual | changes).items():
+            *sections, name = key.split(".")
+            node = own
+            for section in sections:
+                node = node[section]
+            node[name] = value
+        (folder := cli.output / f"run {number}").mkdir(parents=True)
+        (folder / "result.json").write_text(json.dumps(own))
+        return Run.of(folder, own)
+
+    return make
+
+
+def test_validation_chooses_among_runs_and_the_earliest_breaks_a_tie(make):
+    runs = [make("a", test, val, **{"config.train.lr": test}) for test, val in ((0.9, 0.5), (0.6, 0.7), (0.8, 0.7))]
+    (column,) = columns_of(reversed(runs))
+    assert (column.cells["a"].run.mean, column.cells["a"].budget) == (0.6, "best of 3")
+
+
+@pytest.mark.parametrize("change", [{"dataset.fingerprint": "other"}, {"split.hash": "other"}, {"score": "roc_auc"}])
+def test_other_data_splits_or_scores_are_never_merged(make, change):
+    columns = columns_of([make("a", 0.5), make("a", 0.6, **change)])
+    assert sorted(column.cells["a"].run.mean for column in columns) == [0.5, 0.6]
+
+
+def test_bold_flags_and_published_scores(cli, make):
+    sweep = {"complete": 20, "pruned": 6, "failed": 1, "study": "s"}
+    published = {"paper": "P", "mean": 0.75, "std": None, "quoted": False}
+    runs = [
+        make("best", 0.80, published=published),
+        make("near", 0.795, sweep=sweep),
+        make("far", 0.6, **{"config.graph.neighbors": "out", "split.available": 20, "published": published}),
+    ]
+    text = markdown.render(report_page(columns_of(runs), cli.output), cli.output / "report")
+    rows = {line.split()[1]: line for line in text.splitlines() if line.startswith("| ")}
+    assert ["**" in rows[model] for model in ("best", "near", "far")] == [True, True, False]
+    assert "10 × 1, untuned</sub><br><sub>published 75.00 (+5.00)" in rows["best"]
+    assert "27 trials" in rows["near"]
+    assert "†" in rows["far"]
+    assert "published" not in rows["far"]
+    for words in ("synthetic‡§", "far: 10 of 20 splits", "both for best, near", "| NIC |", "| H_neighbor |"):
+        assert words in text
+
+
+def test_ranks_are_averaged_where_all_ranked_models_ran(make):
+    scores = {"g": (0.9, 0.8, 0.7), "h": (0.5, 0.6, 0.6), "i": (0.1,)}
+    runs = [
+        make(m, s, **{"dataset.fingerprint": g}) for g, own in scores.items() for m, s in zip("abc", own, strict=False)
+    ]
+    ranks, columns = average_ranks(columns_of(runs))
+    assert (ranks, len(columns)) == ({"a": 2, "b": 1.75, "c": 2.25}, 2)
+
+
+class Tags(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.texts, self.addresses = [], []
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.addresses += [value for name, value in attributes if name in ("href", "src")]
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_the_command_keeps_names_as_text_and_skips_damaged_folders(cli, make):
+    make(NASTY, 0.8, **{"dataset.name": NASTY})
+    make("plain", 0.5)
+    (make("cut", 0.5).folder / "result.json").write_text('{"format": 1, "con')
+    holed = make("holed", 0.5)
+    (holed.folder / "result.json").write_text(json.dumps(holed.record | {"test": "high"}))
+    finished = cli("report")
+    assert re.findall(r"warning: .*(run \d)", finished.err) == ["run 2", "run 3"]
+    assert NASTY in finished.out
+    assert "HYDRA" not in finished.out
+
+    page = Tags((cli.output / "report/report.html").read_text(encoding="utf-8"))
+    assert page.texts.count(NASTY) == 2
+    links = [address for address in page.addresses if not address.startswith("data:image/png")]
+    assert [(cli.output / "report" / unquote(link)).exists() for link in links] == [True, True]
+    with (cli.output / "report/report.csv").open(encoding="utf-8") as file:
+        assert [(row["model"], row["mean"]) for row in csv.DictReader(file)] == [(f"'{NASTY}", "0.8"), ("plain", "0.5")]
+
+
+def test_the_latex_compiles_alone_and_inside_a_paper(cli, make, pytestconfig):
+    if not shutil.which("pdflatex"):
+        lacking(pytestconfig, "latex", "needs pdflatex with booktabs")
+    runs = [
+        make(name, 0.5 + i / 50, **{"dataset.name": NASTY})
+        for i, name in enumerate([NASTY, "[a]", *"bcdefghijklmnopqrs"])
+    ]
+    (cli.cwd / "report.tex").write_text(latex.render(report_page(columns_of(runs), cli.output)), encoding="ascii")
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx}"
+    paper += r"\begin{document}\input{report}\typeout{AFTER}\end{document}"
+    (cli.cwd / "paper.tex").write_text(paper)
+    for name in ("report", "paper"):
+        done = subprocess.run(
+            ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", name], capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout
+    assert "AFTER" in done.stdout
+
+
+def test_a_result_of_the_first_release_is_read(record, tmp_path):
+    old = copy.deepcopy(record)
+    del old["source"], old["environment"]["epoch_seconds"], old["config"]["dataset"]["features_from"]
+    assert Run.of(tmp_path, old).mean == record["test"]["mean"]
+    assert not [key for key in flatten(record["config"]) if key.startswith(("study", "budget"))]
+
+
+def test_nothing_to_report(cli):
+    cli.output.mkdir()
+    assert "no finished training" in cli.error("report")

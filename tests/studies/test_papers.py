@@ -1,0 +1,59 @@
+"""The studies that ship."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from hetero_bench.config import builtin
+from hetero_bench.config.checks import build
+from hetero_bench.studies.selection import Selection
+from hetero_bench.studies.settings import Budget, StudySettings
+
+SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
+TABLES = "la_table1", "la_table2", "cagnn_table2", "cagnn_table4", "direction"
+
+
+@pytest.mark.parametrize("name", builtin.options("study"))
+def test_every_study_runs(cli, real_data, name):
+    finished = cli("study", f"study={name}", *SMOKE)
+    folder = cli.output / "report" / name
+    cells = pd.read_csv(folder / "cells.csv")
+    ran = cells[cells.dataset != "syn_products"]
+    assert all((cli.output / run / "result.json").exists() for run in ran.run)
+    trainings = sum(
+        len(json.loads((own / "result.json").read_text()).get("replicates", [])) for own in finished.folders
+    )
+    assert f"{name}: {trainings} trainings to run" in finished.err
+    if name in TABLES:
+        assert len(pd.read_csv(next(folder.glob("table*.csv")))) > 1
+    else:
+        assert (folder / "figure.png").read_bytes().startswith(b"\x89PNG")
+        assert (folder / "figure.pdf").read_bytes().startswith(b"%PDF")
+        assert len(pd.read_csv(folder / "figure.csv")) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("la_table2", 6 * 14 + 4), ("cagnn_table2", 9 * 19), ("cagnn_table4", 9 * 3 * 7), ("la_figure1a", 40)],
+)
+def test_the_paper_budget_leaves_nothing_out(name, cells):
+    study = build(StudySettings, builtin.read("config")["study"] | builtin.read(f"study/{name}"), "study")
+    selection = Selection.of(study, Budget(name="paper"), ())
+    assert (len(selection.cells), selection.left_out) == (cells, [])
+
+
+def test_retuning_gives_all_three_models_the_best_ones_point(cli, real_data):
+    words = "study", "study=la_table2", *SMOKE, "split=geom_gcn", "study.models=[mlp,gcn,h2gcn1]", "model.hidden=8"
+    finished = cli(*words, "sweep=local_aggregation")
+    results = [json.loads((folder / "result.json").read_text()) for folder in finished.folders]
+    searches, shared = ([result for result in results if key in result] for key in ("sweep", "tuned"))
+    assert (len(results), len(searches), len(shared)) == (5, 2, 2)
+    top = max(search["val"]["mean"] for search in searches)
+    assert shared[0]["tuned"]["best"] in [s["sweep"]["best"] for s in searches if s["val"]["mean"] == top]
+    for result in shared:
+        assert result["config"]["train"]["lr"] == shared[0]["tuned"]["best"]["train.lr"]
+        assert result["config"]["model"]["dropout"] == shared[0]["tuned"]["best"]["model.dropout"]
+    assert "4 trials" in finished.out
+    assert "83.10" in finished.out  # the published score of mlp on Texas
+    assert not cli(*words, "sweep=local_aggregation").folders

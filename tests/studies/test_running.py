@@ -1,0 +1,119 @@
+import json
+import os
+import re
+import signal
+
+import pandas as pd
+import pytest
+
+from tests.running import UNTRACKED, read_result, wait_for
+from tests.studies.own import STUDY, write_study
+
+HERE = "sweep.workers=1", "mlflow.enabled=false"
+
+
+def test_a_users_study_shares_what_is_finished_and_judges_its_claims(cli):
+    plain = cli(*UNTRACKED, "model=gcn", "dataset.homophily=0.9")
+    cli(*UNTRACKED, "model=mlp", "dataset.homophily=0.9", "train.lr=0.02")
+    words = *write_study(cli), *HERE
+    first = cli(*words)
+    assert "mine: 6 trainings to run, in 3 cells; 1 finished already" in first.err.splitlines()[0]
+    cells = pd.read_csv(cli.output / "report/mine/cells.csv")
+    assert (cells.run.iloc[-1], cells["mean"].iloc[-1]) == (
+        plain.folder.name,
+        pytest.approx(plain.result["test"]["mean"]),
+    )
+    summary = json.loads((cli.output / "report/mine/study.json").read_text())
+    assert [verdict for _, verdict in summary["claims"]] == ["did not hold", "held", "not tested"]
+
+    (first.folders[0] / "result.json").write_text("{")
+    assert "2 trainings to run, in 1 cell" in cli(*words).err
+    assert "0 trainings to run" in cli(*words, "model=gcn").err
+    cli("report")
+    assert "| mine | quick | GCN is perfect. | **did not hold** |" in (cli.output / "report/studies.md").read_text()
+
+
+def test_an_edited_model_is_trained_again(cli):
+    source = "from torch_geometric.nn import GCN\nclass Net(GCN): ...\n"
+    (cli.cwd / "study_net.py").write_text(source)
+    words = (
+        *write_study(cli, "name: mine\ncells: [{model: custom, model._target_: study_net.Net}]"),
+        *HERE,
+        "budget=smoke",
+    )
+    assert [len(cli(*words).folders) for _ in range(2)] == [1, 0]
+    (cli.cwd / "study_net.py").write_text(source + "# changed\n")
+    assert len(cli(*words).folders) == 1
+
+
+def test_a_budget_says_what_it_cut_and_the_users_caps_outrank_it(cli):
+    budgets = (
+        "budgets: {quick: [{only: {model: gcn}, epochs: 2, splits: 1}, {where: {dataset.homophily: 0.1}, set: "
+        "{model.hidden: 8}}]}"
+    )
+    finished = cli(*write_study(cli, STUDY + budgets), *HERE, "budget.epochs=4")
+    for words in (
+        "leaves out 2 cells: model=mlp",
+        "4 of 5 epochs, 1 of 2 splits for all cells",
+        "hidden=8 for dataset.homophily=0.1",
+    ):
+        assert words in finished.err
+        assert words in (cli.output / "report/mine/mine.md").read_text()
+    assert [[row["epochs"] for row in read_result(folder)["replicates"]] for folder in finished.folders] == [[4], [4]]
+
+
+def test_missing_data_and_a_diverged_cell_do_not_stop_it(cli):
+    text = "name: mine\ncells: [{model: mlp, dataset: [synthetic, texas]}, {model: gcn, train.lr: 1.0e+30}]"
+    finished = cli(*write_study(cli, text)[:4], *HERE, "budget=smoke", "paths.data=empty")
+    assert "Not run: dataset=texas, because geom-gcn/new_data/texas" in finished.out
+    assert pd.read_csv(cli.output / "report/mine/cells.csv").not_run.fillna("").str[:5].tolist() == [
+        "",
+        "geom-",
+        "every",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("gcn]", "gcnn]", "Did you mean model=gcn?"),
+        ("train.stack", "train.stak", "Did you mean train.stack?"),
+        ("0.9]", "9]", "In the cell .*dataset.homophily=9"),
+        ("cells:", "cels:", "Did you mean study.cells?|needs a `name` and `cells`"),
+        ("at_least: 100", "atleast: 100", "Did you mean .*at_least?"),
+        ("name: mine", "name: ../up", "names a folder"),
+        ("name: mine", "name: mine\noptions: {gain: []}", "Did you mean study.options.gains?"),
+    ],
+)
+def test_a_mistake_shows_before_any_training(cli, old, new, words):
+    assert re.search(words, cli.error(*write_study(cli, STUDY.replace(old, new, 1)), *HERE))
+
+
+def test_a_study_needs_its_command_and_its_name(cli):
+    assert "start the line with `hetero-bench study`" in cli.error("study=la_table1")
+    assert "Choose a study" in cli.error("study")
+
+
+def test_workers_record_an_interruption_and_resume(cli):
+    words = (
+        *write_study(cli),
+        "sweep.workers=2",
+        "budget=paper",
+        "split.count=8",
+        "train.epochs=60",
+        "train.kernels=false",
+    )
+    process = cli.start(*words)
+    wait_for(lambda: list(cli.output.glob("cells/*/stacks/*/split*")), process)
+    os.killpg(process.pid, signal.SIGINT)
+    cli.finish(process, code=130)
+    assert "interrupted" in {read_result(folder)["state"] for folder in cli.folders()}
+    kept = {
+        folder: [row for row in read_result(folder)["replicates"] if row["state"] == "complete"]
+        for folder in cli.folders()
+    }
+
+    cli(*words)
+    assert [read_result(folder)["state"] for folder in cli.folders()] == ["complete"] * 4
+    assert all(row in read_result(folder)["replicates"] for folder, rows in kept.items() for row in rows)
+    assert [run.info.status for run in cli.runs()] == ["FINISHED"] * 4
