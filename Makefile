@@ -23,6 +23,7 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.profile
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.overhead
+	$(BIN)/python -m benchmarks.reading
 
 # Each is study:budget. Finished cells under OUTPUT are not trained again.
 OUTPUT ?= outputs

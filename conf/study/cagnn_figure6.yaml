@@ -32,7 +32,7 @@ claims:
     beats: [gcn, gcn-control]
 budgets:
   quick:
-    - {only: {model: [cagnn_gcn, gcn, gcn-control], model.layers: [2, 4, 16], graph.noise: [0.0, 1.0, 5.0]}, splits: 1}
+    - {only: {model: [cagnn_gcn, gcn, gcn-control], model.layers: [2, 4, 16], graph.noise: [0.0, 1.0, 5.0]}, splits: 1, epochs: 150}
   smoke:
-    - only: {model: [cagnn_gcn, gcn-control], dataset: citeseer, model.layers: [2, 4], graph.noise: [0.0, 1.0]}
+    - only: {model: [cagnn_gcn, gcn-control], dataset: citeseer, model.layers: [2, 4], graph.noise: 1.0}
       splits: 1

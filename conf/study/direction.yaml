@@ -32,6 +32,6 @@ claims:
     over: [chameleon_filtered_directed, squirrel_filtered_directed]
 budgets:
   quick:
-    - {epochs: 300, splits: 3}
+    - {splits: 3}
   smoke:
     - only: {dataset: chameleon_filtered_directed, model: [mlp, cagnn_gcn]}

@@ -43,7 +43,7 @@ claims:
     margin: 3
 budgets:
   quick:
-    - {only: {dataset.seed: 0}, epochs: 100}
+    - {only: {dataset.seed: 0}, epochs: 100, set: {model.hidden: 32}}
   smoke:
     - only: {dataset.seed: 0, dataset.num_classes: 2, dataset.m: 2, dataset.homophily: [0.0, 0.5, 1.0], model: [gcn, mlp]}
       set: {dataset.num_nodes: 300}

@@ -26,7 +26,7 @@ cells:
 budgets:
   quick:
     - {only: {model: [mlp, gcn, sage]}, epochs: 150}
-    - {where: {dataset: [syn_products, roman_empire, amazon_ratings, questions]}, splits: 1}
+    - {where: {dataset: [mixhop, pubmed, tolokers, minesweeper, syn_products, roman_empire, amazon_ratings, questions]}, splits: 1}
   smoke:
     - only: {model: [mlp, gcn], dataset: [texas, synthetic], dataset.num_classes: 2, dataset.homophily: [0.0, 0.4, 0.8]}
     - {where: {dataset: synthetic}, set: {dataset.num_nodes: 200}}

@@ -51,7 +51,7 @@ def dataset_label(*, _parent_: DictConfig) -> str:
         return "-".join([str(_parent_._target_).rpartition(".")[2], *arguments])
     path = PurePath(str(_parent_.path or _parent_.edges or ""))
     stem = re.sub(r"(?i)(^|[\W_]+)(edge(s|[\W_]?list)?|links|e)$", "", PurePath(path.name.removesuffix(".gz")).stem)
-    return stem or path.parent.name.strip(".~") or "files"
+    return stem or path.parent.name.strip(".~") or "my_graph"
 
 
 def slug(text: object) -> str:

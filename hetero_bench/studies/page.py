@@ -22,6 +22,9 @@ UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they c
 def study_page(planner: Planner, results: list[Result], findings: Findings) -> Page:
     study, cells = planner.study, [result.cell for result in results]
     notes = [*budget_notes(planner, cells), *_tuning_notes(results)]
+    if runs := [result.run for result in results if result.run]:
+        devices = sorted({"{device} ({device_name})".format(**run.record["environment"]) for run in runs})
+        notes.append(f"{count(sum(run.splits * run.seeds for run in runs), 'training')}, on {' and '.join(devices)}.")
     for reason, own in grouped(results, lambda result: result.reason).items():
         if reason:
             which = describe_cells([result.cell.values for result in own], [cell.values for cell in cells])

@@ -2,8 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hydra import compose, initialize_config_dir
 
 from hetero_bench.analysis.statistics import Difference
+from hetero_bench.cli.composing import Composer
+from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import Graph, Names
@@ -12,7 +15,9 @@ from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.diagnosis.audit import audit
 from hetero_bench.diagnosis.chance import rewired, shuffled_metrics
-from hetero_bench.diagnosis.verdict import decide
+from hetero_bench.diagnosis.evidence import Contest
+from hetero_bench.diagnosis.verdict import decide, verdict_on
+from hetero_bench.job import Job
 from hetero_bench.metrics import graph_metrics
 
 
@@ -39,24 +44,26 @@ def test_the_graph_helps_when_neighbours_are_of_the_other_class(diagnose):
     assert diagnosis["rewired"]["test"] < 0.9 < max(score["test"] for score in diagnosis["scores"])
 
 
-def test_random_edges_seldom_seem_to_help(diagnose, cli):
+def test_random_edges_seldom_seem_to_help(tmp_path):
+    words = (
+        "dataset=files",
+        "dataset.path=g.npz",
+        "model.hidden=16",
+        "train.lr=0.05",
+        "train.workers=1",
+        "budget.epochs=15",
+    )
     verdicts = []
-    for seed in range(20):
-        graph, random = Synthetic(num_nodes=100, num_classes=2, seed=seed).generate(), np.random.default_rng(seed)
-        np.savez(
-            cli.cwd / "g.npz", node_features=graph.x, node_labels=graph.y, edges=random.integers(100, size=(300, 2))
-        )
-        words = (
-            "dataset=files",
-            "dataset.path=g.npz",
-            "budget.splits=10",
-            "model.hidden=16",
-            "train.lr=0.05",
-            "budget.epochs=15",
-        )
-        diagnosis = diagnose(*words)
-        assert diagnosis["scores"][0]["test"] > 0.65  # the models did learn
-        verdicts.append(diagnosis["verdict"])
+    with initialize_config_dir(str(builtin.CONF), version_base="1.3"):  # once: Hydra takes longer than these trainings
+        config = parse(compose("config", ["command=diagnose", *words]), tmp_path)
+        job = Job(config, tmp_path, words, composer=Composer("config", tmp_path))
+        for seed in range(20):
+            graph = Synthetic(num_nodes=100, num_classes=2, seed=seed).generate()
+            edges = np.random.default_rng(seed).integers(100, size=(300, 2))
+            np.savez(tmp_path / "g.npz", node_features=graph.x, node_labels=graph.y, edges=edges)
+            evidence = Contest(job).run()
+            assert evidence.mlp.test > 0.65  # the models did learn
+            verdicts.append(verdict_on(evidence).answer)
     assert verdicts.count("helps") <= 1
 
 

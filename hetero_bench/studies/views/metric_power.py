@@ -56,7 +56,8 @@ def present(results: list[Result], options: Options) -> Findings:
     )
     blocks: list[Block] = [Table("table", caption, ["Metric", *draws], rows, numbers), _chart(graphs, order, options)]
     claims = [_beats_homophily(overall, metric) for metric in ("nic", "h_neighbor")]
-    return Findings([f"Over all graphs, the best predictor is: {NAMES[order[0]]}.", *blocks], claims)
+    leaders = (f"{name}: {NAMES[str(own.iloc[0].fillna(-1).idxmax())]}." for name, own in draws.items())
+    return Findings([" ".join(["The metric with the highest ρ.", *leaders]), *blocks], claims)
 
 
 def _gains(results: list[Result], options: Options) -> pd.DataFrame:
