@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import yaml
 
+from hetero_bench.analysis.comparison import grouped
 from hetero_bench.config.checks import show
 from hetero_bench.errors import UserError, suggest
 from hetero_bench.studies.settings import Budget, Cut, StudySettings, Values, listed, matches, value_of
@@ -62,7 +63,8 @@ def describe_cells(cells: list[Values], among: list[Values]) -> str:
     models: dict[str, dict[str, None]] = {}
     for cell in rest:
         models.setdefault(str(cell.get("dataset")), {})[str(value_of(cell, "model"))] = None
-    return "; ".join([*phrases, *(f"{', '.join(names)} on {dataset}" for dataset, names in models.items())])
+    alike = grouped(models, lambda dataset: ", ".join(models[dataset]))
+    return "; ".join([*phrases, *(f"{names} on {', '.join(datasets)}" for names, datasets in alike.items())])
 
 
 def _named(cells: list[Values], key: str, names: tuple[str, ...]) -> list[Values]:

@@ -8,7 +8,7 @@ import pytest
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import Graph, dense
-from hetero_bench.data.readers import _ArrayUnpickler
+from hetero_bench.data.readers import ArrayUnpickler
 from hetero_bench.data.sources import DataFolder, checksums
 
 # Nodes, simple edges, features, classes, and the first split's sizes.
@@ -87,7 +87,7 @@ def test_the_large_graphs_are_read_like_minesweeper(name):
 
 def test_a_pickle_may_hold_only_arrays():
     with pytest.raises(pickle.UnpicklingError, match="getcwd"):
-        _ArrayUnpickler(pickle.dumps(os.getcwd)).load()
+        ArrayUnpickler(pickle.dumps(os.getcwd)).load()
 
 
 def test_the_fingerprint_follows_the_content_and_not_its_order():

@@ -87,8 +87,8 @@ def test_aggregation_is_refused_where_it_would_do_nothing():
 
 
 def test_the_control_is_the_stack_of_convolutions_alone():
-    model = Ungated(6, 3, **builtin.model_defaults("cagnn_gcn")).eval()
-    x, graph = torch.randn(len(MEAN), 6), toy_inputs()[1]
+    model = Ungated(6, 3, **builtin.model_defaults("cagnn_gcn")).double().eval()
+    x, graph = torch.randn(len(MEAN), 6).double(), toy_inputs()[1][1]
     h = F.normalize(affine(model.encoder, x).relu())
     for conv in model.convs:
         h = F.normalize(affine(conv.linear, MEAN @ h))

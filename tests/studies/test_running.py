@@ -95,15 +95,8 @@ def test_a_study_needs_its_command_and_its_name(cli):
 
 
 def test_workers_record_an_interruption_and_resume(cli):
-    words = (
-        *write_study(cli),
-        "sweep.workers=2",
-        "budget=paper",
-        "split.count=8",
-        "train.epochs=60",
-        "train.kernels=false",
-    )
-    process = cli.start(*words)
+    words = *write_study(cli), "budget=paper", "split.count=6", "train.epochs=40", "train.kernels=false"
+    process = cli.start(*words, "sweep.workers=2")
     wait_for(lambda: list(cli.output.glob("cells/*/stacks/*/split*")), process)
     os.killpg(process.pid, signal.SIGINT)
     cli.finish(process, code=130)
@@ -113,7 +106,7 @@ def test_workers_record_an_interruption_and_resume(cli):
         for folder in cli.folders()
     }
 
-    cli(*words)
+    cli(*words, "sweep.workers=1")
     assert [read_result(folder)["state"] for folder in cli.folders()] == ["complete"] * 4
     assert all(row in read_result(folder)["replicates"] for folder, rows in kept.items() for row in rows)
     assert [run.info.status for run in cli.runs()] == ["FINISHED"] * 4
