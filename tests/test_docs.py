@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from hetero_bench.config import builtin
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(path):
@@ -33,3 +34,20 @@ def test_every_model_and_its_keys_are_described():
     for name in builtin.options("model"):
         for word in (name, *builtin.model_defaults(name)):
             assert re.search(rf"`(model[.=])?{word}\b", described), word
+
+
+def test_the_newcomers_files_are_the_ones_shown(cli):
+    runpy.run_path(str(ROOT / "docs/example.py"))
+    page = text_of(ROOT / "docs/diagnose.md")
+    for name in ("nodes.csv", "edges.csv"):
+        assert "\n".join(text_of(cli.cwd / name).splitlines()[:4]) in page
+    words = re.search(r"hetero-bench diagnose (.*)", page)[1].split()
+    assert cli("metrics", *words).err in page
+
+
+def test_the_example_study_runs(cli, real_data):
+    (cli.cwd / "mine/study").mkdir(parents=True)
+    example = re.search(r"```yaml\n(.*?)```", text_of(ROOT / "docs/studies.md"), re.DOTALL)[1]
+    (cli.cwd / "mine/study/depth.yaml").write_text(example)
+    words = "study=depth", "budget=smoke", "model=gcn", "sweep.workers=1", "mlflow.enabled=false"
+    assert "gcn (layers=4)" in cli("study", "--config-dir", "mine", *words).out
