@@ -25,13 +25,14 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.reading
 
-# Each is study:budget. Finished cells under OUTPUT are not trained again.
+# Each is study:budget, and any overrides after a comma. Finished cells under OUTPUT are not trained again.
 OUTPUT ?= outputs
-STUDIES := la_table1:paper la_table2:hour la_figure1a:quick la_table3:quick la_figure2:quick cagnn_table2:hour \
-	cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper cagnn_figure8:quick \
-	metric_power:quick direction:quick
+STUDIES := la_table1:paper la_table2:hour,budget.splits=10 la_figure1a:quick la_table3:quick la_figure2:quick \
+	cagnn_table2:hour cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper \
+	cagnn_figure8:quick metric_power:quick direction:paper
 reproduced: .venv/.installed
-	set -e; for pair in $(STUDIES); do $(BIN)/hetero-bench study study=$${pair%:*} budget=$${pair#*:} paths.output=$(OUTPUT); done
+	set -e; for one in $(STUDIES); do \
+		$(BIN)/hetero-bench study study=$$(echo $$one | sed 's/:/ budget=/; s/,/ /g') paths.output=$(OUTPUT); done
 	$(BIN)/hetero-bench report paths.output=$(OUTPUT) > /dev/null
 	rm -rf docs/reproduced && mkdir docs/reproduced && cp $(OUTPUT)/report/studies.md docs/reproduced/README.md
 	cd $(OUTPUT)/report && tar c */figure.png */figure.csv | tar x -C $(CURDIR)/docs/reproduced

@@ -16,7 +16,13 @@ cells:
   - {model: cagnn_gcn, model._target_: hetero_bench.models.Ungated, model.name: gcn-control}
   - {model: [cagnn_gin, cagnn_gat, cagnn_gcn]}
 options:
-  pairs: [[cagnn_gin, gin-control], [cagnn_gat, gat-control], [cagnn_gcn, gcn-control]]
+  claims:
+    - says: CAGNN costs little more than its plain model (which we take as at most 1.5 times the epoch).
+      pairs: [[cagnn_gin, gin], [cagnn_gat, gat], [cagnn_gcn, gcn]]
+      most_ratio: 1.5
+    - says: The gate itself costs little (at most 1.5 times the control's epoch).
+      pairs: [[cagnn_gin, gin-control], [cagnn_gat, gat-control], [cagnn_gcn, gcn-control]]
+      most_ratio: 1.5
 budgets:
   quick:
     - {epochs: 30}

@@ -48,7 +48,8 @@ def judge(claim: Expectation, results: list[Result]) -> Claim:
     return Claim(claim.says, not short, f"{lead}{evidence}.")
 
 
-def claims_table(claims: list[Claim], caption: str = "The claims, judged by mean test scores at this budget.") -> Table:
+def claims_table(claims: list[Claim]) -> Table:
+    caption = "The claims, at this budget. They compare means, with no significance test unless they name one."
     rows: list[list[Entry | str]] = [
         [claim.says, Entry(VERDICTS[claim.held], bold=claim.held is False), claim.evidence] for claim in claims
     ]

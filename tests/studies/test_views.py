@@ -10,7 +10,7 @@ from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import build
 from hetero_bench.studies.claims import judge
 from hetero_bench.studies.settings import Expectation
-from hetero_bench.studies.views import homophily, kendall, metric_power
+from hetero_bench.studies.views import homophily, kendall, metric_power, timing
 
 
 class Result:
@@ -67,3 +67,16 @@ def test_metric_power_finds_the_metric_that_was_planted():
     first = findings.blocks[1].numbers.query("metric == 'h_neighbor'").iloc[0]
     assert [first.rho, first.low, first.best] == pytest.approx([1, 1, 1])
     assert [claim.held for claim in findings.claims] == [False, True]
+
+
+def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_control():
+    results = []
+    for model, seconds in {"gcn": 0.001, "gcn-control": 0.002, "cagnn_gcn": 0.0025}.items():
+        results.append(Result(model, "g", 0.5))
+        environment = {"device": "cpu", "device_name": "x86_64", "threads": 1, "epoch_seconds": seconds}
+        results[-1].run.record["environment"] = environment
+    options = build(timing.Options, builtin.read("study/cagnn_figure8")["options"], "")
+    assert [(claim.held, claim.evidence) for claim in timing.present(results, options).claims] == [
+        (False, "cagnn_gcn over gcn: 2.50."),
+        (True, "cagnn_gcn over gcn-control: 1.25."),
+    ]

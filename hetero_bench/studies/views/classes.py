@@ -48,6 +48,6 @@ def present(results: list[Result], options: Options) -> Findings:
     claim = Claim(
         f"On most graphs, a class's accuracy follows its negated H_neighbor (which we take as r above {STRONG}).",
         sum(fit > STRONG for fit in fits.values()) > len(fits) / 2,
-        "; ".join(f"{name}: {fit:.2f}" for name, fit in fits.items()) + ".",
+        "; ".join(f"{name}: {fit:.3f}" for name, fit in fits.items()) + ".",
     )
     return Findings([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [claim])

@@ -16,9 +16,22 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class NearlyAsFast:
+    says: str
+    pairs: tuple[tuple[str, ...], ...]  # a model, and the one that it should be nearly as fast as
+    most_ratio: Positive
+
+    def judge(self, means: pd.Series) -> Claim:
+        ratios = {f"{a} over {b}": means[a] / means[b] for a, b in self.pairs if a in means and b in means}
+        if not ratios:
+            return Claim(self.says, None)
+        evidence = "; ".join(f"{pair}: {ratio:.2f}" for pair, ratio in ratios.items()) + "."
+        return Claim(self.says, bool(max(ratios.values()) <= self.most_ratio), evidence)
+
+
+@dataclass(frozen=True)
 class Options:
-    pairs: tuple[tuple[str, ...], ...] = ()  # a model, and the one that it should be nearly as fast as
-    most_ratio: Positive = 1.5
+    claims: tuple[NearlyAsFast, ...] = ()
 
 
 def present(results: list[Result], options: Options) -> Findings:
@@ -42,18 +55,14 @@ def present(results: list[Result], options: Options) -> Findings:
         panels[0].invert_yaxis()
         panels[0].grid(False, axis="y")
 
-    places = {
-        "{device}, {device_name}, {threads} thread(s)".format(**run.record["environment"]) for _, run in scored(results)
-    }
+    environments = [run.record["environment"] for _, run in scored(results)]
+    devices = " and ".join(sorted({"{device} ({device_name})".format(**own) for own in environments}))
+    threads = " or ".join(map(str, sorted({own["threads"] for own in environments})))
     caption = (
-        f"One step and one evaluation: the mean over {len(times.dropna())} graphs, on {' and '.join(sorted(places))}."
+        f"One step and one evaluation: the mean over {len(times.dropna())} graphs, on {devices}. Threads: {threads}."
     )
     chart = Chart(
         "figure", caption, means.rename_axis("model").reset_index(name="milliseconds"), draw, panel_inches=(6, 3)
     )
     table = Table.of("table", "Milliseconds an epoch.", times.T.rename_axis("Model").reset_index(), digits=1)
-    ratios = {f"{a} over {b}": means[a] / means[b] for a, b in options.pairs if a in means and b in means}
-    says = f"The gate costs little (which we take as at most {options.most_ratio} times the control's epoch)."
-    evidence = "; ".join(f"{pair}: {ratio:.2f}" for pair, ratio in ratios.items()) + "."
-    claim = Claim(says, bool(max(ratios.values()) <= options.most_ratio), evidence) if ratios else Claim(says, None)
-    return Findings([chart, table], [claim] * bool(options.pairs))
+    return Findings([chart, table], [claim.judge(means) for claim in options.claims])
