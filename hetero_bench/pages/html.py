@@ -9,12 +9,13 @@ from hetero_bench.pages.markdown import link_to
 from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Table
 
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; max-width: 68rem; margin: 2rem auto;
-       padding: 0 1rem; overflow-wrap: break-word }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; margin: 2rem 1.5rem;
+       overflow-wrap: break-word }
+p, ul, pre, figcaption { max-width: 68rem }
 h2 { margin-top: 2.2rem }
 figure { margin: 1.5rem 0; overflow-x: auto }
 figcaption { color: #444; margin: .4rem 0 }
-img { max-width: 100% }
+img { max-width: min(100%, 68rem) }
 table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; text-align: right; vertical-align: top }
 td { white-space: nowrap }
