@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from hetero_bench.errors import UserError
 from hetero_bench.files import atomically
+from hetero_bench.interrupts import deferring_interrupts
 from hetero_bench.records import view
 
 if TYPE_CHECKING:
@@ -134,9 +135,14 @@ class Store:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """One writer at a time in a SQLite file. A server looks after itself."""
-        lock = FileLock(f"{self.file}.lock", timeout=LOCK_SECONDS, is_singleton=True) if self.file else None
-        with lock or nullcontext():
+        """One writer at a time in a SQLite file. A server looks after itself.
+
+        A query that is interrupted halfway keeps the file locked, so Ctrl-C waits for the end of the block.
+        """
+        if self.file is None:
+            yield
+            return
+        with FileLock(f"{self.file}.lock", timeout=LOCK_SECONDS, is_singleton=True), deferring_interrupts():
             yield
 
 

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import signal
 import socket
+from functools import partial
 
 import pytest
 
@@ -111,3 +113,22 @@ def test_sync_names_and_skips_a_damaged_folder(cli, name, content, reason):
     assert str(damaged) in synced.err
     assert reason in synced.err
     assert len(cli.runs()) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_waits_for_the_query_that_it_falls_into(cli, monkeypatch, request, number):
+    from mlflow import MlflowClient
+
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
+    update_run, answered = MlflowClient.update_run, []
+
+    def interrupted(*arguments, **keywords):
+        signal.raise_signal(number)
+        answered.append(update_run(*arguments, **keywords))
+
+    monkeypatch.setattr(MlflowClient, "update_run", interrupted)
+    assert cli(*TINY, code=130).result["state"] == "interrupted"
+    assert len(answered) == 1
+    assert [run.info.status for run in cli.runs()] == ["KILLED"]
