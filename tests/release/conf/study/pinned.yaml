@@ -1,0 +1,3 @@
+name: pinned
+cells:
+  - {model: [sage, gprgnn], dataset.homophily: [0.2, 0.8]}
