@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
+from hetero_bench.data.splits import Split
 from hetero_bench.experiment import Experiment
 from hetero_bench.records.formats import Record, plain, write_arrays
 from hetero_bench.records.predictions import write_predictions
@@ -40,16 +41,19 @@ def write_replicate_arrays(folder: Path, experiment: Experiment, outcomes: Outco
         write_arrays(folder / "curves.npz", _keys(ran) | curves)
     if complete := [outcome for outcome in ran if outcome.state == "complete"]:
         logits = np.stack([outcome.logits for outcome in complete])
+        splits = [_split_of(experiment, outcome.replicate) for outcome in complete]
         predictions: Record = {
             "labels": experiment.graph.y,
-            "test_mask": [_test_mask(experiment, outcome.replicate) for outcome in complete],
+            "edge_index": experiment.graph.edge_index.astype(np.int32),
+            "train_mask": [split.train for split in splits],
+            "val_mask": [split.val for split in splits],
+            "test_mask": [split.test for split in splits],
             "predicted": logits.argmax(axis=-1).astype(np.int32),
             "probabilities": softmax(logits, axis=-1),
         }
         write_arrays(folder / "predictions.npz", _keys(complete) | predictions)
         if experiment.graph.names:
-            splits = {split.index: split.train | split.val for split in experiment.splits.members}
-            seen = np.stack([splits[outcome.replicate.split] for outcome in complete])
+            seen = np.stack([split.train | split.val for split in splits])
             write_predictions(folder, experiment.graph.names, experiment.graph.y, predictions["probabilities"], seen)
         names = set.intersection(*(set(outcome.readings) for outcome in complete))
         readings = {name: _stacked([outcome.readings[name] for outcome in complete]) for name in names}
@@ -64,7 +68,7 @@ def _row(experiment: Experiment, replicate: Replicate, outcome: Outcome | None) 
     }
     if outcome is None or outcome.state != "complete":
         return row | dict.fromkeys(("best_epoch", "val", "test", "test_by_class"))
-    test = Labeled.where(_test_mask(experiment, replicate), experiment.graph.y)
+    test = Labeled.where(_split_of(experiment, replicate).test, experiment.graph.y)
     right = outcome.logits[test.nodes].argmax(axis=1) == test.labels
     classes = range(experiment.graph.num_classes)
     return row | {
@@ -75,8 +79,8 @@ def _row(experiment: Experiment, replicate: Replicate, outcome: Outcome | None) 
     }
 
 
-def _test_mask(experiment: Experiment, replicate: Replicate) -> np.ndarray:
-    return next(split.test for split in experiment.splits.members if split.index == replicate.split)
+def _split_of(experiment: Experiment, replicate: Replicate) -> Split:
+    return next(split for split in experiment.splits.members if split.index == replicate.split)
 
 
 def _spread(scores: Iterable[float]) -> dict[str, float]:
