@@ -11,10 +11,10 @@ import torch
 
 from benchmarks.measuring import peak_bytes
 from benchmarks.peers import PygLoop
+from hetero_bench.base.processes import Workers
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process, usable_cores
 from hetero_bench.training.plan import make_plan
-from hetero_bench.training.processes import Workers
 from hetero_bench.training.task import Task
 from hetero_bench.training.workers import run_plan
 

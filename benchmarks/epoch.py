@@ -9,7 +9,7 @@ from benchmarks import contenders, workloads
 from benchmarks.arithmetic import epoch_operations, product_rate
 from benchmarks.contenders import Timing
 from benchmarks.measuring import hardware, publish
-from hetero_bench.training import processes
+from hetero_bench.base import processes
 from hetero_bench.training.task import Task
 
 GPU_SEEDS = 10  # 100 replicates, the papers' protocol

@@ -9,6 +9,7 @@ from typing import Any
 import psutil
 
 from benchmarks.measuring import hardware, peak_bytes, publish
+from hetero_bench.base.processes import Workers
 from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import SplitSettings, random_splits
@@ -17,7 +18,6 @@ from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.plan import make_plan
-from hetero_bench.training.processes import Workers
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 from hetero_bench.training.workers import run_plan

@@ -11,9 +11,9 @@ from hetero_bench.analysis.statistics import ALPHA
 from hetero_bench.config.checks import show
 from hetero_bench.pages.charts import Chart, series, shorten
 from hetero_bench.pages.page import Block, Bullets, Entry, Page, Table, number, percent, points
-from hetero_bench.records.description import RESULT
+from hetero_bench.pages.summary import METRIC_NAMES, SCORE_NAMES
+from hetero_bench.records.result import RESULT
 from hetero_bench.terminal import count
-from hetero_bench.terminal.summary import METRIC_NAMES, SCORE_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,15 +9,15 @@ from statistics import fmean
 from typing import Any
 
 from hetero_bench.analysis.statistics import BySplit, Sizes
+from hetero_bench.base.errors import UserError
 from hetero_bench.config import recipes
 from hetero_bench.config.recipes import Published
 from hetero_bench.config.schema import flatten
-from hetero_bench.errors import UserError
-from hetero_bench.records.description import RESULT
+from hetero_bench.pages.summary import METRIC_NAMES, SCORE_NAMES
+from hetero_bench.records.folders import job_folders
 from hetero_bench.records.formats import Record, read_json
-from hetero_bench.records.sync import job_folders
+from hetero_bench.records.result import RESULT
 from hetero_bench.terminal import count
-from hetero_bench.terminal.summary import METRIC_NAMES, SCORE_NAMES
 
 METRICS = tuple(name for name in METRIC_NAMES if name != "h_neighbor_by_class")
 

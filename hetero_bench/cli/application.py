@@ -6,11 +6,11 @@ from pathlib import Path
 
 import hydra
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.cli import arguments
 from hetero_bench.cli.jobs import ReportedError, ReportedExit, report, run_job
 from hetero_bench.cli.multirun import afterwards
 from hetero_bench.config.builtin import CONF
-from hetero_bench.errors import UserError
 
 
 def run() -> None:

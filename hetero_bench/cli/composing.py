@@ -12,10 +12,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse
 from hetero_bench.config.checks import unknown_key
-from hetero_bench.errors import UserError
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config

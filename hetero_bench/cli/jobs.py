@@ -39,7 +39,7 @@ def run_job(values: DictConfig) -> None:
             importlib.import_module("hetero_bench.commands.list").run()
             return
 
-        from hetero_bench.job import Job
+        from hetero_bench.running.job import Job
 
         config = parse(values, Path(hydra.runtime.cwd))
         submission = folder.parent if _in_multirun(hydra) else folder

@@ -7,8 +7,8 @@ from hydra.errors import ConfigCompositionException, HydraException, MissingConf
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.checks import unknown_key
-from hetero_bench.errors import UserError, suggest
 
 EXTRAS = {"hydra/launcher/submitit_slurm": "slurm", "hydra/launcher/joblib": "joblib"}
 OVERRIDE_HELP = "Write key=value, and put a value with unusual characters in quotes: \"key='a (b)'\"."

@@ -13,10 +13,10 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, open_dict
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, refuse_unread
-from hetero_bench.errors import UserError
 
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
 afterwards = ExitStack()
@@ -34,8 +34,8 @@ class CheckJobs(Callback):
 
 def _check_jobs(master: DictConfig) -> None:
     """This also downloads the data, which a compute node may be unable to do."""
-    from hetero_bench.experiment import Experiments
-    from hetero_bench.job import Job
+    from hetero_bench.running.experiment import Experiments
+    from hetero_bench.running.job import Job
     from hetero_bench.search.space import Space
     from hetero_bench.studies.cells import CELLS
 
@@ -82,8 +82,8 @@ def _require_slurm() -> None:
 
 def _import_results(output: Path, folder: Path) -> None:
     from hetero_bench.commands.sync import import_results
-    from hetero_bench.records.store import Store
     from hetero_bench.terminal import warn
+    from hetero_bench.tracking.store import Store
 
     try:
         import_results(Store.of(output), folder.absolute())

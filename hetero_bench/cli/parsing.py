@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.config import resolvers
 from hetero_bench.config.checks import as_section
-from hetero_bench.errors import UserError
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config

@@ -1,19 +1,20 @@
 """`hetero-bench diagnose`: will a GNN help on this graph?"""
 
-from hetero_bench.cli.arguments import command_line
+from hetero_bench.base.files import check_writable, write_text
 from hetero_bench.config.checks import show
+from hetero_bench.config.overrides import command_line
 from hetero_bench.diagnosis.audit import audit
 from hetero_bench.diagnosis.chance import FEWEST_SHUFFLES, MOST_SHUFFLES, shuffled_metrics
 from hetero_bench.diagnosis.evidence import Contest, Evidence
 from hetero_bench.diagnosis.page import Diagnosis
 from hetero_bench.diagnosis.verdict import Verdict, verdict_on
-from hetero_bench.files import check_writable, write_text
-from hetero_bench.job import Job
 from hetero_bench.pages import html, screen
-from hetero_bench.records.description import RESULT, describe_graph
-from hetero_bench.records.formats import Record, write_json
+from hetero_bench.pages.summary import graph_size, show_notes
+from hetero_bench.records.formats import Record
+from hetero_bench.records.result import GraphResult
+from hetero_bench.running.description import describe_graph
+from hetero_bench.running.job import Job
 from hetero_bench.terminal import note
-from hetero_bench.terminal.summary import class_names, graph_size, show_notes
 
 PAGE = "diagnosis.html"
 
@@ -22,19 +23,19 @@ def run(job: Job) -> None:
     check_writable(job.folder)
     contest = Contest(job)
     graph, dataset = contest.graph, job.config.dataset
-    record = describe_graph(job.config, graph)
-    note(f"{dataset.name}: {graph_size(record)}")
-    show_notes(record)
-    findings = audit(graph, contest.splits, class_names(record), dataset.score)
+    result = GraphResult.of(folder=job.folder, **describe_graph(job.config, graph))
+    note(f"{dataset.name}: {graph_size(result.dataset)}")
+    show_notes(result.dataset)
+    findings = audit(graph, contest.splits, result.dataset.labels, dataset.score)
     shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
     shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)
     evidence = contest.run()
     verdict = verdict_on(evidence)
     diagnosis = Diagnosis(
-        graph, record, findings, shuffled, evidence, verdict, contest.remarks, _next(contest, verdict)
+        graph, result, findings, shuffled, evidence, verdict, contest.remarks, _next(contest, verdict)
     )
 
-    write_json(job.folder / RESULT, record | {"diagnosis": _numbers(diagnosis, evidence)})
+    result.write(diagnosis=_numbers(diagnosis, evidence))
     write_text(job.folder / PAGE, html.render(diagnosis.page(), job.folder))
     screen.show([diagnosis.scores_table(), *diagnosis.summary()])
     print(f"\nThe whole diagnosis is in {job.folder / PAGE}")

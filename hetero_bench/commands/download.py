@@ -1,11 +1,11 @@
 """`hetero-bench download`: fill the data folder, for machines without a network."""
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data import relations
 from hetero_bench.data.families import with_all_levels
-from hetero_bench.errors import UserError
-from hetero_bench.job import Job
+from hetero_bench.running.job import Job
 from hetero_bench.terminal import count, warn
 
 

@@ -3,11 +3,11 @@
 from hetero_bench.analysis.comparison import columns_of
 from hetero_bench.analysis.report import report_page
 from hetero_bench.analysis.runs import read_runs
+from hetero_bench.base.errors import UserError
 from hetero_bench.commands.sync import require_output
-from hetero_bench.errors import UserError
-from hetero_bench.job import Job
 from hetero_bench.pages import screen
 from hetero_bench.pages.publishing import publish
+from hetero_bench.running.job import Job
 from hetero_bench.studies.digest import REPORT, write_digest
 from hetero_bench.terminal import warn
 

@@ -1,12 +1,13 @@
 """`hetero-bench study`: run the cells of a table or figure that are missing, then write it."""
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import check_writable
 from hetero_bench.config.checks import build
-from hetero_bench.errors import UserError
-from hetero_bench.files import check_writable
-from hetero_bench.job import Job
+from hetero_bench.config.study import StudySettings
 from hetero_bench.pages import screen
 from hetero_bench.pages.page import Bullets, Heading
 from hetero_bench.records.spreadsheet import write_csv
+from hetero_bench.running.job import Job
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import VERDICTS, Claim, Findings, judge
 from hetero_bench.studies.digest import REPORT, keep_page
@@ -14,7 +15,6 @@ from hetero_bench.studies.page import budget_notes, cell_numbers, study_page
 from hetero_bench.studies.results import Result
 from hetero_bench.studies.retuning import at_shared_points
 from hetero_bench.studies.running import run_cells
-from hetero_bench.studies.settings import StudySettings
 from hetero_bench.studies.views import open_view
 from hetero_bench.terminal import count, note
 

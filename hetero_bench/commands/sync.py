@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from hetero_bench.errors import UserError
-from hetero_bench.job import Job
-from hetero_bench.records.store import Store
-from hetero_bench.records.sync import sync
+from hetero_bench.base.errors import UserError
+from hetero_bench.running.job import Job
 from hetero_bench.terminal import count, warn
+from hetero_bench.tracking.store import Store
+from hetero_bench.tracking.sync import sync
 
 
 def run(job: Job) -> None:

@@ -2,17 +2,17 @@
 
 import shutil
 
-from hetero_bench.evaluation import Evaluation
-from hetero_bench.experiment import Experiments, key_of
-from hetero_bench.job import Job
-from hetero_bench.recording import Recording
+from hetero_bench.base.processes import warm_up
 from hetero_bench.records.rerun import write_rerun
-from hetero_bench.training.processes import warm_up
+from hetero_bench.running.evaluation import Evaluation
+from hetero_bench.running.experiment import Experiments, key_of
+from hetero_bench.running.job import Job
+from hetero_bench.running.recording import Recording
 
 
 def run(job: Job) -> None:
     if job.config.sweep.active:
-        from hetero_bench.tuning import Tuning
+        from hetero_bench.running.sweep import Tuning
 
         Tuning(job).run()
         return

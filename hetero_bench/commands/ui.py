@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.commands.sync import import_results, require_output
-from hetero_bench.errors import UserError
-from hetero_bench.interrupts import termination_as_interrupt
-from hetero_bench.job import Job
-from hetero_bench.records import view
-from hetero_bench.records.server import free_port, serving
-from hetero_bench.records.store import Store
+from hetero_bench.running.job import Job
 from hetero_bench.terminal import note
+from hetero_bench.tracking import view
+from hetero_bench.tracking.server import free_port, serving
+from hetero_bench.tracking.store import Store
 
 
 def run(job: Job) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-from hetero_bench.errors import UserError, suggest
+from hetero_bench.base.errors import UserError, suggest
 
 T = TypeVar("T")
 

@@ -7,10 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hetero_bench.bounds import Count, DropoutRate, Natural, Port
+from hetero_bench.base.bounds import Count, DropoutRate, Natural, Port
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.config.recipes import dataset_id
+from hetero_bench.config.study import Budget
+from hetero_bench.config.sweep import SweepSettings
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
 from hetero_bench.data.graph import Graph
@@ -21,9 +24,6 @@ from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, SplitSettings
 from hetero_bench.data.synthetic import Borrowed, Synthetic
 from hetero_bench.data.transforms import GraphSettings, Scaling, add_noise
-from hetero_bench.errors import UserError, suggest
-from hetero_bench.search.settings import SweepSettings
-from hetero_bench.studies.settings import Budget
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import ModelFactory
 

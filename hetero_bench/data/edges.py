@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 
 Neighbors = Literal["in", "out", "both"]
 

@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 
-from hetero_bench.bounds import Count, Share
+from hetero_bench.base.bounds import Count, Share
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.readers import ArrayUnpickler, edges_of
 from hetero_bench.data.sources import DataFolder, checksums
 from hetero_bench.data.splits import Splits, SplitSettings, random_splits
-from hetero_bench.errors import UserError
 
 TENTHS = tuple(step / 10 for step in range(10))
 REPLICATES = 3

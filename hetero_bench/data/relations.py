@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.transforms import GraphSettings
-from hetero_bench.errors import UserError
 
 Embedding = Literal["isomap", "poincare", "struc2vec"]
 

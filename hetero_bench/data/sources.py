@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hetero_bench.errors import UserError
-from hetero_bench.files import atomically
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import atomically
 
 GITHUB = "https://raw.githubusercontent.com"
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from hetero_bench.bounds import Count, InnerShare, Natural
+from hetero_bench.base.bounds import Count, InnerShare, Natural
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import digest
-from hetero_bench.errors import UserError
 
 PARTS = ("train", "val", "test")
 

@@ -9,12 +9,12 @@ from typing import Literal
 
 import numpy as np
 
-from hetero_bench import memory
-from hetero_bench.bounds import Count, Natural, Share
+from hetero_bench.base import memory
+from hetero_bench.base.bounds import Count, Natural, Share
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph, Size, compact
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.errors import UserError
 
 MIN_FEATURES = 16
 # Class c has mean SEPARATION on feature c and 0 elsewhere, with unit variance. Features alone

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 
-from hetero_bench.bounds import Natural, NonNegative
+from hetero_bench.base.bounds import Natural, NonNegative
+from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.graph import Features, Graph, compact, dense
-from hetero_bench.errors import UserError
 
 Scaling = Literal["raw", "row_normalized", "standardized"]
 

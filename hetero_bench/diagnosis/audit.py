@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from hetero_bench.base.errors import listing
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Splits
-from hetero_bench.errors import listing
 from hetero_bench.terminal import count
 
 TINY_CLASS = 10

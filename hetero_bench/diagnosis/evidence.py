@@ -8,15 +8,15 @@ from statistics import fmean
 from typing import Any
 
 from hetero_bench.analysis.statistics import BySplit, Difference, Sizes
+from hetero_bench.base.errors import UserError
+from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
+from hetero_bench.config.study import Caps
 from hetero_bench.data.graph import SPARSE_WIDTH
 from hetero_bench.diagnosis.chance import rewired
-from hetero_bench.errors import UserError
-from hetero_bench.evaluation import Evaluation
-from hetero_bench.experiment import Experiment, Experiments
-from hetero_bench.job import Job
-from hetero_bench.records.scoring import score_replicates
-from hetero_bench.studies.selection import OWN_SECTIONS, key_of_override
-from hetero_bench.studies.settings import Caps
+from hetero_bench.running.evaluation import Evaluation
+from hetero_bench.running.experiment import Experiment, Experiments
+from hetero_bench.running.job import Job
+from hetero_bench.running.scoring import score_replicates
 from hetero_bench.terminal import count, note
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
@@ -67,9 +67,7 @@ class Contest:
             if key in ("model", "model.name", "model._target_") or key.split(".")[0] == "sweep":
                 raise UserError(f"diagnose chooses its own models, and does not tune. Remove {key}.")
         self.job, self.experiments = job, Experiments(job.data)
-        self.typed = tuple(
-            o for o in job.overrides if key_of_override(o).replace("/", ".").split(".")[0] not in OWN_SECTIONS
-        )
+        self.typed = tuple(o for o in job.overrides if override_section(o) not in STEERING_SECTIONS)
         first = self.experiments.load(job.config)
         self.graph, self.remarks = first.graph, list[str]()
         if self.graph.names and self.graph.names.from_degrees:

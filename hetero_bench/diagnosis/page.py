@@ -15,8 +15,8 @@ from hetero_bench.diagnosis.verdict import Verdict, spread
 from hetero_bench.metrics import nic
 from hetero_bench.pages.charts import COLORS, Chart, series, shorten
 from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Table, number, percent
-from hetero_bench.records.formats import Record
-from hetero_bench.terminal.summary import METRIC_NAMES, SCORE_NAMES, class_names, graph_size
+from hetero_bench.pages.summary import METRIC_NAMES, SCORE_NAMES, graph_size
+from hetero_bench.records.result import GraphResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ MOST_CLASSES, MOST_ANNOTATED = 25, 10
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
     graph: Graph
-    record: Record  # as `metrics` writes it
+    result: GraphResult
     findings: list[Finding]
     shuffled: pd.DataFrame
     evidence: Evidence
@@ -51,18 +51,16 @@ class Diagnosis:
         ]
 
     def page(self) -> Page:
-        dataset = self.record["dataset"]
+        dataset = self.result.dataset
         audit: list[list[Entry | str]] = [
             [f.check, Entry("flagged" if f.flagged else "fine", bold=f.flagged), f.text] for f in self.findings
         ]
-        reading: list[Block] = (
-            [Heading("How the data was read"), Bullets(dataset["notes"])] if "notes" in dataset else []
-        )
+        reading: list[Block] = [Heading("How the data was read"), Bullets(dataset.notes)] if dataset.notes else []
         return Page(
-            f"Will a GNN help on {dataset['name']}?",
+            f"Will a GNN help on {dataset.name}?",
             [
-                f"{graph_size(self.record)}, {dataset['features']:,} features; "
-                f"{'directed' if dataset['directed'] else 'undirected'}.",
+                f"{graph_size(dataset)}, {dataset.features:,} features; "
+                f"{'directed' if dataset.directed else 'undirected'}.",
                 *self.summary(),
                 *(Heading("Evidence from training"), self.scores_table(), self._gains_chart()),
                 *(
@@ -85,7 +83,7 @@ class Diagnosis:
             for name, score in self._scores().items()
         ]
         caption = (
-            f"{SCORE_NAMES[self.record['config']['dataset']['score']]} in percent, with {evidence.budget}. "
+            f"{SCORE_NAMES[self.result.settings['dataset.score']]} in percent, with {evidence.budget}. "
             "The intervals are 95% ones, paired by split. Bold is validation's choice."
         )
         return Table("scores", caption[0].upper() + caption[1:], ["Model", "Validation", "Test", "Gain over mlp"], rows)
@@ -112,7 +110,7 @@ class Diagnosis:
         return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
 
     def _chance_table(self) -> Table:
-        ours, rows = metrics_of(self.record), list[list[Entry | str]]()
+        ours, rows = metrics_of(self.result.model_dump()), list[list[Entry | str]]()
         for metric in METRICS:
             low, mean, high = self.shuffled[metric].agg(["min", "mean", "max"])
             side = "above" if ours[metric] > high + 1e-9 else "below" if ours[metric] < low - 1e-9 else "within"
@@ -129,10 +127,10 @@ class Diagnosis:
         return Table("chance", caption, ["Metric", "This graph", "Shuffled", "Their range", "Against chance"], rows)
 
     def _classes(self) -> list[Block]:
-        metrics, sizes = self.record["graph_metrics"], np.bincount(self.graph.y[self.graph.y >= 0])
+        metrics, sizes = self.result.graph_metrics, np.bincount(self.graph.y[self.graph.y >= 0])
         shown = np.sort(np.argsort(-sizes, stable=True)[:MOST_CLASSES])
-        names = [class_names(self.record)[label] for label in shown]
-        matrix = np.array(metrics["compatibility"])[np.ix_(shown, shown)]
+        names = [self.result.dataset.labels[label] for label in shown]
+        matrix = np.array(metrics.compatibility)[np.ix_(shown, shown)]
         which = f" These are the {MOST_CLASSES} largest classes." * (len(sizes) > MOST_CLASSES)
 
         def draw(panels: list["Axes"]) -> None:
@@ -154,7 +152,7 @@ class Diagnosis:
 
         by_class = pd.DataFrame(
             {"Class": names, "Nodes": sizes[shown], "Share": sizes[shown] / sizes.sum()}
-            | {"H_neighbor": [metrics["h_neighbor_by_class"][label] for label in shown]}
+            | {"H_neighbor": [metrics.h_neighbor_by_class[label] for label in shown]}
         )
         caption = (
             "The compatibility matrix. "
@@ -169,7 +167,7 @@ class Diagnosis:
         ]
 
     def _benchmarks_chart(self) -> Chart:
-        ours = metrics_of(self.record) | {"nic": nic(self.graph, "both")}
+        ours = metrics_of(self.result.model_dump()) | {"nic": nic(self.graph, "both")}
         numbers = pd.DataFrame(builtin.read("tables/benchmarks")).T
         numbers.loc["this graph"] = {metric: ours[metric] for metric in numbers}
 

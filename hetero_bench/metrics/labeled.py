@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
 from hetero_bench.data.edges import Neighbors
-from hetero_bench.errors import UserError
 
 
 class HasLabels(Protocol):

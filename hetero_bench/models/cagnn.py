@@ -5,8 +5,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate
-from hetero_bench.errors import UserError, suggest
+from hetero_bench.base.bounds import Count, DropoutRate
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.nn import (
     Adjacency,
     Aggregation,

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate, Share
+from hetero_bench.base.bounds import Count, DropoutRate, Share
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix, make_norm
 
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate, NonNegative
+from hetero_bench.base.bounds import Count, DropoutRate, NonNegative
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
 
 GAIN = 2**0.5

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate, Positive, Share
+from hetero_bench.base.bounds import Count, DropoutRate, Positive, Share
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
 
 

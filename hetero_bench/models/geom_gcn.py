@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Count, DropoutRate
 from hetero_bench.data.relations import RELATIONS, Embedding
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, ReluDropout, SparseMatrix
 

@@ -5,8 +5,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
-from hetero_bench import memory
-from hetero_bench.bounds import Count, DropoutRate
+from hetero_bench.base import memory
+from hetero_bench.base.bounds import Count, DropoutRate
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix
 
 PAIR_BYTES = 48  # a pair of nodes two hops apart, while the matrix and its transpose are built

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate, NonNegative
-from hetero_bench.errors import UserError
+from hetero_bench.base.bounds import Count, DropoutRate, NonNegative
+from hetero_bench.base.errors import UserError
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, ReluDropout, SparseMatrix, make_norm, unit_rows
 
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate, Odd
+from hetero_bench.base.bounds import Count, DropoutRate, Odd
 from hetero_bench.nn import Adjacency, Dropout, GATConv, GCNConv, Linear, NodeFeatures, ReluDropout
 
 

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate, Positive
+from hetero_bench.base.bounds import Count, DropoutRate, Positive
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
 from hetero_bench.nn.global_attention import EPSILON, attend_to_all
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Count, DropoutRate
 from hetero_bench.nn import (
     Adjacency,
     Aggregation,

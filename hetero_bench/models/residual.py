@@ -4,7 +4,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from hetero_bench.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Count, DropoutRate
 from hetero_bench.nn import Adjacency, Dropout, GATConv, GCNConv, Linear, NodeFeatures, ReluDropout, SAGEConv, make_norm
 
 CONVS = {"gcn": GCNConv, "sage": SAGEConv, "gat": GATConv}

@@ -4,7 +4,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 from hetero_bench.models.cagnn import CAGNN
 
 

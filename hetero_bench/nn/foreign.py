@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.errors import UserError, suggest
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.nn.adjacency import Adjacency
 
 

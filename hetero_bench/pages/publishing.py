@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hetero_bench.files import write_bytes, write_text
+from hetero_bench.base.files import write_bytes, write_text
 from hetero_bench.pages import html, latex, markdown
 from hetero_bench.pages.charts import Chart
 from hetero_bench.pages.page import Page, Table

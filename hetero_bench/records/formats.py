@@ -3,6 +3,7 @@
 import json
 import math
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
@@ -10,12 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from hetero_bench.errors import UserError
-from hetero_bench.files import atomically, write_text
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import atomically, write_text
 
 FORMAT = 1
 
 Record = dict[str, Any]
+
+
+class NewerFormatError(UserError):
+    """The file is not damaged, and must be left as it is."""
 
 
 def write_json(path: Path, values: Mapping[str, Any]) -> None:
@@ -27,7 +32,7 @@ def read_json(path: Path) -> Record:
     try:
         record = json.loads(path.read_bytes())
         version = int(record["format"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise _damaged(path) from error
     _check_format(path, version)
     return record
@@ -43,7 +48,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         with np.load(path) as file:
             arrays = dict(file)
         version = int(arrays.pop("format"))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(path) from error
     _check_format(path, version)
     return arrays
@@ -68,4 +73,4 @@ def _damaged(path: Path) -> UserError:
 
 def _check_format(path: Path, version: int) -> None:
     if version > FORMAT:
-        raise UserError(f"{path} has format {version}, from a newer hetero-bench. Upgrade to read it.")
+        raise NewerFormatError(f"{path} has format {version}, from a newer hetero-bench. Upgrade to read it.")

@@ -5,10 +5,10 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
+from hetero_bench.base.files import write_text
 from hetero_bench.config import builtin
 from hetero_bench.config.protocol import SCORED_SECTIONS
 from hetero_bench.config.schema import Config
-from hetero_bench.files import write_text
 from hetero_bench.records.formats import FORMAT
 from hetero_bench.training.plan import Plan
 

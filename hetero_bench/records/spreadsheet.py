@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hetero_bench.files import atomically
+from hetero_bench.base.files import atomically
 
 if TYPE_CHECKING:
     import pandas as pd

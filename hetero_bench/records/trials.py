@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import atomically
 from hetero_bench.config.checks import show
-from hetero_bench.errors import UserError
-from hetero_bench.files import atomically
 from hetero_bench.records.formats import FORMAT
 
 TRIALS = "trials.csv"

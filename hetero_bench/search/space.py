@@ -11,10 +11,10 @@ from typing import Any
 
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data, scored_values
 from hetero_bench.config.schema import Config, flatten
-from hetero_bench.errors import UserError, suggest
 from hetero_bench.training.footprint import blank_model
 
 Point = dict[str, Any]

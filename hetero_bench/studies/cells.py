@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from hetero_bench.analysis.runs import Run, read_runs
+from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import show
+from hetero_bench.config.overrides import override_key
 from hetero_bench.config.protocol import EXECUTION_KEYS, scored_in
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config, Tree, flatten
+from hetero_bench.config.study import Budget, StudySettings, Values, matches, value_of
 from hetero_bench.data.sources import MissingDataError
 from hetero_bench.data.splits import Splits
-from hetero_bench.errors import UserError
-from hetero_bench.experiment import Experiment, Experiments, key_of
-from hetero_bench.job import Job
-from hetero_bench.records.description import RESULT, describe_splits
 from hetero_bench.records.formats import Record, read_json
-from hetero_bench.studies.selection import Selection, key_of_override
-from hetero_bench.studies.settings import Budget, StudySettings, Values, matches, value_of
+from hetero_bench.records.result import RESULT
+from hetero_bench.running.description import describe_splits
+from hetero_bench.running.experiment import Experiment, Experiments, key_of
+from hetero_bench.running.job import Job
+from hetero_bench.studies.selection import Selection
 from hetero_bench.terminal import count, warn
 
 CELLS = "cells"
@@ -76,8 +78,8 @@ class Planner:
         """With a `point`, the cell is trained there and not tuned."""
         overrides, shared = self.selection.overrides, self.study.shared_point
         if shared and (point is not None or value_of(values, "model") not in shared):
-            overrides = tuple(o for o in overrides if key_of_override(o).split(".")[0] != "sweep")
-        caps, changes = self._limits(values, {key_of_override(override) for override in overrides})
+            overrides = tuple(o for o in overrides if override_key(o).split(".")[0] != "sweep")
+        caps, changes = self._limits(values, {override_key(override) for override in overrides})
         chosen = {"command": "train", **values, **changes, **(point or {})}
         try:
             config = self.job.compose(overrides, chosen)
@@ -124,7 +126,7 @@ class Planner:
         if config.sweep.active:
             from hetero_bench.search.space import Space
 
-            space = Space.of(config, {key_of_override(override) for override in cell.overrides})
+            space = Space.of(config, {override_key(override) for override in cell.overrides})
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
         elif self.study.view == "timing":
@@ -170,7 +172,7 @@ def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
     if config.sweep.active:
         from hetero_bench.search.space import Space
 
-        wanted["trial"] = len(Space.of(config, {key_of_override(override) for override in cell.overrides}).slots)
+        wanted["trial"] = len(Space.of(config, {override_key(override) for override in cell.overrides}).slots)
     for noun, number in wanted.items():
         if (cap := caps.get(f"{noun}s", number)) < number:
             key = {"split": "split.indices", "trial": "sweep.trials"}.get(noun, f"train.{noun}s")

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from hetero_bench.analysis.runs import Run
+from hetero_bench.config.study import Expectation, matches
 from hetero_bench.pages.page import Block, Entry, Table
 from hetero_bench.studies.results import Grid, Result, as_grid, columns_of
-from hetero_bench.studies.settings import Expectation, matches
 
 VERDICTS = {True: "held", False: "did not hold", None: "not tested"}
 UNRUN = "Not all of its cells have a result."

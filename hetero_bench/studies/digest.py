@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from hetero_bench.errors import UserError
-from hetero_bench.files import write_text
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import write_text
 from hetero_bench.pages import markdown
 from hetero_bench.pages.page import Entry, Page, Table
 from hetero_bench.pages.publishing import publish

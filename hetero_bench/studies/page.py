@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from hetero_bench.analysis.comparison import grouped
-from hetero_bench.cli.arguments import command_line
+from hetero_bench.config.overrides import command_line, override_key
+from hetero_bench.config.study import Values
 from hetero_bench.pages.page import Block, Bullets, Command, Page
 from hetero_bench.records.trials import describe_point
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import Findings, claims_table
 from hetero_bench.studies.results import Result
-from hetero_bench.studies.selection import OWN_KEYS, describe_cells, key_of_override
-from hetero_bench.studies.settings import Values
+from hetero_bench.studies.selection import OWN_KEYS, describe_cells
 from hetero_bench.terminal import count
 
 UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they change no number
@@ -63,7 +63,7 @@ def cell_numbers(results: list[Result], output: Path) -> pd.DataFrame:
 
 
 def _command(planner: Planner) -> str:
-    keys = {override: key_of_override(override) for override in planner.job.overrides}
+    keys = {override: override_key(override) for override in planner.job.overrides}
     words = [o for o, key in keys.items() if key not in OWN_KEYS and key != "budget" and _shown(key)]
     return command_line(["study", *words, f"budget={planner.budget.name}"])
 

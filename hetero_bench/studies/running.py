@@ -13,14 +13,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hetero_bench.errors import UserError
-from hetero_bench.interrupts import termination_as_interrupt
-from hetero_bench.job import Job
-from hetero_bench.search.sweep import worker_devices
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.interrupts import termination_as_interrupt
+from hetero_bench.base.processes import Ended, Workers
+from hetero_bench.running.job import Job
+from hetero_bench.running.old_sweep import worker_devices
 from hetero_bench.studies.cells import Cell
 from hetero_bench.terminal import count, note, warn
 from hetero_bench.terminal.progress import Progress
-from hetero_bench.training.processes import Ended, Workers
 
 # Workers ignore the signals of terminals and schedulers. This one, from their parent, is their Ctrl-C.
 STOP, STOP_SECONDS = signal.SIGUSR1, 20

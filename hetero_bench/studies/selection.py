@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-import yaml
-
 from hetero_bench.analysis.comparison import grouped
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.checks import show
-from hetero_bench.errors import UserError, suggest
-from hetero_bench.studies.settings import Budget, Cut, StudySettings, Values, listed, matches, value_of
+from hetero_bench.config.overrides import STEERING_SECTIONS, override_key, override_section, override_value
+from hetero_bench.config.study import Budget, Cut, StudySettings, Values, listed, matches, value_of
 
-# These steer the study itself. Any other key on the command line is meant for its cells.
-OWN_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
+# Beside the steering sections, these are meant for the study itself and not for its cells.
 OWN_KEYS = ("sweep.workers", "sweep.jobs", "sweep.job")
 
 
@@ -29,10 +27,10 @@ class Selection:
                 cells = _named(cells, key, names)
                 picked.add(key)
         for override in typed:
-            key, text = key_of_override(override), override.partition("=")[2]
-            if key in OWN_KEYS or key.replace("/", ".").split(".")[0] in OWN_SECTIONS:
+            key = override_key(override)
+            if key in OWN_KEYS or override_section(override) in STEERING_SECTIONS:
                 continue
-            if matching := [cell for cell in cells if key in cell and matches(cell, {key: _value(text)})]:
+            if matching := [cell for cell in cells if key in cell and matches(cell, {key: [override_value(override)]})]:
                 cells = matching
                 picked.add(key)
                 continue
@@ -45,10 +43,6 @@ class Selection:
             dropped = [False] * len(cells)  # they were asked for
         kept, left_out = ([c for c, out in zip(cells, dropped, strict=True) if out == side] for side in (False, True))
         return cls(kept, left_out, tuple(overrides))
-
-
-def key_of_override(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
 
 
 def describe_cells(cells: list[Values], among: list[Values]) -> str:
@@ -80,11 +74,3 @@ def _drops(cut: Cut, cell: Values, picked: set[str]) -> bool:
     """A budget does not take away what the user picked."""
     others = (key for key in cut.only.keys() & cell.keys() - picked if value_of(cell, key) not in listed(cut.only[key]))
     return matches(cell, cut.where) and any(others)
-
-
-def _value(text: str) -> object:
-    try:
-        value = yaml.safe_load(text)
-    except yaml.YAMLError:
-        return text
-    return [value]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from hetero_bench import memory
+from hetero_bench.base import memory
 from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength

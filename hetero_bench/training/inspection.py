@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 from hetero_bench.nn.foreign import describe, foreign_parts
 from hetero_bench.training.footprint import blank_model
 from hetero_bench.training.loop import Trainer

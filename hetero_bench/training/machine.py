@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 from hetero_bench.nn.switch import using_kernels
 
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_MAX = 1, -1, -4

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from hetero_bench.errors import UserError, suggest
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.training.settings import TrainSettings
 
 

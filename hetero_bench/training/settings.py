@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from hetero_bench.bounds import Count, InnerShare, Natural, NonNegative, Positive
-from hetero_bench.errors import UserError
+from hetero_bench.base.bounds import Count, InnerShare, Natural, NonNegative, Positive
+from hetero_bench.base.errors import UserError
 
 Score = Literal["accuracy", "roc_auc"]
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Features, Graph, Size
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
-from hetero_bench.errors import UserError
 from hetero_bench.training.settings import Score, TrainSettings
 
 if TYPE_CHECKING:

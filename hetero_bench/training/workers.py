@@ -5,12 +5,12 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.processes import Ended, Workers
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import Plan
-from hetero_bench.training.processes import Ended, Workers
 from hetero_bench.training.task import Outcome, Task
 
 REPORT_SECONDS = 0.25

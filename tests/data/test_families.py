@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from hetero_bench import nic
+from hetero_bench.base.errors import UserError
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data import sources
 from hetero_bench.data.families import PRODUCTS, H2gcnGraphs, MixHopGraphs
 from hetero_bench.data.graph import dense
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.synthetic import Borrowed, Synthetic
-from hetero_bench.errors import UserError
 from hetero_bench.metrics import graph_metrics
 
 

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data import sources
 from hetero_bench.data.sources import DataFolder, matches
-from hetero_bench.errors import UserError
 
 NAME, CONTENT = "heterophilous-graphs/data/minesweeper.npz", bytes(range(256)) * 400
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.splits import Splits, SplitSettings, choose_splits, random_splits, untrained_classes
-from hetero_bench.errors import UserError
 
 LABELS = np.repeat([0, 1, 2, -1], [100, 50, 1, 7])
 OWN = Splits.from_masks("official", *np.eye(3, dtype=np.uint8)[:, None].repeat(2, axis=1))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from hetero_bench import graph_metrics
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.errors import UserError
 
 
 @pytest.mark.parametrize("homophily", [0, 0.3, 0.8, 1])

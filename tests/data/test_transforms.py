@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph, dense
 from hetero_bench.data.transforms import GraphSettings, add_noise, model_inputs, scale_features
-from hetero_bench.errors import UserError
 from tests.toys import small_graph
 
 X = np.array([[1.0, 3.0, 5.0], [0.0, 0.0, 0.0], [2.0, 0.0, 0.0]])

@@ -17,8 +17,8 @@ from hetero_bench.diagnosis.audit import audit
 from hetero_bench.diagnosis.chance import rewired, shuffled_metrics
 from hetero_bench.diagnosis.evidence import Contest
 from hetero_bench.diagnosis.verdict import decide, verdict_on
-from hetero_bench.job import Job
 from hetero_bench.metrics import graph_metrics
+from hetero_bench.running.job import Job
 
 
 @pytest.fixture

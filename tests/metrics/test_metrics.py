@@ -10,7 +10,7 @@ from torch_geometric.utils import homophily
 
 import hetero_bench
 from hetero_bench import graph_metrics, h_neighbor, h_neighbor_by_class, nic
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 from tests.data.test_readers import read
 from tests.toys import small_graph
 

@@ -4,8 +4,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.config import builtin
-from hetero_bench.errors import UserError
 from hetero_bench.models import Ungated
 from tests.models.test_plain import gat, gcn, gin, sage
 from tests.toys import affine, assert_same_function, dense_adjacency, toy_inputs, toy_model

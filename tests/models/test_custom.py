@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from hetero_bench.config.source_code import source_hash
+from hetero_bench.running.source_code import source_hash
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 from tests.config.test_recipes import configure

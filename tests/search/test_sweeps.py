@@ -9,7 +9,7 @@ import pytest
 import torch
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from hetero_bench.search.sweep import worker_devices
+from hetero_bench.running.old_sweep import worker_devices
 from tests.config.test_recipes import configure
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result

@@ -7,8 +7,8 @@ import pytest
 
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build
+from hetero_bench.config.study import Budget, StudySettings
 from hetero_bench.studies.selection import Selection
-from hetero_bench.studies.settings import Budget, StudySettings
 
 SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
 TABLES = "la_table1", "la_table2", "cagnn_table2", "cagnn_table4", "direction"

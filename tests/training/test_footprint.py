@@ -1,7 +1,7 @@
 import pytest
 
-from hetero_bench import memory
-from hetero_bench.errors import UserError
+from hetero_bench.base import memory
+from hetero_bench.base.errors import UserError
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.plan import PROCESS_BYTES, make_plan
 from tests.toys import small_task

@@ -5,8 +5,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.splits import SplitSettings, random_splits
-from hetero_bench.errors import UserError
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.scores import score_nodes

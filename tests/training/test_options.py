@@ -5,7 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 from hetero_bench.training.inspection import check_model
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.stack import build_stack

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.workers import run_plan
 from tests.faulty import Faulty

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.families import csr_part
 from hetero_bench.data.graph import dense
 from hetero_bench.data.own.assembly import Parts, check_ids
@@ -19,7 +20,6 @@ from hetero_bench.data.own.matrices import checked_matrix
 from hetero_bench.data.own.settings import Files
 from hetero_bench.data.own.table import Column, Table, texts
 from hetero_bench.data.splits import PARTS
-from hetero_bench.errors import UserError, listing
 
 FACEBOOK_COLUMNS = ["status", "gender", "major", "minor", "dorm", "year", "high school"]
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Features, Graph, Names, compact
 from hetero_bench.data.own.features import Encoder, degree_features
@@ -13,7 +14,6 @@ from hetero_bench.data.own.labels import read_labels
 from hetero_bench.data.own.numbers import Decimal, Numbers
 from hetero_bench.data.own.table import Column, blank
 from hetero_bench.data.splits import PARTS, Splits
-from hetero_bench.errors import UserError, listing
 
 
 @dataclass

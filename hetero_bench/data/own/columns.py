@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.assembly import Parts
 from hetero_bench.data.own.labels import read_parts
 from hetero_bench.data.own.settings import Files
 from hetero_bench.data.own.table import Column, Table
-from hetero_bench.errors import UserError, listing
 
 
 def label_column(nodes: Table, settings: Files) -> int:

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
-from hetero_bench import memory
-from hetero_bench.errors import UserError
+from hetero_bench.base import memory
+from hetero_bench.base.errors import UserError
 
 # Unpacked. The second is for formats that are parsed in Python: xlsx, GraphML, GML and JSON.
 MOST_BYTES, MOST_SLOW_BYTES = 2_000_000_000, 500_000_000

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.table import Table, blank, tidy
-from hetero_bench.errors import UserError, listing
 
 DELIMITERS = "\t;,|"  # in a tie the earlier wins, so that decimal commas do not split
 SAMPLE_LINES, SAMPLE_LETTERS, TITLE_ROWS = 200, 2_000_000, 20

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy.sparse as sp
 
-from hetero_bench import memory
+from hetero_bench.base import memory
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.labels import values_of
 from hetero_bench.data.own.numbers import Numbers
 from hetero_bench.data.own.table import Column, folded
-from hetero_bench.errors import UserError, listing
 
 MOST_CATEGORIES, FEW_CATEGORIES, FREE_TEXT_WORDS = 1000, 10, 6
 MOSTLY = 0.8  # of a column's cells being numbers makes the others mistakes

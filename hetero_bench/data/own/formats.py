@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own import archives, headers
 from hetero_bench.data.own.assembly import Parts, check_ids, edges_between
 from hetero_bench.data.own.columns import label_column, with_columns
@@ -21,7 +22,6 @@ from hetero_bench.data.own.settings import Files
 from hetero_bench.data.own.table import Column, Table, texts
 from hetero_bench.data.own.tables import read_table
 from hetero_bench.data.splits import PARTS
-from hetero_bench.errors import UserError, listing
 
 TOTALS = ("total", "totals", "grand total", "sum", "average")
 

@@ -7,9 +7,9 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.delimited import TITLE_ROWS
 from hetero_bench.data.own.table import Table, folded, is_position
-from hetero_bench.errors import UserError, listing
 
 Header = Literal["auto"] | bool
 

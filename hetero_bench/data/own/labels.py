@@ -5,10 +5,10 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.headers import NUMBER
 from hetero_bench.data.own.table import Column, folded, texts
 from hetero_bench.data.splits import PARTS
-from hetero_bench.errors import UserError, listing
 
 MOST_CLASSES, MOST_FRACTIONS, FEW_CLASSES = 1000, 10, 20
 SUSPECTS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "-1", "unknown", "unlabeled", "unlabelled")

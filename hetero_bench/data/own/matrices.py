@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Features
 from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing, read_bytes
 from hetero_bench.data.own.table import texts
-from hetero_bench.errors import UserError
 
 MOST_FEATURES = 1_000_000
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.table import Column
-from hetero_bench.errors import UserError
 
 Decimal = Literal["auto", "point", "comma"]
 

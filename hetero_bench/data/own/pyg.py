@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder, MissingDataError, is_offline
 from hetero_bench.data.splits import PARTS, Splits
-from hetero_bench.errors import UserError, suggest
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
-from hetero_bench.errors import UserError
 
 PATH_KEYS = ("edges", "nodes", "features", "path")
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hetero_bench.errors import UserError, listing, suggest
+from hetero_bench.base.errors import UserError, listing, suggest
 
 
 @dataclass(frozen=True, eq=False)

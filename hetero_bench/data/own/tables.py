@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing, read_bytes
 from hetero_bench.data.own.delimited import read_delimited
 from hetero_bench.data.own.table import Table, texts
-from hetero_bench.errors import UserError, listing
 
 
 def read_table(path: Path, subject: str, notes: list[str]) -> Table:

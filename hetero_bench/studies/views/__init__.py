@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from hetero_bench.config.checks import build
+from hetero_bench.config.study import StudySettings
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import Result
-from hetero_bench.studies.settings import StudySettings
 
 
 def open_view(study: StudySettings) -> Callable[[list[Result]], Findings]:

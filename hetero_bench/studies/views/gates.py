@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hetero_bench.bounds import Count, Share
+from hetero_bench.base.bounds import Count, Share
 from hetero_bench.pages.charts import COLORS, Chart
 from hetero_bench.pages.page import Table
 from hetero_bench.records.formats import read_arrays

@@ -6,9 +6,9 @@ import pandas as pd
 
 from hetero_bench.analysis.runs import metrics_of
 from hetero_bench.pages.page import Entry, Table, number
+from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import Result, as_grid
-from hetero_bench.terminal.summary import METRIC_NAMES
 
 NAMES = {"nodes": "Nodes", "edges": "Edges", "features": "Features", "classes": "Classes"} | {
     name: METRIC_NAMES[name] for name in ("h_edge", "nic", "nic_no_loops", "h_neighbor")

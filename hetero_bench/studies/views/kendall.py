@@ -11,9 +11,9 @@ from hetero_bench.analysis.runs import Run
 from hetero_bench.config import recipes
 from hetero_bench.pages.charts import Chart, series
 from hetero_bench.pages.page import Entry, Table, number
+from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import Result, scored
-from hetero_bench.terminal.summary import METRIC_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

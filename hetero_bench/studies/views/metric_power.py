@@ -10,9 +10,9 @@ from hetero_bench.analysis.runs import METRICS
 from hetero_bench.analysis.statistics import spearman
 from hetero_bench.pages.charts import Chart, series
 from hetero_bench.pages.page import Block, Entry, Table, number
+from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import Result, as_grid, columns_of
-from hetero_bench.terminal.summary import METRIC_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ from hetero_bench.analysis.comparison import grouped
 from hetero_bench.analysis.statistics import ALPHA, p_against_best
 from hetero_bench.config import recipes
 from hetero_bench.pages.page import Entry, Table, percent, points
-from hetero_bench.records.description import RESULT
+from hetero_bench.records.result import RESULT
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import Grid, Result, as_grid, columns_of, describe, scored
 

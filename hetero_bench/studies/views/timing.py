@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hetero_bench.bounds import Positive
+from hetero_bench.base.bounds import Positive
 from hetero_bench.pages.charts import COLORS, Chart
 from hetero_bench.pages.page import Table
 from hetero_bench.studies.claims import Claim, Findings

@@ -2,8 +2,8 @@
 
 import pytest
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.settings import Files
-from hetero_bench.errors import UserError
 
 NODES = """id,height,town,class
 007,1.5,Köln,café

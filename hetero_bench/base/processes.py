@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 
 # Imported once, by the server that workers are forked from.
 PRELOAD = ["hetero_bench.models", "hetero_bench.training.workers", "hetero_bench.nn.fused"]

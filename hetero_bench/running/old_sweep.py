@@ -9,12 +9,12 @@ from typing import Any
 import optuna
 import torch
 
+from hetero_bench.base.processes import Ended, Workers
 from hetero_bench.config.schema import Config
 from hetero_bench.records.trials import PRUNED, Trial
+from hetero_bench.running.old_worker import Advance, Checkpoint, Scores, Stopped, serve
 from hetero_bench.search.study import Study
-from hetero_bench.search.worker import Advance, Checkpoint, Scores, Stopped, serve
 from hetero_bench.training.machine import choose_device
-from hetero_bench.training.processes import Ended, Workers
 
 POLL_SECONDS = 1.0
 KILLED = "its process was killed twice, most likely for lack of memory"

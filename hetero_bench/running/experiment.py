@@ -10,13 +10,13 @@ import numpy as np
 
 from hetero_bench.config.protocol import scored_values
 from hetero_bench.config.schema import Config
-from hetero_bench.config.source_code import source_hash
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.running.source_code import source_hash
 from hetero_bench.training.footprint import Footprint, blank_model
 from hetero_bench.training.inspection import check_model
 from hetero_bench.training.machine import choose_device
@@ -58,8 +58,7 @@ class Experiment:
     def identity(self) -> dict[str, Any]:
         """Everything that decides a replicate's scores. Taken once, since the source may be edited while a job runs."""
         model = blank_model(self.task.model, self.task.x.shape[1], self.task.num_classes)
-        inherited = (cls for cls in type(model).__mro__ if cls.__module__.startswith("hetero_bench."))
-        source = source_hash([type(model), *inherited, *(type(part.module) for part in foreign_parts(model))])
+        source = source_hash([type(model), *(type(part.module) for part in foreign_parts(model))])
         data = {"fingerprint": self.graph.fingerprint, "splits": self.splits.hash}
         return scored_values(self.config) | data | {"source": source}
 

@@ -12,9 +12,7 @@ from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
 
 if TYPE_CHECKING:  # it imports torch, which `metrics` and `sync` do without
-    from hetero_bench.experiment import Experiment
-
-RESULT = "result.json"
+    from hetero_bench.running.experiment import Experiment
 
 
 def describe_graph(config: Config, graph: Graph) -> Record:

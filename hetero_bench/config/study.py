@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hetero_bench.bounds import Count, NonNegative
-from hetero_bench.errors import UserError
+from hetero_bench.base.bounds import Count, NonNegative
+from hetero_bench.base.errors import UserError
 
 # A cell as its study lists it: config groups and dotted keys, each with one value.
 Values = dict[str, Any]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.config.schema import Config
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.errors import UserError
-from hetero_bench.experiment import Experiments
 from hetero_bench.records.trials import DIVERGED, PRUNED
+from hetero_bench.running.experiment import Experiments
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 
-from hetero_bench.errors import UserError
-from hetero_bench.records.store import ARTIFACTS, ENVIRONMENT, HOST, Store
+from hetero_bench.base.errors import UserError
+from hetero_bench.records.folders import ARTIFACTS
+from hetero_bench.tracking.store import ENVIRONMENT, HOST, Store
 
 START_SECONDS = 120
 # Without these the server fetches a model catalogue from the internet and starts a pool of job runners.

@@ -3,27 +3,27 @@
 from collections import Counter
 from dataclasses import replace
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.processes import warm_up
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config, flatten
-from hetero_bench.errors import UserError
-from hetero_bench.evaluation import Evaluation
-from hetero_bench.experiment import Experiment, Experiments, key_of
-from hetero_bench.interrupts import deferring_interrupts
-from hetero_bench.job import Job
-from hetero_bench.recording import Recording
 from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
-from hetero_bench.records.tracker import Tracker
 from hetero_bench.records.trials import TRIALS, Trial, describe_point, write_trials
+from hetero_bench.running.evaluation import Evaluation
+from hetero_bench.running.experiment import Experiment, Experiments, key_of
+from hetero_bench.running.job import Job
+from hetero_bench.running.old_sweep import Sweep, worker_devices
+from hetero_bench.running.recording import Recording
 from hetero_bench.search.journal import open_generation
 from hetero_bench.search.selection import best_for_split, best_trial
 from hetero_bench.search.space import Space
 from hetero_bench.search.study import Study
-from hetero_bench.search.sweep import Sweep, worker_devices
 from hetero_bench.terminal import count, note, warn
 from hetero_bench.terminal.progress import Progress
+from hetero_bench.tracking.tracker import Tracker
 from hetero_bench.training.plan import make_plan
-from hetero_bench.training.processes import warm_up
 
 
 class Tuning:

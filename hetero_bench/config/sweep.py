@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hetero_bench.bounds import Count, Natural
-from hetero_bench.errors import UserError
+from hetero_bench.base.bounds import Count, Natural
+from hetero_bench.base.errors import UserError
 
 
 @dataclass(frozen=True)

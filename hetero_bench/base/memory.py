@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from hetero_bench.errors import UserError
+from hetero_bench.base.errors import UserError
 
 CGROUPS = Path("/sys/fs/cgroup")
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import softmax
 
 from hetero_bench.data.splits import Split
-from hetero_bench.experiment import Experiment
 from hetero_bench.records.formats import Record, plain, write_arrays
 from hetero_bench.records.predictions import write_predictions
+from hetero_bench.running.experiment import Experiment
 from hetero_bench.training.history import CURVES
 from hetero_bench.training.scores import score_nodes
 from hetero_bench.training.task import Labeled, Outcome, Replicate

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from hetero_bench.config.schema import Config
-from hetero_bench.records.formats import Record
-from hetero_bench.records.mirror import Mirror
-from hetero_bench.records.store import Store
+from hetero_bench.records.result import Result
 from hetero_bench.records.trials import Trial
+from hetero_bench.tracking.mirror import Mirror
+from hetero_bench.tracking.store import Store
 
 
 class Tracker:
@@ -23,10 +22,10 @@ class Tracker:
         self.mirror: Mirror | None = None
         self.problem: str | None = None
 
-    def start(self, record: Record) -> None:
+    def start(self, result: Result) -> None:
         if self.live:
             with self._harmless():
-                self.mirror = Mirror(self.store, self.experiment, record)
+                self.mirror = Mirror(self.store, self.experiment, result)
                 self.mirror.mark_running()
 
     def log_trials(self, trials: list[Trial]) -> None:
@@ -34,15 +33,15 @@ class Tracker:
             with self._harmless():
                 self.mirror.log_trials(trials)
 
-    def finish(self, folder: Path, record: Record) -> None:
+    def finish(self, result: Result) -> None:
         """A store that failed while the job ran gets a second chance; one that never answered does not."""
         if self.mirror:
             with self._harmless():
-                started, self.mirror = self.mirror, Mirror(self.store, self.experiment, record)
+                started, self.mirror = self.mirror, Mirror(self.store, self.experiment, result)
                 if started.run_id == self.mirror.run_id:
                     self.mirror.logged_trials = started.logged_trials
                 if not self.mirror.is_current():
-                    self.mirror.publish(folder)
+                    self.mirror.publish()
                 self.problem = None
 
     @contextmanager

@@ -5,22 +5,23 @@ import time
 from contextlib import ExitStack
 from typing import Self
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import check_writable
+from hetero_bench.base.interrupts import deferring_interrupts, termination_as_interrupt
 from hetero_bench.data.splits import untrained_classes
-from hetero_bench.errors import UserError
-from hetero_bench.evaluation import Evaluation
-from hetero_bench.experiment import Experiment
-from hetero_bench.files import check_writable
-from hetero_bench.interrupts import deferring_interrupts, termination_as_interrupt
-from hetero_bench.job import Job
-from hetero_bench.records import entries
-from hetero_bench.records.description import RESULT, describe_experiment
+from hetero_bench.pages.summary import graph_size, result_rows, show_notes
 from hetero_bench.records.environment import describe_environment
-from hetero_bench.records.formats import Record, plain, write_json
+from hetero_bench.records.formats import Record
 from hetero_bench.records.predictions import PREDICTIONS
-from hetero_bench.records.scoring import score_replicates, write_replicate_arrays
-from hetero_bench.records.tracker import Tracker
+from hetero_bench.records.result import Result
+from hetero_bench.running.description import describe_experiment
+from hetero_bench.running.evaluation import Evaluation
+from hetero_bench.running.experiment import Experiment
+from hetero_bench.running.job import Job
+from hetero_bench.running.scoring import score_replicates, write_replicate_arrays
 from hetero_bench.terminal import note, show_rows, warn
-from hetero_bench.terminal.summary import class_names, graph_size, result_rows, show_notes
+from hetero_bench.tracking import entries
+from hetero_bench.tracking.tracker import Tracker
 from hetero_bench.training.plan import make_plan
 
 
@@ -43,7 +44,7 @@ class Recording:
         self._announce()
         self.signals.enter_context(termination_as_interrupt())
         try:
-            self.tracker.start(self._record({"environment": {"started": self.started}}))
+            self.tracker.start(self._result("running", {}))
         except BaseException as error:
             self.__exit__(type(error))
             raise
@@ -55,35 +56,32 @@ class Recording:
         state = "complete" if error is None else "failed" if issubclass(error, Exception) else "interrupted"
         with self.signals:
             with deferring_interrupts():
-                record = self._write(state)
+                result = self._write(state)
             try:
-                self.tracker.finish(self.job.folder, record)
+                self.tracker.finish(result)
             finally:
-                rows = [*result_rows(record), ("Files", str(self.job.folder)), ("MLflow", self._tracking())]
+                rows = [*result_rows(result), ("Files", str(self.job.folder)), ("MLflow", self._tracking())]
                 if (self.job.folder / PREDICTIONS).exists():
                     rows.insert(-1, ("Predictions", str(self.job.folder / PREDICTIONS)))
-                show_rows(entries.run_name(record) + (", interrupted" if state == "interrupted" else ""), rows)
-        if error is None and record["state"] == "failed":
+                show_rows(entries.run_name(result) + (", interrupted" if state == "interrupted" else ""), rows)
+        if error is None and result.state == "failed":
             raise UserError("Every replicate diverged. Lower train.lr, or try graph.features=standardized.")
 
     def _announce(self) -> None:
         config, experiment = self.job.config, self.experiment
-        note(f"{entries.title(self.description)}: {graph_size(self.description)}")
-        show_notes(self.description)
+        result = self._result("running", {})
+        note(f"{result.title}: {graph_size(result.dataset)}")
+        show_notes(result.dataset)
         if config.recipe.requested not in ("auto", config.recipe.name):
             warn(
                 f"The recipe {config.recipe.requested} has no settings for {config.model.id} on "
                 f"{config.dataset.id}, so the defaults apply."
             )
         for label, splits in untrained_classes(experiment.splits, experiment.graph.y).items():
-            name = class_names(self.description)[label]
+            name = result.dataset.labels[label]
             warn(f"Class {name} has no training node in splits {splits}, and cannot be learned there.")
 
-    def _record(self, values: Record) -> Record:
-        return plain(self.description | values | self.extra | dict(self.job.notes) | {"id": self.id})
-
-    def _write(self, state: str) -> Record:
-        outcomes = {r: o for evaluation in self.evaluations for r, o in evaluation.finished().items()}
+    def _result(self, state: str, outcomes: dict) -> Result:
         scores = score_replicates(self.experiment, outcomes)
         plan = self.evaluations[0].plan if self.evaluations else make_plan(self.experiment.task, self.job.cores)
         pace = self.evaluations[0].pace.seconds if self.evaluations else None
@@ -92,10 +90,15 @@ class Recording:
             "environment": describe_environment(plan, self.started, time.time()) | {"epoch_seconds": pace},
             "overrides": self.job.overrides,
         }
-        record = self._record(scores | ending)
+        values = self.description | scores | ending | self.extra | dict(self.job.notes)
+        return Result.of(**values, id=self.id, folder=self.job.folder)
+
+    def _write(self, state: str) -> Result:
+        outcomes = {r: o for evaluation in self.evaluations for r, o in evaluation.finished().items()}
+        result = self._result(state, outcomes)
         write_replicate_arrays(self.job.folder, self.experiment, outcomes)
-        write_json(self.job.folder / RESULT, record)  # last: whoever finds it finds the rest too
-        return record
+        result.write()  # last: whoever finds it finds the rest too
+        return result
 
     def _tracking(self) -> str:
         tracker, config = self.tracker, self.job.config

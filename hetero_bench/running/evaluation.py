@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hetero_bench.experiment import Experiment, key_of
-from hetero_bench.interrupts import deferring_interrupts
+from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.records.stacks import load_stacks, save_stack
+from hetero_bench.running.experiment import Experiment, key_of
 from hetero_bench.terminal import count, note
 from hetero_bench.terminal.progress import Progress
 from hetero_bench.training.plan import Plan

@@ -14,16 +14,16 @@ from urllib.parse import quote, unquote, urlsplit
 
 from filelock import FileLock
 
-from hetero_bench.errors import UserError
-from hetero_bench.files import atomically
-from hetero_bench.interrupts import deferring_interrupts
-from hetero_bench.records import view
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import atomically
+from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.records.folders import ARTIFACTS
+from hetero_bench.tracking import view
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 SQLITE = "sqlite:///"
-ARTIFACTS = "mlartifacts"
 HOST = "127.0.0.1"
 LOCK_SECONDS = 300
 

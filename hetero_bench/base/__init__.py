@@ -1,0 +1,1 @@
+"""What every other package stands on: errors, bounds, atomic files, signals, memory and worker processes."""

@@ -1,0 +1,103 @@
+"""A result in a few lines. Scores are fractions in files and percentages here."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from hetero_bench.config.recipes import Published
+from hetero_bench.records.result import Dataset, GraphResult, Result, SplitsUsed, Spread, Sweep
+from hetero_bench.records.trials import describe_point
+from hetero_bench.terminal import count, duration, note
+
+Row = tuple[str, str]
+
+SCORE_NAMES = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
+METRIC_NAMES = {
+    "nic": "NIC",
+    "nic_no_loops": "NIC without self-loops",
+    "h_neighbor": "H_neighbor",
+    "h_neighbor_by_class": "H_neighbor by class",
+    "h_edge": "Edge homophily",
+    "h_node": "Node homophily",
+    "h_adjusted": "Adjusted homophily",
+    "h_class": "Class-insensitive homophily",
+    "label_informativeness": "Label informativeness",
+}
+
+
+def graph_size(dataset: Dataset) -> str:
+    return f"{count(dataset.nodes, 'node')}, {count(dataset.edges, 'edge')}, {count(dataset.classes, 'class')}"
+
+
+def show_notes(dataset: Dataset) -> None:
+    for line in dataset.notes:
+        note(f"note: {line}")
+
+
+def metric_rows(result: GraphResult) -> Iterator[Row]:
+    metrics, dataset = result.graph_metrics, result.dataset
+    for key, name in METRIC_NAMES.items():
+        yield name, _decimals(getattr(metrics, key))
+    for label, row in zip(dataset.labels, metrics.compatibility, strict=True):
+        yield f"Neighbours of class {label}", _decimals(row)
+    if dataset.map_bound:
+        yield "MAP bound", f"{dataset.map_bound:.1%} from a node's own features"
+    yield "Fingerprint", dataset.fingerprint
+
+
+def result_rows(result: Result) -> Iterator[Row]:
+    score, metrics = SCORE_NAMES[result.score], result.graph_metrics
+    yield f"Test {score}", f"{percent(result.test)} over {_replicates(result)}"
+    yield f"Validation {score}", percent(result.val)
+    if published := result.published:
+        quoted = ", which quotes it from other work" if published.quoted else ""
+        yield "Published", f"{percent(published)} in {published.paper}{quoted}"
+    changed = result.recipe.changed if result.recipe.name != "none" else []
+    yield "Recipe", result.recipe.name + (f", with changed {', '.join(changed)}" if changed else "")
+    if result.sweep:
+        yield from _sweep_rows(result.sweep)
+    yield "Splits", _splits(result.split)
+    yield "Graph", f"NIC {_decimals(metrics.nic)}, H_neighbor {_decimals(metrics.h_neighbor)}"
+    yield "Time", f"{duration(result.environment.seconds)} on {result.environment.device}"
+
+
+def percent(score: Spread | Published) -> str:
+    if score.mean is None:
+        return "none"
+    return f"{100 * score.mean:.2f}" + ("" if score.std is None else f" ± {100 * score.std:.2f}")
+
+
+def _sweep_rows(sweep: Sweep) -> Iterator[Row]:
+    states = ", ".join(f"{number} {state}" for state, number in sweep.counts.items() if number)
+    yield "Trials", f"{states or 'none finished'} of {sweep.planned}"
+    for split, point in sweep.best_by_split.items():
+        yield f"Best on split {split}", describe_point(point)
+    if sweep.best is not None and not sweep.best_by_split:
+        yield "Best", describe_point(sweep.best)
+    yield "Study", sweep.study
+
+
+def _replicates(result: Result) -> str:
+    splits, rows = len(result.split.indices), result.replicates
+    text = f"{count(splits, 'split')} × {count(result.settings['train.seeds'], 'seed')}"
+    if splits < result.split.available:
+        text += f" (partial: {splits} of {result.split.available} splits)"
+    if lost := Counter(row.state for row in rows if row.state != "complete"):
+        causes = ", ".join(f"{number} {state}" for state, number in lost.items())
+        text += f" (only {len(rows) - lost.total()} of {len(rows)} replicates count: {causes})"
+    return text
+
+
+def _splits(splits: SplitsUsed) -> str:
+    parts = []
+    for part in ("train", "val", "test", "unused"):
+        sizes = [getattr(sizes, part) for sizes in splits.sizes]
+        low, high = min(sizes), max(sizes)
+        if high:
+            parts.append(f"{low:,} {part}" if low == high else f"{low:,} to {high:,} {part}")
+    return f"{splits.name}: {', '.join(parts)}"
+
+
+def _decimals(value: float | list[float | None] | None) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_decimals, value))
+    return "undefined" if value is None else f"{value:.3f}"

@@ -1,0 +1,29 @@
+"""Finding the jobs' folders in an output folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.records.result import RESULT, Result, read_result
+
+ARTIFACTS = "mlartifacts"  # MLflow's copies of the folders
+
+
+def job_folders(root: Path) -> Iterator[Path]:
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if name != ARTIFACTS and not name.startswith("."))
+        if RESULT in files:
+            yield Path(folder)
+
+
+def read_results(root: Path, skipped: list[str]) -> Iterator[Result]:
+    """The trainings under `root`. `skipped` gains a reason for each damaged folder."""
+    for folder in job_folders(root):
+        try:
+            result = read_result(folder)
+        except UserError as error:
+            skipped.append(str(error))
+            continue
+        if isinstance(result, Result):
+            yield result

@@ -1,0 +1,261 @@
+"""result.json as a type. It is checked here, when it is read, so nothing else meets a damaged one."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.config.protocol import SCORED_SECTIONS
+from hetero_bench.config.recipes import Published
+from hetero_bench.config.schema import Tree, flatten
+from hetero_bench.records.formats import plain, read_arrays, read_json, write_json
+from hetero_bench.training.settings import Score
+
+RESULT = "result.json"
+# The settings that readers look up in any result's config.
+NEEDED_SETTINGS = {
+    "command": str,
+    "model.id": str,
+    "model.name": str | int | float,
+    "dataset.name": str | int | float,
+    "recipe.name": str,
+    "train.epochs": int | float,
+    "train.seeds": int | float,
+    "mlflow.enabled": bool,
+    "mlflow.experiment": str | int | float,
+}
+
+Point = dict[str, Any]
+
+
+class Part(BaseModel):
+    """A number that does not exist is None, never NaN."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """From values as the program has them: NumPy's numbers, NaN and dataclasses too."""
+        return cls.model_validate(plain(values))
+
+
+class Dataset(Part):
+    name: str
+    fingerprint: str
+    nodes: int
+    classes: int
+    edges: int
+    features: int
+    directed: bool
+    map_bound: float | None = None  # of a generated graph
+    class_names: list[str] = []  # of a user's graph
+    notes: list[str] = []  # what reading the user's files left out, filled in or counted
+
+    @property
+    def labels(self) -> list[str]:
+        return self.class_names or [str(label) for label in range(self.classes)]
+
+
+class Metrics(Part):
+    nic: float | None
+    nic_no_loops: float | None
+    h_neighbor: float | None
+    h_neighbor_by_class: list[float | None]
+    h_edge: float | None
+    h_node: float | None
+    h_adjusted: float | None
+    h_class: float | None
+    label_informativeness: float | None
+    compatibility: list[list[float | None]]
+
+    @property
+    def numbers(self) -> dict[str, float | None]:
+        """Those that are one number for the whole graph."""
+        return {name: value for name, value in self if not isinstance(value, list)}
+
+
+class SplitSizes(Part):
+    train: int
+    val: int
+    test: int
+    unused: int = 0
+
+
+class SplitsUsed(Part):
+    name: str
+    hash: str
+    available: int
+    indices: list[int] = Field(min_length=1)
+    sizes: list[SplitSizes] = Field(min_length=1)
+
+
+class Recipe(Part):
+    name: str
+    changed: list[str]
+
+
+class Spread(Part):
+    mean: float | None = Field(ge=0, le=1)
+    std: float | None = Field(ge=0)
+
+
+class ReplicateScores(Part):
+    split: int
+    seed: int
+    state: Literal["complete", "diverged", "interrupted"]
+    epochs: int | None
+    best_epoch: int | None = None
+    val: float | None = None
+    test: float | None = None
+    test_by_class: list[float | None] | None = None
+
+
+class Search(Part):
+    """The trials behind a result's settings."""
+
+    complete: int
+    pruned: int
+    failed: int
+    best: Point | None
+    study: str  # Optuna's journal
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"complete": self.complete, "pruned": self.pruned, "failed": self.failed}
+
+    @property
+    def trials(self) -> int:
+        return sum(self.counts.values())
+
+
+class Sweep(Search):
+    name: str
+    select: Literal["shared", "per_split"]
+    keys: list[str]
+    planned: int
+    best_by_split: dict[int, Point] = {}
+    epochs: int | None = None  # that the trials' replicates trained, in all
+
+
+class SharedPoint(Search):
+    """A study's cell that took the best point of another model's sweep."""
+
+    model: str
+
+
+class Environment(Part):
+    versions: dict[str, str | None]
+    platform: str
+    device: str
+    device_name: str
+    workers: int
+    threads: int
+    kernels: bool | None = None
+    stack: int
+    started: float
+    ended: float
+    seconds: float
+    epoch_seconds: float | None = None
+    gpu_check: str | None = None
+    tf32: bool | None = None
+
+
+class GraphResult(Part):
+    """All that `metrics` writes."""
+
+    folder: Path = Field(exclude=True)
+    config: Tree
+    dataset: Dataset
+    graph_metrics: Metrics
+
+    @field_validator("config")
+    @classmethod
+    def _has_its_settings(cls, config: Tree) -> Tree:
+        settings = flatten(config)
+        missing = [section for section in SCORED_SECTIONS if section not in config]
+        missing += [key for key, kind in NEEDED_SETTINGS.items() if not isinstance(settings.get(key), kind)]
+        if missing:
+            raise ValueError(f"it lacks {missing[0]}")
+        return config
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The config, by dotted key."""
+        return flatten(self.config)
+
+    def write(self, **more: Any) -> None:
+        write_json(self.folder / RESULT, self.model_dump(exclude_unset=True) | more)
+
+
+class Result(GraphResult):
+    """A training job's. Scores are fractions. Only MLflow hears of the state `running`; no file has it."""
+
+    id: str  # ties it to its MLflow run
+    state: Literal["running", "complete", "interrupted", "failed"]
+    score: Score
+    val: Spread
+    test: Spread
+    test_by_class: list[float | None]
+    replicates: list[ReplicateScores]
+    split: SplitsUsed
+    recipe: Recipe
+    published: Published | None
+    sweep: Sweep | None = None
+    tuned: SharedPoint | None = None
+    source: str | None = None  # the first release did not record it
+    parameters: int | None = None  # of one replicate
+    overrides: list[str]
+    environment: Environment
+
+    @model_validator(mode="after")
+    def _is_scored_if_complete(self) -> Self:
+        if self.state == "complete" and self.val.mean is None:
+            raise ValueError("it is complete, and has no score")
+        return self
+
+    def __repr__(self) -> str:
+        return f"Result({self.title}, {self.state}, test={self.test!r}, val={self.val!r}, folder='{self.folder}')"
+
+    __str__ = __repr__
+
+    @property
+    def model(self) -> str:
+        return str(self.settings["model.name"])
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} on {self.dataset.name}"
+
+    @property
+    def search(self) -> Search | None:
+        return self.sweep or self.tuned
+
+    @property
+    def is_final(self) -> bool:
+        """Whether running its job again would change nothing."""
+        return self.state == "complete" or {row.state for row in self.replicates} == {"diverged"}
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """(replicates, nodes, classes), of the complete replicates."""
+        return read_arrays(self.folder / "predictions.npz")["probabilities"]
+
+
+def read_result(folder: Path) -> GraphResult:
+    """A `Result`, if the folder is a training's."""
+    values = read_json(folder / RESULT)
+    config = values.get("config")
+    describes_graph = isinstance(config, Mapping) and config.get("command", "train") != "train"
+    kind = GraphResult if describes_graph else Result
+    try:
+        return kind.model_validate(values | {"folder": folder})
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")]))
+        raise UserError(
+            f"{folder / RESULT} is not a whole result ({cause}). Restore it, or run its job again."
+        ) from error

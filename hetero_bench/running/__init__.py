@@ -1,0 +1,1 @@
+"""A job, from its `Config` to its `Result`."""

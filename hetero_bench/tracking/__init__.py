@@ -1,0 +1,1 @@
+"""Mirroring results in MLflow. Only this package knows it."""
