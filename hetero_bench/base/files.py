@@ -1,11 +1,21 @@
-"""Writing files so that a reader sees the old content or the new, never a part."""
+"""Files that several processes share: atomic writes, and locks that the system frees when their holder dies."""
 
+import fcntl
 import os
 import secrets
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+import psutil
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
+
+# Mount options under which a lock holds on one machine only: NFS's, Lustre's and SMB's.
+LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "nobrl"}
 
 
 @contextmanager
@@ -38,3 +48,53 @@ def write_text(path: Path, text: str) -> None:
 def write_bytes(path: Path, content: bytes) -> None:
     with atomically(path) as scratch:
         scratch.write_bytes(content)
+
+
+def file_lock(path: Path, **options: Any) -> BaseFileLock:
+    """A lock on `path`, with `filelock`'s options. It warns once of a file system whose locks cannot be trusted."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    has_flock = _has_flock(path.parent)
+    if (not has_flock or "SLURM_JOB_ID" in os.environ) and (problem := lock_problem(path.parent)):
+        _warn_once(f"{problem} Set paths.output to a folder on another file system.")
+    return FileLock(path, **options) if has_flock else SoftFileLock(path, **options)
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds the lock on `path`."""
+    if not path.exists():
+        return False
+    try:
+        with file_lock(path, blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def lock_problem(folder: Path) -> str | None:
+    """Why jobs on several machines cannot rely on locks in `folder`; None if nothing speaks against it."""
+    folder = folder.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if folder.is_relative_to(mount.mountpoint)]
+    if not mounts:
+        return None
+    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))  # a later mount hides an earlier one
+    name = f"The {mount.fstype} file system at {mount.mountpoint}"
+    if local := LOCAL_LOCK_OPTIONS.intersection(mount.opts.split(",")):
+        return f"{name} is mounted with {min(local)}, so jobs on different nodes do not see each other's locks."
+    if not _has_flock(folder):
+        return f"{name} has no flock, so a killed job can leave a .lock file that you must delete."
+    return None
+
+
+def _has_flock(folder: Path) -> bool:
+    check_writable(folder)
+    with tempfile.TemporaryFile(dir=folder) as probe:
+        try:
+            fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+    return True
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warnings.warn(message, stacklevel=1)
