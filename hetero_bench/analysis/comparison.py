@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from hetero_bench.analysis.runs import Run, best_on_validation
+from hetero_bench.analysis.runs import Run
+from hetero_bench.analysis.selection import best_run
 from hetero_bench.analysis.statistics import p_against_best
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import scored_in
@@ -22,20 +23,20 @@ GRAPH_KEYS = ("graph.neighbors", "graph.self_loops", "graph.features")
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class Contender:
     """All runs of one model's label on one graph, one set of splits and one score."""
 
     runs: list[Run]
 
     @cached_property
     def run(self) -> Run:
-        return best_on_validation(self.runs)
+        return best_run(self.runs)
 
     @cached_property
     def tried(self) -> int:
         """The settings that validation chose among: the searches' trials, and each distinct plain run."""
-        searches = grouped((run for run in self.runs if run.trials), lambda run: run.study)
-        plain = {repr(sorted(scored_in(run.record["config"]).items())) for run in self.runs if not run.trials}
+        searches = grouped((run for run in self.runs if run.trials), lambda run: run.sweep_name)
+        plain = {repr(sorted(scored_in(run.result.config).items())) for run in self.runs if not run.trials}
         return len(plain) + sum(max(run.trials for run in runs) for runs in searches.values())
 
     @property
@@ -45,15 +46,15 @@ class Cell:
 
     @property
     def published(self) -> Published | None:
-        return None if self.run.shortfalls else self.run.published
+        return None if self.run.shortfalls else self.run.result.published
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Benchmark:
     """The cells whose scores can be paired."""
 
     name: str
-    cells: dict[str, Cell]
+    cells: dict[str, Contender]
 
     @property
     def first(self) -> Run:
@@ -69,23 +70,27 @@ class Column:
 
     @property
     def unequal_graph_keys(self) -> list[str]:
-        return varying([cell.run.settings for cell in self.cells.values()], GRAPH_KEYS)
+        return varying([cell.run.result.settings for cell in self.cells.values()], GRAPH_KEYS)
 
 
-def columns_of(runs: Iterable[Run]) -> list[Column]:
-    ordered = sorted((run for run in runs if run.scored), key=lambda run: run.started)
-    groups = list(grouped(ordered, lambda run: (run.fingerprint, run.split_hash, run.score)).values())
+def columns_of(runs: Iterable[Run]) -> list[Benchmark]:
+    ordered = sorted((run for run in runs if run.scored), key=lambda run: run.result.environment.started)
+    groups = list(
+        grouped(ordered, lambda run: (run.result.dataset.fingerprint, run.result.split.hash, run.result.score)).values()
+    )
     columns = [
-        Column(name, {model: Cell(own) for model, own in sorted(grouped(group, lambda run: run.model).items())})
+        Benchmark(
+            name, {model: Contender(own) for model, own in sorted(grouped(group, lambda run: run.result.model).items())}
+        )
         for name, group in zip(_names([group[0] for group in groups]), groups, strict=True)
     ]
     return sorted(columns, key=lambda column: column.name)
 
 
-def average_ranks(columns: Sequence[Column]) -> tuple[dict[str, float], list[Column]]:
+def average_ranks(columns: Sequence[Benchmark]) -> tuple[dict[str, float], list[Benchmark]]:
     """Ranks mean nothing across different fields, so take the largest block of models that all ran everywhere."""
 
-    def covered(models: list[str]) -> list[Column]:
+    def covered(models: list[str]) -> list[Benchmark]:
         return [column for column in columns if column.cells.keys() >= set(models)]
 
     fields = [list(column.cells) for column in columns if len(column.cells) > 1]
@@ -110,18 +115,20 @@ def varying(settings: Sequence[Mapping[str, Any]], keys: Iterable[str]) -> list[
 def _names(runs: list[Run]) -> list[str]:
     """A data set's label, and where that is not enough, whatever tells it from its namesakes."""
     traits = [
-        {key: value for key, value in run.settings.items() if key.startswith("dataset.") or key == "graph.noise"}
-        | {"split": run.split, "splits": run.splits}
+        {key: value for key, value in run.result.settings.items() if key.startswith("dataset.") or key == "graph.noise"}
+        | {"split": run.result.split.name, "splits": run.splits}
         for run in runs
     ]
-    names = [run.dataset for run in runs]
-    for indices in grouped(range(len(runs)), lambda index: runs[index].dataset).values():
+    names = [run.result.dataset.name for run in runs]
+    for indices in grouped(range(len(runs)), lambda index: runs[index].result.dataset.name).values():
         own = [traits[index] for index in indices]
         keys = [key for key in varying(own, own[0]) if key not in ("dataset.name", "dataset.nic_neighbors")]
         for index in indices:
             words = [f"{key.rpartition('.')[2]}={show(traits[index].get(key))}" for key in keys]
             names[index] += f" ({', '.join(words)})" if words else ""
     return [
-        name if names.count(name) == 1 else f"{name} (graph {run.fingerprint[:6]}, masks {run.split_hash[:6]})"
+        name
+        if names.count(name) == 1
+        else f"{name} (graph {run.result.dataset.fingerprint[:6]}, masks {run.result.split.hash[:6]})"
         for name, run in zip(names, runs, strict=True)
     ]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hetero_bench.analysis.comparison import Column, average_ranks, grouped
+from hetero_bench.analysis.comparison import Benchmark, average_ranks, grouped
 from hetero_bench.analysis.statistics import ALPHA
 from hetero_bench.config.checks import show
 from hetero_bench.pages.charts import Chart, series, shorten
-from hetero_bench.pages.page import Block, Bullets, Entry, Page, Table, number, percent, points
+from hetero_bench.pages.page import Block, Bullets, Entry, Page, Tabular, number, percent, points
 from hetero_bench.pages.summary import METRIC_NAMES, SCORE_NAMES
 from hetero_bench.records.result import RESULT
 from hetero_bench.terminal import count
@@ -26,7 +26,7 @@ BOLD = (
 )
 
 
-def report_page(columns: list[Column], output: Path, skipped: Sequence[str] = ()) -> Page:
+def report_page(columns: list[Benchmark], output: Path, skipped: Sequence[str] = ()) -> Page:
     ranks, ranked = average_ranks(columns)
     numbers = _numbers(columns, ranks, output)
     parts = [columns[start : start + COLUMNS_A_TABLE] for start in range(0, len(columns), COLUMNS_A_TABLE)]
@@ -43,7 +43,7 @@ def report_page(columns: list[Column], output: Path, skipped: Sequence[str] = ()
     return Page("Results", [*blocks, _scores_chart(columns, numbers), _metrics_chart(columns)])
 
 
-def _table(columns: list[Column], ranks: dict[str, float], numbers: pd.DataFrame | None) -> Table:
+def _table(columns: list[Benchmark], ranks: dict[str, float], numbers: pd.DataFrame | None) -> Tabular:
     models = sorted({*ranks, *(model for column in columns for model in column.cells)})
     rows: list[list[Entry | str]] = [
         [model, *(_entry(column, model) for column in columns), *[number(ranks.get(model), 2)] * bool(ranks)]
@@ -58,59 +58,67 @@ def _table(columns: list[Column], ranks: dict[str, float], numbers: pd.DataFrame
         "Test accuracy in percent, mean ± standard deviation. Beneath: splits × seeds, the tuning budget, and where "
         "the protocol is a paper's, its score and our difference from it."
     )
-    return Table("report", caption, header, rows, numbers, footer)
+    return Tabular("report", caption, header, rows, numbers, footer)
 
 
-def _heading(column: Column) -> str:
-    score = "" if column.first.score == "accuracy" else f", {SCORE_NAMES[column.first.score]}"
+def _heading(column: Benchmark) -> str:
+    score = "" if column.first.result.score == "accuracy" else f", {SCORE_NAMES[column.first.result.score]}"
     return column.name + score + "‡" * column.unequal_budgets + "§" * bool(column.unequal_graph_keys)
 
 
-def _entry(column: Column, model: str) -> Entry | str:
+def _entry(column: Benchmark, model: str) -> Entry | str:
     if (cell := column.cells.get(model)) is None:
         return "–"
     run, details = cell.run, [f"{cell.run.protocol}, {cell.budget}"]
     if published := cell.published:
         details.append(f"published {percent(published.mean)} ({points(run.mean - published.mean)})")
     bold = column.p_values.get(model, 0) >= ALPHA
-    return Entry(percent(run.mean, run.std), tuple(details), "†" * bool(run.shortfalls), bold, run.folder / RESULT)
+    return Entry(
+        percent(run.mean, run.std), tuple(details), "†" * bool(run.shortfalls), bold, run.result.folder / RESULT
+    )
 
 
-def _flags(columns: list[Column]) -> Iterator[str]:
+def _flags(columns: list[Benchmark]) -> Iterator[str]:
     for column in columns:
         runs = [cell.run for cell in column.cells.values()]
         for causes, own in grouped(runs, lambda run: "; ".join(run.shortfalls)).items():
             if causes:
-                yield f"† Partial protocol on {column.name} for {', '.join(run.model for run in own)}: {causes}."
+                yield f"† Partial protocol on {column.name} for {', '.join(run.result.model for run in own)}: {causes}."
         if column.unequal_budgets:
             budgets = "; ".join(f"{model} {cell.budget}" for model, cell in column.cells.items())
             yield f"‡ Unequal tuning budgets on {column.name}: {budgets}."
         for key in column.unequal_graph_keys:
-            values = grouped(runs, lambda run, key=key: show(run.settings.get(key)))  # type: ignore[misc]
-            sides = "; ".join(f"{value} for {', '.join(run.model for run in own)}" for value, own in values.items())
+            values = grouped(runs, lambda run, key=key: show(run.result.settings.get(key)))  # type: ignore[misc]
+            sides = "; ".join(
+                f"{value} for {', '.join(run.result.model for run in own)}" for value, own in values.items()
+            )
             yield f"§ Unequal {key} on {column.name}: {sides}."
 
 
-def _numbers(columns: list[Column], ranks: dict[str, float], output: Path) -> pd.DataFrame:
+def _numbers(columns: list[Benchmark], ranks: dict[str, float], output: Path) -> pd.DataFrame:
     """A row a cell. Scores are fractions, as in every file."""
     rows = []
     for column in columns:
         for model, cell in column.cells.items():
             run, published, p = cell.run, cell.published, column.p_values.get(model)
             rows.append(
-                {"model": model, "dataset": column.name, "score": run.score, "mean": run.mean, "std": run.std}
+                {"model": model, "dataset": column.name, "score": run.result.score, "mean": run.mean, "std": run.std}
                 | {"val": run.val, "splits": run.splits, "seeds": run.seeds, "settings_tried": cell.tried}
                 | {"published": published and published.mean, "difference": published and run.mean - published.mean}
                 | {"p_against_best": p, "bold": p is not None and p >= ALPHA, "average_rank": ranks.get(model)}
                 | {"partial": "; ".join(run.shortfalls), "unequal_budgets": column.unequal_budgets}
                 | {"unequal_graph_keys": " ".join(column.unequal_graph_keys), **run.metrics}
-                | {"fingerprint": run.fingerprint, "split": run.split, "split_hash": run.split_hash}
-                | {"run": run.folder.relative_to(output).as_posix()}
+                | {
+                    "fingerprint": run.result.dataset.fingerprint,
+                    "split": run.result.split.name,
+                    "split_hash": run.result.split.hash,
+                }
+                | {"run": run.result.folder.relative_to(output).as_posix()}
             )
     return pd.DataFrame(rows)
 
 
-def _scores_chart(columns: list[Column], numbers: pd.DataFrame) -> Chart:
+def _scores_chart(columns: list[Benchmark], numbers: pd.DataFrame) -> Chart:
     shown = sorted(columns, key=lambda column: -len(column.cells))[:MOST_PANELS]
 
     def draw(panels: list["Axes"]) -> None:
@@ -121,7 +129,7 @@ def _scores_chart(columns: list[Column], numbers: pd.DataFrame) -> Chart:
             if own.published.notna().any():
                 axes.plot(100 * own.published.astype(float), places, ls="", mfc="none", label="Published", **series(1))
             axes.set_yticks(places, map(shorten, own.model))
-            axes.set(title=shorten(column.name), xlabel=f"Test {SCORE_NAMES[column.first.score]} (%)")
+            axes.set(title=shorten(column.name), xlabel=f"Test {SCORE_NAMES[column.first.result.score]} (%)")
             axes.set_ylim(len(own) - 0.5, -0.5)
 
     which = f", on the {MOST_PANELS} data sets with the most models" * (len(columns) > MOST_PANELS)
@@ -130,10 +138,11 @@ def _scores_chart(columns: list[Column], numbers: pd.DataFrame) -> Chart:
     return Chart("scores", f"Mean ± standard deviation{which}.", drawn, draw, len(shown), panel_inches=inches)
 
 
-def _metrics_chart(columns: list[Column]) -> Chart:
+def _metrics_chart(columns: list[Benchmark]) -> Chart:
     best = [max((cell.run for cell in column.cells.values()), key=lambda run: run.val) for column in columns]
     numbers = pd.DataFrame(
-        {"dataset": column.name, "model": run.model, "mean": run.mean} | {m: run.metrics[m] for m in SHOWN_METRICS}
+        {"dataset": column.name, "model": run.result.model, "mean": run.mean}
+        | {m: run.metrics[m] for m in SHOWN_METRICS}
         for column, run in zip(columns, best, strict=True)
     )
 

@@ -14,8 +14,8 @@ from hetero_bench.terminal import warn
 
 def run(job: Job) -> None:
     output, skipped = require_output(job), list[str]()
-    runs = list(read_runs(output, skipped))
-    skipped += [f"{run.folder} has no finished replicate." for run in runs if not run.scored]
+    runs = read_runs(output, skipped)
+    skipped += [f"{run.result.folder} has no finished replicate." for run in runs if not run.scored]
     digest = write_digest(output / REPORT, skipped)
     for reason in skipped:
         warn(f"Skipped a folder: {reason}")

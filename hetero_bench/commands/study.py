@@ -12,7 +12,7 @@ from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import VERDICTS, Claim, Findings, judge
 from hetero_bench.studies.digest import REPORT, keep_page
 from hetero_bench.studies.page import budget_notes, cell_numbers, study_page
-from hetero_bench.studies.results import Result
+from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.retuning import at_shared_points
 from hetero_bench.studies.running import run_cells
 from hetero_bench.studies.views import open_view
@@ -25,10 +25,10 @@ def run(job: Job) -> None:
     failed = run_cells(job, cells, alone=planner.study.view == "timing")
     if job.config.sweep.job == 0:  # one of `sweep.jobs` finishes for all
         if searches := [cell for cell in cells if planner.study.shared_point and cell.config.sweep.active]:
-            successors = at_shared_points(planner, [Result.of(cell, failed.get(cell.folder)) for cell in searches])
+            successors = at_shared_points(planner, [CellResult.of(cell, failed.get(cell.folder)) for cell in searches])
             cells = [successors.get(cell, cell) for cell in cells]
             failed |= run_cells(job, list(successors.values()))
-        _write(planner, [Result.of(cell, failed.get(cell.folder)) for cell in cells])
+        _write(planner, [CellResult.of(cell, failed.get(cell.folder)) for cell in cells])
     if failed:
         raise UserError(f"{count(len(failed), 'cell')} failed, as the warnings say. Correct that, and run this again.")
 
@@ -56,9 +56,9 @@ def plan(job: Job) -> tuple[Planner, list[Cell]]:
     return planner, cells
 
 
-def _write(planner: Planner, results: list[Result]) -> None:
+def _write(planner: Planner, results: list[CellResult]) -> None:
     study, output = planner.study, planner.job.config.paths.output
-    shown = open_view(study)(results) if any(result.record for result in results) else Findings()
+    shown = open_view(study)(results) if any(result.stored for result in results) else Findings()
     claims = [*(judge(claim, results) for claim in study.claims), *shown.claims]
     if planner.budget.name == "smoke" and any(result.cell.cuts for result in results):
         claims = [Claim(claim.says, None, "A smoke run trains too little to judge.") for claim in claims]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.analysis.statistics import BySplit, Difference, Sizes
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
@@ -30,7 +31,7 @@ FEWEST_OWN_SPLITS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class Candidate:
     """NaN if every replicate diverged."""
 
     model: str
@@ -48,14 +49,14 @@ class Score:
 
 @dataclass(frozen=True)
 class Evidence:
-    mlp: Score
-    gnns: list[Score]
-    best: Score  # on validation
-    rewired: Score
+    mlp: Candidate
+    gnns: list[Candidate]
+    best: Candidate  # on validation
+    rewired: Candidate
     sizes: Sizes
     budget: str
 
-    def gain(self, score: Score, base: Score) -> Difference:
+    def gain(self, score: Candidate, base: Candidate) -> Difference:
         return Difference.between(score.by_split, base.by_split, self.sizes)
 
 
@@ -97,7 +98,7 @@ class Contest:
         mlp, *gnns = (self._score(*candidate) for candidate in self.candidates)
         if math.isnan(mlp.val) or all(math.isnan(score.val) for score in gnns):
             raise UserError("The trainings diverged. Try graph.features=standardized, or lower train.lr.")
-        best = max((score for score in gnns if not math.isnan(score.val)), key=lambda score: round(score.val, 12))
+        best = best_on_validation((gnn for gnn in gnns if not math.isnan(gnn.val)), lambda gnn: gnn.val)
         values, experiment = self.candidates[1 + gnns.index(best)]
         control = self._score(
             values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
@@ -125,7 +126,7 @@ class Contest:
         values = {"model": model, **{k: v for k, v in graph.items() if k not in self.job.typed_keys}, **self.shared}
         return values, self.experiments.load(self.job.compose(self.typed, {"command": "train", **values}))
 
-    def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Score:
+    def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Candidate:
         experiment, model = replace(experiment), values["model"]
         neighbors = experiment.config.graph.neighbors if self.graph.directed and model != "mlp" else None
         evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.job.folder / "stacks")
@@ -136,4 +137,4 @@ class Contest:
                 by_split[row["split"]].append(row["test"])
         val, test = (math.nan if scores[part]["mean"] is None else scores[part]["mean"] for part in ("val", "test"))
         means = {split: fmean(tests) for split, tests in by_split.items()}
-        return Score(model, neighbors, values, val, test, scores["test"]["std"], means)
+        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means)

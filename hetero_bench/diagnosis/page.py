@@ -10,11 +10,11 @@ from hetero_bench.analysis.runs import METRICS, metrics_of
 from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.diagnosis.audit import Finding
-from hetero_bench.diagnosis.evidence import Evidence, Score
+from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.diagnosis.verdict import Verdict, spread
 from hetero_bench.metrics import nic
 from hetero_bench.pages.charts import COLORS, Chart, series, shorten
-from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Table, number, percent
+from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Tabular, number, percent
 from hetero_bench.pages.summary import METRIC_NAMES, SCORE_NAMES, graph_size
 from hetero_bench.records.result import GraphResult
 
@@ -65,14 +65,14 @@ class Diagnosis:
                 *(Heading("Evidence from training"), self.scores_table(), self._gains_chart()),
                 *(
                     Heading("Audit"),
-                    Table("audit", "What could make the scores mislead.", ["Check", "Result", ""], audit, labels=3),
+                    Tabular("audit", "What could make the scores mislead.", ["Check", "Result", ""], audit, labels=3),
                 ),
                 *(Heading("The graph's metrics"), self._chance_table(), *self._classes(), self._benchmarks_chart()),
                 *reading,
             ],
         )
 
-    def scores_table(self) -> Table:
+    def scores_table(self) -> Tabular:
         evidence = self.evidence
         rows: list[list[Entry | str]] = [
             [
@@ -86,9 +86,11 @@ class Diagnosis:
             f"{SCORE_NAMES[self.result.settings['dataset.score']]} in percent, with {evidence.budget}. "
             "The intervals are 95% ones, paired by split. Bold is validation's choice."
         )
-        return Table("scores", caption[0].upper() + caption[1:], ["Model", "Validation", "Test", "Gain over mlp"], rows)
+        return Tabular(
+            "scores", caption[0].upper() + caption[1:], ["Model", "Validation", "Test", "Gain over mlp"], rows
+        )
 
-    def _scores(self) -> dict[str, Score]:
+    def _scores(self) -> dict[str, Candidate]:
         evidence = self.evidence
         return {score.name: score for score in (evidence.mlp, *evidence.gnns)} | {
             f"{evidence.rewired.name}, rewired": evidence.rewired
@@ -109,8 +111,8 @@ class Diagnosis:
         caption = "Each gain with its interval. One that crosses 0 could be chance."
         return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
 
-    def _chance_table(self) -> Table:
-        ours, rows = metrics_of(self.result.model_dump()), list[list[Entry | str]]()
+    def _chance_table(self) -> Tabular:
+        ours, rows = metrics_of(self.result), list[list[Entry | str]]()
         for metric in METRICS:
             low, mean, high = self.shuffled[metric].agg(["min", "mean", "max"])
             side = "above" if ours[metric] > high + 1e-9 else "below" if ours[metric] < low - 1e-9 else "within"
@@ -124,7 +126,7 @@ class Diagnosis:
             "anything of the labels. A higher NIC, or a lower H_neighbor, "
             "means that neighbours tell more of a node's class."
         )
-        return Table("chance", caption, ["Metric", "This graph", "Shuffled", "Their range", "Against chance"], rows)
+        return Tabular("chance", caption, ["Metric", "This graph", "Shuffled", "Their range", "Against chance"], rows)
 
     def _classes(self) -> list[Block]:
         metrics, sizes = self.result.graph_metrics, np.bincount(self.graph.y[self.graph.y >= 0])
@@ -161,13 +163,13 @@ class Diagnosis:
         chart = Chart("compatibility", caption, pd.DataFrame(matrix), draw, panel_inches=(6, 3.2 + 0.1 * len(names)))
         return [
             chart,
-            Table.of(
+            Tabular.of(
                 "classes", f"The lower a class's H_neighbor, the more alike its nodes' neighbourhoods.{which}", by_class
             ),
         ]
 
     def _benchmarks_chart(self) -> Chart:
-        ours = metrics_of(self.result.model_dump()) | {"nic": nic(self.graph, "both")}
+        ours = metrics_of(self.result) | {"nic": nic(self.graph, "both")}
         numbers = pd.DataFrame(builtin.read("tables/benchmarks")).T
         numbers.loc["this graph"] = {metric: ours[metric] for metric in numbers}
 

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.analysis.statistics import Difference
-from hetero_bench.diagnosis.evidence import Evidence, Score
+from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.pages.page import points
 
 Answer = Literal["helps", "does not help", "cannot tell"]
@@ -28,7 +29,7 @@ DIRECTIONS = {
 class Verdict:
     answer: Answer
     reasons: str
-    choice: Score  # on validation
+    choice: Candidate  # on validation
     advice: str
 
     @property
@@ -57,7 +58,7 @@ def verdict_on(evidence: Evidence) -> Verdict:
         f"edges, {100 * mlp.test:.1f}. Its gain in points, with the 95% interval, is {spread(over_mlp)} over the MLP, "
         f"and {spread(over_rewired)} over itself on randomly rewired edges."
     )
-    choice = best if round(best.val, 12) > round(mlp.val, 12) else mlp
+    choice = best_on_validation([mlp, best], lambda candidate: candidate.val)
     advice = f"Validation chooses {choice.model}.{DIRECTIONS[choice.neighbors]}"
     if answer == "cannot tell":
         advice += " More labelled nodes would narrow the intervals."

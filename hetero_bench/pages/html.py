@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hetero_bench.pages.charts import Chart
 from hetero_bench.pages.markdown import link_to
-from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Table
+from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Tabular
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; margin: 2rem 1.5rem;
@@ -49,12 +49,12 @@ def _block(block: Block, folder: Path) -> str:
         case Chart(caption=caption):
             image = f'<img src="data:image/png;base64,{base64.b64encode(block.png).decode()}" alt="{escape(caption)}">'
             return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"
-        case Table():
+        case Tabular():
             return f"<figure><figcaption>{escape(block.caption)}</figcaption>{_table(block, folder)}</figure>"
     return f"<p>{escape(block)}</p>"
 
 
-def _table(table: Table, folder: Path) -> str:
+def _table(table: Tabular, folder: Path) -> str:
     def row(tag: str, entries: list[Entry]) -> str:
         kinds = (' class="label"' * (index < table.labels) for index in range(len(entries)))
         cells = (f"<{tag}{kind}>{_entry(entry, folder)}</{tag}>" for kind, entry in zip(kinds, entries, strict=True))

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from hetero_bench.pages.page import Block, Bullets, Entry, Page, Table
+from hetero_bench.pages.page import Block, Bullets, Entry, Page, Tabular
 
 # Only a class defines \section, so the preamble is read only where there is none yet.
 OPENING = r"""% Compile this file, or \input it into a document that loads booktabs and graphicx.
@@ -55,7 +55,7 @@ def _letter(letter: str) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Table():
+        case Tabular():
             rows = [_row(row) for section in block.sections for row in section]
             if block.rows and block.footer:
                 rows[len(block.rows)] = "\\midrule\n" + rows[len(block.rows)]
@@ -68,7 +68,7 @@ def _block(block: Block) -> str:
     return ""
 
 
-def _float(table: Table, rows: list[str]) -> str:
+def _float(table: Tabular, rows: list[str]) -> str:
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     return (
         f"\n\\begin{{table}}[htbp]\n\\centering\n\\caption{{{escape(table.caption)}}}\n"

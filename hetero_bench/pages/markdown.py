@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from hetero_bench.pages.charts import Chart
-from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Table
+from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Tabular
 
 # An underscore inside a word is no emphasis, and most names have one.
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -38,7 +38,7 @@ def _block(block: Block, folder: Path | None, level: int, images: str) -> str:
             return "\n".join(f"- {escape(item)}" for item in items)
         case Chart():
             return f"![{escape(block.name)}]({images}{block.name}.png)\n\n{escape(block.caption)}"
-        case Table():
+        case Tabular():
             rule = ["---"] * block.labels + ["--:"] * (len(block.header) - block.labels)
             rows = [[_entry(entry, folder) for entry in row] for section in block.sections for row in section]
             lines = (f"| {' | '.join(row)} |" for row in [list(map(escape, block.header)), rule, *rows])

@@ -20,7 +20,7 @@ class Entry:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Tabular:
     """The first `labels` columns are words, the rest numbers. `footer` rows stand below a rule."""
 
     name: str  # of its CSV file
@@ -37,7 +37,7 @@ class Table:
         return [[[Entry(cell) if isinstance(cell, str) else cell for cell in row] for row in part] for part in parts]
 
     @classmethod
-    def of(cls, name: str, caption: str, numbers: pd.DataFrame, digits: int = 3, labels: int = 1) -> "Table":
+    def of(cls, name: str, caption: str, numbers: pd.DataFrame, digits: int = 3, labels: int = 1) -> "Tabular":
         rows: list[list[Entry | str]] = [[number(v, digits) for v in row] for row in numbers.itertuples(index=False)]
         return cls(name, caption, list(map(str, numbers.columns)), rows, numbers, labels=labels)
 
@@ -57,7 +57,7 @@ class Bullets:
     items: list[str]
 
 
-Block = str | Heading | Command | Bullets | Table | Chart
+Block = str | Heading | Command | Bullets | Tabular | Chart
 
 
 @dataclass(frozen=True)

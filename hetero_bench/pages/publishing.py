@@ -5,7 +5,7 @@ from pathlib import Path
 from hetero_bench.base.files import write_bytes, write_text
 from hetero_bench.pages import html, latex, markdown
 from hetero_bench.pages.charts import Chart
-from hetero_bench.pages.page import Page, Table
+from hetero_bench.pages.page import Page, Tabular
 from hetero_bench.records.spreadsheet import write_csv
 
 
@@ -16,7 +16,7 @@ def publish(page: Page, folder: Path, stem: str) -> list[str]:
     for name, text in zip(written, texts.values(), strict=True):
         write_text(folder / name, text)
     for block in page.blocks:
-        if isinstance(block, Table | Chart) and block.numbers is not None:
+        if isinstance(block, Tabular | Chart) and block.numbers is not None:
             write_csv(folder / f"{block.name}.csv", block.numbers)
             written.append(f"{block.name}.csv")
         if isinstance(block, Chart):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from rich import box
-from rich.table import Table as Grid
+from rich.table import Table
 from rich.text import Text
 
-from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Table
+from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Tabular
 from hetero_bench.terminal import console
 
 LOG_WIDTH, LABEL_WIDTH, PADDING = 160, 48, 3
@@ -26,7 +26,7 @@ def show(blocks: Iterable[Block]) -> None:
             case Bullets(items):
                 for item in items:
                     out.print(f"- {item}", soft_wrap=True)
-            case Table():
+            case Tabular():
                 out.print(f"\n{block.caption}", soft_wrap=True)
                 for columns in _fitting(block, out.width):
                     out.print(_grid(block, columns, out.is_terminal), crop=False)
@@ -34,7 +34,7 @@ def show(blocks: Iterable[Block]) -> None:
                 out.print(block, soft_wrap=True)
 
 
-def _fitting(table: Table, width: int) -> Iterator[list[int]]:
+def _fitting(table: Tabular, width: int) -> Iterator[list[int]]:
     """Groups of columns that fit side by side, each after the labels: a number is never cut or folded."""
     rows = [list(map(Entry, table.header)), *(row for section in table.sections for row in section)]
     widths = [
@@ -50,8 +50,8 @@ def _fitting(table: Table, width: int) -> Iterator[list[int]]:
     yield columns
 
 
-def _grid(table: Table, columns: list[int], styled: bool) -> Grid:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+def _grid(table: Tabular, columns: list[int], styled: bool) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index in columns:
         grid.add_column(Text(table.header[index]), justify="left" if index < table.labels else "right", overflow="fold")
     for number, section in enumerate(table.sections):

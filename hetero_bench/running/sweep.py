@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from hetero_bench.analysis.selection import best_for_split, best_trial
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.base.processes import warm_up
@@ -17,7 +18,6 @@ from hetero_bench.running.job import Job
 from hetero_bench.running.old_sweep import Sweep, worker_devices
 from hetero_bench.running.recording import Recording
 from hetero_bench.search.journal import open_generation
-from hetero_bench.search.selection import best_for_split, best_trial
 from hetero_bench.search.space import Space
 from hetero_bench.search.study import Study
 from hetero_bench.terminal import count, note, warn

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hetero_bench.analysis.runs import Run, read_runs
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import override_key
@@ -16,8 +15,9 @@ from hetero_bench.config.schema import Config, Tree, flatten
 from hetero_bench.config.study import Budget, StudySettings, Values, matches, value_of
 from hetero_bench.data.sources import MissingDataError
 from hetero_bench.data.splits import Splits
-from hetero_bench.records.formats import Record, read_json
-from hetero_bench.records.result import RESULT
+from hetero_bench.records.folders import read_results
+from hetero_bench.records.formats import Record
+from hetero_bench.records.result import RESULT, GraphResult, Result, read_result
 from hetero_bench.running.description import describe_splits
 from hetero_bench.running.experiment import Experiment, Experiments, key_of
 from hetero_bench.running.job import Job
@@ -46,18 +46,15 @@ class Cell:
         subject = self.config.model.name if self.config.command == "train" else self.config.command
         return f"{subject} on {self.config.dataset.name}"
 
-    def result(self) -> Record | None:
+    def result(self) -> GraphResult | None:
         """None while there is work left, which includes mending a damaged folder."""
         if self.folder is None or not (self.folder / RESULT).exists():
             return None
         try:
-            record = read_json(self.folder / RESULT)
-            if self.config.command == "train":
-                Run.of(self.folder, record)
+            result = read_result(self.folder)
         except UserError:
             return None
-        diverged = record.get("state") == "failed" and {r["state"] for r in record["replicates"]} == {"diverged"}
-        return record if record.get("state", "complete") == "complete" or diverged else None
+        return None if isinstance(result, Result) and not result.is_final else result
 
 
 class Planner:
@@ -144,14 +141,11 @@ class Planner:
     @cached_property
     def _finished(self) -> dict[tuple[str, str | None], Path]:
         """The plain runs that are there already, whichever command made them; of equal ones, the earliest."""
-        runs = sorted(read_runs(self.job.config.paths.output, []), key=lambda run: -run.started)
+        results = sorted(read_results(self.job.config.paths.output, []), key=lambda result: -result.environment.started)
         return {
-            (
-                result_key(run.record["config"], run.fingerprint, run.record["split"]),
-                run.record.get("source"),
-            ): run.folder
-            for run in runs
-            if run.record.get("state") == "complete" and "sweep" not in run.record
+            (result_key(result.config, result.dataset.fingerprint, dict(result.split)), result.source): result.folder
+            for result in results
+            if result.state == "complete" and result.sweep is None
         }
 
 

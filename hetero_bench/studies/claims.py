@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from hetero_bench.analysis.runs import Run
+from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.config.study import Expectation, matches
-from hetero_bench.pages.page import Block, Entry, Table
-from hetero_bench.studies.results import Grid, Result, as_grid, columns_of
+from hetero_bench.pages.page import Block, Entry, Tabular
+from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 
 VERDICTS = {True: "held", False: "did not hold", None: "not tested"}
 UNRUN = "Not all of its cells have a result."
@@ -27,7 +28,7 @@ class Findings:
     claims: list[Claim] = field(default_factory=list)
 
 
-def judge(claim: Expectation, results: list[Result]) -> Claim:
+def judge(claim: Expectation, results: list[CellResult]) -> Claim:
     grid = as_grid([result for result in results if matches(result.cell.values, claim.where)])
     scores = {}
     for column in claim.over or columns_of(grid):
@@ -48,14 +49,14 @@ def judge(claim: Expectation, results: list[Result]) -> Claim:
     return Claim(claim.says, not short, f"{lead}{evidence}.")
 
 
-def claims_table(claims: list[Claim]) -> Table:
+def claims_table(claims: list[Claim]) -> Tabular:
     caption = "The claims, at this budget. They compare means, with no significance test unless they name one."
     rows: list[list[Entry | str]] = [
         [claim.says, Entry(VERDICTS[claim.held], bold=claim.held is False), claim.evidence] for claim in claims
     ]
-    return Table("claims", caption, ["Claim", "Verdict", "Evidence"], rows, labels=3)
+    return Tabular("claims", caption, ["Claim", "Verdict", "Evidence"], rows, labels=3)
 
 
 def _best(grid: Grid, rows: tuple[str, ...], column: str) -> Run | None:
     runs = [run for row in rows if (result := grid.get(row, {}).get(column)) and (run := result.run)]
-    return max(runs, key=lambda run: round(run.val, 12)) if rows and len(runs) == len(rows) else None
+    return best_on_validation(runs, lambda run: run.val) if rows and len(runs) == len(rows) else None

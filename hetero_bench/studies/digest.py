@@ -5,7 +5,7 @@ from pathlib import Path
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.pages import markdown
-from hetero_bench.pages.page import Entry, Page, Table
+from hetero_bench.pages.page import Entry, Page, Tabular
 from hetero_bench.pages.publishing import publish
 from hetero_bench.records.formats import Record, read_json, write_json
 
@@ -47,7 +47,7 @@ def write_digest(report: Path, skipped: list[str]) -> Path | None:
             skipped.append(f"{path} is damaged. Run its study again, which trains nothing twice.")
     if not sections:
         return None
-    claims = Table("claims", "The claims at a glance:", ["Study", "Budget", "Claim", "Verdict"], rows, labels=4)
+    claims = Tabular("claims", "The claims at a glance:", ["Study", "Budget", "Claim", "Verdict"], rows, labels=4)
     title, _, table = markdown.render(Page("Reproduced results", [claims] * bool(rows)), None).partition("\n")
     write_text(report / DIGEST, "\n".join([f"{title}\n", INTRODUCTION + table, *sections]))
     return report / DIGEST

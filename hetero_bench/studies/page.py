@@ -12,23 +12,23 @@ from hetero_bench.pages.page import Block, Bullets, Command, Page
 from hetero_bench.records.trials import describe_point
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import Findings, claims_table
-from hetero_bench.studies.results import Result
+from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.selection import OWN_KEYS, describe_cells
 from hetero_bench.terminal import count
 
 UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they change no number
 
 
-def study_page(planner: Planner, results: list[Result], findings: Findings) -> Page:
+def study_page(planner: Planner, results: list[CellResult], findings: Findings) -> Page:
     study, cells = planner.study, [result.cell for result in results]
     notes = [*budget_notes(planner, cells), *_tuning_notes(results)]
     if runs := [result.run for result in results if result.run]:
-        devices = sorted({"{device} ({device_name})".format(**run.record["environment"]) for run in runs})
+        devices = sorted({"{device} ({device_name})".format(**dict(run.result.environment)) for run in runs})
         notes.append(f"{count(sum(run.splits * run.seeds for run in runs), 'training')}, on {' and '.join(devices)}.")
     for reason, own in grouped(results, lambda result: result.reason).items():
         if reason:
             which = describe_cells([result.cell.values for result in own], [cell.values for cell in cells])
-            notes.append(f"{'No score' if own[0].record else 'Not run'}: {which}, because {reason.rstrip('.')}.")
+            notes.append(f"{'No score' if own[0].stored else 'Not run'}: {which}, because {reason.rstrip('.')}.")
     blocks: list[Block] = [Command(_command(planner)), *filter(None, [study.about]), Bullets(notes), *findings.blocks]
     return Page(study.title or str(study.name), blocks + [claims_table(findings.claims)] * bool(findings.claims))
 
@@ -49,7 +49,7 @@ def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
     return notes or [f"{name} cuts nothing."]
 
 
-def cell_numbers(results: list[Result], output: Path) -> pd.DataFrame:
+def cell_numbers(results: list[CellResult], output: Path) -> pd.DataFrame:
     """A row a cell, which leads back to its run."""
     rows = []
     for result in results:
@@ -57,7 +57,7 @@ def cell_numbers(results: list[Result], output: Path) -> pd.DataFrame:
         row = result.cell.values | {"model": result.model, "dataset": result.dataset}
         if run:
             row |= {"mean": run.mean, "std": run.std, "val": run.val, "splits": run.splits, "seeds": run.seeds}
-        place = folder.relative_to(output).as_posix() if folder and result.record else None
+        place = folder.relative_to(output).as_posix() if folder and result.stored else None
         rows.append(row | {"cuts": "; ".join(result.cell.cuts), "not_run": result.reason, "run": place})
     return pd.DataFrame(rows)
 
@@ -72,7 +72,7 @@ def _shown(key: str) -> bool:
     return key.startswith("budget.") or key.replace("/", ".").split(".")[0] not in UNSHOWN
 
 
-def _tuning_notes(results: list[Result]) -> Iterator[str]:
+def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
     points = {
         (result.dataset, result.settings["split.name"]): tuned
         for result in results

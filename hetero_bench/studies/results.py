@@ -9,28 +9,28 @@ from hetero_bench.analysis.runs import Run
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data
 from hetero_bench.config.schema import flatten
-from hetero_bench.records.formats import Record
+from hetero_bench.records.result import GraphResult, Result
 from hetero_bench.studies.cells import Cell
 
 # Rows by label, then columns by label.
-Grid = dict[str, dict[str, "Result"]]
+Grid = dict[str, dict[str, "CellResult"]]
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class CellResult:
     cell: Cell
-    record: Record | None
+    stored: GraphResult | None
     run: Run | None  # if it has a score
     reason: str  # why it has none
 
     @classmethod
-    def of(cls, cell: Cell, failure: str | None = None) -> "Result":
-        if cell.folder is None or (record := cell.result()) is None:
+    def of(cls, cell: Cell, failure: str | None = None) -> "CellResult":
+        if cell.folder is None or (stored := cell.result()) is None:
             return cls(cell, None, None, cell.missing or failure or "it did not finish")
-        if cell.config.command != "train":
-            return cls(cell, record, None, "")
-        run = Run.of(cell.folder, record)
-        return cls(cell, record, run, "") if run.scored else cls(cell, record, None, "every replicate diverged")
+        if not isinstance(stored, Result):
+            return cls(cell, stored, None, "")
+        run = Run(stored)
+        return cls(cell, stored, run, "") if run.scored else cls(cell, stored, None, "every replicate diverged")
 
     @property
     def model(self) -> str:
@@ -45,13 +45,13 @@ class Result:
         return flatten(self.cell.config.tree) | self.cell.values
 
 
-def scored(results: list[Result]) -> list[tuple[Result, Run]]:
+def scored(results: list[CellResult]) -> list[tuple[CellResult, Run]]:
     return [(result, result.run) for result in results if result.run]
 
 
-def as_grid(results: list[Result]) -> Grid:
+def as_grid(results: list[CellResult]) -> Grid:
     """A label gains whatever the study varies under it, so that no two cells share a place."""
-    columns: dict[Result, str] = {}
+    columns: dict[CellResult, str] = {}
     for name, own in grouped(results, lambda result: result.dataset).items():
         keys = [key for key in _varied(own) if changes_data(key) or key == "split"]
         columns |= {result: describe(name, result, keys) for result in own}
@@ -67,10 +67,10 @@ def columns_of(grid: Grid) -> list[str]:
     return list(dict.fromkeys(column for row in grid.values() for column in row))
 
 
-def describe(name: str, result: Result, keys: list[str] | tuple[str, ...]) -> str:
+def describe(name: str, result: CellResult, keys: list[str] | tuple[str, ...]) -> str:
     words = ", ".join(f"{key.rpartition('.')[2]}={show(result.settings.get(key))}" for key in keys)
     return f"{name} ({words})" if name and words else name or words
 
 
-def _varied(results: list[Result]) -> list[str]:
+def _varied(results: list[CellResult]) -> list[str]:
     return varying([result.settings for result in results], (key for result in results for key in result.cell.values))

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.studies.cells import Cell, Planner
-from hetero_bench.studies.results import Result, scored
+from hetero_bench.studies.results import CellResult, scored
 
 
-def at_shared_points(planner: Planner, searched: list[Result]) -> dict[Cell, Cell]:
+def at_shared_points(planner: Planner, searched: list[CellResult]) -> dict[Cell, Cell]:
     """For each cell that searched, the one that takes its place."""
     successors: dict[Cell, Cell] = {}
     for rivals in grouped(searched, lambda r: repr({**r.cell.values, "model": None})).values():
@@ -16,12 +17,13 @@ def at_shared_points(planner: Planner, searched: list[Result]) -> dict[Cell, Cel
             reason = next(result.reason for result in rivals if result.reason)
             successors |= {r.cell: replace(r.cell, folder=None, missing=f"a search failed: {reason}") for r in rivals}
             continue
-        winner = max(runs, key=lambda run: round(run.val, 12))
-        sweep = winner.record["sweep"]
-        counts = {state: sum(run.record["sweep"][state] for run in runs) for state in ("complete", "pruned", "failed")}
-        tuned = counts | {"best": sweep["best"], "study": sweep["study"], "model": winner.model}
+        winner = best_on_validation(runs, lambda run: run.val).result
+        sweeps = [run.result.sweep for run in runs if run.result.sweep]
+        assert winner.sweep is not None
+        counts = {state: sum(sweep.counts[state] for sweep in sweeps) for state in winner.sweep.counts}
+        tuned = counts | {"best": winner.sweep.best, "study": winner.sweep.study, "model": winner.model}
         for result in rivals:
-            cell = planner.cell(result.cell.values, sweep["best"])
+            cell = planner.cell(result.cell.values, winner.sweep.best)
             cuts = dict.fromkeys([*cell.cuts, *result.cell.cuts])
             successors[result.cell] = replace(cell, notes={"tuned": tuned}, cuts=tuple(cuts))
     return successors

@@ -12,12 +12,15 @@ import pytest
 
 from hetero_bench.analysis.comparison import average_ranks, columns_of
 from hetero_bench.analysis.report import report_page
-from hetero_bench.analysis.runs import Run
+from hetero_bench.analysis.runs import Run, read_runs, results_frame
 from hetero_bench.config.schema import flatten
 from hetero_bench.pages import latex, markdown
+from hetero_bench.records.result import read_result
 from tests.conftest import lacking
 from tests.running import UNTRACKED
 
+SWEEP = {"complete": 3, "pruned": 0, "failed": 0, "planned": 3, "name": "tpe", "select": "shared", "keys": []}
+SWEEP |= {"best": {}, "study": "/cluster/outputs/studies/a_g_0123/1/journal.log"}
 NASTY = r"=<b>&_%$x$#{}\input|*[é中]~^"
 
 
@@ -49,7 +52,7 @@ def make(cli, record):
             node[name] = value
         (folder := cli.output / f"run {number}").mkdir(parents=True)
         (folder / "result.json").write_text(json.dumps(own))
-        return Run.of(folder, own)
+        return Run(read_result(folder))
 
     return make
 
@@ -66,8 +69,21 @@ def test_other_data_splits_or_scores_are_never_merged(make, change):
     assert sorted(column.cells["a"].run.mean for column in columns) == [0.5, 0.6]
 
 
+def test_a_moved_sweep_and_a_copied_run_count_once(cli, make):
+    first = make("a", 0.5, sweep=SWEEP)
+    make("a", 0.6, sweep=SWEEP | {"study": SWEEP["study"].replace("/cluster/outputs", "/laptop/results")})
+    shutil.copytree(first.result.folder, cli.output / "a copy")
+    (column,) = columns_of(read_runs(cli.output, []))
+    assert column.cells["a"].budget == "3 trials"
+    frame = results_frame(cli.output)
+    assert frame[["model", "test", "trials", "train.epochs"]].values.tolist() == [["a", 0.5, 3, 1], ["a", 0.6, 3, 1]]
+    assert set(results_frame(cli.cwd / "empty")) < set(frame)
+    make("a", 0.7, sweep=SWEEP | {"study": SWEEP["study"].replace("/1/", "/2/")})  # sweep.fresh
+    assert columns_of(read_runs(cli.output, []))[0].cells["a"].budget == "6 trials"
+
+
 def test_bold_flags_and_published_scores(cli, make):
-    sweep = {"complete": 20, "pruned": 6, "failed": 1, "study": "s"}
+    sweep = SWEEP | {"complete": 20, "pruned": 6, "failed": 1}
     published = {"paper": "P", "mean": 0.75, "std": None, "quoted": False}
     runs = [
         make("best", 0.80, published=published),
@@ -107,12 +123,12 @@ class Tags(HTMLParser):
         self.texts.append(text)
 
 
-def test_the_command_keeps_names_as_text_and_skips_damaged_folders(cli, make):
+def test_the_command_keeps_names_as_text_and_skips_damaged_folders(cli, make, record):
     make(NASTY, 0.8, **{"dataset.name": NASTY})
     make("plain", 0.5)
-    (make("cut", 0.5).folder / "result.json").write_text('{"format": 1, "con')
+    (make("cut", 0.5).result.folder / "result.json").write_text('{"format": 1, "con')
     holed = make("holed", 0.5)
-    (holed.folder / "result.json").write_text(json.dumps(holed.record | {"test": "high"}))
+    (holed.result.folder / "result.json").write_text(json.dumps(record | {"test": "high"}))
     finished = cli("report")
     assert re.findall(r"warning: .*(run \d)", finished.err) == ["run 2", "run 3"]
     assert NASTY in finished.out
@@ -148,7 +164,8 @@ def test_the_latex_compiles_alone_and_inside_a_paper(cli, make, pytestconfig):
 def test_a_result_of_the_first_release_is_read(record, tmp_path):
     old = copy.deepcopy(record)
     del old["source"], old["environment"]["epoch_seconds"], old["config"]["dataset"]["features_from"]
-    assert Run.of(tmp_path, old).mean == record["test"]["mean"]
+    (tmp_path / "result.json").write_text(json.dumps(old))
+    assert Run(read_result(tmp_path)).mean == record["test"]["mean"]
     assert not [key for key in flatten(record["config"]) if key.startswith(("study", "budget"))]
 
 

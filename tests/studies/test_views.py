@@ -17,11 +17,13 @@ class Result:
     def __init__(self, model, dataset, mean, val=0.0, nodes=1000, values=None, **metrics):
         self.model, self.dataset, self.settings = model, dataset, {"dataset": dataset, **(values or {})}
         self.cell = SimpleNamespace(values=self.settings, config=SimpleNamespace(recipe=SimpleNamespace(name="cagnn")))
-        record = {"dataset": {"nodes": nodes}, "replicates": [{"test": mean}]}
-        metrics = dict.fromkeys(METRICS, 0.5) | metrics
-        self.run = SimpleNamespace(
-            mean=mean, val=val, metrics=metrics, record=record, split="geom_gcn", settings=self.settings
+        result = SimpleNamespace(
+            dataset=SimpleNamespace(nodes=nodes, map_bound=None),
+            replicates=[SimpleNamespace(test=mean)],
+            split=SimpleNamespace(name="geom_gcn"),
+            settings=self.settings,
         )
+        self.run = SimpleNamespace(mean=mean, val=val, metrics=dict.fromkeys(METRICS, 0.5) | metrics, result=result)
 
 
 def test_a_claims_best_model_is_validations():
@@ -74,7 +76,7 @@ def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_control():
     for model, seconds in {"gcn": 0.001, "gcn-control": 0.002, "cagnn_gcn": 0.0025}.items():
         results.append(Result(model, "g", 0.5))
         environment = {"device": "cpu", "device_name": "x86_64", "threads": 1, "epoch_seconds": seconds}
-        results[-1].run.record["environment"] = environment
+        results[-1].run.result.environment = SimpleNamespace(**environment)
     options = build(timing.Options, builtin.read("study/cagnn_figure8")["options"], "")
     assert [(claim.held, claim.evidence) for claim in timing.present(results, options).claims] == [
         (False, "cagnn_gcn over gcn: 2.50."),

@@ -7,9 +7,9 @@ from functools import partial
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import StudySettings
 from hetero_bench.studies.claims import Findings
-from hetero_bench.studies.results import Result
+from hetero_bench.studies.results import CellResult
 
 
-def open_view(study: StudySettings) -> Callable[[list[Result]], Findings]:
+def open_view(study: StudySettings) -> Callable[[list[CellResult]], Findings]:
     module = importlib.import_module(f"{__name__}.{study.view}")
     return partial(module.present, options=build(module.Options, study.options, "study.options"))

@@ -8,7 +8,7 @@ import pandas as pd
 from hetero_bench.analysis.statistics import pearson
 from hetero_bench.pages.charts import Chart, second_axis, series
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, scored
+from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,11 +21,11 @@ class Options:
     pass
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     several = len({result.model for result in results}) > 1
     panels = {
         result.cell.title if several else result.dataset: pd.DataFrame(
-            {"accuracy": run.record["test_by_class"], "h_neighbor": run.record["graph_metrics"]["h_neighbor_by_class"]},
+            {"accuracy": run.result.test_by_class, "h_neighbor": run.result.graph_metrics.h_neighbor_by_class},
             dtype=float,
         ).dropna()
         for result, run in scored(results)

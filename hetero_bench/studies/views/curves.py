@@ -7,7 +7,7 @@ import pandas as pd
 
 from hetero_bench.pages.charts import COLORS, MARKERS, Chart, series
 from hetero_bench.studies.claims import Findings
-from hetero_bench.studies.results import Result, scored
+from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ class Options:
     kin: tuple[tuple[str, ...], ...] = ()  # models that share a colour
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     numbers = pd.DataFrame(
         {"key": key, "value": result.cell.values[key], "dataset": result.dataset, "model": result.model}
         | {"mean": run.mean, "std": run.std}

@@ -8,10 +8,10 @@ import pandas as pd
 
 from hetero_bench.base.bounds import Count, Share
 from hetero_bench.pages.charts import COLORS, Chart
-from hetero_bench.pages.page import Table
+from hetero_bench.pages.page import Tabular
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, scored
+from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,13 +35,13 @@ class Options:
     claims: tuple[Median, ...] = ()
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     several = len({result.model for result in results}) > 1
     gates = {
         (result.cell.title if several else result.dataset, layer + 1): alpha[np.isfinite(alpha)]
         for result, run in scored(results)
-        if (run.folder / "readings.npz").exists()
-        for layer, alpha in enumerate(read_arrays(run.folder / "readings.npz")["alpha"].swapaxes(0, 1))
+        if (run.result.folder / "readings.npz").exists()
+        for layer, alpha in enumerate(read_arrays(run.result.folder / "readings.npz")["alpha"].swapaxes(0, 1))
     }
     if not gates:
         return Findings(["None of these models has a gate."])
@@ -58,7 +58,9 @@ def present(results: list[Result], options: Options) -> Findings:
     bins = [(*key, *bar) for key, share in shares.items() for bar in zip(EDGES, EDGES[1:], share, strict=False)]
     numbers = pd.DataFrame(bins, columns=["dataset", "layer", "from", "to", "share"])
     columns = ["Graph", "Layer", "Lower quartile", "Median", "Upper quartile"]
-    table = Table.of("table", "α by layer.", pd.DataFrame([(*k, *q) for k, q in quartiles.items()], columns=columns), 2)
+    table = Tabular.of(
+        "table", "α by layer.", pd.DataFrame([(*k, *q) for k, q in quartiles.items()], columns=columns), 2
+    )
     claims = [
         Claim(claim.says, claim.low <= own[1] <= claim.high, f"The median is {own[1]:.2f}.")
         if (own := quartiles.get((claim.dataset, claim.layer)))

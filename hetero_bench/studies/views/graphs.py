@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from hetero_bench.analysis.runs import metrics_of
-from hetero_bench.pages.page import Entry, Table, number
+from hetero_bench.pages.page import Entry, Tabular, number
 from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, as_grid
+from hetero_bench.studies.results import CellResult, as_grid
 
 NAMES = {"nodes": "Nodes", "edges": "Edges", "features": "Features", "classes": "Classes"} | {
     name: METRIC_NAMES[name] for name in ("h_edge", "nic", "nic_no_loops", "h_neighbor")
@@ -21,9 +21,9 @@ class Options:
     published: dict[str, dict[str, int | float]] = field(default_factory=dict)  # by quantity, then by data set
 
 
-def present(results: list[Result], options: Options) -> Findings:
-    records = {column: result.record for row in as_grid(results).values() for column, result in row.items()}
-    ours = {column: record["dataset"] | metrics_of(record) for column, record in records.items() if record}
+def present(results: list[CellResult], options: Options) -> Findings:
+    records = {column: result.stored for row in as_grid(results).values() for column, result in row.items()}
+    ours = {column: dict(record.dataset) | metrics_of(record) for column, record in records.items() if record}
 
     def entry(quantity: str, column: str) -> Entry:
         theirs = options.published.get(quantity, {}).get(column)
@@ -36,7 +36,7 @@ def present(results: list[Result], options: Options) -> Findings:
         for c in ours
         for key in NAMES
     )
-    findings = Findings([Table("table", "Ours, with the published value beneath.", ["", *records], rows, numbers)])
+    findings = Findings([Tabular("table", "Ours, with the published value beneath.", ["", *records], rows, numbers)])
     if published := options.published.get("nic"):
         says = f"NIC is within {NIC_TOLERANCE} of the published value on every graph."
         gaps = {column: abs(ours[column]["nic"] - value) for column, value in published.items() if column in ours}

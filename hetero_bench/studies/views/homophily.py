@@ -9,9 +9,9 @@ import pandas as pd
 from hetero_bench.analysis.comparison import grouped
 from hetero_bench.analysis.statistics import pearson
 from hetero_bench.pages.charts import Chart, second_axis, series
-from hetero_bench.pages.page import Entry, Table, percent
+from hetero_bench.pages.page import Entry, Tabular, percent
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, describe, scored
+from hetero_bench.studies.results import CellResult, describe, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,7 +29,7 @@ class Options:
     published_scores: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)  # for 0, 0.1, ...
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     levels = _levels(results, options)
     if levels.empty:
         return Findings()
@@ -46,7 +46,7 @@ def present(results: list[Result], options: Options) -> Findings:
     findings = Findings([Chart("figure", caption, levels, draw, len(panels), panel_inches=inches)])
     if options.table:
         findings.blocks.extend(_scores_table(str(name), panel) for name, panel in panels.items())
-    findings.blocks.append(Table.of("correlations", "Pearson's correlation with GCN's accuracy.", correlations))
+    findings.blocks.append(Tabular.of("correlations", "Pearson's correlation with GCN's accuracy.", correlations))
     says = "NIC correlates better with GCN's accuracy than homophily does"
     for row in correlations.to_dict("records"):
         nic, homophily = row["NIC"], row["Homophily"]
@@ -55,7 +55,7 @@ def present(results: list[Result], options: Options) -> Findings:
     return findings
 
 
-def _levels(results: list[Result], options: Options) -> pd.DataFrame:
+def _levels(results: list[CellResult], options: Options) -> pd.DataFrame:
     """A row for each panel, model and level, over all of that level's graphs."""
     rows = []
     places = grouped(
@@ -68,13 +68,13 @@ def _levels(results: list[Result], options: Options) -> pd.DataFrame:
     )
     for (panel, model, level), pairs in places.items():
         runs = [run for _, run in pairs]
-        tests = pd.Series([row["test"] for run in runs for row in run.record["replicates"]], dtype=float)
+        tests = pd.Series([row.test for run in runs for row in run.result.replicates], dtype=float)
         published = options.published_scores.get(panel, {}).get(model, ())
         rows.append(
             {"panel": panel, "model": model, "homophily": level, "mean": tests.mean(), "std": tests.std()}
             | {"trainings": tests.count(), "published": dict(enumerate(published)).get(round(10 * level, 6), np.nan)}
             | {name: np.mean([run.metrics[name] for run in runs]) for name in ("nic", "h_edge")}
-            | {"map_bound": runs[0].record["dataset"].get("map_bound", np.nan)}
+            | {"map_bound": runs[0].result.dataset.map_bound or np.nan}
         )
     return pd.DataFrame(rows)
 
@@ -102,7 +102,7 @@ def _correlations(name: str, panel: pd.DataFrame, options: Options) -> dict[str,
     return {"Graphs": name, "Levels": len(own), "NIC": nic, "Homophily": homophily, **theirs}
 
 
-def _scores_table(name: str, panel: pd.DataFrame) -> Table:
+def _scores_table(name: str, panel: pd.DataFrame) -> Tabular:
     entries = {
         (row["homophily"], row["model"]): Entry(
             percent(row["mean"], row["std"]), () if pd.isna(row["published"]) else (f"{100 * row['published']:.0f}",)
@@ -117,4 +117,4 @@ def _scores_table(name: str, panel: pd.DataFrame) -> Table:
     caption = f"Test accuracy in percent on {name}" + ", with the published beneath" * bool(
         panel.published.notna().any()
     )
-    return Table("table", f"{caption}.", ["Homophily", *models], rows)
+    return Tabular("table", f"{caption}.", ["Homophily", *models], rows)

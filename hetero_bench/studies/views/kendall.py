@@ -10,10 +10,10 @@ import pandas as pd
 from hetero_bench.analysis.runs import Run
 from hetero_bench.config import recipes
 from hetero_bench.pages.charts import Chart, series
-from hetero_bench.pages.page import Entry, Table, number
+from hetero_bench.pages.page import Entry, Tabular, number
 from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, scored
+from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,7 @@ class Options:
     printed: dict[str, dict[str, float]]  # τ in size, by set of graphs, then by metric
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     graphs = pd.DataFrame(_graph(result, run, options) for result, run in scored(results))
     if graphs.empty:
         return Findings()
@@ -65,17 +65,17 @@ def present(results: list[Result], options: Options) -> Findings:
     )
     header = ["Graphs", "From", *(METRIC_NAMES[metric] for metric in METRICS)]
     findings.blocks.append(
-        Table("table", f"Kendall's τ with {options.ranked}'s accuracy.", header, rows, numbers, labels=2)
+        Tabular("table", f"Kendall's τ with {options.ranked}'s accuracy.", header, rows, numbers, labels=2)
     )
     if len(plotted := graphs[(graphs.model == options.plotted) & (graphs.nodes > LARGE)]):
         findings.blocks.append(_chart(plotted, options.plotted))
     return findings
 
 
-def _graph(result: Result, run: Run, options: Options) -> dict[str, object]:
-    published = recipes.published(result.cell.config.recipe.name, run.split, result.model, result.dataset)
+def _graph(result: CellResult, run: Run, options: Options) -> dict[str, object]:
+    published = recipes.published(result.cell.config.recipe.name, run.result.split.name, result.model, result.dataset)
     return (
-        {"model": result.model, "dataset": result.dataset, "nodes": run.record["dataset"]["nodes"], "mean": run.mean}
+        {"model": result.model, "dataset": result.dataset, "nodes": run.result.dataset.nodes, "mean": run.mean}
         | {"published": published.mean if published else np.nan}
         | {metric: run.metrics[metric] for metric in METRICS}
         | {f"{m}_published": options.published_metrics.get(m, {}).get(result.dataset, np.nan) for m in METRICS}

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from hetero_bench.analysis.runs import METRICS
+from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.analysis.statistics import spearman
 from hetero_bench.pages.charts import Chart, series
-from hetero_bench.pages.page import Block, Entry, Table, number
+from hetero_bench.pages.page import Block, Entry, Tabular, number
 from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, as_grid, columns_of
+from hetero_bench.studies.results import CellResult, as_grid, columns_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ class Options:
     plain: str = "gcn"  # also ranked by itself
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     graphs = _gains(results, options)
     if len(graphs) < FEWEST_GRAPHS:
         return Findings([f"Fewer than {FEWEST_GRAPHS} graphs have a score for {options.baseline} and a GNN."])
@@ -54,21 +55,21 @@ def present(results: list[Result], options: Options) -> Findings:
         f"Spearman's ρ between a metric and the gain over {options.baseline} of the GNN that validation chose. "
         f"Beneath: the 95% interval from {RESAMPLES:,} bootstrap samples of the graphs, and how often it came first."
     )
-    blocks: list[Block] = [Table("table", caption, ["Metric", *draws], rows, numbers), _chart(graphs, order, options)]
+    blocks: list[Block] = [Tabular("table", caption, ["Metric", *draws], rows, numbers), _chart(graphs, order, options)]
     claims = [_beats_homophily(overall, metric) for metric in ("nic", "h_neighbor")]
     leaders = (f"{name}: {NAMES[str(own.iloc[0].fillna(-1).idxmax())]}." for name, own in draws.items())
     return Findings([" ".join(["The metric with the highest ρ.", *leaders]), *blocks], claims)
 
 
-def _gains(results: list[Result], options: Options) -> pd.DataFrame:
+def _gains(results: list[CellResult], options: Options) -> pd.DataFrame:
     grid, rows = as_grid(results), []
     for column in columns_of(grid):
         runs = {name: run for name, row in grid.items() if column in row and (run := row[column].run)}
         if (baseline := runs.pop(options.baseline, None)) and runs:
-            best = max(runs, key=lambda name: round(runs[name].val, 12))
+            best = best_on_validation(runs.items(), lambda pair: pair[1].val)[0]
             plain = runs[options.plain].mean - baseline.mean if options.plain in runs else np.nan
             rows.append(
-                {"graph": column, "kind": KINDS["dataset.homophily" in baseline.settings], "chosen": best}
+                {"graph": column, "kind": KINDS["dataset.homophily" in baseline.result.settings], "chosen": best}
                 | {"gain": runs[best].mean - baseline.mean, "plain_gain": plain, **baseline.metrics}
             )
     return pd.DataFrame(rows)

@@ -6,12 +6,13 @@ from statistics import fmean
 import pandas as pd
 
 from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.analysis.statistics import ALPHA, p_against_best
 from hetero_bench.config import recipes
-from hetero_bench.pages.page import Entry, Table, percent, points
+from hetero_bench.pages.page import Entry, Tabular, percent, points
 from hetero_bench.records.result import RESULT
 from hetero_bench.studies.claims import Findings
-from hetero_bench.studies.results import Grid, Result, as_grid, columns_of, describe, scored
+from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of, describe
 
 AVERAGE = "Average"
 Row = list[Entry | str]
@@ -26,7 +27,7 @@ class Options:
     published_columns: int = 0  # how many a published average covers
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     sections = grouped(results, lambda result: describe("", result, options.sections))
     names = ["table"] if len(sections) == 1 else [f"table{number + 1}" for number in range(len(sections))]
     return Findings(
@@ -35,7 +36,7 @@ def present(results: list[Result], options: Options) -> Findings:
 
 
 class _Section:
-    def __init__(self, results: list[Result], options: Options) -> None:
+    def __init__(self, results: list[CellResult], options: Options) -> None:
         self.grid, self.options = _with_families(as_grid(results), options), options
         self.columns = columns_of(self.grid)
         self.ours = {(r, c): run.mean for r, row in self.grid.items() for c, own in row.items() if (run := own.run)}
@@ -48,7 +49,7 @@ class _Section:
             if len(self.columns) == options.published_columns and AVERAGE in options.published.get(row, {}):
                 self.theirs[row, AVERAGE] = options.published[row][AVERAGE] / 100
 
-    def table(self, name: str, title: str) -> Table:
+    def table(self, name: str, title: str) -> Tabular:
         columns = [*self.columns, *[AVERAGE] * (len(self.columns) > 1)]
         rows: list[Row] = [[row, *(self._entry(row, column) for column in columns)] for row in self.grid]
         pairs = [pair for pair in self.options.gains if len(pair) == 2 and self.grid.keys() >= set(pair)]
@@ -66,7 +67,7 @@ class _Section:
             + ". Bold: not significantly worse than the best. †: cut by the budget."
             + " The last rows are relative gains." * bool(gains)
         )
-        return Table(name, caption, ["Model", *columns], rows, numbers, gains)
+        return Tabular(name, caption, ["Model", *columns], rows, numbers, gains)
 
     def _entry(self, row: str, column: str) -> Entry | str:
         result, ours, theirs = self.grid[row].get(column), self.ours.get((row, column)), self.theirs.get((row, column))
@@ -77,7 +78,7 @@ class _Section:
             cut = any(own.cell.cuts for own in self.grid[row].values())
             return "–" if ours is None else Entry(percent(ours), ("", *details) if details else (), "†" * cut)
         if (run := result.run) is None:
-            return Entry("diverged" if result.record else "not run", ("", *details) if details else ())
+            return Entry("diverged" if result.stored else "not run", ("", *details) if details else ())
         protocol = (
             run.protocol
             + f", {result.model}" * (row in self.options.families)
@@ -86,7 +87,11 @@ class _Section:
         protocol += f", {run.lost} lost" * bool(run.lost)
         bold = self.p_values[column].get(row, 0) >= ALPHA
         return Entry(
-            percent(run.mean, run.std), (protocol, *details), "†" * bool(result.cell.cuts), bold, run.folder / RESULT
+            percent(run.mean, run.std),
+            (protocol, *details),
+            "†" * bool(result.cell.cuts),
+            bold,
+            run.result.folder / RESULT,
         )
 
     def _gain(self, row: str, base: str, column: str) -> Entry:
@@ -103,7 +108,7 @@ class _Section:
         if (own := self.options.published.get(row, {}).get(column)) is not None:
             return own / 100
         config, run = self.grid[row][column].cell.config, self.grid[row][column].run
-        split = run.split if run else config.split.name.replace("auto", "geom_gcn")
+        split = run.result.split.name if run else config.split.name.replace("auto", "geom_gcn")
         published = recipes.published(config.recipe.name, split, row, column)
         return published.mean if published else None
 
@@ -122,6 +127,7 @@ def _with_families(grid: Grid, options: Options) -> Grid:
     for name, members in grouped(grid, lambda row: family_of.get(row, row)).items():
         for column in columns_of({member: grid[member] for member in members}):
             rivals = [grid[member][column] for member in members if column in grid[member]]
-            best = max(scored(rivals), key=lambda pair: round(pair[1].val, 12), default=None)
-            merged.setdefault(name, {})[column] = best[0] if best else rivals[0]
+            merged.setdefault(name, {})[column] = best_on_validation(
+                rivals, lambda rival: rival.run.val if rival.run else -1
+            )
     return merged

@@ -7,9 +7,9 @@ import pandas as pd
 
 from hetero_bench.base.bounds import Positive
 from hetero_bench.pages.charts import COLORS, Chart
-from hetero_bench.pages.page import Table
+from hetero_bench.pages.page import Tabular
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import Result, as_grid, scored
+from hetero_bench.studies.results import CellResult, as_grid, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,12 +34,10 @@ class Options:
     claims: tuple[NearlyAsFast, ...] = ()
 
 
-def present(results: list[Result], options: Options) -> Findings:
+def present(results: list[CellResult], options: Options) -> Findings:
     times = pd.DataFrame(
         {
-            row: {
-                column: own.run and own.run.record["environment"].get("epoch_seconds") for column, own in cells.items()
-            }
+            row: {column: own.run and own.run.result.environment.epoch_seconds for column, own in cells.items()}
             for row, cells in as_grid(results).items()
         },
         dtype=float,
@@ -55,14 +53,14 @@ def present(results: list[Result], options: Options) -> Findings:
         panels[0].invert_yaxis()
         panels[0].grid(False, axis="y")
 
-    environments = [run.record["environment"] for _, run in scored(results)]
-    devices = " and ".join(sorted({"{device} ({device_name})".format(**own) for own in environments}))
-    threads = " or ".join(map(str, sorted({own["threads"] for own in environments})))
+    environments = [run.result.environment for _, run in scored(results)]
+    devices = " and ".join(sorted({f"{own.device} ({own.device_name})" for own in environments}))
+    threads = " or ".join(map(str, sorted({own.threads for own in environments})))
     caption = (
         f"One step and one evaluation: the mean over {len(times.dropna())} graphs, on {devices}. Threads: {threads}."
     )
     chart = Chart(
         "figure", caption, means.rename_axis("model").reset_index(name="milliseconds"), draw, panel_inches=(6, 3)
     )
-    table = Table.of("table", "Milliseconds an epoch.", times.T.rename_axis("Model").reset_index(), digits=1)
+    table = Tabular.of("table", "Milliseconds an epoch.", times.T.rename_axis("Model").reset_index(), digits=1)
     return Findings([chart, table], [claim.judge(means) for claim in options.claims])
