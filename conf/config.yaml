@@ -39,9 +39,10 @@ train:
   seeds: 1  # replicates for each split
   device: auto
   stack: auto  # replicates trained as one
-  workers: auto  # CPU processes
+  workers: auto  # processes: one for each core, or for each GPU
   kernels: auto  # fused CPU kernels, or with false plain torch
   replay: true  # on a GPU, run each epoch as one CUDA graph
+  gpu_check: true  # on a GPU, first compare a tiny training with the CPU's
 
 study:  # what a file in study/ may set
   name: null

@@ -1,6 +1,8 @@
 """What every test shares: no network, no user's settings, and one way to say that something is not installed."""
 
 import os
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require",
         default="",
-        help="fail instead of skipping without these: data, slurm, browser, latex, cuda, separated by commas",
+        help="fail instead of skipping without these: data, slurm, browser, latex, cuda, stand-in, separated by commas",
     )
 
 
@@ -39,6 +41,17 @@ def real_data(pytestconfig):
     if not os.environ.get("HETERO_BENCH_DATA"):
         lacking(pytestconfig, "data", "needs the real graphs: set HETERO_BENCH_DATA to a folder that `download` filled")
     return Path(os.environ["HETERO_BENCH_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def stand_in(pytestconfig):
+    """The words that start Python on a stand-in for the CUDA runtime: `[*stand_in, "-m", "hetero_bench", ...]`.
+
+    It runs torch's CUDA host code and no kernel, so every value read back is zero: set `train.gpu_check=false`.
+    """
+    if not os.environ.get("HETERO_BENCH_STAND_IN"):
+        lacking(pytestconfig, "stand-in", "needs HETERO_BENCH_STAND_IN, a command that runs a program on the stand-in")
+    return [*shlex.split(os.environ["HETERO_BENCH_STAND_IN"]), sys.executable]
 
 
 @pytest.fixture

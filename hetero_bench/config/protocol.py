@@ -12,7 +12,7 @@ from hetero_bench.data.splits import SplitSettings
 SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")
 LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.paper")
 # These change how fast the replicates train. At most they change rounding, or which random masks are drawn.
-EXECUTION_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay")
+EXECUTION_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay", "train.gpu_check")
 # Keys that came after the first release. While unset they are no part of an identity, so earlier sweeps resume.
 LATER_KEYS = ("dataset.features_from",)
 

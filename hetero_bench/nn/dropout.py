@@ -1,7 +1,9 @@
-"""Dropout whose masks, on a CPU, come from one random stream a replicate."""
+"""Dropout whose masks, on a CPU, come from one random stream for each replicate."""
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +17,19 @@ WORDS = 2**16
 # After a ReLU, which zeroes about half, this much dropout leaves few enough values for a sparse product to win.
 THINNING_RATE, THINNING_WIDTH = 0.2, 128
 
+Rate = float | tuple[float, ...]  # a tuple has one for each replicate, and they are not all equal
+
+
+def joint_rate(rates: Sequence[float]) -> Rate:
+    return rates[0] if len(set(rates)) == 1 else tuple(rates)
+
 
 class Draw(NamedTuple):
     """Random 16-bit words. They are five times cheaper than Bernoulli draws, and round the rate to 1/65536."""
 
     words: np.ndarray  # (replicates, elements)
-    dropped: np.uint16  # the least word that keeps its element
-    scale: np.float32  # of the kept ones
+    dropped: np.ndarray  # for each replicate, the least word that keeps its element
+    scale: np.ndarray  # for each replicate, the factor of the kept ones
 
 
 class MaskSource:
@@ -32,29 +40,50 @@ class MaskSource:
     """
 
     def __init__(self, seeds: Sequence[int], on_device: bool = False) -> None:
-        self.streams, self.on_device = [np.random.SFC64(seed) for seed in seeds], on_device
-        self.stack = (len(seeds),) if len(seeds) > 1 else ()
+        self.streams = [np.random.SFC64(seed) for seed in seeds]
+        self.on_device = on_device
         self.focus: np.ndarray | None = None
+        self._kept_shares: dict[Rate, Tensor] = {}
+
+    @property
+    def stack(self) -> tuple[int, ...]:
+        return (len(self.streams),) if len(self.streams) > 1 else ()
+
+    def narrow(self, rows: Sequence[int]) -> None:
+        self.streams = [self.streams[row] for row in rows]
 
     def rows(self, nodes: int) -> np.ndarray:
         return np.ones((len(self.streams), nodes), dtype=bool) if self.focus is None else self.focus
 
-    def draw(self, shape: Sequence[int], rate: float) -> Draw:
-        size, dropped = math.prod(shape), min(round(rate * WORDS), WORDS - 1)
-        if rate == 0:
-            words = np.zeros((len(self.streams), size), np.uint16)
-        else:
-            rows = [stream.random_raw((size + 3) // 4).view(np.uint16)[None, :size] for stream in self.streams]
-            words = np.concatenate(rows) if self.stack else rows[0]
-        return Draw(words, np.uint16(dropped), np.float32(WORDS / (WORDS - dropped)))
+    def draw(self, shape: Sequence[int], rate: Rate) -> Draw:
+        """A replicate whose rate is 0 takes nothing from its stream, as when it trains alone."""
+        size = math.prod(shape)
+        rates = rate if isinstance(rate, tuple) else (rate,) * len(self.streams)
+        rows = [
+            stream.random_raw((size + 3) // 4).view(np.uint16)[None, :size] if drops else np.zeros((1, size), np.uint16)
+            for stream, drops in zip(self.streams, rates, strict=True)
+        ]
+        return Draw(np.concatenate(rows) if len(rows) > 1 else rows[0], *_thresholds(rates))
 
-    def apply(self, x: Tensor, shape: Sequence[int], rate: float) -> Tensor:
-        """Each replicate's own dropout of x, whose last axes are `shape`."""
-        if self.on_device or not x.is_cpu:
+    def apply(self, x: Tensor, shape: Sequence[int], rate: Rate) -> Tensor:
+        """Each replicate's dropout of x, whose last axes are `shape`."""
+        if x.is_cpu and not self.on_device:
+            words, dropped, scale = self.draw(shape, rate)
+            mask = torch.from_numpy((words >= dropped[:, None]).view(np.uint8)).to(x.dtype)
+            return x * mask.mul_(torch.from_numpy(scale[:, None])).view(*self.stack, *shape)
+        if not isinstance(rate, tuple):
             return torch.dropout(x.expand(*self.stack, *shape), rate, train=True)
-        words, dropped, scale = self.draw(shape, rate)
-        mask = torch.from_numpy((words >= dropped).view(np.uint8)).to(x.dtype).mul_(float(scale))
-        return x * mask.view(*self.stack, *shape)
+        if rate not in self._kept_shares:  # once, since a capture cannot copy from the host
+            self._kept_shares[rate] = 1 - torch.tensor(rate, device=x.device)[:, None]
+        kept = self._kept_shares[rate]
+        chances = torch.rand(len(rate), math.prod(shape), device=x.device)
+        return x * ((chances < kept) / kept).view(*self.stack, *shape)
+
+
+@lru_cache
+def _thresholds(rates: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    dropped = np.minimum(np.round(np.array(rates) * WORDS), WORDS - 1)
+    return dropped.astype(np.uint16), (WORDS / (WORDS - dropped)).astype(np.float32)
 
 
 class Dropout(nn.Module):
@@ -62,11 +91,11 @@ class Dropout(nn.Module):
 
     def __init__(self, rate: float) -> None:
         super().__init__()
-        self.rate = rate
-        self.source = MaskSource([torch.initial_seed()])  # the trainer puts the replicates' own in its place
+        self.rate: Rate = rate
+        self.source = MaskSource([torch.initial_seed()])  # the trainer puts the stack's in its place
 
     @property
-    def current_rate(self) -> float:
+    def current_rate(self) -> Rate:
         return self.rate if self.training else 0
 
     def forward(self, x: Tensor | SparseMatrix) -> Any:
@@ -91,7 +120,8 @@ class ReluDropout(Dropout):
 
     def forward(self, x: Tensor) -> Any:  # type: ignore[override]
         rate, source = self.current_rate, self.source
-        thin = x.shape[-1] >= THINNING_WIDTH and (rate >= THINNING_RATE or source.focus is not None)
+        mean_rate = fmean(rate) if isinstance(rate, tuple) else rate
+        thin = x.shape[-1] >= THINNING_WIDTH and (mean_rate >= THINNING_RATE or source.focus is not None)
         if thin and (fused := fused_for(x)):
             return fused.Thinned.of_rectified(x, source.rows(x.shape[-2]), source.draw(x.shape[-2:], rate))
         return super().forward(x.relu())

@@ -106,7 +106,7 @@ class _Picked(torch.autograd.Function):
     """Ties the values that a kernel picked from x to x's gradient."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, entries: tuple[np.ndarray, ...], scale: float) -> Tensor:
+    def forward(ctx: Any, x: Tensor, entries: tuple[np.ndarray, ...], scale: np.ndarray) -> Tensor:
         ctx.places, ctx.scale, ctx.width = entries[:2], scale, x.shape[-1]
         return torch.from_numpy(entries[2])
 

@@ -12,6 +12,8 @@ from hetero_bench.training.task import ModelFactory
 
 # Bytes for each number that a layer or a norm puts out. A measured peak lies between the two: see docs/speed.md.
 LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
+CURVE_BYTES = 24  # for each epoch
+GPU_SHARE = 0.85  # the rest is for the context, the libraries' workspaces and the gaps between tensors
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Footprint:
     stackable: bool
 
     @classmethod
-    def of(cls, factory: ModelFactory, size: Size) -> "Footprint":
+    def of(cls, factory: ModelFactory, size: Size, epochs: int = 0) -> "Footprint":
         model = blank_model(factory, size.features, size.classes)
         layers = (module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False)))
         widths = [getattr(layer, "out_channels", getattr(layer, "out_features", 0)) for layer in layers]
@@ -31,6 +33,7 @@ class Footprint:
         states = size.nodes * (sum(widths) + norms * max(widths, default=0))
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
         fixed = 16 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
+        fixed += CURVE_BYTES * epochs
         entries = size.edges + size.stored_features
         return cls(
             least=fixed + LEAST_STATE_BYTES * states + 8 * entries,
@@ -42,19 +45,19 @@ class Footprint:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""
         at_once = 1 if device.type == "cuda" else stack * workers
         remedy = "Lower model.hidden or model.layers, or use a smaller graph."
-        if at_once > 1 and self.least <= free_bytes(device):
+        if at_once > 1 and self.least <= usable_bytes(device):
             remedy = "Lower train.stack or train.workers."
-        memory.require(self.least * at_once, free_bytes(device), f"Training on {device}", remedy)
+        memory.require(self.least * at_once, usable_bytes(device), f"Training on {device}", remedy)
 
 
 def blank_model(factory: ModelFactory, features: int, classes: int) -> torch.nn.Module:
     """A replicate whose weights take no memory."""
-    with torch.device("meta"):
+    with torch.device("meta"), torch.random.fork_rng(devices=[]):  # a user's model is built on the CPU all the same
         return factory(features, classes)
 
 
-def free_bytes(device: torch.device) -> int:
+def usable_bytes(device: torch.device) -> int:
+    """A GPU is taken to be empty, since asking what is free would open a context on it. If not, stacks are halved."""
     if device.type != "cuda":
         return memory.available_bytes()
-    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)  # from an earlier training
-    return torch.cuda.mem_get_info(device)[0] + cached
+    return int(GPU_SHARE * torch.cuda.get_device_properties(device.index or 0).total_memory)

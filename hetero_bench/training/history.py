@@ -1,23 +1,31 @@
 """Learning curves and the best epoch so far, kept on the device so that no epoch waits for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import torch
 from torch import Tensor
 
 from hetero_bench.training.scores import Targets
 from hetero_bench.training.stopping import Stopping
-from hetero_bench.training.task import Outcome, Stack, Task
+from hetero_bench.training.task import Labeled, Outcome, Stack, Task
 
 CURVES = ("train_loss", "val_loss", "val_score")
 
 
 class History:
-    """A replicate is `active` until it diverges or runs out of patience; after that its record is frozen."""
+    """A replicate is `active` until it diverges, runs out of patience or is stopped; then its record is frozen.
 
-    def __init__(self, task: Task, stack: Stack, device: torch.device) -> None:
-        self.task, self.stack = task, stack
-        self.val = Targets([task.val[replicate.split] for replicate in stack], task.x.shape[0], device)
+    `stack` is what the history began with, and `rows` are its positions in the stack that the trainer was given.
+    The tensors cover only the `live` part of `stack`, which narrowing has left.
+    """
+
+    def __init__(self, task: Task, stack: Stack, device: torch.device, rows: Sequence[int]) -> None:
+        self.task, self.stack, self.device, self.rows = task, stack, device, rows
+        self.live = list(range(len(stack)))
+        self.taken_out: dict[int, Outcome] = {}
+        self.stopped: set[int] = set()
+        self.newly_stopped = False
+        self.val = self.targets(task.val)
         size = len(stack)
         self.epoch = torch.zeros(1, dtype=torch.long, device=device)
         self.curves = torch.zeros(task.settings.epochs, len(CURVES), size, dtype=torch.float64, device=device)
@@ -30,10 +38,15 @@ class History:
         self.kept: dict[str, Tensor] = {}
         self.on_device = device.type != "cpu"  # where asking whether any replicate improved would mean a wait
 
+    def targets(self, by_split: Mapping[int, Labeled]) -> Targets:
+        """Those of the live rows."""
+        return Targets([by_split[self.stack[index].split] for index in self.live], self.task.x.shape[0], self.device)
+
     @torch.no_grad()
     def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> Tensor:
         """Note an epoch: the loss before its step, the logits after, and what to keep. Returns the validation loss."""
-        settings, size = self.task.settings, len(self.stack)
+        settings = self.task.settings
+        size = len(self.live)
         picked = self.val.pick(logits)
         val_loss, val_score = self.val.loss(picked), self.val.score(picked, self.task.score)
         self.curves.index_copy_(0, self.epoch, torch.stack([train_loss, val_loss, val_score])[None])
@@ -61,17 +74,53 @@ class History:
         return val_loss
 
     def best_scores(self) -> Tensor:
-        """Each replicate's validation score at its best epoch so far."""
-        return self.curves[:, CURVES.index("val_score")].gather(0, self.best_epoch[None])[0]
+        """For each of `rows`, the validation score at its best epoch so far. This waits for the device."""
+        live = self.curves[:, CURVES.index("val_score")].gather(0, self.best_epoch[None])[0].tolist()
+        scores = {index: outcome.val for index, outcome in self.taken_out.items()}
+        scores |= zip(self.live, live, strict=True)
+        return torch.tensor([scores[index] for index in range(len(self.stack))], dtype=torch.float64)
+
+    def stop(self, rows: Iterable[int]) -> None:
+        """End these of `rows` after the present epoch, and ignore any others. Their outcomes still come back."""
+        self.stopped.update(map(int, rows))
+        if places := [place for place, index in enumerate(self.live) if self.rows[index] in self.stopped]:
+            self.active[places] = False
+            self.newly_stopped = True
+
+    def going_on(self) -> list[int]:
+        """The places, among the live rows, of those that are active. This waits for the device."""
+        self.newly_stopped = False
+        ended = set((~self.active).nonzero().flatten().tolist())
+        running = (place for place, index in enumerate(self.live) if self.rows[index] not in self.stopped)
+        return [place for place in running if place not in ended]
+
+    def narrow(self, places: list[int]) -> None:
+        """Keep these of the live rows, and put the others' outcomes aside."""
+        self.taken_out |= self._outcomes(sorted(set(range(len(self.live))) - set(places)))
+        self.live = [self.live[place] for place in places]
+        self.val = self.targets(self.task.val)
+        self.curves = self.curves[..., places]
+        self.best, self.best_epoch, self.epochs_run, self.active, self.diverged = (
+            by_row[places] for by_row in (self.best, self.best_epoch, self.epochs_run, self.active, self.diverged)
+        )
+        self.kept = {name: value[places] for name, value in self.kept.items()}
+        self.stopping.narrow(places)
 
     def outcomes(self) -> list[Outcome]:
-        curves = self.curves.permute(2, 1, 0).cpu().numpy()
-        kept = {name: value.cpu().numpy() for name, value in self.kept.items()}
+        """In the order of `stack`."""
+        found = self.taken_out | self._outcomes(list(range(len(self.live))))
+        return [found[index] for index in range(len(self.stack))]
+
+    def _outcomes(self, places: list[int]) -> dict[int, Outcome]:
+        curves = self.curves.permute(2, 1, 0)[places].cpu().numpy()
+        kept = {name: value[places].cpu().numpy() for name, value in self.kept.items()}
         logits = kept.pop("logits")
-        best_epoch, epochs_run, diverged = (t.tolist() for t in (self.best_epoch, self.epochs_run, self.diverged))
-        return [
-            Outcome(
-                replicate,
+        best_epoch, epochs_run, diverged = (
+            by_row[places].tolist() for by_row in (self.best_epoch, self.epochs_run, self.diverged)
+        )
+        return {
+            index: Outcome(
+                self.stack[index],
                 state="diverged" if diverged[i] else "complete",
                 best_epoch=best_epoch[i],
                 val=float(curves[i, CURVES.index("val_score"), best_epoch[i]]),
@@ -79,5 +128,5 @@ class History:
                 readings={name: value[i] for name, value in kept.items()},
                 curves=dict(zip(CURVES, curves[i, :, : epochs_run[i]], strict=True)),
             )
-            for i, replicate in enumerate(self.stack)
-        ]
+            for i, index in enumerate(self.live[place] for place in places)
+        }

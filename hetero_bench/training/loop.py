@@ -1,9 +1,11 @@
 """The training loop, for every model and device."""
 
 import math
+import platform
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,90 +15,154 @@ from torch.nn.parameter import is_lazy
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training.history import History
-from hetero_bench.training.machine import explain_out_of_memory
+from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_out_of_memory
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Replayed
 from hetero_bench.training.scores import Targets
-from hetero_bench.training.stack import build_stack, mode_switch, trains_as_it_evaluates
+from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
 from hetero_bench.training.stopping import Schedule
-from hetero_bench.training.task import Outcome, Stack, Task
+from hetero_bench.training.task import Outcome, Stack, Task, Variant
 
-# Asking whether any replicate is still active waits for the device, so it is done this rarely.
+# Asking a GPU which replicates are still active waits for it, so it is done this rarely.
 CHECK_EVERY = 25
+NARROW_AT = 0.8  # of a stack's rows, still active
+
+OnEpoch = Callable[[int, History], None]
 
 
 class Trainer:
     """Holds a task's features and propagation matrices on a device, and trains stacks on them."""
 
     def __init__(self, task: Task, device: torch.device | str = "cpu") -> None:
-        self.task, self.device = task, torch.device(device)
+        self.task = task
+        self.device = torch.device(device)
+        self.on_gpu = self.device.type == "cuda"
         self.too_large = math.inf
         self._prepare()
 
     def _prepare(self) -> None:
         """Afresh, which lets go of the indices that earlier stacks had the matrices keep."""
         task = self.task
-        self.graph = Adjacency(task.edge_index, task.x.shape[0], self.device)
-        self.x: NodeFeatures = (
-            torch.as_tensor(task.x, device=self.device)
-            if isinstance(task.x, np.ndarray)
-            else SparseMatrix.from_scipy(task.x, self.device)
-        )
+        with self._on_device():
+            self.graph = Adjacency(task.edge_index, task.x.shape[0], self.device)
+            self.x: NodeFeatures = (
+                torch.as_tensor(task.x, device=self.device)
+                if isinstance(task.x, np.ndarray)
+                else SparseMatrix.from_scipy(task.x, self.device)
+            )
 
-    def train(self, stack: Stack, on_epoch: Callable[[int, History], None] | None = None) -> list[Outcome]:
-        """Train the replicates as one. `on_epoch` hears how many epochs are done, and may raise to abandon them.
+    @contextmanager
+    def _on_device(self) -> Iterator[None]:
+        if self.on_gpu and self.device.index is not None:
+            torch.cuda.set_device(self.device)  # for good: going back to cuda:0 could open a context there
+        with full_precision(), torch.random.fork_rng(devices=[self.device] if self.on_gpu else []):
+            yield
 
-        A stack that a GPU has no room for is halved, and so are later ones of its size.
+    def facts(self) -> dict[str, Any]:
+        """What a result records of the device."""
+        if not self.on_gpu:
+            return {"device_name": platform.machine()}
+        return {"device_name": torch.cuda.get_device_name(self.device), "gpu_check": "off", "tf32": False}
+
+    def train(
+        self, stack: Stack, on_epoch: OnEpoch | None = None, variants: Sequence[Variant] | None = None
+    ) -> list[Outcome]:
+        """Train the rows of `stack` as one. `on_epoch` hears how many epochs are done, and may raise to abandon them.
+
+        `variants` has one entry for each row, and their models must pass `can_share_stack`.
+        A stack that there is no room for is halved, and so are later ones of its size.
         """
-        with explain_out_of_memory():
-            if len(stack) < self.too_large:
-                try:
-                    return self._train(stack, on_epoch)
-                except torch.OutOfMemoryError:
-                    if len(stack) == 1:
-                        raise
-            if len(stack) < self.too_large:  # outside the handler, whose traceback holds the tensors
-                self.too_large = len(stack)
-                warnings.warn(f"A stack of {len(stack)} ran out of memory, and is halved.", stacklevel=1)
-                self._prepare()
-        half = (len(stack) + 1) // 2
-        return self.train(stack[:half], on_epoch) + self.train(stack[half:], on_epoch)
+        variants = variants or [self.task.variant] * len(stack)
+        parts, outcomes = [range(len(stack))], []
+        with explain_out_of_memory(), self._on_device():
+            while parts:
+                rows = parts.pop()
+                part = slice(rows.start, rows.stop)
+                if found := self._train_if_it_fits(stack[part], variants[part], rows, on_epoch):
+                    outcomes += found
+                else:
+                    half = (len(rows) + 1) // 2
+                    parts += [rows[half:], rows[:half]]
+        return outcomes
 
-    def _train(self, stack: Stack, on_epoch: Callable[[int, History], None] | None) -> list[Outcome]:
-        on_gpu = self.device.type == "cuda"
-        with torch.cuda.device(self.device) if on_gpu else nullcontext():
-            training = StackTraining(self, stack)
-            replay = on_gpu and self.task.settings.replay and not training.foreign
-            epoch = Replayed(training.epoch, self.device) if replay else training.epoch
-            for done in range(1, self.task.settings.epochs + 1):
-                epoch()
-                if on_epoch:
-                    on_epoch(done, training.history)
-                if done % CHECK_EVERY == 0 and not training.history.active.any():
-                    break
-            return training.history.outcomes()
+    def _train_if_it_fits(
+        self, stack: Stack, variants: Sequence[Variant], rows: range, on_epoch: OnEpoch | None
+    ) -> list[Outcome] | None:
+        if len(stack) >= self.too_large:
+            return None
+        try:
+            return self._run(StackTraining(self, stack, variants, rows), on_epoch)
+        except RuntimeError as error:
+            if len(stack) == 1 or not is_out_of_memory(error):
+                raise
+        self.too_large = len(stack)
+        warnings.warn(f"A stack of {len(stack)} ran out of memory, and is halved.", stacklevel=1)
+        self._prepare()  # outside the handler, whose traceback holds the tensors
+        return None
+
+    def _run(self, training: "StackTraining", on_epoch: OnEpoch | None) -> list[Outcome]:
+        history, epochs = training.history, self.task.settings.epochs
+        epoch = self._epoch_of(training)
+        for done in range(1, epochs + 1):
+            epoch()
+            if on_epoch:
+                on_epoch(done, history)
+            if done == epochs or (self.on_gpu and done % CHECK_EVERY and not history.newly_stopped):
+                continue
+            going_on = history.going_on()
+            if not going_on:
+                break
+            if len(going_on) <= NARROW_AT * len(history.live):
+                epoch = self._epoch_of(training)  # first, which frees the old CUDA graph's memory
+                training.narrow(going_on)
+        return history.outcomes()
+
+    def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
+        if self.on_gpu and self.task.settings.replay and not training.foreign:
+            return Replayed(training.epoch, self.device)
+        return training.epoch
 
 
 class StackTraining:
     """One stack's model, optimiser and history."""
 
-    def __init__(self, trainer: Trainer, stack: Stack) -> None:
-        task, device, nodes = trainer.task, trainer.device, trainer.task.x.shape[0]
+    def __init__(
+        self, trainer: Trainer, stack: Stack, variants: Sequence[Variant] | None = None, rows: range | None = None
+    ) -> None:
+        self.task = task = trainer.task
+        self.device = device = trainer.device
         self.inputs = trainer.x, trainer.graph
-        self.model, self.masks = build_stack(task, stack, device)
+        variants = variants or [task.variant] * len(stack)
+        self.model, self.masks = build_stack(task, stack, device, [variant.model for variant in variants])
         self.set_training = mode_switch(self.model)
-        self.foreign = bool(foreign_parts(self.model))
+        self.foreign = foreign_parts(self.model)
         if any(map(is_lazy, self.model.parameters())):  # PyG's in_channels=-1: a first pass settles the shapes
             self.forward(training=False)
-        self.optimizer, self.penalty = Optimizer(self.model, task.settings), getattr(self.model, "penalty", None)
+        self.optimizer = Optimizer(self.model, task.settings, variants)
+        self.penalty = getattr(self.model, "penalty", None)
         self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
-        self.targets = Targets([task.train[replicate.split] for replicate in stack], nodes, device)
-        self.history = History(task, stack, device)
+        self.history = History(task, stack, device, rows or range(len(stack)))
+        self._get_ready()
+
+    def _get_ready(self) -> None:
+        """For the rows that the stack now has."""
+        self.targets = self.history.targets(self.task.train)
         # Without dropout, an epoch's evaluation is also the next epoch's forward pass. A CUDA graph cannot
         # carry autograd's record from one replay to the next.
-        self.reuses_pass = device.type == "cpu" and not self.foreign and trains_as_it_evaluates(self.model)
+        on_cpu = self.device.type == "cpu"
+        self.reuses_pass = on_cpu and not self.foreign and trains_as_it_evaluates(self.model)
+        self.focused = on_cpu and not self.reuses_pass and getattr(self.model, "ignores_graph", False)
         self.logits = self.forward(training=True) if self.reuses_pass else torch.empty(0)
-        self.focused = device.type == "cpu" and not self.reuses_pass and getattr(self.model, "ignores_graph", False)
+
+    def narrow(self, rows: list[int]) -> None:
+        """Go on with only these of the present rows, each with its optimiser state and its stream of masks."""
+        self.history.narrow(rows)
+        narrow_model(self.model, rows)
+        self.masks.narrow(rows)
+        self.optimizer = self.optimizer.narrowed(self.model, rows)
+        if self.schedule:
+            self.schedule.narrow(rows)
+        self._get_ready()
 
     def epoch(self) -> None:
         """One step on the training nodes, then one evaluation."""

@@ -3,29 +3,44 @@
 import math
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from hetero_bench.training.footprint import Footprint, free_bytes
-from hetero_bench.training.machine import choose_device, usable_cores
+import torch
+
+from hetero_bench.nn.sparse import MOST_ENTRIES
+from hetero_bench.training.footprint import Footprint, usable_bytes
+from hetero_bench.training.machine import devices, usable_cores
 from hetero_bench.training.task import Replicate, Stack, Task
 
 # On a CPU, stacking pays only while an epoch is mostly call overhead.
-TINY_NODES, LARGEST_CPU_STACK = 1000, 10
+TINY_NODES = 1000
+LARGEST_CPU_STACK, LARGEST_SHARED_CPU_STACK = 10, 50
+# A finished stack is what survives a job's end, so on a GPU one should take minutes. An epoch is taken to get
+# through its footprint at this rate, which is modelled for an H100, and not measured.
+STACK_SECONDS, GPU_BYTES_A_SECOND = 180, 2e11
+LARGEST_GPU_STACK = 1000  # the host builds the rows one by one
 # The least work, in nodes × epochs over all replicates, that repays starting other processes.
 WORTH_A_POOL = 200_000
 WORTH_KERNELS = 10_000  # in one replicate, for loading the kernels
 PROCESS_BYTES = 300 << 20
-MOST_ENTRIES = 2**31 - 1  # of a stack's sparse matrix, whose indices are 32 bits wide
 KERNEL_THREADS = 2  # the fused kernels use one thread, so with more than these, plain torch is left to use them all
 
 
 @dataclass(frozen=True)
 class Plan:
-    device: str
+    devices: tuple[str, ...]  # one for each worker
     stacks: tuple[Stack, ...]
-    workers: int
     stack_size: int
     threads: int
     kernels: bool
+
+    @property
+    def device(self) -> str:
+        return self.devices[0]
+
+    @property
+    def workers(self) -> int:
+        return len(self.devices)
 
     @property
     def uses_processes(self) -> bool:
@@ -37,36 +52,61 @@ class Plan:
 
 
 def make_plan(task: Task, cores: int | None = None) -> Plan:
-    """Resolve `train.device`, `.stack`, `.workers` and `.kernels`, within `cores` cores (default: all)."""
-    settings, replicates = task.settings, task.replicates
-    device, cores = choose_device(settings.device), cores or usable_cores()
-    size, footprint = task.size, Footprint.of(task.model, task.size)
-    tiny = size.nodes <= TINY_NODES
+    """Resolve `train.device`, `.stack`, `.workers` and `.kernels`, within `cores` cores (default: all).
 
-    if device.type == "cuda":
-        indexable = MOST_ENTRIES // max(1, size.edges, size.stored_features)
-        workers, largest = 1, max(1, min(indexable, free_bytes(device) // footprint.most))
+    This opens no CUDA context.
+    """
+    settings, size = task.settings, task.size
+    cores = cores or usable_cores()
+    footprint = Footprint.of(task.model, size, settings.epochs)
+    places = devices(settings.device)
+    on_cpu = places == ["cpu"]
+    if on_cpu:
+        places *= _cpu_workers(task, footprint, cores)
+        largest = min(LARGEST_CPU_STACK, largest_stack(task, "cpu", len(places)))
     else:
-        largest = LARGEST_CPU_STACK if tiny else 1
         if settings.workers != "auto":
-            workers = settings.workers
-        elif size.nodes * settings.epochs * len(replicates) < WORTH_A_POOL:
-            workers = 1
-        else:
-            workers = max(1, min(cores, free_bytes(device) // (footprint.most + PROCESS_BYTES)))
-        largest = max(1, min(largest, free_bytes(device) // (workers * footprint.most)))
+            places = places[: settings.workers]
+        largest = min(largest_stack(task, gpu) for gpu in places)
 
-    if not footprint.stackable:
-        stack = 1
-    elif settings.stack != "auto":
-        stack = settings.stack
-    else:  # equal stacks, and the same number of them for each worker
-        rounds = math.ceil(len(replicates) / (workers * largest))
-        stack = math.ceil(len(replicates) / (workers * rounds))
-    stacks = tuple(tuple(replicates[start : start + stack]) for start in range(0, len(replicates), stack))
-    workers, stack = min(workers, len(stacks)), len(stacks[0])
-    footprint.require(device, stack, workers)
-    threads = 1 if tiny else max(1, cores // workers)
+    replicates = task.replicates
+    count = len(places) * math.ceil(len(replicates) / (len(places) * largest))  # of stacks: as many for each worker
+    if settings.stack != "auto":
+        starts = list(range(0, len(replicates), largest_stack(task, places[0])))
+    elif on_cpu:
+        starts = list(range(0, len(replicates), math.ceil(len(replicates) / count)))
+    else:  # stacks that differ by one at most, so that no GPU is left out
+        starts = sorted({len(replicates) * index // count for index in range(count)})
+    stacks = tuple(tuple(replicates[start:end]) for start, end in pairwise([*starts, len(replicates)]))
+    places = places[: len(stacks)]
+    stack_size = max(map(len, stacks))
+    footprint.require(torch.device(places[0]), stack_size, len(places))
+
+    threads = 1 if size.nodes <= TINY_NODES else max(1, cores // len(places))
     pays = threads <= KERNEL_THREADS and size.nodes * settings.epochs >= WORTH_KERNELS
-    kernels = device.type == "cpu" and (pays if settings.kernels == "auto" else settings.kernels)
-    return Plan(str(device), stacks, workers, stack, threads, kernels)
+    kernels = on_cpu and (pays if settings.kernels == "auto" else settings.kernels)
+    return Plan(tuple(places), stacks, stack_size, threads, kernels)
+
+
+def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:
+    if task.settings.workers != "auto":
+        return min(task.settings.workers, len(task.replicates))
+    if task.size.nodes * task.settings.epochs * len(task.replicates) < WORTH_A_POOL:
+        return 1
+    return max(1, min(cores, usable_bytes(torch.device("cpu")) // (footprint.most + PROCESS_BYTES)))
+
+
+def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> int:
+    """The most rows that a stack of this task's shape should have, where `workers` processes share `device`."""
+    settings, size = task.settings, task.size
+    footprint = Footprint.of(task.model, size, settings.epochs)
+    if not footprint.stackable:
+        return 1
+    indexable = MOST_ENTRIES // max(size.nodes, size.features, size.edges, size.stored_features)
+    if settings.stack != "auto":
+        return max(1, min(settings.stack, indexable))
+    if torch.device(device).type == "cuda":
+        worthwhile = min(LARGEST_GPU_STACK, int(STACK_SECONDS * GPU_BYTES_A_SECOND / settings.epochs / footprint.most))
+    else:
+        worthwhile = LARGEST_SHARED_CPU_STACK if size.nodes <= TINY_NODES else 1
+    return max(1, min(worthwhile, indexable, usable_bytes(torch.device(device)) // (workers * footprint.most)))

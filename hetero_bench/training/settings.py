@@ -30,6 +30,7 @@ class TrainSettings:
     workers: Literal["auto"] | Count = "auto"
     kernels: Literal["auto"] | bool = "auto"
     replay: bool = True
+    gpu_check: bool = True
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", self.device):

@@ -1,13 +1,16 @@
-"""Turning several replicates of a model into one module."""
+"""Turning several replicates of a model into one module, and taking some of them out again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from hetero_bench.nn.dropout import Dropout, MaskSource
-from hetero_bench.training.task import Replicate, Task
+from hetero_bench.nn.dropout import Dropout, MaskSource, ReluDropout, joint_rate
+from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.training.footprint import blank_model
+from hetero_bench.training.task import ModelFactory, Replicate, Task
 
 
 def replicate_seeds(seed: int, replicate: Replicate) -> tuple[int, int]:
@@ -17,14 +20,19 @@ def replicate_seeds(seed: int, replicate: Replicate) -> tuple[int, int]:
 
 
 def build_stack(
-    task: Task, replicates: Sequence[Replicate], device: torch.device | str = "cpu"
+    task: Task,
+    replicates: Sequence[Replicate],
+    device: torch.device | str = "cpu",
+    factories: Sequence[ModelFactory] | None = None,
 ) -> tuple[nn.Module, MaskSource]:
     """A model whose parameters have a leading replicate axis, or for one replicate none; and its masks' source."""
     weight_seeds, mask_seeds = zip(*(replicate_seeds(task.seed, r) for r in replicates), strict=True)
+    if torch.device(device).type == "cuda":
+        torch.cuda.manual_seed(weight_seeds[-1])
     models = []
-    for seed in weight_seeds:
-        torch.manual_seed(seed)
-        models.append(task.model(task.x.shape[1], task.num_classes))
+    for seed, factory in zip(weight_seeds, factories or [task.model] * len(replicates), strict=True):
+        torch.default_generator.manual_seed(seed)
+        models.append(factory(task.x.shape[1], task.num_classes))
     model = stack_models(models).to(device)
     source = MaskSource(mask_seeds)
     for module in model.modules():
@@ -34,29 +42,84 @@ def build_stack(
 
 
 def stack_models(models: Sequence[nn.Module]) -> nn.Module:
-    """The first model, changed to hold every model's parameters and buffers."""
+    """The first model, changed to hold every model's parameters, buffers and dropout rates."""
     if len(models) > 1:
-        for target, *others in zip(*(model.modules() for model in models), strict=True):
-            for name, own in [*target.named_parameters(recurse=False), *target.named_buffers(recurse=False)]:
-                stacked = torch.stack([own, *(getattr(other, name) for other in others)]).detach()
-                setattr(target, name, nn.Parameter(stacked) if isinstance(own, nn.Parameter) else stacked)
+        twins: Sequence[Any]
+        for twins in zip(*(model.modules() for model in models), strict=True):
+            for name, _ in _tensors(twins[0]):
+                _replace(twins[0], name, torch.stack([getattr(twin, name).detach() for twin in twins]))
+            if isinstance(twins[0], Dropout):
+                twins[0].rate = joint_rate([twin.rate for twin in twins])
     return models[0]
+
+
+def narrow_model(model: nn.Module, rows: list[int]) -> None:
+    """Keep only some replicates of a stacked model."""
+    for module in model.modules():
+        for name, tensor in _tensors(module):
+            _replace(module, name, take_rows(tensor.detach(), rows))
+        if isinstance(module, Dropout) and isinstance(module.rate, tuple):
+            module.rate = joint_rate([module.rate[row] for row in rows])
+
+
+def take_rows(stacked: Tensor, rows: list[int]) -> Tensor:
+    """A copy. A single replicate has no axis of its own."""
+    return stacked[rows].squeeze(0)
+
+
+def _tensors(module: nn.Module) -> list[tuple[str, Tensor]]:
+    return [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]
+
+
+def _replace(module: nn.Module, name: str, tensor: Tensor) -> None:
+    old = getattr(module, name)
+    setattr(module, name, nn.Parameter(tensor, old.requires_grad) if isinstance(old, nn.Parameter) else tensor)
+
+
+def can_share_stack(factories: Sequence[ModelFactory], features: int, classes: int) -> bool:
+    """Whether the models can be stacked, and differ in nothing but the rates of their `Dropout` blocks."""
+    first, *others = (blank_model(factory, features, classes) for factory in factories)
+    if foreign_parts(first):
+        return False
+    layout = list(_layout(first))
+    try:
+        return all(list(_layout(other)) == layout for other in others)
+    except (RuntimeError, ValueError):  # an attribute is an array, which `==` does not settle
+        return False
+
+
+def _layout(model: nn.Module) -> Iterator[object]:
+    """All that a stack takes from its first model alone."""
+    rates_are_private = not any(_reads_a_rate(kind) for kind in {type(module) for module in model.modules()})
+    for path, module in model.named_modules(remove_duplicate=False):
+        stacked = {"_modules", "_parameters", "_buffers"}
+        if isinstance(module, Dropout):
+            stacked |= {"source", "rate"} if rates_are_private else {"source"}
+        yield path, type(module), {name: value for name, value in vars(module).items() if name not in stacked}
+        yield [(name, tensor.shape, tensor.dtype, tensor.requires_grad) for name, tensor in _tensors(module)]
+
+
+def _reads_a_rate(kind: type) -> bool:
+    """Whether a class looks into a `Dropout` block, as in `F.dropout(x, self.drop.rate)`, and so needs one number."""
+    members = [member for base in kind.__mro__ if base not in (Dropout, ReluDropout) for member in vars(base).values()]
+    names = {name for member in members if hasattr(member, "__code__") for name in member.__code__.co_names}
+    return bool(names & {"rate", "current_rate"})
 
 
 def trains_as_it_evaluates(model: nn.Module) -> bool:
     """True when nothing in the model is random or keeps running statistics."""
-    drops = any(isinstance(module, Dropout) and module.rate > 0 for module in model.modules())
-    return not drops and not any(True for _ in model.buffers())
+    drops = any(isinstance(module, Dropout) and module.rate for module in model.modules())
+    return not drops and not list(model.buffers())
 
 
 def mode_switch(model: nn.Module) -> Callable[[bool], object]:
     """`model.train`, without its cost: on a small graph, walking the modules twice is a twentieth of an epoch."""
     if any(type(module).train is not nn.Module.train for module in model.modules()):
         return model.train
-    attributes = [vars(module) for module in model.modules()]
+    all_attributes = [vars(module) for module in model.modules()]
 
     def switch(training: bool) -> None:
-        for own in attributes:
-            own["training"] = training
+        for attributes in all_attributes:
+            attributes["training"] = training
 
     return switch

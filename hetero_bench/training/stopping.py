@@ -17,6 +17,9 @@ class Stopping:
         self.last_record = torch.zeros(size, dtype=torch.long, device=device)
         self.epochs = torch.arange(settings.epochs, device=device)[:, None]
 
+    def narrow(self, rows: list[int]) -> None:
+        self.records, self.last_record = self.records[:, rows], self.last_record[rows]
+
     def goes_on(self, epoch: Tensor, best_epoch: Tensor, val_losses: Tensor, val_score: Tensor) -> Tensor:
         """`val_losses` has a row for each epoch, filled up to this one."""
         patience, rule = self.settings.patience, self.settings.stop
@@ -43,6 +46,9 @@ class Schedule:
         self.factor = torch.ones(size, device=device)
         self.lowest = torch.full((size,), torch.inf, device=device)
         self.waited = torch.zeros(size, dtype=torch.long, device=device)
+
+    def narrow(self, rows: list[int]) -> None:
+        self.factor, self.lowest, self.waited = self.factor[rows], self.lowest[rows], self.waited[rows]
 
     def advance(self, val_loss: Tensor) -> None:
         cut, every = self.settings.schedule_cut, self.settings.schedule_every

@@ -30,6 +30,15 @@ class Replicate(NamedTuple):
 Stack = tuple[Replicate, ...]
 
 
+@dataclass(frozen=True)
+class Variant:
+    """What may differ between the rows of one stack. Their models may differ only in their rates of dropout."""
+
+    model: ModelFactory
+    lr: float
+    weight_decay: float
+
+
 class Labeled(NamedTuple):
     nodes: np.ndarray
     labels: np.ndarray
@@ -82,6 +91,10 @@ class Task:
     @property
     def size(self) -> Size:
         return Size(self.x.shape[0], self.x.shape[1], self.num_classes, self.edge_index.shape[1], self.x.size)
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.model, self.settings.lr, self.settings.weight_decay)
 
     @property
     def replicates(self) -> list[Replicate]:

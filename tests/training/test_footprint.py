@@ -9,7 +9,7 @@ from tests.toys import small_task
 
 def test_the_plan_shrinks_to_the_memory_and_what_cannot_fit_is_refused(monkeypatch):
     task = small_task(splits=10, epochs=1000)
-    footprint = Footprint.of(task.model, task.size)
+    footprint = Footprint.of(task.model, task.size, epochs=1000)
     monkeypatch.setattr(memory, "available_bytes", lambda: PROCESS_BYTES)
     assert make_plan(task, cores=8).workers == 1
 

@@ -1,4 +1,4 @@
-"""Dropout. An element is kept if its random word is at least `dropped`, and is then multiplied by `scale`."""
+"""Dropout. Replicate r keeps an element if its random word is at least `least[r]`, and multiplies it by `scales[r]`."""
 
 import numpy as np
 from numpy import ndarray as Array
@@ -9,11 +9,12 @@ ZERO = np.float32(0)
 
 
 @kernel
-def drop(x: Array, words: Array, dropped: int, scale: float) -> Array:
+def drop(x: Array, words: Array, least: Array, scales: Array) -> Array:
     """This is its own gradient too."""
     out = empty(len(words), x.shape[1], x.shape[2])
     for r in range(len(out)):
         source, chances, target = x[r % len(x)].ravel(), words[r], out[r].ravel()
+        dropped, scale = least[r], scales[r]
         for i in range(len(target)):
             target[i] = source[i] * (scale if chances[i] >= dropped else ZERO)
     return out
@@ -21,13 +22,14 @@ def drop(x: Array, words: Array, dropped: int, scale: float) -> Array:
 
 @kernel
 def thin_sparse(
-    offsets: Array, columns: Array, values: Array, wanted: Array, words: Array, dropped: int, scale: float
+    offsets: Array, columns: Array, values: Array, wanted: Array, words: Array, least: Array, scales: Array
 ) -> tuple[Array, Array, Array]:
     """The entries of one compressed matrix that each replicate keeps in its `wanted` rows."""
     starts, where, what = _room(len(words), len(offsets) - 1, words.size)
     count = np.uint64(0)
     for r in range(len(words)):
-        starts[r, 0], chances = count, words[r]
+        starts[r, 0] = count
+        chances, dropped, scale = words[r], least[r], scales[r]
         for i in range(len(offsets) - 1):
             if wanted[r, i]:
                 for e in range(offsets[i], offsets[i + 1]):
@@ -38,13 +40,14 @@ def thin_sparse(
 
 
 @kernel
-def thin_rectified(x: Array, wanted: Array, words: Array, dropped: int, scale: float) -> tuple[Array, Array, Array]:
+def thin_rectified(x: Array, wanted: Array, words: Array, least: Array, scales: Array) -> tuple[Array, Array, Array]:
     """What ReLU and dropout leave of the `wanted` rows of x, compressed."""
     _, rows, width = x.shape
     starts, where, what = _room(len(words), rows, words.size)
     count, kept = np.uint64(0), np.empty(width, np.uint8)
     for r in range(len(words)):
-        starts[r, 0], source = count, x[r % len(x)]
+        starts[r, 0] = count
+        source, dropped, scale = x[r % len(x)], least[r], scales[r]
         for i in range(rows):
             if wanted[r, i]:
                 first, chances = count, words[r, i * width : (i + 1) * width]
@@ -60,10 +63,11 @@ def thin_rectified(x: Array, wanted: Array, words: Array, dropped: int, scale: f
 
 
 @kernel
-def spread(offsets: Array, columns: Array, values: Array, scale: float, width: int) -> Array:
+def spread(offsets: Array, columns: Array, values: Array, scales: Array, width: int) -> Array:
     """Compressed rows, scaled, as dense ones."""
     out = empty(len(offsets), offsets.shape[1] - 1, width)
     for r in range(len(out)):
+        scale = scales[r]
         for i in range(out.shape[1]):
             for j in range(width):
                 out[r, i, j] = 0
