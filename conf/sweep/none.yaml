@@ -3,10 +3,10 @@ name: none
 sampler: grid  # grid, tpe
 space: {}  # mirrors the config tree
 trials: null  # how many for tpe; on a grid, that many of its points at random
-workers: auto  # processes: one a GPU, or else one a core
+workers: auto  # processes: one per GPU, or else one per core
 jobs: ${usual_jobs:}  # cluster jobs that share the work: 1, or 8 for `hetero-bench study`
 job: 0  # which of them this is; set by the launcher
-pruner: none  # none, median
-prune_every: 50  # epochs
+pruner: none  # none, median, halving
+prune_every: 50  # epochs, for median
 select: shared  # one winner for all splits, or per_split
-fresh: false  # true starts a new study and leaves the old one
+fresh: false  # true starts afresh, and leaves the old trials

@@ -1,14 +1,20 @@
 """Ctrl-C and `kill`: stop the work at once, but let the records be finished."""
 
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+# Workers ignore the signals of terminals and schedulers. This one, from their parent, is their Ctrl-C.
+STOP = signal.SIGUSR1
+
 
 @contextmanager
-def _handled(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in numbers}
+def handling(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
+    """Only the main thread gets signals, and only it may say what they do."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, handler) for number in numbers if in_main_thread}
     try:
         yield
     finally:
@@ -20,7 +26,7 @@ def _handled(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
 def termination_as_interrupt(hang_up: bool = False) -> Iterator[None]:
     """Treat SIGTERM, and a closed terminal if asked, as Ctrl-C, unless a launcher has its own plans for them."""
     numbers = [signal.SIGTERM, signal.SIGHUP] if hang_up else [signal.SIGTERM]
-    with _handled(signal.default_int_handler, *(n for n in numbers if signal.getsignal(n) == signal.SIG_DFL)):
+    with handling(signal.default_int_handler, *(n for n in numbers if signal.getsignal(n) == signal.SIG_DFL)):
         yield
 
 
@@ -28,8 +34,8 @@ def termination_as_interrupt(hang_up: bool = False) -> Iterator[None]:
 def deferring_interrupts() -> Iterator[None]:
     """An interrupt during the block takes effect when it ends."""
     received: list[int] = []
-    live = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) is signal.default_int_handler]
-    with _handled(lambda number, _: received.append(number), *live):
+    live = [n for n in (signal.SIGINT, signal.SIGTERM, STOP) if signal.getsignal(n) is signal.default_int_handler]
+    with handling(lambda number, _: received.append(number), *live):
         yield
     if received:
         raise KeyboardInterrupt

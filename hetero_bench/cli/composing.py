@@ -1,26 +1,36 @@
-"""The configs of a study's cells, from the same files and search path as the job's own."""
+"""Composing configs outside of `hydra.main`: a study's cells, and the jobs of the Python API."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.singleton import Singleton
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.basecontainer import BaseContainer
 from omegaconf.errors import OmegaConfBaseException
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.messages import explain
-from hetero_bench.cli.parsing import parse
+from hetero_bench.cli.parsing import parse, refuse_unread
+from hetero_bench.config import resolvers
+from hetero_bench.config.builtin import CONF
 from hetero_bench.config.checks import unknown_key
+from hetero_bench.config.overrides import quote_text
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
+    from hetero_bench.running.job import Job
 
 GROUPS = ("dataset", "model", "split", "recipe", "sweep")
+# What Hydra keeps of an application, as opposed to its plugins and stored configs.
+APPLICATION_STATE = ("GlobalHydra", "HydraConfig", "JobRuntime", "VersionBase")
 
 
 @dataclass(frozen=True)
@@ -53,3 +63,47 @@ class Composer:
                     tree.pop(section, None)
             self.composed[overrides] = tree
         return self.composed[overrides]
+
+
+@contextmanager
+def own_hydra() -> Iterator[None]:
+    """The caller may be a Hydra application too, and gets back its state and its resolvers."""
+
+    def take_state() -> dict[Any, Any]:
+        kinds = [kind for kind in Singleton._instances if kind.__name__ in APPLICATION_STATE]
+        return {kind: Singleton._instances.pop(kind) for kind in kinds}
+
+    callers_state = take_state()
+    callers_resolvers = dict(BaseContainer._resolvers)
+    try:
+        resolvers.register()
+        with hydra.initialize_config_dir(str(CONF), job_name="hetero-bench", version_base="1.3"):
+            yield
+    finally:
+        take_state()
+        Singleton._instances.update(callers_state)
+        BaseContainer._resolvers.clear()
+        BaseContainer._resolvers.update(callers_resolvers)
+
+
+def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> "Job":
+    """The one training job that these overrides describe. It needs `own_hydra`."""
+    from hetero_bench.running.job import Job
+
+    for override in overrides:
+        if not isinstance(override, str) or override.startswith("-") or not ("=" in override or override[:1] == "~"):
+            raise UserError(
+                f"{override!r} is not an override. Give each as a text of its own, such as 'train.lr=0.01'. "
+                "In place of -m write a loop, and in place of --config-dir, 'hydra.searchpath=[my_folder]'."
+            )
+    overrides = tuple(quote_text(override, sweeping=False) for override in overrides)
+    values = hydra.compose("config", list(overrides), return_hydra_config=True)
+    if values.command != "train" or "cluster" in values:
+        raise UserError("From Python, a job trains on this machine. Use the command line for command= and cluster=.")
+    folder = Path(values.hydra.run.dir).absolute()
+    typed = tuple(values.hydra.overrides.task)
+    OmegaConf.set_struct(values, False)
+    del values["hydra"]
+    job = Job.of(parse(values, Path.cwd(), model_class), folder, typed, submission=str(folder))
+    refuse_unread(job.config.command, job.typed_keys)
+    return job

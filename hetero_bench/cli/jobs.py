@@ -42,9 +42,17 @@ def run_job(values: DictConfig) -> None:
         from hetero_bench.running.job import Job
 
         config = parse(values, Path(hydra.runtime.cwd))
-        submission = folder.parent if _in_multirun(hydra) else folder
+        submission = Path(hydra.runtime.cwd, hydra.sweep.dir) if _in_multirun(hydra) else folder
         composer = Composer(str(hydra.job.config_name), Path(hydra.runtime.cwd))
-        job = Job(config, folder, tuple(hydra.overrides.task), str(submission), _sharers(hydra), composer)
+        job = Job.of(
+            config,
+            folder,
+            tuple(hydra.overrides.task),
+            submission=str(submission),
+            in_multirun=_in_multirun(hydra),
+            sharers=_sharers(hydra),
+            composer=composer,
+        )
         refuse_unread(config.command, job.typed_keys)
         importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
     except Exception as error:

@@ -4,8 +4,9 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.global_hydra import GlobalHydra
@@ -17,6 +18,9 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, refuse_unread
+
+if TYPE_CHECKING:
+    from hetero_bench.running.job import Job
 
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
 afterwards = ExitStack()
@@ -34,14 +38,21 @@ class CheckJobs(Callback):
 
 def _check_jobs(master: DictConfig) -> None:
     """This also downloads the data, which a compute node may be unable to do."""
-    from hetero_bench.running.experiment import Experiments
+    from hetero_bench.running.experiment import Experiment
+    from hetero_bench.running.graphs import Graphs
     from hetero_bench.running.job import Job
     from hetero_bench.search.space import Space
-    from hetero_bench.studies.cells import CELLS
 
-    experiments, job, composer = None, None, Composer(master.hydra.job.config_name, Path.cwd())
+    composer = Composer(master.hydra.job.config_name, Path.cwd())
+    folder = Path(master.hydra.sweep.dir).absolute()
+    job = None
+    graphs: dict[Path, Graphs] = {}  # by data folder
+    outputs = set()
     for overrides, values in _job_values(master):
-        job = Job(parse(values, Path.cwd()), Path(master.hydra.sweep.dir), tuple(overrides), composer=composer)
+        config = parse(values, Path.cwd())
+        graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
+        job = Job(config, folder, tuple(overrides), graphs[config.paths.data], composer=composer)
+        outputs.add(config.paths.output)
         refuse_unread(job.config.command, job.typed_keys)
         if job.config.command == "study" and job.config.cluster and job.config.sweep.job == 0:
             from hetero_bench.commands.study import plan
@@ -50,18 +61,27 @@ def _check_jobs(master: DictConfig) -> None:
             planner, _ = plan(job)
             print(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
         if job.config.command == "train":
-            experiments = experiments if experiments and experiments.folder == job.data else Experiments(job.data)
-            experiment = experiments.load(job.config)
+            experiment = Experiment.load(job.config, job.graphs)
             # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
             _ = experiment.task if job.config.cluster else experiment.plan()
             if job.config.sweep.active:
                 Space.of(job.config, job.typed_keys)
+    afterwards.push(partial(_finish, outputs, folder))
     if job and job.config.cluster:
         _require_slurm()
         print(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
         if job.config.mlflow.enabled:
-            output = job.config.paths.output
-            afterwards.callback(_import_results, output, output / CELLS if job.config.study else job.folder)
+            afterwards.callback(_import_results, job)
+
+
+def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None, *_: object) -> None:
+    """Until a multirun has ended well, the same command takes up its jobs, the finished ones too."""
+    from hetero_bench.running.job_folder import multirun_markers
+
+    if error is None:
+        for output in outputs:
+            for marker in multirun_markers(output, str(folder)):
+                marker.unlink()
 
 
 def _job_values(master: DictConfig) -> Iterator[tuple[list[str], DictConfig]]:
@@ -80,12 +100,18 @@ def _require_slurm() -> None:
         raise UserError("cluster=slurm needs Slurm's sbatch, which is not on PATH. Run this on a login node.")
 
 
-def _import_results(output: Path, folder: Path) -> None:
+def _import_results(job: "Job") -> None:
     from hetero_bench.commands.sync import import_results
+    from hetero_bench.running.job_folder import multirun_markers
+    from hetero_bench.studies.cells import CELLS
     from hetero_bench.terminal import warn
     from hetero_bench.tracking.store import Store
 
+    output = job.config.paths.output
+    folder = output / CELLS if job.config.study else job.folder
+    if any(not marker.is_relative_to(folder) for marker in multirun_markers(output, str(job.folder))):
+        folder = output  # some jobs took up an earlier command's folders
     try:
-        import_results(Store.of(output), folder.absolute())
+        import_results(Store.of(output), folder)
     except UserError as error:
         warn(str(error))

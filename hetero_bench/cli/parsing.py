@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 READ_BY = {"study": ("study",), "budget": ("study", "diagnose")}
 
 
-def parse(values: DictConfig, cwd: Path) -> "Config":
+def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":
     """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
     from hetero_bench.config.schema import Config
     from hetero_bench.data.own.settings import PATH_KEYS, Files
@@ -31,7 +31,7 @@ def parse(values: DictConfig, cwd: Path) -> "Config":
         tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
     if str(cwd) not in sys.path:
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
-    config = Config.parse(tree)
+    config = Config.parse(tree, model_class)
     paths = {f"paths.{key}": path for key, path in vars(config.paths).items()}
     if isinstance(reader := config.dataset.reader, Files):
         paths |= {f"dataset.{key}": path for key in PATH_KEYS if (path := getattr(reader, key))}

@@ -1,6 +1,7 @@
 """`hetero-bench diagnose`: will a GNN help on this graph?"""
 
-from hetero_bench.base.files import check_writable, write_text
+from hetero_bench.base.files import write_text
+from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import command_line
 from hetero_bench.diagnosis.audit import audit
@@ -13,32 +14,41 @@ from hetero_bench.pages.summary import graph_size, show_notes
 from hetero_bench.records.formats import Record
 from hetero_bench.records.result import GraphResult
 from hetero_bench.running.description import describe_graph
+from hetero_bench.running.identity import key_of
 from hetero_bench.running.job import Job
+from hetero_bench.running.job_folder import JobFolder, hold_folder
 from hetero_bench.terminal import note
 
 PAGE = "diagnosis.html"
 
 
 def run(job: Job) -> None:
-    check_writable(job.folder)
     contest = Contest(job)
+    key = key_of(["diagnose", contest.graph.fingerprint, contest.typed, contest.budget])
+    with termination_as_interrupt(), hold_folder(job, key) as folder:
+        _diagnose(job, contest, folder)
+        folder.finish()
+
+
+def _diagnose(job: Job, contest: Contest, folder: JobFolder) -> None:
     graph, dataset = contest.graph, job.config.dataset
-    result = GraphResult.of(folder=job.folder, **describe_graph(job.config, graph))
+    result = GraphResult.of(folder=folder.path, **describe_graph(job.config, graph))
     note(f"{dataset.name}: {graph_size(result.dataset)}")
     show_notes(result.dataset)
     findings = audit(graph, contest.splits, result.dataset.labels, dataset.score)
     shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
     shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)
-    evidence = contest.run()
+    evidence = contest.run(shelf=folder.path / "stacks")
     verdict = verdict_on(evidence)
     diagnosis = Diagnosis(
         graph, result, findings, shuffled, evidence, verdict, contest.remarks, _next(contest, verdict)
     )
 
+    folder.make_room(result)
     result.write(diagnosis=_numbers(diagnosis, evidence))
-    write_text(job.folder / PAGE, html.render(diagnosis.page(), job.folder))
+    write_text(folder.path / PAGE, html.render(diagnosis.page(), folder.path))
     screen.show([diagnosis.scores_table(), *diagnosis.summary()])
-    print(f"\nThe whole diagnosis is in {job.folder / PAGE}")
+    print(f"\nThe whole diagnosis is in {folder.path / PAGE}")
 
 
 def _next(contest: Contest, verdict: Verdict) -> str:

@@ -18,7 +18,7 @@ def run(job: Job) -> None:
         embeddings = list(relations.UPSTREAM_NAMES)
 
     if not datasets[0].reader.files():  # PyG fetches its own, and the others have nothing to fetch
-        graph, _ = job.config.load_graph(job.data)
+        graph, _ = job.graphs.load(job.config)
         print(f"{job.config.dataset.name} is ready, with {count(graph.num_nodes, 'node')}")
         return
 

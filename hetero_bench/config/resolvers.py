@@ -15,6 +15,7 @@ from hetero_bench.config.checks import show
 
 WRITING_COMMANDS = ("train", "metrics", "study", "diagnose")
 STUDY_JOBS = 8
+STAMPED = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[0-9a-f]{6}_")  # how a name from `${stamp:}` begins
 
 
 def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
@@ -36,7 +37,9 @@ def model_label(model: Mapping[Any, Any]) -> str:
     usual = builtin.read(f"model/{model['id']}")
     if usual is None:
         return str(model["id"])
-    parts = [model["id"] if model["_target_"] == usual["_target_"] else model["_target_"]]
+    parts = [
+        model["id"] if model["_target_"] == usual["_target_"] else str(model["_target_"]).removeprefix("__main__.")
+    ]
     for key in model:
         if key not in builtin.NOT_ARGUMENTS and "${" not in str(usual.get(key)) and model[key] != usual.get(key):
             values = model[key] if isinstance(model[key], Mapping) else {key: model[key]}

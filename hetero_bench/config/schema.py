@@ -16,14 +16,12 @@ from hetero_bench.config.study import Budget
 from hetero_bench.config.sweep import SweepSettings
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
-from hetero_bench.data.graph import Graph
 from hetero_bench.data.own.pyg import Pyg
 from hetero_bench.data.own.settings import Files
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
-from hetero_bench.data.sources import DataFolder
-from hetero_bench.data.splits import Splits, SplitSettings
+from hetero_bench.data.splits import SplitSettings
 from hetero_bench.data.synthetic import Borrowed, Synthetic
-from hetero_bench.data.transforms import GraphSettings, Scaling, add_noise
+from hetero_bench.data.transforms import GraphSettings, Scaling
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import ModelFactory
 
@@ -87,18 +85,19 @@ class ModelConfig:
     _target_: str
     convention: Literal["pyg"] | None
     arguments: Mapping[str, Any]
+    given: type | None = field(default=None, kw_only=True)  # the class itself, which a notebook's name cannot find
 
     @classmethod
-    def parse(cls, values: Any) -> "ModelConfig":
+    def parse(cls, values: Any, given: type | None = None) -> "ModelConfig":
         own, others = _divide(cls, values, "model")
-        return cls(**own, arguments=others)
+        return cls(**own, arguments=others, given=given)
 
     def factory(self) -> ModelFactory:
         """Checks the arguments. That imports torch, so commands that train nothing never ask."""
         from hetero_bench.models.custom import PYG_NAMES, Custom
         from hetero_bench.nn.foreign import import_module_class
 
-        cls = import_module_class("model._target_", self._target_)
+        cls = self.given or import_module_class("model._target_", self._target_)
         if self.convention is None:
             return partial(cls, **check_arguments(cls, self.arguments, "model", given=2))
         kinds = {"hidden": Count, "layers": Count, "dropout": DropoutRate}
@@ -161,21 +160,16 @@ class Config(Sections):
     tree: Tree  # the resolved values as plain data, for the records
 
     @classmethod
-    def parse(cls, tree: Tree) -> "Config":
+    def parse(cls, tree: Tree, model_class: type | None = None) -> "Config":
         sections = check_arguments(Sections, tree, "")
         sections["sweep"].require_active(spreads_cells=sections["command"] == "study")
         sections["dataset"] = DatasetConfig.parse(tree["dataset"])
-        sections["model"] = ModelConfig.parse(tree["model"])
+        sections["model"] = ModelConfig.parse(tree["model"], model_class)
         if "cluster" in tree:
             sections["cluster"] = build(ClusterConfig, tree["cluster"], "cluster")
         elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:
             raise UserError("sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers.")
         return cls(**sections, tree=tree)
-
-    def load_graph(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
-        """The graph after `graph.noise`, and the splits that came with it."""
-        graph, own_splits = self.dataset.reader.read(folder)
-        return add_noise(graph, self.graph.noise, self.graph.seed), own_splits
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":
         """A checked copy with some dotted keys changed."""
@@ -186,7 +180,7 @@ class Config(Sections):
             for section in sections:
                 node = node[section]
             node[name] = value
-        return Config.parse(tree)
+        return Config.parse(tree, self.model.given)
 
 
 def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
@@ -203,7 +197,7 @@ def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _divide(cls: type, values: Any, section: str) -> tuple[Tree, Tree]:
-    """The checked values of all but the last field of `cls`, and the remaining values."""
+    """The checked values of all but the last positional field of `cls`, and the remaining values."""
     others = as_section(values, section)
-    own = {f.name: check(f"{section}.{f.name}", others.pop(f.name, None), f.type) for f in fields(cls)[:-1]}
-    return own, others
+    *named, _ = (f for f in fields(cls) if not f.kw_only)
+    return {f.name: check(f"{section}.{f.name}", others.pop(f.name, None), f.type) for f in named}, others

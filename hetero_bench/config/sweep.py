@@ -16,7 +16,7 @@ class SweepSettings:
     workers: Literal["auto"] | Count
     jobs: Count
     job: Natural
-    pruner: Literal["none", "median"] | None
+    pruner: Literal["none", "median", "halving"] | None
     prune_every: Count
     select: Literal["shared", "per_split"]
     fresh: bool
@@ -37,4 +37,4 @@ class SweepSettings:
 
     @property
     def prunes(self) -> bool:
-        return self.pruner == "median"
+        return self.pruner in ("median", "halving")

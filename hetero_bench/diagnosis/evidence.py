@@ -4,6 +4,7 @@ import math
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -15,7 +16,7 @@ from hetero_bench.config.study import Caps
 from hetero_bench.data.graph import SPARSE_WIDTH
 from hetero_bench.diagnosis.chance import rewired
 from hetero_bench.running.evaluation import Evaluation
-from hetero_bench.running.experiment import Experiment, Experiments
+from hetero_bench.running.experiment import Experiment
 from hetero_bench.running.job import Job
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.terminal import count, note
@@ -67,9 +68,9 @@ class Contest:
         for key in job.typed_keys:
             if key in ("model", "model.name", "model._target_") or key.split(".")[0] == "sweep":
                 raise UserError(f"diagnose chooses its own models, and does not tune. Remove {key}.")
-        self.job, self.experiments = job, Experiments(job.data)
+        self.job = job
         self.typed = tuple(o for o in job.overrides if override_section(o) not in STEERING_SECTIONS)
-        first = self.experiments.load(job.config)
+        first = Experiment.load(job.config, job.graphs)
         self.graph, self.remarks = first.graph, list[str]()
         if self.graph.names and self.graph.names.from_degrees:
             self.remarks.append(
@@ -93,7 +94,9 @@ class Contest:
             f"{count(train.epochs, 'epoch')}"
         )
 
-    def run(self) -> Evidence:
+    def run(self, shelf: Path) -> Evidence:
+        """`shelf` keeps the finished trainings until all are."""
+        self.shelf = shelf
         note(self.budget)
         mlp, *gnns = (self._score(*candidate) for candidate in self.candidates)
         if math.isnan(mlp.val) or all(math.isnan(score.val) for score in gnns):
@@ -103,7 +106,7 @@ class Contest:
         control = self._score(
             values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
         )
-        shutil.rmtree(self.job.folder / "stacks")
+        shutil.rmtree(shelf)
         sizes = Sizes(*(fmean(split.sizes[part] for split in self.splits.members) for part in ("train", "test")))
         return Evidence(mlp, gnns, best, control, sizes, self.budget)
 
@@ -124,14 +127,14 @@ class Contest:
         # SAGE and CAGNN keep a node's own state apart from its neighbours'. GCN needs the loop to see it at all.
         graph = {} if model == "mlp" else {"graph.neighbors": neighbors, "graph.self_loops": model == "gcn"}
         values = {"model": model, **{k: v for k, v in graph.items() if k not in self.job.typed_keys}, **self.shared}
-        return values, self.experiments.load(self.job.compose(self.typed, {"command": "train", **values}))
+        return values, Experiment.load(self.job.compose(self.typed, {"command": "train", **values}), self.job.graphs)
 
     def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Candidate:
         experiment, model = replace(experiment), values["model"]
         neighbors = experiment.config.graph.neighbors if self.graph.directed and model != "mlp" else None
-        evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.job.folder / "stacks")
+        evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.shelf)
         evaluation.run(title=f"Training {model}" + f", neighbors={neighbors}" * bool(neighbors) + suffix)
-        scores, by_split = score_replicates(experiment, evaluation.finished()), defaultdict(list)
+        scores, by_split = score_replicates(experiment, evaluation.outcomes), defaultdict(list)
         for row in scores["replicates"]:
             if row["test"] is not None:
                 by_split[row["split"]].append(row["test"])

@@ -71,6 +71,8 @@ def _sweep_rows(sweep: Sweep) -> Iterator[Row]:
     yield "Trials", f"{states or 'none finished'} of {sweep.planned}"
     for split, point in sweep.best_by_split.items():
         yield f"Best on split {split}", describe_point(point)
+    if sweep.best_by_split and sweep.steered:
+        yield "Caution", "TPE or the pruner saw all splits' validation nodes, which are other splits' test nodes"
     if sweep.best is not None and not sweep.best_by_split:
         yield "Best", describe_point(sweep.best)
     yield "Study", sweep.study

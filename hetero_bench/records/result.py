@@ -139,6 +139,8 @@ class Sweep(Search):
     planned: int
     best_by_split: dict[int, Point] = {}
     epochs: int | None = None  # that the trials' replicates trained, in all
+    lost: int = 0  # of the failed trials, those whose workers crashed
+    steered: bool = False  # whether TPE or a pruner chose, by all splits' scores, which points were trained in full
 
 
 class SharedPoint(Search):
@@ -237,6 +239,8 @@ class Result(GraphResult):
     @property
     def is_final(self) -> bool:
         """Whether running its job again would change nothing."""
+        if self.sweep and self.sweep.lost:
+            return False
         return self.state == "complete" or {row.state for row in self.replicates} == {"diverged"}
 
     @property

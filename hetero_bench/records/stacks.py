@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from hetero_bench.records.formats import read_arrays, write_arrays
+from hetero_bench.base.errors import UserError
+from hetero_bench.records.formats import NewerFormatError, read_arrays, write_arrays
+from hetero_bench.terminal import warn
 from hetero_bench.training.task import Outcome, Replicate
 
 
@@ -17,12 +19,25 @@ def save_stack(folder: Path, outcomes: list[Outcome]) -> None:
             **{f"readings.{name}": value for name, value in outcome.readings.items()},
             **{f"curves.{name}": value for name, value in outcome.curves.items()},
         }
-        write_arrays(folder / "split{}_seed{}.npz".format(*outcome.replicate), arrays)
+        write_arrays(_path(folder, outcome.replicate), arrays)
 
 
-def load_stacks(folder: Path) -> dict[Replicate, Outcome]:
-    outcomes = map(_load, folder.glob("split*_seed*.npz"))
-    return {outcome.replicate: outcome for outcome in outcomes}
+def load_stacks(folder: Path, wanted: list[Replicate]) -> dict[Replicate, Outcome]:
+    """Those of `wanted` that are there."""
+    outcomes = {}
+    for replicate in wanted:
+        if (path := _path(folder, replicate)).exists():
+            try:
+                outcomes[replicate] = _load(path)
+            except NewerFormatError:
+                raise
+            except (UserError, KeyError, TypeError):
+                warn(f"{path} is damaged, and is trained again.")
+    return outcomes
+
+
+def _path(folder: Path, replicate: Replicate) -> Path:
+    return folder / f"split{replicate.split}_seed{replicate.seed}.npz"
 
 
 def _load(path: Path) -> Outcome:

@@ -12,7 +12,8 @@ from hetero_bench.config.checks import show
 from hetero_bench.records.formats import FORMAT
 
 TRIALS = "trials.csv"
-PRUNED, DIVERGED = "pruned", "diverged"
+DIVERGED = "diverged"
+LOST = "lost twice to the machine"  # how the error begins of a trial whose workers crashed
 SPLIT_COLUMN = "val_split_"
 LEADING, TRAILING = ("trial", "state", "val"), ("started", "seconds", "error", "format")
 
@@ -27,6 +28,7 @@ class Trial:
     started: float
     seconds: float
     error: str
+    epochs: int | None = None  # trained, over all splits; only the journal has it
 
 
 def describe_point(point: dict[str, Any]) -> str:

@@ -51,5 +51,5 @@ def describe_experiment(experiment: "Experiment") -> Record:
         "recipe": {"name": config.recipe.name, "changed": departures(config)},
         "published": asdict(published) if published else None,
         "score": config.dataset.score,
-        "source": experiment.identity["source"],
+        "source": experiment.source.digest,
     }

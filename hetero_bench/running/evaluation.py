@@ -1,18 +1,19 @@
 """Training an experiment's replicates, and keeping each stack as it finishes."""
 
+import shutil
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.records.stacks import load_stacks, save_stack
-from hetero_bench.running.experiment import Experiment, key_of
+from hetero_bench.running.experiment import Experiment
+from hetero_bench.running.replicates import Facts, run_plan
 from hetero_bench.terminal import count, note
 from hetero_bench.terminal.progress import Progress
 from hetero_bench.training.plan import Plan
 from hetero_bench.training.task import Outcome, Replicate
-from hetero_bench.training.workers import run_plan
 
 
 class Pace:
@@ -40,28 +41,24 @@ class Evaluation:
     experiment: Experiment
     plan: Plan
     shelf: Path
+    outcomes: dict[Replicate, Outcome] = field(default_factory=dict)
     pace: Pace = field(default_factory=Pace)
-
-    @property
-    def folder(self) -> Path:
-        return self.shelf / key_of(self.experiment.identity)
-
-    def finished(self) -> dict[Replicate, Outcome]:
-        wanted = self.experiment.task.replicates
-        return {replicate: outcome for replicate, outcome in load_stacks(self.folder).items() if replicate in wanted}
+    facts: Facts = field(default_factory=dict)
 
     def run(self, title: str = "") -> None:
         """Train the replicates that are not finished yet. A `title` stands in for the line on how."""
-        task, folder, kept = self.experiment.task, self.folder, self.finished()
-        plan, missing = self.plan.without(kept), len(task.replicates) - len(kept)
-        if kept:
-            note(f"Keeping {count(len(kept), 'finished training')}")
+        task, folder = self.experiment.task, self.experiment.folder_in(self.shelf)
+        self.outcomes.update(load_stacks(folder, task.replicates))
+        plan, missing = self.plan.without(self.outcomes), len(task.replicates) - len(self.outcomes)
+        if self.outcomes:
+            note(f"Keeping {count(len(self.outcomes), 'finished training')}")
         if not missing:
             return
-        layout = f"{count(min(plan.workers, len(plan.stacks)), 'process')}, stacks of {plan.stack_size}"
+        devices = plan.devices[: len(plan.stacks)]
         note(
             title
-            or f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on {plan.device} ({layout})"
+            or f"{count(missing, 'training')} of {count(task.settings.epochs, 'epoch')} on "
+            f"{', '.join(sorted(set(devices)))} ({count(len(devices), 'process')}, stacks of {plan.stack_size})"
         )
 
         def report(done: int) -> None:
@@ -71,8 +68,17 @@ class Evaluation:
 
         with (
             Progress(title or "Training", total=missing * task.settings.epochs) as progress,
-            closing(run_plan(task, plan, report)) as stacks,
+            closing(
+                run_plan(task, plan, report, self.facts.update, self.experiment.source.require_unchanged)
+            ) as stacks,
         ):
             for outcomes in stacks:
                 with deferring_interrupts():
+                    self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})
                     save_stack(folder, outcomes)
+
+    def clear_shelf(self) -> None:
+        """Once a job's folder holds all that the stacks did."""
+        shutil.rmtree(self.experiment.folder_in(self.shelf), ignore_errors=True)
+        with suppress(OSError):  # it may hold the stacks of other work
+            self.shelf.rmdir()

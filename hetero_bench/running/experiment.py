@@ -1,14 +1,12 @@
 """From a config to the graph, the splits and the training task that it describes."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 import numpy as np
+from torch import nn
 
-from hetero_bench.config.protocol import scored_values
 from hetero_bench.config.schema import Config
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
@@ -16,7 +14,10 @@ from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.nn.foreign import foreign_parts
-from hetero_bench.running.source_code import source_hash
+from hetero_bench.running.dispatch import Parent, Workload, dispatch
+from hetero_bench.running.graphs import Graphs
+from hetero_bench.running.identity import Identity, key_of, portable, replicate_identity, result_key
+from hetero_bench.running.source_code import Source
 from hetero_bench.training.footprint import Footprint, blank_model
 from hetero_bench.training.inspection import check_model
 from hetero_bench.training.machine import choose_device
@@ -31,6 +32,15 @@ class Experiment:
     splits: Splits
     folder: DataFolder
 
+    @classmethod
+    def load(cls, config: Config, graphs: Graphs) -> "Experiment":
+        reader = config.dataset.reader
+        if isinstance(reader, Synthetic) and not graphs.holds(config) and graphs.trains_here:
+            # Before the graph is generated, which may take minutes.
+            Footprint.of(config.model.factory(), reader.size).require(choose_device(config.train.device))
+        graph, given_splits = graphs.load(config)
+        return cls(config, graph, choose_splits(given_splits, graph.y, config.split), graphs.folder)
+
     @cached_property
     def task(self) -> Task:
         config = self.config
@@ -42,49 +52,53 @@ class Experiment:
     def plan(self, cores: int | None = None) -> Plan:
         """How to train here. Any mistake in the settings or the model shows now."""
         plan = make_plan(self.task, cores)
-        check_model(self.task, plan.device)
+        self.check()
         return plan
 
     def check(self) -> None:
         """The part of `plan` that holds however many cores there are, and whatever else runs."""
-        check_model(self.task, str(choose_device(self.config.train.device)))
+        device = str(choose_device(self.config.train.device))
+        if not foreign_parts(self._blank_model):  # then nothing is run, and no worker is needed for a GPU
+            check_model(self.task, device)
+            return
+        checks = iter([_Check(self.task)])
+        for ending in dispatch(Workload(take=lambda: next(checks, None)), [device]):
+            if ending.error:  # a failing GPU is no mistake in the model, and is dealt with in training
+                raise ending.error
+
+    @cached_property
+    def source(self) -> Source:
+        """Taken once, since the files may be edited while a job runs."""
+        model = self._blank_model
+        return Source.of([type(model), *(type(part.module) for part in foreign_parts(model))])
+
+    @property
+    def identity(self) -> Identity:
+        return replicate_identity(self.config.tree, self.graph.fingerprint, self.splits.hash, self.source.digest)
+
+    @property
+    def result_key(self) -> str:
+        indices = [split.index for split in self.splits.members]
+        return result_key(self.config.tree, self.graph.fingerprint, self.splits.hash, indices)
+
+    def folder_in(self, shelf: Path) -> Path:
+        """Where a folder of finished stacks keeps this experiment's."""
+        released = shelf / key_of(self.identity)
+        return released if released.exists() else shelf / key_of(portable(self.identity))
+
+    @property
+    def _blank_model(self) -> nn.Module:
+        return blank_model(self.task.model, self.task.x.shape[1], self.task.num_classes)
 
     def _relations(self, embedding: relations.Embedding) -> np.ndarray | None:
         if self.config.dataset.relations is None or self.config.graph.noise:
             return None
         return relations.parse(self.folder.read(relations.file_name(self.config.dataset.relations, embedding)))
 
-    @cached_property
-    def identity(self) -> dict[str, Any]:
-        """Everything that decides a replicate's scores. Taken once, since the source may be edited while a job runs."""
-        model = blank_model(self.task.model, self.task.x.shape[1], self.task.num_classes)
-        source = source_hash([type(model), *(type(part.module) for part in foreign_parts(model))])
-        data = {"fingerprint": self.graph.fingerprint, "splits": self.splits.hash}
-        return scored_values(self.config) | data | {"source": source}
 
+@dataclass(frozen=True)
+class _Check:
+    task: Task
 
-class Experiments:
-    """Loads experiments, and reads a graph again only when it differs from the last one."""
-
-    def __init__(self, folder: DataFolder) -> None:
-        self.folder = folder
-        self._last: dict[object, tuple[Graph, Splits | None]] = {}
-
-    def load(self, config: Config) -> Experiment:
-        source = config.dataset.reader, config.graph.noise, config.graph.seed
-        if source not in self._last:
-            _refuse_if_too_large(config)
-            self._last = {source: config.load_graph(self.folder)}
-        graph, own_splits = self._last[source]
-        return Experiment(config, graph, choose_splits(own_splits, graph.y, config.split), self.folder)
-
-
-def _refuse_if_too_large(config: Config) -> None:
-    """Before a graph is generated, which may take minutes. A cluster's machines cannot be seen from here."""
-    if isinstance(config.dataset.reader, Synthetic) and not config.cluster:
-        Footprint.of(config.model.factory(), config.dataset.reader.size).require(choose_device(config.train.device))
-
-
-def key_of(values: Any) -> str:
-    """A short name for plain values."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+    def run(self, device: str, parent: Parent) -> None:
+        check_model(self.task, device)

@@ -1,14 +1,16 @@
 """One job of the command line."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hetero_bench.config.overrides import override_key
 from hetero_bench.config.resolvers import model_label
 from hetero_bench.config.schema import Config
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.terminal.progress import DownloadProgress
+from hetero_bench.records.result import SharedPoint
+from hetero_bench.running.graphs import Graphs
 
 
 @dataclass(frozen=True)
@@ -16,10 +18,16 @@ class Job:
     config: Config
     folder: Path
     overrides: tuple[str, ...]  # as typed
+    graphs: Graphs
     submission: str = ""  # the same for all jobs of one command, and after a requeue
+    in_multirun: bool = False
     sharers: int | None = 1  # how many jobs share this machine; None for one on every core
     composer: Callable[[tuple[str, ...], Mapping[str, Any]], Config] | None = None
-    notes: Mapping[str, Any] = field(default_factory=dict)  # added to result.json
+    tuned: SharedPoint | None = None  # the search of a study that chose this job's settings
+
+    @classmethod
+    def of(cls, config: Config, folder: Path, overrides: tuple[str, ...], **others: Any) -> "Job":
+        return cls(config, folder, overrides, Graphs.of(config), **others)
 
     def compose(self, overrides: tuple[str, ...], values: Mapping[str, Any]) -> Config:
         """Another config from this job's files: with some overrides, and groups and keys set to `values`."""
@@ -33,8 +41,18 @@ class Job:
         return max(1, usable_cores() // self.sharers) if self.sharers else 1
 
     @property
+    def devices(self) -> list[str]:
+        """A device for each of `sweep.workers`: unless that is set, one worker per visible GPU, or else per core."""
+        from hetero_bench.training.machine import devices
+
+        places, workers = devices(self.config.train.device), self.config.sweep.workers
+        if workers == "auto":
+            workers = self.cores if places == ["cpu"] else len(places)
+        return [places[worker % len(places)] for worker in range(workers)]
+
+    @property
     def data(self) -> DataFolder:
-        return DataFolder(self.config.paths.data, DownloadProgress)
+        return self.graphs.folder
 
     @property
     def names_model(self) -> bool:
@@ -44,4 +62,4 @@ class Job:
     @property
     def typed_keys(self) -> set[str]:
         """The keys that the command line sets."""
-        return {override.partition("=")[0].lstrip("+") for override in self.overrides}
+        return {override_key(override) for override in self.overrides if not override.startswith("~")}

@@ -5,16 +5,27 @@ transforms or the scoring changes a result, raise `ENGINE_VERSION`. When it is o
 a higher `version` attribute; without one it has version 1. tests/running/test_known_numbers.py notices if you forget.
 """
 
+import dis
 import hashlib
 import inspect
 import sysconfig
-from collections.abc import Iterable
+from argparse import Namespace
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+
+from hetero_bench.base.errors import UserError
 
 ENGINE_VERSION = 1
 
 PACKAGE = Path(__file__).resolve().parents[1]
+BOOKKEEPING = ("__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__", "__annotations__")
 # Release d734159 hashed its source files. Version 1 is that mathematics, and keeps the digests that name its folders.
 RELEASED_DIGESTS = {
     "CAGNN": "6ee727e74a34085c5dc67ccac049b1d1a26814c958a8e6a88af6df3c67ca67ea",
@@ -34,22 +45,99 @@ RELEASED_DIGESTS = {
 )
 
 
-def source_hash(classes: Iterable[type]) -> str:
-    """Of a model's class, and those of its parts that come from outside."""
-    classes = list(classes)
-    ours = [ancestor for cls in classes for ancestor in cls.__mro__ if _is_ours(ancestor)]
-    versions = {cls.__name__: vars(cls).get("version", 1) for cls in ours} | {"engine": ENGINE_VERSION}
-    files: list[Path] = []
-    for cls in classes:
-        if not _is_ours(cls):
-            _collect(inspect.getmodule(cls), files)
-    if all(map(_is_ours, classes)) and set(versions.values()) == {1} and classes[0].__name__ in RELEASED_DIGESTS:
-        return RELEASED_DIGESTS[classes[0].__name__]
-    return hashlib.sha256(repr(versions).encode() + b"".join(path.read_bytes() for path in files)).hexdigest()
+@dataclass(frozen=True)
+class Source:
+    digest: str
+    files: dict[Path, bytes]  # of the parts from outside, as they were
+
+    @classmethod
+    def of(cls, classes: list[type]) -> "Source":
+        """Of a model's class, and those of its parts that come from outside."""
+        ours = [ancestor for part in classes for ancestor in part.__mro__ if _is_ours(ancestor)]
+        versions = {part.__name__: vars(part).get("version", 1) for part in ours} | {"engine": ENGINE_VERSION}
+        is_built_in = all(map(_is_ours, classes))
+        if is_built_in and set(versions.values()) == {1} and classes[0].__name__ in RELEASED_DIGESTS:
+            return cls(RELEASED_DIGESTS[classes[0].__name__], {})
+        paths: list[Path] = []
+        code = _describe(classes, paths, set())
+        files = {path: path.read_bytes() for path in paths}
+        return cls(hashlib.sha256(f"{versions} {code}".encode() + b"".join(files.values())).hexdigest(), files)
+
+    def require_unchanged(self) -> None:
+        """A new process imports the files as they are now, and its scores would stand under the old digest."""
+        for path, content in self.files.items():
+            if not path.is_file() or path.read_bytes() != content:
+                raise UserError(
+                    f"{path} changed while this job was using it. What is finished is kept: "
+                    "restore the file and run this again to go on, or run it as it is to start afresh."
+                )
 
 
-def _is_ours(cls: type) -> bool:
-    return cls.__module__.startswith("hetero_bench.")
+def _describe(value: Any, files: list[Path], seen: set[int]) -> str:
+    """A text that changes with the value. Code in a module stands as its name, and its file is added to `files`.
+
+    What a notebook, a script or a function defines has no file of its own, so its code is followed instead.
+    """
+
+    def parts(*values: Any) -> str:
+        return f"({','.join(_describe(part, files, seen) for part in values)})"
+
+    if isinstance(value, ModuleType):
+        _collect(value, files)
+        return value.__name__
+    if isinstance(value, type | FunctionType):
+        if _is_ours(value) or id(value) in seen:
+            return value.__name__
+        if value.__module__ != "__main__" and "<locals>" not in value.__qualname__:
+            _collect(inspect.getmodule(value), files)
+            return value.__name__
+        seen.add(id(value))
+    if isinstance(value, type):
+        members = {name: member for name, member in vars(value).items() if name not in BOOKKEEPING}
+        return parts(value.__bases__, members)
+    if isinstance(value, FunctionType):
+        used = {name: value.__globals__.get(name) for name in _global_names(value.__code__)}
+        closure = inspect.getclosurevars(value).nonlocals
+        return parts(value.__code__, value.__defaults__, value.__kwdefaults__, used, closure)
+    if isinstance(value, CodeType):
+        return parts(value.co_code, value.co_names, value.co_consts)
+    if isinstance(value, staticmethod | classmethod):
+        return parts(value.__func__)
+    if isinstance(value, property):
+        return parts(value.fget)
+    if isinstance(value, partial):
+        return parts(value.func, value.args, value.keywords)
+    if isinstance(value, Mapping):
+        return parts(*value.items())
+    if isinstance(value, list | tuple):
+        return parts(*value)
+    if isinstance(value, Set):
+        return parts(*sorted(map(repr, value)))
+    if isinstance(value, torch.Tensor):
+        return parts(value.detach().to_dense().cpu().numpy())
+    if isinstance(value, np.ndarray | np.generic):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, str | bytes | int | float | None):
+        return repr(value)
+    if id(value) in seen or not hasattr(value, "__dict__") or _is_librarys_machinery(value):
+        return type(value).__name__
+    seen.add(id(value))
+    return parts(type(value), vars(value))
+
+
+def _is_librarys_machinery(value: Any) -> bool:
+    """Any object but one that may hold a model's settings or constants."""
+    holds_values = isinstance(value, SimpleNamespace | Namespace | torch.nn.Module)
+    return not holds_values and type(value).__module__ != "__main__"
+
+
+def _global_names(code: CodeType) -> list[str]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    return names + [name for inner in code.co_consts if isinstance(inner, CodeType) for name in _global_names(inner)]
+
+
+def _is_ours(value: type | FunctionType) -> bool:
+    return str(value.__module__).startswith("hetero_bench.")
 
 
 def _collect(module: ModuleType | None, files: list[Path]) -> None:

@@ -1,34 +1,22 @@
-"""A study's folder and its Optuna journal, which survive `kill -9` at any moment."""
+"""A sweep's Optuna journal, which survives `kill -9` at any moment, and a damaged line."""
 
+import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock
+import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from hetero_bench.records.formats import Record, read_json, write_json
+from hetero_bench.base.files import file_lock, write_bytes
+from hetero_bench.terminal import warn
 
-JOURNAL, DESCRIPTION = "journal.log", "study.json"
-
-
-def open_generation(root: Path, description: Record, fresh_for: str | None) -> Path:
-    """The folder of the newest study under `root`, made if there is none.
-
-    `fresh_for` names a submission that wants a new study. It gets one, once: its other jobs and its
-    requeued ones join that.
-    """
-    root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / "generations.lock"):
-        folders = sorted((path.parent for path in root.glob(f"*/{DESCRIPTION}")), key=lambda p: int(p.name))
-        for folder in reversed(folders):
-            if read_json(folder / DESCRIPTION)["fresh_for"] == fresh_for or fresh_for is None:
-                return folder
-        folder = root / str(int(folders[-1].name) + 1 if folders else 1)
-        write_json(folder / DESCRIPTION, description | {"id": secrets.token_hex(8), "fresh_for": fresh_for})
-        return folder
+JOURNAL = "journal.log"
+CREATE_STUDY, CREATE_TRIAL = 0, 4  # Optuna's `op_code`s
 
 
 class Journal:
@@ -36,9 +24,24 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / JOURNAL
-        self.lock = FileLock(folder / "journal.lock")
+        self.lock = file_lock(folder / "journal.lock")
         with self.exclusive():
+            self._mend()
             self.storage = JournalStorage(JournalFileBackend(str(self.path), self))  # type: ignore[arg-type]
+
+    def open_study(self, name: str) -> optuna.Study:
+        """The journal's one study, which gets this name if it is new."""
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        with self.exclusive():
+            if self.storage.get_all_studies():
+                study = optuna.load_study(study_name=None, storage=self.storage)
+            else:
+                study = optuna.create_study(storage=self.storage, study_name=name, direction="maximize")
+        self.study_id = self.storage.get_study_id_from_name(study.study_name)
+        return study
+
+    def trial_id(self, number: int) -> int:
+        return self.storage.get_trial_id_from_study_id_trial_number(self.study_id, number)
 
     def acquire(self) -> bool:
         self.lock.acquire()
@@ -65,3 +68,42 @@ class Journal:
                 if file.read(1) != b"\n":
                     file.seek(0)
                     file.truncate(file.read().rfind(b"\n") + 1)
+
+    def _mend(self) -> None:
+        """Drop the damaged lines. If one had created a trial, later scores would go to the wrong points: drop those."""
+        lines = self.path.read_bytes().splitlines(keepends=True)
+        steps = [_step(line) for line in lines]
+        if None not in steps:
+            return
+        first_damaged = steps.index(None)
+        if _numbers_hold([step for step in steps if step]):
+            kept = [line for line, step in zip(lines, steps, strict=True) if step]
+        else:
+            kept = lines[:first_damaged]
+        copy = shutil.copy(self.path, self.path.with_suffix(f".damaged-{secrets.token_hex(3)}"))
+        write_bytes(self.path, b"".join(kept))
+        warn(
+            f"Line {first_damaged + 1} of {self.path} is damaged, and is skipped. "
+            f"Any trial that depends on it is trained again. The file as it was is {Path(copy).name}."
+        )
+
+
+def _step(line: bytes) -> dict[str, Any] | None:
+    try:
+        step = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return step if isinstance(step, dict) and {"op_code", "worker_id"} <= step.keys() else None
+
+
+def _numbers_hold(steps: list[dict[str, Any]]) -> bool:
+    """Whether each trial still has the number that it was created with. Optuna numbers them by counting."""
+    created = 0
+    for step in steps:
+        if step["op_code"] == CREATE_TRIAL:
+            if step.get("user_attrs", {}).get("number", created) != created:
+                return False
+            created += 1
+        elif step.get("trial_id", -1) >= created:
+            return False
+    return bool(steps) and steps[0]["op_code"] == CREATE_STUDY

@@ -15,9 +15,9 @@ from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data, scored_values
 from hetero_bench.config.schema import Config, flatten
+from hetero_bench.search.turns import Point
 from hetero_bench.training.footprint import blank_model
 
-Point = dict[str, Any]
 Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
 
 RANGE = re.compile(r"\s*(\w+)\((.*),(.*)\)\s*")
@@ -32,6 +32,7 @@ UNSWEPT = (
     "split.indices",
 )
 LARGEST_GRID = 100_000
+TPE_BRACKET = 27  # points that successive halving compares at a time, so that TPE can learn in between
 
 
 @dataclass(frozen=True)
@@ -50,28 +51,51 @@ class Space:
             raise UserError(f"The grid has {space.size:,} points. List fewer values, or use sweep=tpe.")
         return space
 
+    @cached_property
+    def size(self) -> float:
+        """The number of points, which a range makes infinite."""
+        if any(isinstance(d, FloatDistribution) and not d.single() for d in self.distributions.values()):
+            return math.inf
+        return math.prod(1 if d.single() else len(_listed(d)) for d in self.distributions.values())
+
     @property
-    def size(self) -> int:
-        """The number of points of a grid."""
-        return math.prod(len(_listed(distribution)) for distribution in self.distributions.values())
+    def is_grid(self) -> bool:
+        """TPE has nothing to choose if its budget covers the space."""
+        return self.config.sweep.sampler == "grid" or self.size <= (self.config.sweep.trials or 0)
 
     @cached_property
     def slots(self) -> list[int]:
         """The trials to run: positions in the grid, or places in TPE's sequence."""
-        sweep = self.config.sweep
-        if sweep.sampler == "tpe" and self.distributions:
-            return list(range(sweep.trials or 0))
-        slots = list(range(self.size))
-        if sweep.trials:
+        trials = self.config.sweep.trials
+        if not self.is_grid:
+            return list(range(trials or 0))
+        slots = list(range(int(self.size)))
+        if trials:
             random.Random(self.config.seed).shuffle(slots)  # so that a larger budget extends a smaller one
-        return slots[: sweep.trials]
+        return slots[:trials]
 
-    def point(self, slot: int) -> Point | None:
-        """A slot's values; None where the sampler chooses. TPE starts as near to the recipe as it can."""
-        if self.config.sweep.sampler == "grid":
-            return dict(zip(self.distributions, self._grid[slot], strict=True))
-        start = scored_values(self.config)
-        return {key: _nearest(start[key], d) for key, d in self.distributions.items()} if slot == 0 else None
+    @cached_property
+    def brackets(self) -> list[list[int]]:
+        """The slots that compete with each other in successive halving."""
+        if self.is_grid:
+            return [self.slots]
+        return [self.slots[start : start + TPE_BRACKET] for start in range(0, len(self.slots), TPE_BRACKET)]
+
+    def point(self, slot: int) -> Point:
+        """Of a grid."""
+        return dict(zip(self.distributions, self._grid[slot], strict=True))
+
+    def slot_of(self, point: Point, recorded: int) -> int:
+        """A trial's slot. One that TPE chose under a smaller budget has its place in the grid all the same."""
+        if self.config.sweep.sampler == "tpe" and self.is_grid:
+            return self._grid.index(tuple(point[key] for key in self.distributions))
+        return recorded
+
+    @property
+    def start(self) -> Point:
+        """TPE's first point: as near to the recipe as the space allows."""
+        values = scored_values(self.config)
+        return {key: _nearest(values[key], distribution) for key, distribution in self.distributions.items()}
 
     def identity(self) -> dict[str, Any]:
         """The space as plain values, in words of our own: Optuna's may change between its versions."""
@@ -82,7 +106,7 @@ class Space:
 
     @cached_property
     def _grid(self) -> list[tuple[Any, ...]]:
-        return list(itertools.product(*map(_listed, self.distributions.values())))
+        return list(itertools.product(*(dict.fromkeys(_listed(d)) for d in self.distributions.values())))
 
 
 def _parse(key: str, entry: Any) -> Distribution:

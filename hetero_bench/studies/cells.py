@@ -1,7 +1,7 @@
 """A study's cells as checked configs, cut to the budget, each with the folder that holds or will hold its result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,24 +9,21 @@ from typing import Any
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import override_key
-from hetero_bench.config.protocol import EXECUTION_KEYS, scored_in
 from hetero_bench.config.resolvers import slug
-from hetero_bench.config.schema import Config, Tree, flatten
+from hetero_bench.config.schema import Config, flatten
 from hetero_bench.config.study import Budget, StudySettings, Values, matches, value_of
 from hetero_bench.data.sources import MissingDataError
 from hetero_bench.data.splits import Splits
 from hetero_bench.records.folders import read_results
-from hetero_bench.records.formats import Record
-from hetero_bench.records.result import RESULT, GraphResult, Result, read_result
-from hetero_bench.running.description import describe_splits
-from hetero_bench.running.experiment import Experiment, Experiments, key_of
+from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint, read_result
+from hetero_bench.running.experiment import Experiment
+from hetero_bench.running.identity import TIMED_KEYS, key_of, key_of_result
 from hetero_bench.running.job import Job
+from hetero_bench.running.source_code import Source
 from hetero_bench.studies.selection import Selection
 from hetero_bench.terminal import count, warn
 
 CELLS = "cells"
-# The fingerprint stands for the other `dataset.*` keys.
-DATASET_KEYS = ("dataset.score", "dataset.relations", "dataset.nic_neighbors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +36,8 @@ class Cell:
     trainings: int = 0
     work: float = 0  # roughly in proportion to its time
     overrides: tuple[str, ...] = ()
-    notes: Record = field(default_factory=dict)  # for its result.json
+    source: Source | None = None  # of its model, when it was planned
+    tuned: SharedPoint | None = None
 
     @property
     def title(self) -> str:
@@ -61,7 +59,6 @@ class Planner:
     def __init__(self, job: Job, study: StudySettings, budget: Budget) -> None:
         self.job, self.study, self.budget = job, study, budget
         self.selection = Selection.of(study, budget, job.overrides)
-        self.experiments = Experiments(job.data)
         self.unavailable: dict[str, str] = {}  # so that a download is tried once
 
     def cells(self) -> list[Cell]:
@@ -103,7 +100,7 @@ class Planner:
         try:
             for name in set(cell.config.dataset.reader.files()) & self.unavailable.keys():
                 return replace(cell, missing=self.unavailable[name])
-            experiment = self.experiments.load(cell.config)
+            experiment = Experiment.load(cell.config, self.job.graphs)
             if cell.config.command == "metrics":
                 key = key_of([experiment.graph.fingerprint, cell.config.dataset.nic_neighbors])
                 return replace(cell, folder=self._folder("metrics", cell.config, key), cuts=())
@@ -115,11 +112,14 @@ class Planner:
             return replace(cell, missing=self.unavailable[error.file])
 
     def _training(self, cell: Cell) -> Cell:
-        config, experiment = cell.config, self.experiments.load(cell.config)
+        config = cell.config
+        experiment = Experiment.load(config, self.job.graphs)
         if not self.job.config.cluster:  # whose GPUs cannot be seen from its login node
             experiment.check()
-        key = result_key(config.tree, experiment.graph.fingerprint, describe_splits(experiment.splits))
-        trainings, source, apart = len(experiment.task.replicates), experiment.identity["source"], None
+        key = experiment.result_key
+        source = experiment.source.digest
+        trainings = len(experiment.task.replicates)
+        apart = None  # what sets the cell apart from a plain run of the same settings
         if config.sweep.active:
             from hetero_bench.search.space import Space
 
@@ -127,13 +127,15 @@ class Planner:
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
         elif self.study.view == "timing":
-            apart = [flatten(config.tree)[name] for name in EXECUTION_KEYS]
+            apart = [flatten(config.tree)[name] for name in TIMED_KEYS]
         folder = self._folder(config.model.name, config, key_of([key, source, apart]))
         if apart is None:
             # The first release did not record the source. Only its own models are known to be unchanged.
             sources = (source, None) if config.model.convention is None else (source,)
             folder = next((self._finished[key, s] for s in sources if (key, s) in self._finished), folder)
-        return replace(cell, folder=folder, trainings=trainings, work=trainings * _work(experiment))
+        return replace(
+            cell, folder=folder, trainings=trainings, work=trainings * _work(experiment), source=experiment.source
+        )
 
     def _folder(self, subject: str, config: Config, key: str) -> Path:
         return config.paths.output / CELLS / f"{slug(subject)}_{slug(config.dataset.name)}_{key}"
@@ -143,19 +145,10 @@ class Planner:
         """The plain runs that are there already, whichever command made them; of equal ones, the earliest."""
         results = sorted(read_results(self.job.config.paths.output, []), key=lambda result: -result.environment.started)
         return {
-            (result_key(result.config, result.dataset.fingerprint, dict(result.split)), result.source): result.folder
+            (key_of_result(result), result.source): result.folder
             for result in results
             if result.state == "complete" and result.sweep is None
         }
-
-
-def result_key(tree: Tree, fingerprint: str, split: Record) -> str:
-    """Equal for two configs that give the same result, however they name the data and the splits."""
-    everything = flatten(tree)
-    values = {key: value for key, value in scored_in(tree).items() if key.split(".")[0] not in ("dataset", "split")}
-    values |= {key: everything.get(key) for key in (*DATASET_KEYS, "train.seeds")}
-    numbers = {key: float(value) for key, value in values.items() if type(value) is int}  # 0 is 0.0
-    return key_of([values | numbers, fingerprint, split["hash"], split["indices"]])
 
 
 def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:

@@ -76,7 +76,7 @@ def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
     points = {
         (result.dataset, result.settings["split.name"]): tuned
         for result in results
-        if (tuned := result.cell.notes.get("tuned"))
+        if (tuned := result.cell.tuned.get("tuned"))
     }
     for (dataset, split), tuned in points.items():
         point = describe_point(tuned["best"])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from hetero_bench.analysis.comparison import grouped
 from hetero_bench.analysis.selection import best_on_validation
+from hetero_bench.records.result import SharedPoint
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.results import CellResult, scored
 
@@ -21,9 +22,9 @@ def at_shared_points(planner: Planner, searched: list[CellResult]) -> dict[Cell,
         sweeps = [run.result.sweep for run in runs if run.result.sweep]
         assert winner.sweep is not None
         counts = {state: sum(sweep.counts[state] for sweep in sweeps) for state in winner.sweep.counts}
-        tuned = counts | {"best": winner.sweep.best, "study": winner.sweep.study, "model": winner.model}
+        tuned = SharedPoint(**counts, best=winner.sweep.best, study=winner.sweep.study, model=winner.model)
         for result in rivals:
             cell = planner.cell(result.cell.values, winner.sweep.best)
             cuts = dict.fromkeys([*cell.cuts, *result.cell.cuts])
-            successors[result.cell] = replace(cell, notes={"tuned": tuned}, cuts=tuple(cuts))
+            successors[result.cell] = replace(cell, tuned=tuned, cuts=tuple(cuts))
     return successors

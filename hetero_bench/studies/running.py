@@ -1,43 +1,52 @@
-"""Running the cells that are missing, on this job's processes. Locks keep other jobs off a cell in hand."""
+"""Running the cells that are missing, on this job's processes. A lock keeps other jobs off a cell in hand."""
 
 import importlib
-import io
-import os
-import signal
-from collections import deque
-from collections.abc import Iterator
-from contextlib import redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, Timeout
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import file_lock
 from hetero_bench.base.interrupts import termination_as_interrupt
-from hetero_bench.base.processes import Ended, Workers
+from hetero_bench.running.dispatch import Parent, Workload, describe_error, dispatch
+from hetero_bench.running.graphs import Graphs
 from hetero_bench.running.job import Job
-from hetero_bench.running.old_sweep import worker_devices
 from hetero_bench.studies.cells import Cell
-from hetero_bench.terminal import count, note, warn
+from hetero_bench.terminal import collecting_warnings, count, note, warn
 from hetero_bench.terminal.progress import Progress
 
-# Workers ignore the signals of terminals and schedulers. This one, from their parent, is their Ctrl-C.
-STOP, STOP_SECONDS = signal.SIGUSR1, 20
-KILLED = "its process was killed, most likely for lack of memory. Lower sweep.workers."
+CLAIM = ".claim"
+STOP_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class Order:
+@dataclass(frozen=True, eq=False)
+class CellWork:
     cell: Cell
-    wait: bool = False  # for another job that has the cell in hand
+    graphs: Graphs
+    sharers: int
+    one_process: bool
 
-
-@dataclass(frozen=True)
-class Ending:
-    busy: bool = False
-    error: str = ""
-    warnings: tuple[str, ...] = ()
+    def run(self, device: str, parent: Parent) -> None:
+        """The parent is told each warning."""
+        cell = self.cell
+        assert cell.folder is not None
+        values: dict[str, object] = {"train.device": device}
+        if self.one_process and cell.config.sweep.active:
+            values["sweep.workers"] = 1
+        if self.one_process and cell.config.train.workers == "auto":
+            values["train.workers"] = 1
+        config = cell.config.with_values(values)
+        job = Job(config, cell.folder, cell.overrides, self.graphs, sharers=self.sharers, tuned=cell.tuned)
+        if cell.source:
+            cell.source.require_unchanged()
+        heard: list[str] = []
+        try:
+            with collecting_warnings(heard):
+                importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
+        finally:
+            for warning in heard:
+                parent.tell(warning)
 
 
 def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | None, str]:
@@ -45,88 +54,59 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     missing = {cell.folder: cell for cell in cells if cell.folder and cell.result() is None}
     if not missing:
         return {}
-    orders = deque(Order(cell) for cell in sorted(missing.values(), key=lambda cell: -cell.work))  # no long tail
-    devices = worker_devices(job.config, job.cores)[: 1 if alone else len(orders)]
+    waiting = sorted(missing.values(), key=lambda cell: -cell.work)  # the longest first, so that none ends alone
+    devices = job.devices[: 1 if alone else len(waiting)]
     note(f"{count(len(devices), 'worker')} on {', '.join(sorted(set(devices)))}")
-    run = _run_here if len(devices) == 1 else _run_in_processes
+    one_process = job.config.sweep.workers != "auto" and not alone
+    claims: dict[Cell, BaseFileLock] = {}
+    warned: set[str] = set()
     failed: dict[Path | None, str] = {}
-    done, warned = list[Cell](), set[str]()
-    with termination_as_interrupt(), Progress("Study", sum(1 + cell.work for cell in missing.values())) as progress:
-        for cell, ending in run(orders, devices, len(devices) * (job.sharers or 1)):
-            if ending.busy:
-                orders.extend([Order(cell, wait=True)] * (job.config.sweep.job == 0))
-                continue
-            if ending.error and cell.result() is None:
-                failed[cell.folder] = ending.error
-                warn(f"{cell.title} failed: {ending.error}")
-            for warning in sorted(set(ending.warnings) - warned):
-                warn(f"{cell.title}: {warning}")
-            warned.update(ending.warnings)
-            done.append(cell)
-            progress.update(sum(1 + cell.work for cell in done), f"{len(done)} of {count(len(missing), 'cell')}")
+
+    def take() -> CellWork | None:
+        for cell in list(waiting):
+            if claim := _claim(cell):
+                waiting.remove(cell)
+                if cell.result() is None:
+                    claims[cell] = claim
+                    sharers = len(devices) * (job.sharers or 1)
+                    return CellWork(cell, job.graphs.for_worker(cell.config), sharers, one_process)
+                claim.release()
+        return None
+
+    def hear(work: CellWork, warning: str) -> None:
+        if warning not in warned:
+            warned.add(warning)
+            warn(f"{work.cell.title}: {warning}")
+
+    def expects_more() -> bool:
+        return bool(waiting) and job.config.sweep.job == 0
+
+    workload = Workload(take, hear, expects_more, seconds_to_stop=STOP_SECONDS)
+    try:
+        with (
+            termination_as_interrupt(),
+            Progress("Study", sum(1 + cell.work for cell in waiting)) as progress,
+            closing(dispatch(workload, devices)) as endings,
+        ):
+            for ending in endings:
+                cell = ending.work.cell
+                claims.pop(cell).release()
+                if (ending.error or ending.lost) and cell.result() is None:
+                    failed[cell.folder] = describe_error(ending.error) if ending.error else ending.lost
+                    warn(f"{cell.title} failed: {failed[cell.folder]}")
+                done = set(missing.values()) - {*waiting, *claims}
+                progress.update(sum(1 + cell.work for cell in done), f"{len(done)} of {count(len(missing), 'cell')}")
+    finally:
+        for claim in claims.values():
+            claim.release()
     return failed
 
 
-def _run_here(orders: deque[Order], devices: list[str], sharers: int) -> Iterator[tuple[Cell, Ending]]:
-    while orders:
-        order = orders.popleft()
-        yield order.cell, _run_cell(order, devices[0], sharers)
-
-
-def _run_in_processes(orders: deque[Order], devices: list[str], sharers: int) -> Iterator[tuple[Cell, Ending]]:
-    unstarted, idle = list(devices), dict[Connection, str]()
-    running: dict[Connection, tuple[Cell, str]] = {}
-    with Workers() as workers:
-        try:
-            while orders or running:
-                while orders and (idle or unstarted):
-                    if not idle:
-                        device = unstarted.pop()
-                        idle[workers.start(_serve, device, sharers)] = device
-                    (pipe, device), order = idle.popitem(), orders.popleft()
-                    running[pipe] = order.cell, device
-                    with suppress(OSError):  # a dead worker is reported by its `Ended`
-                        pipe.send(order)
-                for pipe, message in workers.receive():
-                    cell, device = running.pop(pipe) if pipe in running else (None, idle.pop(pipe))
-                    if isinstance(message, Ended):
-                        unstarted.append(device)
-                        message = Ending(error=KILLED)
-                    else:
-                        idle[pipe] = device
-                    if cell:
-                        yield cell, message
-        except KeyboardInterrupt:
-            busy = [workers.processes[pipe] for pipe in running.keys() & workers.processes.keys()]
-            for process in busy:
-                with suppress(ProcessLookupError):
-                    os.kill(process.pid, STOP)
-            for process in busy:
-                process.join(STOP_SECONDS)  # while it records the interruption
-            raise
-
-
-def _serve(pipe: Connection, device: str, sharers: int) -> None:
-    signal.signal(STOP, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        while True:
-            pipe.send(_run_cell(pipe.recv(), device, sharers))
-
-
-def _run_cell(order: Order, device: str, sharers: int) -> Ending:
-    cell, folder = order.cell, order.cell.folder
-    assert folder is not None
-    folder.mkdir(parents=True, exist_ok=True)
-    config = cell.config.with_values({"train.device": device})
-    output, ending = io.StringIO(), Ending()
+def _claim(cell: Cell) -> BaseFileLock | None:
+    assert cell.folder is not None
+    claim = file_lock(cell.folder / CLAIM)
     try:
-        with FileLock(folder / ".lock", blocking=order.wait), redirect_stdout(output), redirect_stderr(output):
-            if cell.result() is None:
-                command = importlib.import_module(f"hetero_bench.commands.{config.command}")
-                command.run(Job(config, folder, cell.overrides, str(folder), sharers, notes=cell.notes))
+        claim.acquire(blocking=False)
     except Timeout:
-        return Ending(busy=True)
-    except UserError as error:
-        ending = Ending(error=str(error))
-    lines = output.getvalue().splitlines()
-    return replace(ending, warnings=tuple(line[9:] for line in lines if line.startswith("warning: ")))
+        return None
+    return claim

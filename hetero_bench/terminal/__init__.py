@@ -1,15 +1,20 @@
 """What the user reads. Results go to standard output; progress and warnings to standard error."""
 
 import sys
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
 
 from rich.console import Console
 from rich.text import Text
 
+_collectors: list[list[str]] = []
+
 
 def console(stderr: bool = False) -> Console:
     """Labels are the user's text, never markup; and a path or link is never broken over lines."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
 
 
 def note(message: str) -> None:
@@ -17,7 +22,22 @@ def note(message: str) -> None:
 
 
 def warn(message: str) -> None:
-    note(f"warning: {message}")
+    if _collectors:
+        _collectors[-1].append(message)
+    else:
+        note(f"warning: {message}")
+
+
+@contextmanager
+def collecting_warnings(heard: list[str]) -> Iterator[None]:
+    """Show nothing during the block, and add its warnings to `heard`."""
+    _collectors.append(heard)
+    try:
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            yield
+    finally:
+        _collectors.pop()
 
 
 def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:

@@ -1,14 +1,38 @@
-"""Progress with the time left: a bar on a terminal, and a plain line now and then in a log."""
+"""Progress with the time left: a bar on a terminal or in a notebook, and a plain line now and then in a log."""
 
+import html
 import sys
 import time
-from typing import Self
+from typing import Any, Self
 
 from rich import progress as rich
 
 from hetero_bench.terminal import console, duration, note
 
 LINE_SECONDS, LONGEST_SILENCE = 5, 120
+FRAME_SECONDS = 0.2
+
+
+class NotebookBar:
+    """HTML's own bar, which every Jupyter front end renders without a widget extension."""
+
+    def __init__(self, title: str) -> None:
+        from IPython.display import display
+
+        self.title = title
+        self.shown = display(self._content(0, "starting"), raw=True, display_id=True)
+
+    def show(self, share: float, status: str) -> None:
+        self.shown.update(self._content(share, status), raw=True)
+
+    def _content(self, share: float, status: str) -> dict[str, str]:
+        bar = f'{html.escape(self.title)} <progress value="{share:.3f}"></progress> {html.escape(status)}'
+        return {"text/html": bar, "text/plain": f"{self.title}: {status}"}
+
+
+def in_notebook() -> bool:
+    ipython: Any = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 class Progress:
@@ -17,8 +41,10 @@ class Progress:
         # The pace is measured from the first report, so that start-up time does not distort it.
         self.first: tuple[float, float] | None = None
         self.done_before = done
+        self.share = done / total
         self.started = time.monotonic()
         self.next_line = self.started + LINE_SECONDS
+        self.next_frame = self.started
         self.bar = rich.Progress(
             rich.TextColumn("{task.description}", markup=False),
             rich.BarColumn(),
@@ -27,15 +53,21 @@ class Progress:
             transient=True,
             redirect_stdout=False,
             refresh_per_second=4,
-            disable=not sys.stderr.isatty(),
+            disable=not sys.stderr.isatty() or in_notebook(),
         )
+        self.notebook: NotebookBar | None = None
         self.task = self.bar.add_task(title, total=total, completed=int(done), status="starting")
 
     def __enter__(self) -> Self:
         self.bar.start()
+        if in_notebook():
+            self.notebook = NotebookBar(self.title)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None = None, *_: object) -> None:
+        if self.notebook:
+            ending = "stopped after" if error else "done in"
+            self.notebook.show(self.share if error else 1, f"{ending} {duration(time.monotonic() - self.started)}")
         if not self.bar.disable:  # stopping a disabled bar prints an empty line
             self.bar.stop()
 
@@ -43,13 +75,18 @@ class Progress:
         now = time.monotonic()
         if self.first is None and done > self.done_before:
             self.first = now, done
-        status = [f"{done / self.total:.0%}", detail]
+        self.share = done / self.total
+        status = [f"{self.share:.0%}", detail]
         if self.first and done > self.first[1]:
             left = (self.total - done) * (now - self.first[0]) / (done - self.first[1])
             status.append(f"{duration(left)} left")
         text = ", ".join(filter(None, status))
         self.bar.update(self.task, completed=done, status=text)
-        if self.bar.disable and now >= self.next_line:
+        if self.notebook:
+            if now >= self.next_frame:
+                self.notebook.show(self.share, text)
+                self.next_frame = now + FRAME_SECONDS
+        elif self.bar.disable and now >= self.next_line:
             note(f"{self.title}: {text}")
             self.next_line = now + min(LONGEST_SILENCE, max(LINE_SECONDS, (now - self.started) / 4))
 

@@ -56,7 +56,7 @@ def test_random_edges_seldom_seem_to_help(tmp_path):
     verdicts = []
     with initialize_config_dir(str(builtin.CONF), version_base="1.3"):  # once: Hydra takes longer than these trainings
         config = parse(compose("config", ["command=diagnose", *words]), tmp_path)
-        job = Job(config, tmp_path, words, composer=Composer("config", tmp_path))
+        job = Job.of(config, tmp_path, words, composer=Composer("config", tmp_path))
         for seed in range(20):
             graph = Synthetic(num_nodes=100, num_classes=2, seed=seed).generate()
             edges = np.random.default_rng(seed).integers(100, size=(300, 2))

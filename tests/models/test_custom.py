@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from hetero_bench.running.source_code import source_hash
+from hetero_bench.running.source_code import Source
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 from tests.config.test_recipes import configure
@@ -152,8 +152,8 @@ def test_the_source_hash_follows_the_users_imports(cli):
     (cli.cwd / "outer.py").write_text("from inner import Layer\nclass Net: ...")
     (cli.cwd / "inner.py").write_text("class Layer: ...")
     classes = [__import__("outer").Net]
-    before = source_hash(classes)
+    before = Source.of(classes).digest
     (cli.cwd / "nets.py").write_text("unrelated = True")
-    assert source_hash(classes) == before
+    assert Source.of(classes).digest == before
     (cli.cwd / "inner.py").write_text("class Layer: edited = True")
-    assert source_hash(classes) != before
+    assert Source.of(classes).digest != before

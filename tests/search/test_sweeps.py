@@ -6,11 +6,8 @@ import numpy as np
 import optuna
 import pandas as pd
 import pytest
-import torch
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from hetero_bench.running.old_sweep import worker_devices
-from tests.config.test_recipes import configure
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result
 
@@ -118,7 +115,8 @@ def test_pruning_stops_hopeless_trials(cli):
 def test_trials_that_fail_are_recorded_and_the_rest_go_on(cli):
     faults = "+sweep.space.model.fault=[raises,memory,diverges,killed,none]"
     (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\nmodel: {fault: none}")
-    job = cli("--config-dir", ".", "--config-name", "mine", *TINY, *FAULTY, faults)
+    job = cli("--config-dir", ".", "--config-name", "mine", *TINY, *FAULTY, faults, code=1)
+    assert "The machine lost 1 trial" in job.err
     trials = trials_of(job.folder).set_index("model.fault")
     for fault, cause in {
         "raises": "a bug",
@@ -136,14 +134,6 @@ def test_if_every_trial_fails_so_does_the_command(cli):
     job = cli(*UNTRACKED, *FAULTY, "+model.fault=diverges", GRID[0], code=1)
     assert "No trial finished" in job.err
     assert job.result["sweep"]["failed"] == 3
-
-
-def test_workers_are_spread_over_the_gpus(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert worker_devices(configure("sweep=cagnn"), cores=8) == ["cuda:0", "cuda:1"]
-    assert worker_devices(configure("sweep=cagnn", "sweep.workers=3"), cores=8) == ["cuda:0", "cuda:1", "cuda:0"]
-    assert worker_devices(configure("sweep=cagnn", "train.device=cpu"), cores=3) == ["cpu"] * 3
 
 
 def test_the_study_opens_in_optuna_dashboard(cli):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from hetero_bench.running.replicates import run_plan
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.replay import Replayed
-from hetero_bench.training.workers import run_plan
 from tests.toys import MODELS, factory, small_graph, small_task
 
 pytestmark = [pytest.mark.cuda, pytest.mark.filterwarnings("error:The epoch cannot be a CUDA graph")]

@@ -1,0 +1,254 @@
+"""The one loop that hands work to workers: a run's stacks, a sweep's trials and a study's cells.
+
+A worker that crashes or meets a CUDA error is replaced, since such an error spoils its process for good. Its work is
+tried once more, on another device if there is one. A GPU that keeps failing gets no more work.
+"""
+
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any, Generic, Protocol, TypeVar
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.processes import Ended, WorkerError, Workers, is_worker, portable
+from hetero_bench.training.machine import is_device_fault
+
+POLL_SECONDS = 1.0
+FAILURES_TO_RETIRE = 2  # of different work, in a row: one bad piece of work says nothing of the GPU
+KILLED = "its process was killed, most likely for lack of memory"
+
+
+class Parent(Protocol):
+    """How running work reaches the `hear` of its `Workload`."""
+
+    def tell(self, message: Any) -> None: ...
+
+    def ask(self, message: Any) -> Any: ...
+
+
+class Work(Protocol):
+    def run(self, device: str, parent: Parent) -> Any: ...
+
+
+W = TypeVar("W", bound=Work)
+
+
+@dataclass(frozen=True)
+class Ending(Generic[W]):
+    """With the work's `answer`, or the `error` that it raised, or why the machine `lost` it twice."""
+
+    work: W
+    answer: Any = None
+    error: Exception | None = None
+    lost: str = ""
+
+
+@dataclass(frozen=True)
+class Workload(Generic[W]):
+    take: Callable[[], W | None]  # work for an idle worker, if there is any now
+    hear: Callable[[W, Any], Any] = lambda work, message: None
+    expects_more: Callable[[], bool] = lambda: False  # though none runs here, as when other jobs hold the rest
+    before_start: Callable[[], None] = lambda: None  # of each worker
+    seconds_to_stop: float = 0  # that running work gets to record an interruption
+
+
+def dispatch(workload: Workload[W], devices: Sequence[str], isolated: bool = False) -> Generator[Ending[W], None, None]:
+    """Run the work with one worker for each of `devices`, and yield each piece as it ends.
+
+    One worker on a CPU is this process, unless it is to be `isolated`. A worker of an outer loop is isolated already.
+    """
+    if len(devices) == 1 and (is_worker() or (devices[0] == "cpu" and not isolated)):
+        yield from _run_here(workload, devices[0])
+    else:
+        yield from _Pool(workload, devices).run()
+
+
+def describe_error(error: Exception) -> str:
+    """In one line, for work whose failure does not stop the rest."""
+    is_named = isinstance(error, UserError | WorkerError)
+    return (str(error) if is_named else f"{type(error).__name__}: {error}").partition("\n")[0]
+
+
+def _run_here(workload: Workload[W], device: str) -> Iterator[Ending[W]]:
+    while (work := workload.take()) or workload.expects_more():
+        if work is None:
+            time.sleep(POLL_SECONDS)
+            continue
+        try:
+            ending = Ending(work, work.run(device, _SameProcess(workload, work)))
+        except Exception as error:
+            if is_device_fault(error):  # for the outer loop, which replaces this process
+                raise
+            ending = Ending(work, error=error)
+        yield ending
+
+
+@dataclass(frozen=True)
+class _SameProcess:
+    workload: Workload[Any]
+    work: Work
+
+    def ask(self, message: Any) -> Any:
+        return self.workload.hear(self.work, message)
+
+    tell = ask
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt(Generic[W]):
+    work: W
+    failed_on: str | None = None  # the device of the attempt before
+
+
+@dataclass(eq=False)
+class _Seat(Generic[W]):
+    """A worker's place. Its process starts when there is work for it."""
+
+    device: str
+    pipe: Connection | None = None
+    attempt: _Attempt[W] | None = None
+
+
+class _Pool(Generic[W]):
+    def __init__(self, workload: Workload[W], devices: Sequence[str]) -> None:
+        self.workload, self.workers = workload, Workers()
+        self.seats = [_Seat[W](device) for device in devices]
+        self.retries: list[_Attempt[W]] = []
+        self.failures: dict[str, list[W]] = defaultdict(list)  # on each device, since its last success
+        self.retired: set[str] = set()
+        self.warned: set[str] = set()
+
+    def run(self) -> Iterator[Ending[W]]:
+        with self.workers:
+            try:
+                while self._hand_out() or self.workload.expects_more():
+                    for pipe, message in self.workers.receive(POLL_SECONDS):
+                        seat = next(seat for seat in self.seats if seat.pipe is pipe)
+                        yield from self._handle(seat, message)
+            except (KeyboardInterrupt, GeneratorExit):
+                if self.workload.seconds_to_stop:
+                    busy = [seat.pipe for seat in self.seats if seat.pipe and seat.attempt]
+                    self.workers.interrupt(busy, self.workload.seconds_to_stop)
+                raise
+
+    def _hand_out(self) -> bool:
+        """Give work to each idle worker, and say whether any is busy."""
+        usable = [seat for seat in self.seats if seat.device not in self.retired]
+        has_one_device = len({seat.device for seat in usable}) == 1
+        for seat in sorted(usable, key=lambda seat: seat.pipe is None):  # those that have a process come first
+            if seat.attempt:
+                continue
+            retry = next((retry for retry in self.retries if has_one_device or retry.failed_on != seat.device), None)
+            if retry:
+                self.retries.remove(retry)
+                self._begin(seat, retry)
+            elif work := self.workload.take():
+                self._begin(seat, _Attempt(work))
+        return any(seat.attempt for seat in self.seats)
+
+    def _begin(self, seat: _Seat[W], attempt: _Attempt[W]) -> None:
+        if seat.pipe is None:
+            self.workload.before_start()
+            seat.pipe = self.workers.start(_serve, seat.device)
+        seat.attempt = attempt
+        self.workers.send(seat.pipe, attempt.work)
+
+    def _handle(self, seat: _Seat[W], message: Any) -> Iterator[Ending[W]]:
+        assert seat.pipe is not None
+        if isinstance(message, _Warning):
+            self._warn(message.text)
+        elif seat.attempt is None:  # all else that an idle worker can do is die
+            seat.pipe = None
+        elif isinstance(message, _Message):
+            reply = self.workload.hear(seat.attempt.work, message.content)
+            if message.wants_reply:
+                self.workers.send(seat.pipe, reply)
+        elif isinstance(message, _Answer):
+            work, seat.attempt = seat.attempt.work, None
+            self.failures[seat.device].clear()
+            yield Ending(work, message.value, message.error)
+        elif isinstance(message, Ended):
+            yield from self._replace(seat, KILLED)
+        else:
+            self.workers.end(seat.pipe)
+            yield from self._replace(seat, message.cause)
+
+    def _replace(self, seat: _Seat[W], cause: str) -> Iterator[Ending[W]]:
+        attempt, device = seat.attempt, seat.device
+        assert attempt is not None
+        seat.pipe = seat.attempt = None
+        if attempt.failed_on is None:
+            self._warn(f"A worker on {device} failed: {cause}. Its work is tried again.")
+            self.retries.append(_Attempt(attempt.work, device))
+        else:
+            yield Ending(attempt.work, lost=cause)
+
+        failures = self.failures[device]
+        if not any(work is attempt.work for work in failures):
+            failures.append(attempt.work)
+        if device != "cpu" and len(failures) >= FAILURES_TO_RETIRE:
+            self.retired.add(device)
+            if all(seat.device in self.retired for seat in self.seats):
+                raise UserError(
+                    f"Every GPU keeps failing, {device} last: {cause}. What is finished is kept. "
+                    "Run this again on another machine, or with train.device=cpu."
+                )
+            self._warn(f"{device} keeps failing, and gets no more work.")
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warned:
+            self.warned.add(text)
+            warnings.warn(text, stacklevel=1)
+
+
+# What follows runs in a worker, which sends one of these four.
+
+
+@dataclass(frozen=True)
+class _Message:
+    content: Any
+    wants_reply: bool
+
+
+@dataclass(frozen=True)
+class _Warning:
+    text: str
+
+
+@dataclass(frozen=True)
+class _Answer:
+    value: Any = None
+    error: Exception | None = None
+
+
+@dataclass(frozen=True)
+class _Fault:
+    cause: str
+
+
+@dataclass(frozen=True)
+class _ThroughPipe:
+    pipe: Connection
+
+    def tell(self, message: Any) -> None:
+        self.pipe.send(_Message(message, wants_reply=False))
+
+    def ask(self, message: Any) -> Any:
+        self.pipe.send(_Message(message, wants_reply=True))
+        return self.pipe.recv()
+
+
+def _serve(pipe: Connection, device: str) -> None:
+    warnings.showwarning = lambda message, *_, **__: pipe.send(_Warning(str(message)))
+    while True:
+        work = pipe.recv()
+        try:
+            pipe.send(_Answer(work.run(device, _ThroughPipe(pipe))))
+        except Exception as error:
+            if is_device_fault(error):
+                pipe.send(_Fault(str(error).strip().partition("\n")[0].rstrip(".")))
+            else:
+                pipe.send(_Answer(error=portable(error)))

@@ -1,0 +1,84 @@
+"""When two pieces of work are the same: their scored settings, data, splits and code. Labels and paths do not count.
+
+The keys name folders that users keep, so each must stay what it was in every release.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from hetero_bench.config.protocol import scored_in
+from hetero_bench.config.schema import Config, Tree, flatten
+from hetero_bench.data.own.settings import PATH_KEYS
+from hetero_bench.records.result import Result
+
+Identity = dict[str, Any]
+
+# In a result's key, the fingerprint stands for all other `dataset.*` keys.
+DATASET_KEYS = ("dataset.score", "dataset.relations", "dataset.nic_neighbors")
+# A timing is only valid for the way in which it was run.
+TIMED_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay")
+DIFFERENCES = {"source": "the model's code", "fingerprint": "the data"}
+
+
+def key_of(values: Any) -> str:
+    """A short name for plain values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def replicate_identity(tree: Tree, fingerprint: str, splits_hash: str, source: str) -> Identity:
+    """All that decides one replicate's scores, and where the user's files were. Compare it through `portable`."""
+    return scored_in(tree) | {"fingerprint": fingerprint, "splits": splits_hash, "source": source}
+
+
+def portable(identity: Identity) -> Identity:
+    """Without the paths of the user's files. Release d734159 kept them in its keys."""
+    paths = ["dataset.args.root"]
+    if identity.get("dataset.format") == "files":
+        paths += [f"dataset.{key}" for key in PATH_KEYS]
+    return {key: value for key, value in identity.items() if key not in paths}
+
+
+def sweep_identity(replicate: Identity, config: Config, space: dict[str, Any]) -> Identity:
+    """`sweep.trials`, `sweep.select` and `train.seeds` are not in it: they reuse the same trials."""
+    sweep = config.sweep
+    pruners = {"median": ["median", sweep.prune_every], "halving": ["halving"]}
+    return replicate | {"space": space, "sampler": sweep.sampler, "pruner": pruners.get(str(sweep.pruner))}
+
+
+def unseen_differences(one: Identity, other: Identity) -> list[str] | None:
+    """What differs between two identities with the same settings; None if a setting does."""
+    if one.get("fingerprint") == other.get("fingerprint"):  # other data under another path is simply another graph
+        one, other = portable(one), portable(other)
+    differing = {key for key in one.keys() | other.keys() if one.get(key) != other.get(key)}
+    if "fingerprint" in differing:  # random splits follow from the data
+        differing.discard("splits")
+    if differing - DIFFERENCES.keys():
+        return None
+    return [words for key, words in DIFFERENCES.items() if key in differing]
+
+
+def result_key(tree: Tree, fingerprint: str, splits_hash: str, indices: list[int]) -> str:
+    """Equal for two configs that give the same result with the same code, however they name the data and splits."""
+    everything = flatten(tree)
+    values = {key: value for key, value in scored_in(tree).items() if key.split(".")[0] not in ("dataset", "split")}
+    values |= {key: everything.get(key) for key in (*DATASET_KEYS, "train.seeds")}
+    numbers = {key: float(value) for key, value in values.items() if type(value) is int}  # 0 is 0.0
+    return key_of([values | numbers, fingerprint, splits_hash, indices])
+
+
+def key_of_result(result: Result) -> str:
+    return result_key(result.config, result.dataset.fingerprint, result.split.hash, result.split.indices)
+
+
+def job_key(result: Result) -> str:
+    """Equal for two jobs whose results could take each other's place, labels and all. A running one has it too."""
+    if result.sweep:
+        return result.id
+    return key_of([key_of_result(result), result.source, result.model, result.dataset.name])
+
+
+def sweep_id(ledger_id: str, config: Config, trials: int) -> str:
+    """The same for every job that resumes a sweep, wherever the output folder is moved."""
+    labels = [config.model.name, config.dataset.name, config.sweep.name]
+    return key_of([ledger_id, labels, trials, config.sweep.select, config.train.seeds])

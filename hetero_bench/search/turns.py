@@ -1,0 +1,26 @@
+"""What a sweep's workers are asked to train, and what they answer. They need no Optuna."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Point = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A point that is due to be trained, for a `share` of its epochs."""
+
+    slot: int
+    point: Point
+    share: float = 1.0
+    number: int | None = None  # of its Optuna trial, once it has one
+
+
+@dataclass(frozen=True)
+class TurnEnd:
+    """With a validation score for each split, or pruned, or with an error."""
+
+    val_by_split: dict[int, float] = field(default_factory=dict)
+    pruned: bool = False
+    error: str = ""
+    epochs: int = 0  # trained, over all splits
