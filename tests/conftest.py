@@ -15,7 +15,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require",
         default="",
-        help="fail instead of skipping without these: data, slurm, browser, latex, cuda, stand-in, separated by commas",
+        help="fail instead of skipping without these, with commas: data, slurm, postgres, browser, latex, cuda, stand-in",
     )
 
 

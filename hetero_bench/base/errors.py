@@ -18,4 +18,5 @@ def suggest(wrong: str, options: Iterable[str], prefix: str = "") -> str:
 
 def listing(names: Sequence[str], most: int = 8) -> str:
     shown = ", ".join(name if len(name) <= 40 else f"{name[:39]}…" for name in names[:most])
-    return " ".join(shown.split()) + f" and {len(names) - most:,} more" * (len(names) > most)
+    shown = " ".join(shown.split())
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

@@ -6,7 +6,7 @@ from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data import relations
 from hetero_bench.data.families import with_all_levels
 from hetero_bench.running.job import Job
-from hetero_bench.terminal import count, warn
+from hetero_bench.terminal import count, say, warn
 
 
 def run(job: Job) -> None:
@@ -19,7 +19,7 @@ def run(job: Job) -> None:
 
     if not datasets[0].reader.files():  # PyG fetches its own, and the others have nothing to fetch
         graph, _ = job.graphs.load(job.config)
-        print(f"{job.config.dataset.name} is ready, with {count(graph.num_nodes, 'node')}")
+        say(f"{job.config.dataset.name} is ready, with {count(graph.num_nodes, 'node')}")
         return
 
     failed = []
@@ -35,7 +35,7 @@ def run(job: Job) -> None:
             warn(str(error))
             failed.append(dataset.name)
         else:
-            print(f"{dataset.name}: {count(len(names), 'file')} verified, {size / 1e6:.1f} MB")
-    print(f"The data folder is {job.data.root}")
+            say(f"{dataset.name}: {count(len(names), 'file')} verified, {size / 1e6:.1f} MB")
+    say(f"The data folder is {job.data.root}")
     if failed:
         raise UserError(f"Still missing: {', '.join(failed)}. See the warnings above, then run this again.")

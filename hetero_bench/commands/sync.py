@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.running.job import Job
-from hetero_bench.terminal import count, warn
+from hetero_bench.terminal import count, note, say, warn
 from hetero_bench.tracking.store import Store
 from hetero_bench.tracking.sync import sync
 
@@ -26,4 +26,8 @@ def import_results(store: Store, root: Path, experiment: str | None = None, only
     synced = sync(store, root, experiment, only_enabled)
     for reason in synced.skipped:
         warn(f"Skipped a folder: {reason}")
-    print(f"Imported {count(synced.imported, 'result')} into {store.location}; {synced.present} already there")
+    for name, number in synced.deleted.items():
+        note(f"Left out {count(number, 'result')} of the experiment '{name}', which is deleted in MLflow")
+    if synced.killed:
+        note(f"Marked {count(synced.killed, 'run')} as killed, since no job is at work there")
+    say(f"Imported {count(synced.imported, 'result')} into {store.location}; {synced.present} already there")

@@ -1,24 +1,46 @@
 """What the user reads. Results go to standard output; progress and warnings to standard error."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 from rich.text import Text
+
+# Control characters but for tab and newline, which can drive a terminal, and those that reverse the text after them.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _collectors: list[list[str]] = []
 
 
+def printable(text: str) -> str:
+    """Users' text with each control character spelled out, as in \\x1b."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0]).strip("'"), text)
+
+
+class _TextOnlyConsole(Console):
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else Segment(printable(segment.text), segment.style)
+
+
 def console(stderr: bool = False) -> Console:
-    """Labels are the user's text, never markup; and a path or link is never broken over lines."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False)
+    """Labels are the user's text, never markup or an escape sequence; and a path is never broken over lines."""
+    return _TextOnlyConsole(
+        stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True, force_jupyter=False
+    )
+
+
+def say(message: str) -> None:
+    print(printable(message), flush=True)
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
@@ -42,7 +64,8 @@ def collecting_warnings(heard: list[str]) -> Iterator[None]:
 
 def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
     """A heading, then labels and values in two columns."""
-    rows, out = list(rows), console()
+    rows = list(rows)
+    out = console()
     width = max(len(label) for label, _ in rows)
     out.print(Text(title, style="bold"))
     for label, value in rows:
@@ -52,10 +75,14 @@ def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
 def duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

@@ -1,24 +1,84 @@
 """What MLflow is told about a result: its names, params and metrics."""
 
-import math
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import show
-from hetero_bench.config.protocol import EXECUTION_KEYS, SCORED_SECTIONS
+from hetero_bench.config.overrides import override_key, override_section, override_value
+from hetero_bench.config.protocol import EXECUTION_KEYS, LABEL_KEYS, SCORED_SECTIONS
 from hetero_bench.config.schema import flatten
+from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.records.formats import read_arrays
-from hetero_bench.records.result import Result
-from hetero_bench.records.trials import Trial, describe_point
+from hetero_bench.records.result import RESULT, Result
+from hetero_bench.records.trials import TRIALS, Trial, describe_point, read_trials
 
+STATUS = {"complete": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
+CURVES = ("train_loss", "val_loss", "val_score")
 CURVE_POINTS = 100  # logging every epoch would take seconds and megabytes a run
+NAME_LENGTH, PARAM_LENGTH = 250, 6000  # MLflow's limits
+LATEST_TIME = 2**35  # in seconds: the year 3058
+
+# The user's files may be moved. The fingerprint says whether they hold the same graph.
+PATH_PARAMS = {f"dataset.{key}" for key in (*PATH_KEYS, "args.root")}
+NAMED_SECTIONS = (*SCORED_SECTIONS, "recipe", "sweep")
+UNNAMED_KEYS = {*LABEL_KEYS, *EXECUTION_KEYS, *PATH_PARAMS, "sweep.job", "sweep.jobs", "sweep.workers"}
+VALUE_LENGTH = 20  # in a run's name
 
 Metrics = dict[str, float | None]
 
 
 def run_name(result: Result) -> str:
     return result.title + (", tuned" if result.sweep else "")
+
+
+def full_name(result: Result) -> str:
+    """With the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`."""
+    typed = {override_key(override): override_value(override) for override in result.overrides}
+    searched = result.sweep.keys if result.sweep else []
+    changed = {key: None for key in result.recipe.changed if key not in typed and key not in searched}  # in a file
+    words = []
+    for key, typed_value in (typed | changed).items():
+        value = show(result.settings.get(key, typed_value))
+        if override_section(key) in NAMED_SECTIONS and key not in UNNAMED_KEYS and not _shows(result, key, value):
+            short_key = re.sub(r"^(sweep\.space\.)?(train|model)\.", "", key)
+            short_value = value if len(value) <= VALUE_LENGTH else f"{value[: VALUE_LENGTH - 1]}…"
+            words.append(f"{short_key}={short_value}")
+    return f"{run_name(result)}, {' '.join(words)}" if words else run_name(result)
+
+
+def _shows(result: Result, key: str, value: str) -> bool:
+    """Whether the model's or the data set's label says this already."""
+    section, _, name = key.partition(".")
+    label = _labels(result).get(section)
+    if label is None:
+        return False
+    if not name:
+        return value in ("custom", "files", "pyg") or label.partition("-")[0] == value
+    if name == "_target_":
+        return value.rpartition(".")[2] in label
+    if name.startswith("args."):
+        return value in label
+    return f"-{name.rpartition('.')[2]}_{value}" in label
+
+
+def check(result: Result) -> None:
+    """Refuse a folder that could be logged only in part."""
+    environment = result.environment
+    times = _is_time(environment.started) and _is_time(environment.ended)
+    if not (times and result.state in STATUS and re.fullmatch(r"\w+", result.id)):
+        raise UserError(
+            f"{result.folder / RESULT} has an impossible id, state or time. Restore it, or run its job again."
+        )
+    for path in result.folder.iterdir():
+        if path.is_file() and not os.access(path, os.R_OK):
+            raise UserError(f"{path} cannot be read. Correct its permissions.")
+    list(curves(result))
+    trials(result)
 
 
 def params(result: Result) -> dict[str, str]:
@@ -35,7 +95,7 @@ def params(result: Result) -> dict[str, str]:
         values |= {"sweep": sweep.name, "sweep.select": sweep.select}
         if sweep.select == "per_split":
             values |= dict.fromkeys(sweep.keys, "per split")
-    return {key: show(value) for key, value in values.items() if key not in EXECUTION_KEYS}
+    return _as_params({key: value for key, value in values.items() if key not in EXECUTION_KEYS})
 
 
 def metrics(result: Result) -> Metrics:
@@ -50,14 +110,29 @@ def metrics(result: Result) -> Metrics:
 
 def curves(result: Result) -> Iterator[tuple[str, float, int]]:
     """(name, value, epoch): the mean over the replicates still running, at evenly spaced epochs."""
-    if result.state == "interrupted" or not (result.folder / "curves.npz").exists():
+    path = result.folder / "curves.npz"
+    if result.state == "interrupted" or not path.exists():
         return  # a requeued job would lay a second curve over the first
-    arrays = read_arrays(result.folder / "curves.npz")
-    for name in ("train_loss", "val_loss", "val_score"):
-        epochs = arrays[name].shape[1]
+    arrays = read_arrays(path)
+    for name in CURVES:
+        curve = arrays.get(name)
+        if curve is None or curve.ndim != 2 or curve.dtype.kind != "f":
+            raise UserError(f"{path} is damaged: it has no table {name}. Restore it, or delete it.")
+        epochs = curve.shape[1]
         for epoch in np.linspace(0, epochs - 1, min(epochs, CURVE_POINTS)).round().astype(int).tolist():
-            if values := [value for value in arrays[name][:, epoch].tolist() if math.isfinite(value)]:
+            if values := curve[np.isfinite(curve[:, epoch]), epoch].tolist():
                 yield name.replace("score", result.score), sum(values) / len(values), epoch
+
+
+def trials(result: Result) -> list[Trial]:
+    path = result.folder / TRIALS
+    found = read_trials(path) if path.exists() else []
+    for trial in found:
+        if trial.state not in STATUS or not (_is_time(trial.started) and _is_time(trial.started + trial.seconds)):
+            raise UserError(
+                f"{path} is damaged at trial {trial.number}. Run its sweep again, which trains nothing twice."
+            )
+    return found
 
 
 def trial_name(result: Result, trial: Trial) -> str:
@@ -67,7 +142,7 @@ def trial_name(result: Result, trial: Trial) -> str:
 
 
 def trial_params(result: Result, trial: Trial) -> dict[str, str]:
-    return {key: show(value) for key, value in (_labels(result) | trial.point).items()}
+    return _as_params(_labels(result) | trial.point)
 
 
 def trial_metrics(result: Result, trial: Trial) -> Metrics:
@@ -78,3 +153,12 @@ def trial_metrics(result: Result, trial: Trial) -> Metrics:
 
 def _labels(result: Result) -> dict[str, str]:
     return {"model": result.model, "dataset": result.dataset.name}
+
+
+def _as_params(values: Mapping[str, Any]) -> dict[str, str]:
+    """Cut as MLflow cuts them, so that they equal what it has stored."""
+    return {key: show(value)[:PARAM_LENGTH] for key, value in values.items()}
+
+
+def _is_time(seconds: float) -> bool:
+    return 0 <= seconds < LATEST_TIME

@@ -7,17 +7,38 @@ from typing import TYPE_CHECKING, Any
 
 from hetero_bench.records.formats import FORMAT
 from hetero_bench.records.result import Result
-from hetero_bench.records.trials import TRIALS, Trial, read_trials
+from hetero_bench.records.trials import Trial
 from hetero_bench.tracking import entries
 from hetero_bench.tracking.store import Store
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
-STATUS = {"complete": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
 # These tie a run to a result: its `id`, and when the version of it that the store holds had ended.
 ID_TAG, ENDED_TAG = "hetero_bench.id", "hetero_bench.ended"
+# These lead from a run to its job's lock: which output folder, and the job's folder within it.
+OWNER_TAG, FOLDER_TAG = "hetero_bench.output", "hetero_bench.folder"
 TRIAL_TAG, PARENT_TAG = "hetero_bench.trial", "mlflow.parentRunId"
+
+
+def run_of(result: Result, runs: "Iterable[Run]") -> "Run | None":
+    """Of the runs with this result's id, the one that can hold it: MLflow's params cannot be changed."""
+    params = {key: value for key, value in entries.params(result).items() if key not in entries.PATH_PARAMS}
+    for run in runs:
+        if all(params.get(key, value) == value for key, value in run.data.params.items()):
+            return run
+    return None
+
+
+def is_current(run: "Run", result: Result) -> bool:
+    """Whether the run is deleted, or holds this result already, or a later or more finished one."""
+    if run.info.lifecycle_stage != "active":
+        return True
+    if ENDED_TAG not in run.data.tags:
+        return False
+    if (run.info.status == "FINISHED") != (result.state == "complete"):
+        return run.info.status == "FINISHED"
+    return float(run.data.tags[ENDED_TAG]) >= result.environment.ended
 
 
 class Mirror:
@@ -27,53 +48,48 @@ class Mirror:
     """
 
     def __init__(self, store: Store, experiment: str, result: Result, respect_deletion: bool = False) -> None:
-        self.store, self.client, self.result = store, store.client, result
+        self.store = store
+        self.client = store.client
+        self.result = result
         self.logged_trials: set[int] = set()
         with store.exclusive():
             self.experiment_id = store.experiment_id(experiment)
-            self.run = self._find(respect_deletion) or self._create(
-                entries.run_name(result), result.environment.started, {ID_TAG: result.id}
+            tags = {ID_TAG: result.id}
+            self.run = run_of(result, self._search(tags, respect_deletion)) or self._create(
+                entries.full_name(result), result.environment.started, tags | self._whereabouts()
             )
         self.run_id: str = self.run.info.run_id
 
     def mark_running(self) -> None:
         if self.run.info.status != "FINISHED":
             with self.store.exclusive():
-                self._log(self.run_id, entries.params(self.result), self.result.graph_metrics.numbers)
+                self._log(self.run, entries.params(self.result), self.result.graph_metrics.numbers, self._whereabouts())
                 self.client.update_run(self.run_id, status="RUNNING")
 
-    def is_current(self) -> bool:
-        """Whether the store holds this result already, or a later or more finished one of the same id."""
-        ended = self.run.data.tags.get(ENDED_TAG)
-        if self.run.info.lifecycle_stage != "active" or ended is None:
-            return self.run.info.lifecycle_stage != "active"
-        if (self.run.info.status == "FINISHED") != (self.result.state == "complete"):
-            return self.run.info.status == "FINISHED"
-        return float(ended) >= self.result.environment.ended
-
-    def publish(self) -> None:
+    def publish(self) -> bool:
+        """Log the result unless the run is current, and say whether it was logged."""
         from mlflow.entities import Dataset, DatasetInput, Metric
 
-        result, environment = self.result, self.result.environment
-        folder = result.folder
-        if (folder / TRIALS).exists():
-            self.log_trials(read_trials(folder / TRIALS))
-        tags = {"folder": folder} | {
-            key: getattr(environment, key) for key in ("device", "workers", "threads", "stack")
-        }
+        result = self.result
+        if is_current(self.run, result):
+            return False
+        self.log_trials(entries.trials(result))
+        environment = result.environment
+        tags = {key: getattr(environment, key) for key in ("device", "workers", "threads", "stack")}
+        tags["folder"] = result.folder
         # Stamped with the run's start, the points of a result that is published again are not stored again.
-        curves = [Metric(n, v, self.run.info.start_time, step) for n, v, step in entries.curves(result)]
-        dataset = Dataset(result.dataset.name, result.dataset.fingerprint, "code", json.dumps({"tags": {}}))
+        curves = [Metric(name, value, self.run.info.start_time, step) for name, value, step in entries.curves(result)]
+        name = result.dataset.name[: entries.NAME_LENGTH]
+        dataset = Dataset(name, result.dataset.fingerprint, "code", json.dumps({"tags": {}}))
 
         with self.store.exclusive():
-            self._log(self.run_id, entries.params(result), entries.metrics(result), tags, environment.ended)
-            self.client.log_batch(self.run_id, metrics=curves)
+            self._log(self.run, entries.params(result), entries.metrics(result), tags, environment.ended)
+            self.client.log_batch(self.run_id, metrics=curves, synchronous=True)
             self.client.log_inputs(self.run_id, [DatasetInput(dataset)])
-            for path in sorted(folder.iterdir()):
-                if path.is_file() and not path.name.startswith("."):
-                    self.client.log_artifact(self.run_id, str(path))
-            self.client.set_terminated(self.run_id, STATUS[result.state], _stamp(environment.ended))
-            self.client.set_tag(self.run_id, ENDED_TAG, repr(environment.ended))  # last, as it means "whole"
+            self._log_files()
+            self.client.set_terminated(self.run_id, entries.STATUS[result.state], _stamp(environment.ended))
+            self._log(self.run, {}, {}, {ENDED_TAG: repr(environment.ended)})  # last, as it means "whole"
+        return True
 
     def log_trials(self, trials: Iterable[Trial]) -> None:
         """Give each trial a child run, unless it has one."""
@@ -87,48 +103,54 @@ class Mirror:
         tags = {PARENT_TAG: self.run_id, TRIAL_TAG: str(trial.number)}
         found = self._search(tags, include_deleted=True)
         child = found[0] if found else self._create(entries.trial_name(self.result, trial), trial.started, tags)
-        if child.info.status == "RUNNING" and child.info.lifecycle_stage == "active":
+        if child.info.status in ("RUNNING", "KILLED") and child.info.lifecycle_stage == "active":
             ended = trial.started + trial.seconds
-            params, metrics = (entries.trial_params(self.result, trial), entries.trial_metrics(self.result, trial))
-            notes = {"state": trial.state} | ({"error": trial.error} if trial.error else {})
-            self._log(child.info.run_id, params, metrics, notes, ended)
-            self.client.set_terminated(child.info.run_id, STATUS[trial.state], _stamp(ended))
+            notes = {"state": trial.state, "error": trial.error} if trial.error else {"state": trial.state}
+            params = entries.trial_params(self.result, trial)
+            self._log(child, params, entries.trial_metrics(self.result, trial), notes, ended)
+            self.client.set_terminated(child.info.run_id, entries.STATUS[trial.state], _stamp(ended))
+
+    def _log_files(self) -> None:
+        """Not through the client, which remembers where a run's files went before its store was moved."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        artifacts = get_artifact_repository(self.run.info.artifact_uri, tracking_uri=self.store.uri)
+        for path in sorted(self.result.folder.iterdir()):
+            if path.is_file() and not path.name.startswith("."):
+                artifacts.log_artifact(str(path))
 
     def _log(
         self,
-        run_id: str,
+        run: "Run",
         params: Mapping[str, str],
         metrics: Mapping[str, float | None],
-        tags: Mapping[str, Any] | None = None,
+        tags: Mapping[str, Any],
         when: float | None = None,
     ) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
         stamp = _stamp(when or time.time())
         self.client.log_batch(
-            run_id,
+            run.info.run_id,
             [Metric(name, value, stamp, 0) for name, value in metrics.items() if value is not None],
-            [Param(name, value) for name, value in params.items()],
-            [RunTag(name, str(value)) for name, value in (tags or {}).items()],
+            [Param(name, value) for name, value in params.items() if name not in run.data.params],
+            [RunTag(name, str(value)) for name, value in tags.items()],
+            synchronous=True,
         )
 
-    def _find(self, include_deleted: bool) -> "Run | None":
-        """MLflow's params cannot be changed, so a run that contradicts this result cannot hold it."""
-        params = entries.params(self.result)
-        for run in self._search({ID_TAG: self.result.id}, include_deleted):
-            if all(params.get(key, value) == value for key, value in run.data.params.items()):
-                return run
-        return None
+    def _whereabouts(self) -> dict[str, str]:
+        folder = self.result.folder
+        if folder.is_relative_to(self.store.output):
+            folder = folder.relative_to(self.store.output)
+        return {OWNER_TAG: self.store.owner, FOLDER_TAG: str(folder)}
 
     def _search(self, tags: Mapping[str, str], include_deleted: bool) -> "list[Run]":
-        from mlflow.entities import ViewType
-
         query = " and ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
-        view = ViewType.ALL if include_deleted else ViewType.ACTIVE_ONLY
-        return self.client.search_runs([self.experiment_id], query, view)
+        return self.store.runs([self.experiment_id], query, include_deleted)
 
     def _create(self, name: str, started: float, tags: Mapping[str, str]) -> "Run":
         source = {"hetero_bench.format": str(FORMAT), "mlflow.source.name": "hetero-bench"}
+        name = name[: entries.NAME_LENGTH]
         return self.client.create_run(self.experiment_id, _stamp(started), source | dict(tags), name)
 
 

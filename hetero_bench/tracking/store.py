@@ -1,59 +1,62 @@
 """Opening the MLflow store: a server, or a SQLite file that concurrent and killed jobs cannot spoil."""
 
-import logging
 import os
-import shutil
-import tempfile
+import re
+import secrets
+import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote, unquote, urlsplit
-
-from filelock import FileLock
+from urllib.parse import unquote, urlsplit
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.files import atomically
+from hetero_bench.base.files import file_lock, write_text
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.records.folders import ARTIFACTS
-from hetero_bench.tracking import view
+from hetero_bench.tracking import database, view
+from hetero_bench.tracking.quiet import quiet_mlflow
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
 
-SQLITE = "sqlite:///"
+DEFAULT_FILE = "mlflow.db"
+OWNER_FILE = ".mlflow-owner"
 HOST = "127.0.0.1"
 LOCK_SECONDS = 300
+SQL_SERVERS = ("postgresql", "mysql", "mssql")
 
-# Defaults only: the user's own settings win. MLflow's retries would block for four minutes on a dead server.
-ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "8",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_LOGGING_LEVEL": "ERROR",
-}
+
+class DeletedExperimentError(Exception):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
 
 
 @dataclass(frozen=True)
 class Store:
+    """Use its client only within `exclusive`."""
+
     uri: str
     output: Path
 
     @classmethod
     def of(cls, output: Path) -> "Store":
-        return cls(os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(output / "mlflow.db"), output)
+        return cls(os.environ.get("MLFLOW_TRACKING_URI") or database.sqlite_uri(output / DEFAULT_FILE), output)
 
-    @property
+    @cached_property
     def file(self) -> Path | None:
         """The SQLite file, if the store is one."""
-        if not self.uri.startswith(SQLITE):
+        if not self.uri.startswith(database.SQLITE):
             return None
-        return Path(unquote(self.uri.removeprefix(SQLITE).partition("?")[0])).absolute()
+        return Path(unquote(self.uri.removeprefix(database.SQLITE).partition("?")[0])).absolute()
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is the output folder's file. Any other store is the user's to upgrade and to move."""
+        return self.file == self.output / DEFAULT_FILE
 
     @property
     def root(self) -> Path:
@@ -71,15 +74,28 @@ class Store:
         return str(self.file or self.uri.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1))
 
     @cached_property
-    def client(self) -> "MlflowClient":
-        for name, value in ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
-        logging.getLogger("urllib3").setLevel(logging.ERROR)
-        from mlflow import MlflowClient
+    def owner(self) -> str:
+        """What tells this output folder from all others that log to the store, its own copies among them."""
+        if self.is_default:
+            return "this folder"
+        path = self.output / OWNER_FILE
+        with file_lock(path.with_suffix(".lock")):
+            if not path.exists():
+                write_text(path, secrets.token_hex(8))
+        return f"{path.read_text(errors='replace')} {self.output.resolve()}"
 
-        with self.exclusive():
-            if self.file and not self.file.exists():
-                _create_database(self.file)
+    @cached_property
+    def client(self) -> "MlflowClient":
+        with self.exclusive(), ExitStack() as opening:
+            from mlflow import MlflowClient
+
+            if self.uri.startswith(SQL_SERVERS):
+                opening.enter_context(database.first_contact(self.uri))
+            elif self.file and not self.file.exists():
+                database.create(self.file)
+            elif self.file and self.is_default:
+                database.upgrade(self.file)
+                database.relocate(self.file)
             return MlflowClient(self.uri)
 
     def experiment_id(self, name: str) -> str:
@@ -99,21 +115,43 @@ class Store:
                 if (experiment := client.get_experiment_by_name(name)) is None:  # else another job won the race
                     raise
         if experiment.lifecycle_stage == "deleted":
-            raise RuntimeError(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
+            raise DeletedExperimentError(name)
         return experiment.experiment_id
 
-    def table_of(self, name: str) -> tuple[str, bool]:
-        """The experiment of that name if there is one, else the newest; and whether it has our view."""
-        experiment = self.client.get_experiment_by_name(name)
-        if experiment is None or experiment.lifecycle_stage != "active":
-            experiment = self.client.search_experiments(max_results=1, order_by=["creation_time DESC"])[0]
-        return experiment.experiment_id, view.TAG in experiment.tags
+    def runs(self, experiment_ids: list[str], query: str, include_deleted: bool = False) -> "list[Run]":
+        """All that match, from the newest."""
+        from mlflow.entities import ViewType
 
-    def link(self, port: int, experiment_id: str, run_id: str | None = None) -> str:
-        """To a run or the runs table. Without `workflowType`, MLflow opens its view for language models."""
-        server = self.location.rstrip("/") if self.is_http else f"http://{HOST}:{port}"
-        page = f"runs/{run_id}" if run_id else "runs"
-        return f"{server}/#/experiments/{experiment_id}/{page}?workflowType=machine_learning"
+        kind = ViewType.ALL if include_deleted else ViewType.ACTIVE_ONLY
+        page = self.client.search_runs(experiment_ids, query, kind)
+        runs = list(page)
+        while page.token:
+            page = self.client.search_runs(experiment_ids, query, kind, page_token=page.token)
+            runs += page
+        return runs
+
+    def table_page(self, name: str) -> str:
+        """The runs table of that experiment if there is one, else of the newest, as the end of a link."""
+        with self.exclusive():
+            experiment = self.client.get_experiment_by_name(name)
+            if experiment is None or experiment.lifecycle_stage != "active":
+                newest = self.client.search_experiments(max_results=1, order_by=["creation_time DESC"])
+                if not newest:
+                    return f"#/experiments?{view.WORKFLOW}"
+                experiment = newest[0]
+            page = f"#/experiments/{experiment.experiment_id}/runs?{view.WORKFLOW}"
+            if view.TAG not in experiment.tags:
+                return page
+            if experiment.tags[view.TAG] != view.STATE:  # an earlier release's columns
+                self.client.set_experiment_tag(experiment.experiment_id, view.TAG, view.STATE)
+            return f"{page}&viewStateShareKey={view.KEY}"
+
+    def address(self, port: int) -> str:
+        """Of the web interface. `port` is that of `hetero-bench ui`, for a store without a server."""
+        return self.location.rstrip("/") if self.is_http else f"http://{HOST}:{port}"
+
+    def link(self, port: int, experiment_id: str, run_id: str) -> str:
+        return f"{self.address(port)}/#/experiments/{experiment_id}/runs/{run_id}?{view.WORKFLOW}"
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -129,9 +167,14 @@ class Store:
     def explain(self, error: Exception) -> str:
         """One line on a failure of MLflow, whose own messages run to pages and may hold the password."""
         text = str(error).replace(self.uri, self.location).strip()
+        if untrusted := re.search(r"certificate verify failed: (.+?)\.? \(_ssl", text):
+            return (
+                f"its certificate is not trusted ({untrusted[1]}); "
+                "name the issuer's file in MLFLOW_TRACKING_SERVER_CERT_PATH"
+            )
         if self.is_http and "failed with" in text and "error code" not in text:
             return "the server does not answer"
-        return text.splitlines()[0][:200].rstrip(".") if text else type(error).__name__
+        return textwrap.shorten(text.partition("\n")[0], 400, placeholder=" …").rstrip(".") or type(error).__name__
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
@@ -139,22 +182,8 @@ class Store:
 
         A query that is interrupted halfway keeps the file locked, so Ctrl-C waits for the end of the block.
         """
-        if self.file is None:
+        with quiet_mlflow(sqlite=self.file is not None), ExitStack() as held:
+            if self.file:
+                held.enter_context(file_lock(Path(f"{self.file}.lock"), timeout=LOCK_SECONDS, is_singleton=True))
+                held.enter_context(deferring_interrupts())
             yield
-            return
-        with FileLock(f"{self.file}.lock", timeout=LOCK_SECONDS, is_singleton=True), deferring_interrupts():
-            yield
-
-
-def _sqlite_uri(path: Path) -> str:
-    return SQLITE + "".join(quote(letter) if letter in "%?#" else letter for letter in path.as_posix())
-
-
-def _create_database(path: Path) -> None:
-    """Built elsewhere and moved into place: one that is killed halfway through its creation never opens."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    with tempfile.TemporaryDirectory() as folder, atomically(path) as scratch:
-        draft = Path(folder, path.name)
-        SqlAlchemyStore(_sqlite_uri(draft), (path.parent / ARTIFACTS).as_uri()).engine.dispose()
-        shutil.copyfile(draft, scratch)

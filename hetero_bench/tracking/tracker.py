@@ -15,7 +15,8 @@ class Tracker:
     """After a failure, `problem` says what went wrong, and nothing more is tried until the job ends."""
 
     def __init__(self, config: Config) -> None:
-        self.store, self.experiment = Store.of(config.paths.output), config.mlflow.experiment
+        self.store = Store.of(config.paths.output)
+        self.experiment = config.mlflow.experiment
         # SQLite's locks do not hold between machines, so a cluster job leaves the file to `sync`.
         self.deferred = config.mlflow.enabled and self.store.file is not None and "SLURM_JOB_ID" in os.environ
         self.live = config.mlflow.enabled and not self.deferred
@@ -35,13 +36,19 @@ class Tracker:
 
     def finish(self, result: Result) -> None:
         """A store that failed while the job ran gets a second chance; one that never answered does not."""
-        if self.mirror:
+        try:
+            self._publish(result)
+        except (KeyboardInterrupt, SystemExit):
+            self._publish(result)  # the result is on disk, so its run must not stay running
+            raise
+
+    def _publish(self, result: Result) -> None:
+        if started := self.mirror:
             with self._harmless():
-                started, self.mirror = self.mirror, Mirror(self.store, self.experiment, result)
+                self.mirror = Mirror(self.store, self.experiment, result)
                 if started.run_id == self.mirror.run_id:
                     self.mirror.logged_trials = started.logged_trials
-                if not self.mirror.is_current():
-                    self.mirror.publish()
+                self.mirror.publish()
                 self.problem = None
 
     @contextmanager

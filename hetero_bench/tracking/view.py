@@ -1,10 +1,20 @@
 """The runs table as our links open it. MLflow's own shows no scores until its user picks them as columns."""
 
 import json
+from typing import get_args
 
+from hetero_bench.training.settings import Score
+
+WORKFLOW = "workflowType=machine_learning"  # without it, MLflow opens its view for language models
 KEY = "hetero-bench"
 TAG = f"mlflow.sharedViewState.{KEY}"  # of the experiment: where MLflow keeps a shared view
-METRICS = ("test_accuracy_mean", "test_accuracy_std", "val_accuracy_mean", "test_roc_auc_mean", "nic", "h_neighbor")
+
+RUN_NAME = "tags.`mlflow.runName`"
+# MLflow leaves out a column that no run has.
+SCORES = [name for s in get_args(Score) for name in (f"test_{s}_mean", f"test_{s}_std", f"val_{s}_mean")]
+# In order, each with a width in pixels that shows its whole heading.
+COLUMNS = {f"metrics.`{name}`": max(100, 30 + 7 * len(name)) for name in (*SCORES, "nic", "h_neighbor")}
+COLUMNS |= {"params.`model`": 110, "params.`dataset`": 110}
 STATE = json.dumps(
-    {"selectedColumns": [*(f"metrics.`{name}`" for name in METRICS), "params.`model`", "params.`dataset`"]}
+    {"selectedColumns": [*COLUMNS], "columnOrder": [RUN_NAME, *COLUMNS], "columnWidths": {RUN_NAME: 420, **COLUMNS}}
 )

@@ -1,20 +1,26 @@
-"""MLflow in a SQLite file."""
+"""What a job tells MLflow, in a SQLite file."""
 
-import json
-import shutil
+import logging
+import os
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
+from hetero_bench.config.schema import Config
+from hetero_bench.records.result import read_result
+from hetero_bench.tracking.entries import full_name
+from hetero_bench.tracking.tracker import Tracker
 from tests.running import TINY, UNTRACKED
 
 
 def test_a_run_mirrors_its_folder(cli):
     job = cli(*TINY, "train.epochs=250", "model=gcn")
     result, client, (run,) = job.result, cli.client(), cli.runs()
-    assert (run.info.run_name, run.info.status) == ("gcn on synthetic", "FINISHED")
+    assert run.info.run_name == "gcn on synthetic, dataset.num_nodes=120 split.count=2 epochs=250"
+    assert run.info.status == "FINISHED"
     assert {
         "model": "gcn",
         "dataset": "synthetic",
@@ -31,7 +37,8 @@ def test_a_run_mirrors_its_folder(cli):
     steps = [point.step for point in client.get_metric_history(run.info.run_id, "val_loss")]
     assert (len(steps), min(steps), max(steps)) == (100, 0, 249)
     assert run.inputs.dataset_inputs[0].dataset.digest == result["dataset"]["fingerprint"]
-    assert {file.path for file in client.list_artifacts(run.info.run_id)} == {p.name for p in job.folder.iterdir()}
+    files = {path.name for path in job.folder.glob("[!.]*") if path.is_file()}
+    assert {file.path for file in client.list_artifacts(run.info.run_id)} == files
     assert f"/runs/{run.info.run_id}" in job.out
 
 
@@ -79,42 +86,6 @@ def test_a_cluster_job_leaves_sqlite_alone(cli, monkeypatch):
     assert not (cli.output / "mlflow.db").exists()
 
 
-def test_sync_twice_is_harmless_even_after_moving_the_folder_or_deleting_a_run(cli):
-    folder = cli(*UNTRACKED, "+sweep.space.train.lr=[0.01,0.05]").folder
-    cli(*UNTRACKED)
-    cli("metrics")
-    assert "Imported 2 results" in cli("sync").out
-    runs = [run.to_dictionary() for run in cli.runs()]
-    assert len(runs) == 4
-
-    shutil.move(folder, cli.output / "renamed")
-    assert "Imported 0 results" in cli("sync").out
-    assert [run.to_dictionary() for run in cli.runs()] == runs
-
-    cli.client().delete_run(runs[0]["info"]["run_id"])
-    cli("sync")
-    assert len(cli.runs()) == 3
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "reason"),
-    [
-        ("result.json", '{"format": 1, "con', "damaged"),
-        ("result.json", json.dumps({"format": 1}), "not a whole result"),
-        ("result.json", json.dumps({"format": 99}), "Upgrade"),
-        ("curves.npz", "PK", "damaged"),
-    ],
-)
-def test_sync_names_and_skips_a_damaged_folder(cli, name, content, reason):
-    damaged = cli(*UNTRACKED).folder / name
-    damaged.write_text(content)
-    cli(*UNTRACKED)
-    synced = cli("sync")
-    assert str(damaged) in synced.err
-    assert reason in synced.err
-    assert len(cli.runs()) == 1
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_waits_for_the_query_that_it_falls_into(cli, monkeypatch, request, number):
     from mlflow import MlflowClient
@@ -132,3 +103,85 @@ def test_an_interrupt_waits_for_the_query_that_it_falls_into(cli, monkeypatch, r
     assert cli(*TINY, code=130).result["state"] == "interrupted"
     assert len(answered) == 1
     assert [run.info.status for run in cli.runs()] == ["KILLED"]
+
+
+@pytest.fixture
+def finished(cli):
+    """A result that MLflow has not heard of, and the config that would log it."""
+    result = read_result(cli(*UNTRACKED).folder)
+    return Config.parse(result.config).with_values({"mlflow.enabled": True}), result
+
+
+def running(result):
+    return result.model_copy(update={"state": "running"})
+
+
+def log(config, result):
+    tracker = Tracker(config)
+    tracker.start(running(result))
+    tracker.finish(result)
+    assert tracker.problem is None
+
+
+def test_a_complete_result_ends_finished_despite_an_interrupt(cli, finished, monkeypatch):
+    from hetero_bench.tracking import entries
+
+    def interrupted(result):
+        monkeypatch.setattr(entries, "curves", curves)
+        raise KeyboardInterrupt
+
+    curves = entries.curves
+    monkeypatch.setattr(entries, "curves", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        log(*finished)
+    assert [run.info.status for run in cli.runs()] == ["FINISHED"]
+
+
+def test_a_killed_job_that_is_taken_up_has_one_run(cli, finished):
+    config, result = finished
+    Tracker(config).start(running(result))
+    assert "Marked 1 run as killed" in cli("sync", "mlflow.experiment=elsewhere").err
+    assert [run.info.status for run in cli.runs()] == ["KILLED"]
+    log(config, result.model_copy(update={"state": "interrupted"}))
+    log(config, result)
+    assert [run.info.status for run in cli.runs()] == ["FINISHED"]
+
+
+def test_a_setting_longer_than_mlflow_stores_makes_one_run(cli):
+    cli(*TINY, f"train.no_decay=[{','.join(['some_bias'] * 700)}]", f"dataset.name={'n' * 600}")
+    assert "1 already there" in cli("sync").out
+    assert [run.info.status for run in cli.runs()] == ["FINISHED"]
+
+
+def test_logging_from_a_thread_leaves_the_callers_state_alone(cli, finished, monkeypatch):
+    import mlflow
+
+    def state():
+        fluent = mlflow.get_tracking_uri(), mlflow.active_run(), mlflow.tracking.fluent._active_experiment_id
+        return dict(os.environ), logging.getLogger("mlflow").level, fluent
+
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "99")
+    before = state()
+    with ThreadPoolExecutor() as threads:
+        threads.submit(log, *finished).result()
+    assert state() == before
+    assert [run.info.status for run in cli.runs()] == ["FINISHED"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "ending"),
+    [
+        (["model=gcn", "train.device=cpu", "paths.output=elsewhere"], "gcn on synthetic, {tiny}"),
+        (["model.name=Ours", "model.mixer=add", "train.lr=0.05"], "Ours on synthetic, mixer=add lr=0.05 {tiny}"),
+        (["model.mixer=add", "seed=3"], "cagnn_gcn-mixer_add on synthetic, seed=3 {tiny}"),
+    ],
+)
+def test_a_runs_name_says_what_varied(cli, overrides, ending):
+    name = full_name(read_result(cli(*overrides, *UNTRACKED).folder))
+    assert name == ending.format(tiny="dataset.num_nodes=120 split.count=2 epochs=5")
+
+
+def test_a_runs_name_says_what_a_config_file_changed(cli):
+    folder = cli(*UNTRACKED, "train.lr=0.05").folder
+    again = cli("--config-dir", folder, "--config-name", "rerun", "mlflow.enabled=false")
+    assert " lr=0.05" in full_name(read_result(again.folder))

@@ -1,0 +1,23 @@
+"""Users' text never drives the terminal."""
+
+import pytest
+from rich.table import Table
+
+from hetero_bench import terminal
+
+TEXT = "a\x1b]0;title\x1b[2J\x9b\u202eb [bold]é"
+SHOWN = r"a\x1b]0;title\x1b[2J\x9b\u202eb [bold]é"
+
+
+def in_a_table(text):
+    table = Table()
+    table.add_row(text)
+    terminal.console().print(table)
+
+
+@pytest.mark.parametrize(
+    "show", [terminal.say, terminal.note, terminal.warn, lambda text: terminal.show_rows("", [("", text)]), in_a_table]
+)
+def test_control_characters_are_spelled_out(capsys, show):
+    show(TEXT)
+    assert SHOWN in "".join(capsys.readouterr())
