@@ -13,9 +13,16 @@ class Bound:
     holds: Callable[[float], bool]
 
 
+def whole(least: int, most: int) -> Bound:
+    return Bound(f"a whole number from {least} to {most:,}", lambda value: least <= value <= most)
+
+
 Count = Annotated[int, Bound("a whole number of at least 1", lambda value: value >= 1)]
 Natural = Annotated[int, Bound("a whole number of at least 0", lambda value: value >= 0)]
-Odd = Annotated[int, Bound("an odd number of at least 1", lambda value: value >= 1 and value % 2 == 1)]
+Width = Annotated[int, whole(1, 1_000_000)]
+Depth = Annotated[int, whole(1, 1000)]  # of layers or hops
+Heads = Annotated[int, whole(1, 128)]
+Odd = Annotated[int, Bound("an odd number from 1 to 999", lambda value: 1 <= value <= 999 and value % 2 == 1)]
 Port = Annotated[int, Bound("a port from 0 (any free one) to 65535", lambda value: 0 <= value < 2**16)]
 Positive = Annotated[float, Bound("a number above 0", lambda value: value > 0)]
 NonNegative = Annotated[float, Bound("a number of at least 0", lambda value: value >= 0)]

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hetero_bench.base.bounds import Count, DropoutRate, Natural, Port
+from hetero_bench.base.bounds import Count, Depth, DropoutRate, Natural, Port, Width
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
@@ -100,7 +100,7 @@ class ModelConfig:
         cls = self.given or import_module_class("model._target_", self._target_)
         if self.convention is None:
             return partial(cls, **check_arguments(cls, self.arguments, "model", given=2))
-        kinds = {"hidden": Count, "layers": Count, "dropout": DropoutRate}
+        kinds = {"hidden": Width, "layers": Depth, "dropout": DropoutRate}
         shared = {key: check(f"model.{key}", self.arguments.get(key), kinds[key]) for key in PYG_NAMES}
         return partial(Custom, cls=cls, usual=builtin.model_defaults("custom"), **{**self.arguments, **shared})
 

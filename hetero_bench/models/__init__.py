@@ -6,6 +6,7 @@ A model is built with the numbers of features and classes, and called as `model(
 - `penalty()`, a term for each replicate that is added to the loss.
 - `relations`, the name of an embedding; `graph.edges` is then Geom-GCN's typed graph for it.
 - `ignores_graph`, if its nodes have no bearing on each other; it then runs only on those that are scored.
+- `most_nodes`, above which a graph is refused.
 """
 
 from hetero_bench.models.cagnn import CAGNN

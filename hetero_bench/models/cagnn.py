@@ -5,7 +5,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Depth, DropoutRate, Width
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.nn import (
     Adjacency,
@@ -50,8 +50,8 @@ class CAGNN(nn.Module):
         *,
         conv: str,
         conv_args: dict[str, Any],
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
         mixer: MixerName,

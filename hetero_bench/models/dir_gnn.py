@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, Share
+from hetero_bench.base.bounds import Depth, DropoutRate, Share, Width
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix, make_norm
 
 
@@ -15,11 +15,12 @@ class DirGNN(nn.Module):
     """
 
     def __init__(
-        self, in_channels: int, out_channels: int, *, hidden: Count, layers: Count, dropout: DropoutRate, alpha: Share
+        self, in_channels: int, out_channels: int, *, hidden: Width, layers: Depth, dropout: DropoutRate, alpha: Share
     ) -> None:
         super().__init__()
         self.alpha = alpha
-        directions = ["along"] * (alpha > 0) + ["against"] * (alpha < 1)  # one without weight is not computed
+        weights = {"along": alpha, "against": 1 - alpha}
+        directions = [name for name, weight in weights.items() if weight > 0]
         self.layers = nn.ModuleList(
             nn.ModuleDict({name: Linear(width, hidden) for name in directions})
             for width in [in_channels, *[hidden] * (layers - 1)]
@@ -27,7 +28,9 @@ class DirGNN(nn.Module):
         self.drop, self.norm, self.decoder = Dropout(dropout), make_norm("l2", hidden), Linear(hidden, out_channels)
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        matrices, h, states = graph.derived(_directions), x, []
+        matrices = graph.derived(_directions)
+        h = x
+        states = []
         for layer in self.layers:
             parts = [linear(h, matrices[name]) for name, linear in layer.named_children()]
             mixed = parts[0] if len(parts) == 1 else parts[0].lerp(parts[1], 1 - self.alpha)
@@ -38,5 +41,5 @@ class DirGNN(nn.Module):
 
 def _directions(graph: Adjacency) -> dict[str, SparseMatrix]:
     readers = graph.sum.transposed.pattern.offsets.diff()
-    along = graph.sum.with_values((graph.at_reader(graph.degree) * graph.at_read(readers)).rsqrt())
+    along = graph.sum.with_values((graph.at_reader(graph.degree) * graph.at_read(readers)).rsqrt(), constant=True)
     return {"along": along, "against": along.transposed}

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, NonNegative
+from hetero_bench.base.bounds import Depth, DropoutRate, NonNegative, Width
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
 
 GAIN = 2**0.5
@@ -21,8 +21,8 @@ class FAGCN(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
         epsilon: NonNegative,

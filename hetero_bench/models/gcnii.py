@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, Positive, Share
+from hetero_bench.base.bounds import Depth, DropoutRate, Positive, Share, Width
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
 
 
@@ -22,8 +22,8 @@ class GCNII(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
         alpha: Share,

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Depth, DropoutRate, Width
 from hetero_bench.data.relations import RELATIONS, Embedding
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, ReluDropout, SparseMatrix
 
@@ -24,8 +24,8 @@ class GeomGCN(nn.Module):
         out_channels: int,
         *,
         embedding: Embedding,
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
     ) -> None:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, Share
+from hetero_bench.base.bounds import Depth, DropoutRate, Share, Width
 from hetero_bench.models.plain import MLP
 from hetero_bench.nn import Adjacency, Dropout, NodeFeatures
 
@@ -19,11 +19,11 @@ class GPRGNN(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
-        hops: Count,
+        hops: Depth,
         alpha: Share,
         propagation_dropout: DropoutRate,
     ) -> None:

@@ -1,14 +1,17 @@
 """H2GCN, from Zhu et al., "Beyond Homophily in Graph Neural Networks: Current Limitations and Effective Designs"."""
 
+from typing import Annotated
+
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
 from hetero_bench.base import memory
-from hetero_bench.base.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import DropoutRate, Width, whole
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix
 
+Rounds = Annotated[int, whole(1, 16)]  # each doubles the width
 PAIR_BYTES = 48  # a pair of nodes two hops apart, while the matrix and its transpose are built
 
 
@@ -21,7 +24,7 @@ class H2GCN(nn.Module):
     """
 
     def __init__(
-        self, in_channels: int, out_channels: int, *, hidden: Count, layers: Count, dropout: DropoutRate, relu: bool
+        self, in_channels: int, out_channels: int, *, hidden: Width, layers: Rounds, dropout: DropoutRate, relu: bool
     ) -> None:
         super().__init__()
         self.rounds, self.relu, self.drop = layers, relu, Dropout(dropout)

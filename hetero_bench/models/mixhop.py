@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, NonNegative
+from hetero_bench.base.bounds import Depth, DropoutRate, NonNegative, Width
 from hetero_bench.base.errors import UserError
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, ReluDropout, SparseMatrix, make_norm, unit_rows
 
@@ -20,8 +20,8 @@ class MixHop(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        hidden: Count,
-        hops: Count,
+        hidden: Width,
+        hops: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
         feature_dropout: DropoutRate,

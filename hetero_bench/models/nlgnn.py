@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, Odd
+from hetero_bench.base.bounds import DropoutRate, Heads, Odd, Width
 from hetero_bench.nn import Adjacency, Dropout, GATConv, GCNConv, Linear, NodeFeatures, ReluDropout
 
 
@@ -25,12 +25,12 @@ class NLGNN(nn.Module):
         out_channels: int,
         *,
         encoder: Literal["mlp", "gcn", "gat"],
-        hidden: Count,
+        hidden: Width,
         dropout: DropoutRate,
         input_dropout: bool,
         kernel: Odd,
         sequence_dropout: DropoutRate,
-        heads: Count = 1,
+        heads: Heads = 1,
     ) -> None:
         super().__init__()
 

@@ -1,10 +1,12 @@
 """A reconstruction of PH-GCN (Mostafa and Nassar, "Permutohedral-GCN"), made without its paper or code."""
 
+from typing import Annotated
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate, Positive
+from hetero_bench.base.bounds import Depth, DropoutRate, Heads, Positive, Width, whole
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
 from hetero_bench.nn.global_attention import EPSILON, attend_to_all
 
@@ -18,17 +20,19 @@ class PHGCN(nn.Module):
     A hidden layer is the ELU of all heads' local ‖ global. The logits are one head's local + global.
     """
 
+    most_nodes = 50_000  # an epoch's time grows with their square
+
     def __init__(
         self,
         in_channels: int,
         out_channels: int,
         *,
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
-        heads: Count,
-        dimensions: Count,
+        heads: Heads,
+        dimensions: Annotated[int, whole(1, 128)],
         sharpness: Positive,
     ) -> None:
         super().__init__()

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Depth, DropoutRate, Width
 from hetero_bench.nn import (
     Adjacency,
     Aggregation,
@@ -28,8 +28,8 @@ class PlainNetwork(nn.Module):
         in_channels: int,
         out_channels: int,
         *,
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         input_dropout: bool,
     ) -> None:

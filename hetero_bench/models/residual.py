@@ -4,7 +4,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from hetero_bench.base.bounds import Count, DropoutRate
+from hetero_bench.base.bounds import Depth, DropoutRate, Width
 from hetero_bench.nn import Adjacency, Dropout, GATConv, GCNConv, Linear, NodeFeatures, ReluDropout, SAGEConv, make_norm
 
 CONVS = {"gcn": GCNConv, "sage": SAGEConv, "gat": GATConv}
@@ -23,8 +23,8 @@ class ResidualGNN(nn.Module):
         out_channels: int,
         *,
         conv: Literal["gcn", "sage", "gat"],
-        hidden: Count,
-        layers: Count,
+        hidden: Width,
+        layers: Depth,
         dropout: DropoutRate,
         norm: Literal["batch", "layer", "none"],
         residual: bool,

@@ -57,13 +57,13 @@ class Adjacency:
 
     @cached_property
     def mean(self) -> SparseMatrix:
-        return self.sum.with_values(self.at_reader(1 / self.degree))
+        return self.sum.with_values(self.at_reader(1 / self.degree), constant=True)
 
     @cached_property
     def symmetric(self) -> SparseMatrix:
         """1 / sqrt(d_i d_j); as in PyG, 0 where j itself reads nobody."""
         scale = torch.where(self.degree > 0, self.degree.rsqrt(), 0)
-        return self.sum.with_values(self.at_reader(scale) * self.at_read(scale))
+        return self.sum.with_values(self.at_reader(scale) * self.at_read(scale), constant=True)
 
     def at_reader(self, by_node: Tensor) -> Tensor:
         """For each edge, the value of the node that reads: (..., nodes) -> (..., edges)."""

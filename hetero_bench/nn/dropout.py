@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.nn.sparse import SparseMatrix
+from hetero_bench.nn.sparse import MOST_ENTRIES, SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
 WORDS = 2**16
@@ -51,6 +51,10 @@ class MaskSource:
 
     def narrow(self, rows: Sequence[int]) -> None:
         self.streams = [self.streams[row] for row in rows]
+
+    def can_index(self, entries: int) -> bool:
+        """Whether the kernels' 32-bit indices reach that many entries of every replicate."""
+        return len(self.streams) * entries <= MOST_ENTRIES
 
     def rows(self, nodes: int) -> np.ndarray:
         return np.ones((len(self.streams), nodes), dtype=bool) if self.focus is None else self.focus
@@ -101,7 +105,8 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor | SparseMatrix) -> Any:
         rate, source = self.current_rate, self.source
         if isinstance(x, SparseMatrix):
-            if (rate or source.focus is not None) and (fused := fused_for(x.values)):
+            thin = rate or source.focus is not None
+            if thin and (fused := fused_for(x.values)) and source.can_index(len(x.values)):
                 return fused.Thinned.of_sparse(x, source.rows(x.pattern.shape[0]), source.draw(x.values.shape, rate))
             return self.entries(x)
         if rate and (fused := fused_for(x)):
@@ -122,6 +127,6 @@ class ReluDropout(Dropout):
         rate, source = self.current_rate, self.source
         mean_rate = fmean(rate) if isinstance(rate, tuple) else rate
         thin = x.shape[-1] >= THINNING_WIDTH and (mean_rate >= THINNING_RATE or source.focus is not None)
-        if thin and (fused := fused_for(x)):
+        if thin and (fused := fused_for(x)) and source.can_index(x.shape[-2] * x.shape[-1]):
             return fused.Thinned.of_rectified(x, source.rows(x.shape[-2]), source.draw(x.shape[-2:], rate))
         return super().forward(x.relu())

@@ -48,12 +48,14 @@ class Foreign(nn.Module):
         super().__init__()
         self.name, self.section, self.width = cls.__name__, section, width
         named, open_ended = accepted_arguments(cls)
-        for unknown in () if open_ended else arguments.keys() - named.keys():
+        if not open_ended and (unknown := min(arguments.keys() - named.keys(), default=None)):
             raise UserError(f"{self.name} takes no argument '{unknown}'. {suggest(unknown, named, f'+{section}.')}")
         try:
             with torch.device("cpu"):  # also for an estimate of its size: not every constructor works on `meta`
                 self.module = cls(**arguments)
         except Exception as error:
+            if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+                raise UserError(f"{self.name} is too large for the memory. Lower model.hidden.") from error
             raise UserError(
                 f"{self.name} cannot be built ({describe(error)}). Give its arguments as +{section}.<name>=<value>."
             ) from error
@@ -63,14 +65,14 @@ class Foreign(nn.Module):
         if not isinstance(out, Tensor) or out.shape != (len(x), self.width):
             found = f"shape {tuple(out.shape)}" if isinstance(out, Tensor) else f"a {type(out).__name__}"
             raise UserError(
-                f"{self.name} returned {found}, where one row a node is needed: shape {(len(x), self.width)}. "
+                f"{self.name} returned {found}, where one row per node is needed: shape {(len(x), self.width)}. "
                 f"Correct its forward, or its arguments under {self.section}, such as heads and concat."
             )
         return out
 
 
 def foreign_parts(model: nn.Module) -> list[Foreign]:
-    """A model with any has no replicate axis and may do anything in a pass, so it is never stacked or replayed."""
+    """A model with any has no replicate axis and may do anything in a pass, so it is never stacked."""
     return [module for module in model.modules() if isinstance(module, Foreign)]
 
 

@@ -12,7 +12,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-MOST_ENTRIES = 2**31 - 1  # of a stack's sparse matrix, whose indices are 32 bits wide
+from hetero_bench.base.errors import UserError
+
+MOST_ENTRIES = 2**31 - 1  # of one matrix, whose indices are 32 bits wide
+# A stack is multiplied in parts of at most this many entries. That bounds the indices, and the memory that they take.
+ENTRIES_AT_ONCE = 2**25
+# On these devices, a constant matrix that is this full is multiplied as a dense one, if that takes at most 2 GB.
+DENSE_DEVICES, DENSE_FROM, LARGEST_DENSE = ("cuda",), 0.05, 2**29
 
 
 @dataclass(eq=False)
@@ -36,35 +42,52 @@ class Pattern:
         offsets = torch.searchsorted(columns, starts, out_int32=True)
         return Pattern(offsets, self.rows[order], (self.shape[1], self.shape[0])), order.int()
 
+    @cached_property
+    def at_once(self) -> int:
+        """The most replicates in one product."""
+        return max(1, ENTRIES_AT_ONCE // max(len(self.columns), *self.shape))
+
     def blocks(self, count: int) -> tuple[Tensor, Tensor]:
         """Offsets and columns of `count` copies along a diagonal, which multiply a stack without moving it."""
         if count == 1:
             return self.offsets, self.columns
+        entries = len(self.columns)
         if count not in self._blocks:
-            entries = len(self.columns)
-            copy = torch.arange(count + 1, dtype=torch.int32, device=self.columns.device)[:, None]
-            offsets = (self.offsets[:-1] + copy * entries).flatten()[: count * self.shape[0] + 1]
-            self._blocks[count] = offsets, (self.columns + copy[:-1] * self.shape[1]).flatten()
+            if count > max(self._blocks, default=0):
+                copy = torch.arange(count + 1, dtype=torch.int32, device=self.columns.device)[:, None]
+                offsets = (self.offsets[:-1] + copy * entries).flatten()
+                self._blocks = {count: (offsets, (self.columns + copy[:-1] * self.shape[1]).flatten())}
+            offsets, columns = self._blocks[max(self._blocks)]  # a narrower stack takes the start of the widest one's
+            self._blocks[count] = offsets[: count * self.shape[0] + 1], columns[: count * entries]
         return self._blocks[count]
 
 
 @dataclass(eq=False)
 class SparseMatrix:
-    """`values` has shape (entries,), or (..., entries) where each replicate has its own."""
+    """`values` has shape (entries,), or (..., entries) where each replicate has its own.
+
+    A `constant` matrix serves all epochs and replicates, and has no gradient.
+    """
 
     pattern: Pattern
     values: Tensor
-    _repeated: dict[int, Tensor] = field(default_factory=dict)
+    constant: bool = False
+    _repeated: Tensor | None = field(default=None, init=False)
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device | str = "cpu") -> "SparseMatrix":
+        if max(matrix.nnz, *matrix.shape) > MOST_ENTRIES:
+            raise UserError(
+                f"A matrix of this graph has {matrix.nnz:,} entries, and the limit is {MOST_ENTRIES:,}. "
+                "Use a smaller graph, or fewer features."
+            )
         offsets, columns = (
             torch.as_tensor(array.astype(np.int32), device=device) for array in (matrix.indptr, matrix.indices)
         )
-        return cls(Pattern(offsets, columns, matrix.shape), torch.as_tensor(matrix.data, device=device))
+        return cls(Pattern(offsets, columns, matrix.shape), torch.as_tensor(matrix.data, device=device), constant=True)
 
-    def with_values(self, values: Tensor) -> "SparseMatrix":
-        return SparseMatrix(self.pattern, values)
+    def with_values(self, values: Tensor, constant: bool = False) -> "SparseMatrix":
+        return SparseMatrix(self.pattern, values, constant)
 
     def to_dense(self) -> Tensor:
         places = self.pattern.rows, self.pattern.columns
@@ -73,14 +96,22 @@ class SparseMatrix:
     @cached_property
     def transposed(self) -> "SparseMatrix":
         pattern, order = self.pattern.transposed
-        values = self.values.detach()
-        return SparseMatrix(pattern, take(values, order))
+        return SparseMatrix(pattern, take(self.values.detach(), order), self.constant)
+
+    @cached_property
+    def _dense(self) -> Tensor | None:
+        cells = math.prod(self.pattern.shape)
+        is_full = DENSE_FROM * cells < len(self.pattern.columns) and cells <= LARGEST_DENSE
+        return self.to_dense() if is_full and self.values.device.type in DENSE_DEVICES else None
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return self.times(dense)
 
     def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         """(rows, columns) @ (..., columns, width) + bias, with gradients for the values too."""
+        if self.constant and self._dense is not None:  # one product for all replicates, side by side
+            product = torch.tensordot(self._dense, dense, ([1], [-2])).movedim(0, -2).contiguous()
+            return product if bias is None else product + bias
         if self.values.dim() >= dense.dim():
             dense = dense.expand(*self.values.shape[:-1], -1, -1)
         if not torch.is_grad_enabled():
@@ -91,14 +122,30 @@ class SparseMatrix:
         """The product, outside autograd."""
         *stack, _, width = dense.shape
         count = math.prod(stack)
-        if count not in self._repeated:
-            self._repeated[count] = self.values.detach().expand(*stack, -1).flatten()
-        offsets, columns = self.pattern.blocks(count)
-        # A weighted embedding bag is a CSR product, and on a CPU well over twice as fast as `csr @ dense`.
-        bags = columns, dense.detach().contiguous().view(-1, width), offsets
-        product = F.embedding_bag(*bags, mode="sum", per_sample_weights=self._repeated[count], include_last_offset=True)
+        if count > self.pattern.at_once:
+            product = torch.cat([matrix.multiply(part) for matrix, part in self._in_parts(dense)])
+        else:
+            offsets, columns = self.pattern.blocks(count)
+            # A weighted embedding bag is a CSR product, and on a CPU well over twice as fast as `csr @ dense`.
+            bags = columns, dense.detach().contiguous().view(-1, width), offsets
+            weights = self._values_for(stack)
+            product = F.embedding_bag(*bags, mode="sum", per_sample_weights=weights, include_last_offset=True)
         product = product.view(*stack, -1, width)
         return product if bias is None else product.add_(bias)
+
+    def _values_for(self, stack: list[int]) -> Tensor:
+        """Those of the blocks along the diagonal."""
+        entries = math.prod(stack) * len(self.pattern.columns)
+        if self._repeated is None or len(self._repeated) < entries:
+            self._repeated = self.values.detach().expand(*stack, -1).flatten()
+        return self._repeated if len(self._repeated) == entries else self._repeated[:entries]
+
+    def _in_parts(self, dense: Tensor) -> list[tuple["SparseMatrix", Tensor]]:
+        parts = dense.flatten(end_dim=-3).split(self.pattern.at_once)
+        if self.values.dim() == 1:
+            return [(self, part) for part in parts]
+        values = self.values.expand(*dense.shape[:-2], -1).flatten(end_dim=-2).split(self.pattern.at_once)
+        return list(zip(map(self.with_values, values), parts, strict=True))
 
 
 NodeFeatures = Tensor | SparseMatrix
@@ -133,6 +180,10 @@ class _Product(torch.autograd.Function):
 def _sampled_product(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     """`left @ right.mT` at the pattern's entries only, without a row for each entry."""
     stack = left.shape[:-2]
+    if math.prod(stack) > pattern.at_once:
+        lefts, rights = (side.flatten(end_dim=-3).split(pattern.at_once) for side in (left, right))
+        parts = [_sampled_product(pattern, *sides) for sides in zip(lefts, rights, strict=True)]
+        return torch.cat(parts).view(*stack, -1)
     offsets, columns = pattern.blocks(math.prod(stack))
     left, right = left.contiguous().flatten(end_dim=-2), right.contiguous().flatten(end_dim=-2)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"

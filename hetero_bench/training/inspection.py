@@ -15,8 +15,9 @@ def check_model(task: Task, device: str = "cpu") -> None:
     model = blank_model(task.model, task.x.shape[1], task.num_classes)
     undecayed(dict(model.named_parameters()), task.settings)
     if parts := foreign_parts(model):
+        settings = replace(task.settings, epochs=1, gpu_check=False)
         try:
-            Trainer(replace(task, settings=replace(task.settings, epochs=1)), device).train((task.replicates[0],))
+            Trainer(replace(task, settings=settings), device).train((task.replicates[0],))
         except UserError:
             raise
         except Exception as error:

@@ -14,6 +14,7 @@ from torch.nn.parameter import is_lazy
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.training.gpu_check import check_gpu, confirm
 from hetero_bench.training.history import History
 from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_out_of_memory
 from hetero_bench.training.optimizer import Optimizer
@@ -38,6 +39,7 @@ class Trainer:
         self.device = torch.device(device)
         self.on_gpu = self.device.type == "cuda"
         self.too_large = math.inf
+        self.gpu_check = "off"
         self._prepare()
 
     def _prepare(self) -> None:
@@ -62,7 +64,7 @@ class Trainer:
         """What a result records of the device."""
         if not self.on_gpu:
             return {"device_name": platform.machine()}
-        return {"device_name": torch.cuda.get_device_name(self.device), "gpu_check": "off", "tf32": False}
+        return {"device_name": torch.cuda.get_device_name(self.device), "gpu_check": self.gpu_check, "tf32": False}
 
     def train(
         self, stack: Stack, on_epoch: OnEpoch | None = None, variants: Sequence[Variant] | None = None
@@ -73,8 +75,12 @@ class Trainer:
         A stack that there is no room for is halved, and so are later ones of its size.
         """
         variants = variants or [self.task.variant] * len(stack)
-        parts, outcomes = [range(len(stack))], []
+        parts = [range(len(stack))]
+        outcomes: list[Outcome] = []
+        checked = self.on_gpu and self.task.settings.gpu_check
         with explain_out_of_memory(), self._on_device():
+            if checked:
+                self.gpu_check = check_gpu(self.task, self.device, _train_all)
             while parts:
                 rows = parts.pop()
                 part = slice(rows.start, rows.stop)
@@ -83,6 +89,8 @@ class Trainer:
                 else:
                     half = (len(rows) + 1) // 2
                     parts += [rows[half:], rows[:half]]
+        if checked:
+            confirm(outcomes, self.task, self.device)
         return outcomes
 
     def _train_if_it_fits(
@@ -101,7 +109,8 @@ class Trainer:
         return None
 
     def _run(self, training: "StackTraining", on_epoch: OnEpoch | None) -> list[Outcome]:
-        history, epochs = training.history, self.task.settings.epochs
+        history = training.history
+        epochs = self.task.settings.epochs
         epoch = self._epoch_of(training)
         for done in range(1, epochs + 1):
             epoch()
@@ -118,9 +127,13 @@ class Trainer:
         return history.outcomes()
 
     def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
-        if self.on_gpu and self.task.settings.replay and not training.foreign:
-            return Replayed(training.epoch, self.device)
+        if self.on_gpu and self.task.settings.replay:
+            return Replayed(training.epoch, self.device, training.model)
         return training.epoch
+
+
+def _train_all(task: Task, device: str, variants: Sequence[Variant]) -> list[Outcome]:
+    return Trainer(task, device).train(tuple(task.replicates), variants=variants)
 
 
 class StackTraining:

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import torch
 
-from hetero_bench.nn.sparse import MOST_ENTRIES
 from hetero_bench.training.footprint import Footprint, usable_bytes
 from hetero_bench.training.machine import devices, usable_cores
 from hetero_bench.training.task import Replicate, Stack, Task
@@ -102,11 +101,10 @@ def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> i
     footprint = Footprint.of(task.model, size, settings.epochs)
     if not footprint.stackable:
         return 1
-    indexable = MOST_ENTRIES // max(size.nodes, size.features, size.edges, size.stored_features)
     if settings.stack != "auto":
-        return max(1, min(settings.stack, indexable))
+        return settings.stack
     if torch.device(device).type == "cuda":
         worthwhile = min(LARGEST_GPU_STACK, int(STACK_SECONDS * GPU_BYTES_A_SECOND / settings.epochs / footprint.most))
     else:
         worthwhile = LARGEST_SHARED_CPU_STACK if size.nodes <= TINY_NODES else 1
-    return max(1, min(worthwhile, indexable, usable_bytes(torch.device(device)) // (workers * footprint.most)))
+    return max(1, min(worthwhile, usable_bytes(torch.device(device)) // (workers * footprint.most)))

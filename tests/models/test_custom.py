@@ -107,7 +107,7 @@ def test_lazy_and_unused_parameters_and_torchs_own_dropout_repeat_in_any_process
         ("model._target_=my_net.MyNet +model.head=2", "Did you mean +model.heads?"),
         ("model._target_=nets.Net model.hidden=8", "would change nothing"),
         ("model._target_=nets.Net sweep=cagnn", "sweep.space.model.dropout=null"),
-        ("model._target_=nets.Pooled", "returned shape (4,), where one row a node is needed: shape (500, 4)"),
+        ("model._target_=nets.Pooled", "returned shape (4,), where one row per node is needed: shape (500, 4)"),
         ("model._target_=nets.Pair", "returned a tuple"),
         ("model._target_=nets.TakesData", "forward(x, edge_index)"),
         ("model._target_=nets.Detached", "does not require grad"),

@@ -1,0 +1,192 @@
+"""Cases that test_stand_in.py runs in one process on the stand-in, which counts kernels and computes nothing."""
+
+import ctypes
+import gc
+import random
+import re
+import warnings
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from hetero_bench.data.graph import Graph
+from hetero_bench.models.custom import Custom
+from hetero_bench.training import replay
+from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.machine import GpuCheckError, is_device_fault
+from hetero_bench.training.plan import largest_stack
+from hetero_bench.training.task import Variant
+from tests.toys import MODELS, factory, small_graph, small_task
+
+EPOCHS = replay.EAGER_EPOCHS + 2
+RUNTIME = ctypes.CDLL("libcudart.so.13")
+RUNTIME.mock_take_log.restype = ctypes.c_char_p
+
+pytestmark = pytest.mark.filterwarnings("error:The epoch cannot be a CUDA graph", "error:A stack of")
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_new_process(monkeypatch):
+    monkeypatch.setattr(replay, "_given_up", False)
+
+
+def gpu_task(model, graph=None, **settings):
+    return small_task(model, graph, **{"device": "cuda", "gpu_check": False, "epochs": EPOCHS} | settings)
+
+
+def replays_of(task, on_epoch=None, variants=None, rows=None):
+    """Train, see that no capture did what it must not, and count the replayed epochs."""
+    before = RUNTIME.mock_replays()
+    RUNTIME.mock_logging(1)
+    RUNTIME.mock_take_log()
+    Trainer(task, "cuda:0").train(tuple(task.replicates[:rows]), on_epoch, variants)
+    assert not re.findall(r"(?m)^\*(?:FORBIDDEN|STRAY|H2D|D2H|BADGRID|DESTROYED).*", RUNTIME.mock_take_log().decode())
+    return RUNTIME.mock_replays() - before
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_is_captured_in_a_shared_stack_and_again_alone(model):
+    variants = [Variant(factory(model, dropout=rate), rate / 10, rate / 100) for rate in (0.1, 0.3, 0.5)]
+    task = gpu_task(model, small_graph(nodes=200), epochs=2 * EPOCHS)
+    assert replays_of(task, lambda done, history: history.stop([0, 1] if done == EPOCHS else []), variants) == 4
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"optimizer": "adamw", "schedule": "linear", "patience": 3, "stop": "either", "no_decay": ("*bias",)},
+        {"optimizer": "sgd", "schedule": "plateau", "patience": 3, "stop": "trend", "min_epochs": 2},
+        {"score": "roc_auc", "patience": 3, "select": "val_loss"},
+    ],
+)
+def test_every_option_is_captured(settings):
+    assert replays_of(gpu_task("cagnn_gat", small_graph(sparse=False, classes=2), **settings)) == 2
+
+
+class Net(nn.Module):
+    def __init__(self, in_channels, out_channels, step):
+        super().__init__()
+        self.linear, self.step = nn.Linear(in_channels, out_channels), step
+        self.calls, self.average = 0, 0
+
+    def forward(self, x, edge_index):
+        h = self.linear(F.dropout(x, 0.5, self.training))
+        return self.step(self, h.index_add(0, edge_index[1], h[edge_index[0]]))
+
+
+def counts(net, h):
+    net.calls += 1
+    return h / net.calls
+
+
+def averages(net, h):
+    net.average = 0.9 * net.average + h.detach()
+    return h + net.average
+
+
+def users_task(step):
+    usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
+    return gpu_task(partial(Custom, cls=Net, usual=usual, step=step, **usual))
+
+
+def test_a_users_model_is_captured():
+    assert replays_of(users_task(lambda _, h: h), rows=1) == 2
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (lambda _, h: h * h.sum().item(), "waits for the GPU"),
+        (lambda _, h: h + torch.rand(1, 3).to(h.device), "waits for the GPU"),
+        (lambda _, h: h * random.random(), "outside the GPU"),
+        (counts, "outside the GPU"),
+        (averages, "outside the GPU"),
+    ],
+)
+def test_a_users_model_that_a_replay_would_change_runs_eagerly(step, cause):
+    with pytest.warns(UserWarning, match=cause):
+        assert replays_of(users_task(step), rows=1) == 0
+    assert replays_of(gpu_task("mlp")) == 2
+
+
+def test_the_self_check_refuses_a_gpu_that_computes_nothing():
+    with pytest.raises(GpuCheckError, match="cuda:0 failed its self-check") as raised:
+        replays_of(gpu_task("gcn", gpu_check=True))
+    assert is_device_fault(raised.value)
+
+
+def test_many_stacks_leave_no_memory_behind():
+    task, held = gpu_task("mlp"), []
+    trainer = Trainer(task, "cuda:0")
+    for _ in range(6):
+        trainer.train(tuple(task.replicates))
+        gc.collect()
+        held.append(torch.cuda.memory_allocated())
+    assert held[-1] == held[1]
+
+
+def graph_with_hubs(nodes, features, links):
+    """Any two nodes are likely to share a neighbour, as on Tolokers and Squirrel."""
+    generator = np.random.default_rng(0)
+    edges = np.stack([np.arange(nodes).repeat(links), generator.zipf(1.5, nodes * links) % nodes])
+    x = generator.random((nodes, features)) < 0.04
+    return Graph.create(x.astype(np.float32), np.arange(nodes) % 5, edges, directed=False)
+
+
+@pytest.mark.parametrize("model", ["cagnn_gcn", "gat", "gprgnn", "h2gcn2"])
+def test_a_stack_stays_within_its_plan(model):
+    task = gpu_task(model, graph_with_hubs(3000, 500, 20), splits=1, seeds=40)
+    gc.collect()
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_reserved()
+    replays_of(task)
+    planned = 40 * Footprint.of(task.model, task.size, EPOCHS).most
+    assert planned / 5 < torch.cuda.max_memory_reserved() - before < 1.15 * planned
+
+
+def test_the_cagnn_grid_on_a_graph_of_webkbs_size_needs_one_stack():
+    task = gpu_task("cagnn_gcn", graph_with_hubs(251, 1703, 2), epochs=1000)
+    assert largest_stack(task, "cuda:0") >= 27 * 10
+
+
+def test_a_stack_too_large_for_the_gpu_is_halved():
+    task = gpu_task(factory("mlp", hidden=20_000), small_graph(sparse=False, nodes=20_000), splits=1, seeds=16)
+    with pytest.warns(UserWarning, match="halved"):
+        assert replays_of(task) >= 4
+
+
+def test_tf32_is_off_in_training_whatever_the_caller_set(monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+    seen = set()
+    replays_of(gpu_task("mlp"), lambda *_: seen.add(torch.backends.cuda.matmul.fp32_precision))
+    assert (seen, torch.backends.cuda.matmul.fp32_precision) == ({"ieee"}, "tf32")
+
+
+def test_after_a_failed_capture_training_goes_on_and_nothing_is_captured_again(monkeypatch):
+    real_epoch, finished = StackTraining.epoch, []
+
+    def epoch(training):
+        real_epoch(training)
+        if torch.cuda.is_current_stream_capturing():
+            torch.cuda.synchronize()
+        finished.append(True)
+
+    monkeypatch.setattr(StackTraining, "epoch", epoch)
+    task, before = gpu_task(factory("mlp", hidden=2000)), RUNTIME.mock_replays()
+    with pytest.warns(UserWarning, match="not permitted.*eagerly"):
+        Trainer(task, "cuda:0").train(tuple(task.replicates))
+    assert len(finished) == EPOCHS
+
+    reserved = []
+    for seed in range(4):
+        with warnings.catch_warnings(action="error"):
+            Trainer(replace(task, seed=seed), "cuda:0").train(tuple(task.replicates))
+        reserved.append(torch.cuda.memory_reserved())
+    assert (RUNTIME.mock_replays(), reserved[-1]) == (before, reserved[1])
