@@ -55,7 +55,7 @@ def test_operations_are_counted():
 
 
 def test_the_engine_and_its_benchmark_need_no_hydra_mlflow_or_optuna():
-    blocked = dict.fromkeys(["hydra", "omegaconf", "mlflow", "optuna", "pooch", "platformdirs"])
+    blocked = dict.fromkeys(["hydra", "omegaconf", "mlflow", "optuna", "platformdirs"])
     script = (
         f"import sys; sys.modules.update({blocked}); import benchmarks.epoch, tests.conftest, tests.training.test_cuda"
     )

@@ -10,7 +10,7 @@ INTERRUPTED = 130
 
 
 def main() -> None:
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = _as_a_line
     try:
         _dispatch(sys.argv[1:])
     except KeyboardInterrupt:
@@ -18,6 +18,12 @@ def main() -> None:
     except BrokenPipeError:  # as in `hetero-bench list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def _as_a_line(message: Warning | str, *_: object, **__: object) -> str:
+    from hetero_bench.terminal import printable
+
+    return printable(f"warning: {message}\n")
 
 
 def _dispatch(words: list[str]) -> None:

@@ -1,7 +1,6 @@
 """What Hydra calls: one job, and the check of all of a multirun's jobs before the first starts."""
 
 import importlib
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, refuse_unread
 from hetero_bench.config import resolvers
+from hetero_bench.terminal import note
 
 
 class ReportedError(Exception):
@@ -27,7 +27,7 @@ class ReportedExit(BaseException):
 def report(error: BaseException) -> bool:
     """Print a user's mistake, and say whether it was one."""
     if message := explain(error):
-        print(f"error: {message}", file=sys.stderr)
+        note(f"error: {message}")
     return message is not None
 
 

@@ -1,5 +1,6 @@
 """Turning Hydra's, OmegaConf's and the system's errors into one line with a remedy."""
 
+import errno
 import re
 
 import yaml
@@ -12,6 +13,15 @@ from hetero_bench.config.checks import unknown_key
 
 EXTRAS = {"hydra/launcher/submitit_slurm": "slurm", "hydra/launcher/joblib": "joblib"}
 OVERRIDE_HELP = "Write key=value, and put a value with unusual characters in quotes: \"key='a (b)'\"."
+FULL_DISK = "Free some space, or set paths.output to another disk. The same command takes up whatever is finished."
+UNWRITABLE = "If that is in the output folder, correct it or set paths.output to a writable folder."
+SYSTEM_REMEDIES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), FULL_DISK),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.ENOTDIR), UNWRITABLE),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE), "Raise `ulimit -n`, or lower train.workers or sweep.workers."),
+    **dict.fromkeys((errno.ENOMEM, errno.EAGAIN), "Lower train.workers or sweep.workers, or use a larger machine."),
+    errno.ENAMETOOLONG: "Use a shorter name.",
+}
 
 
 def explain(error: BaseException) -> str | None:
@@ -45,14 +55,21 @@ def explain(error: BaseException) -> str | None:
         return f"{f'{key}: ' if key else ''}{cause_text}. Check the overrides; --cfg job shows the config."
     if type(error).__module__.startswith("submitit."):  # an optional package, so known by name
         cause_text = " ".join(text.split("\n\n")[0].split())[:300].rstrip(".")
-        return f"Slurm refused a job, or it did not finish: {cause_text}. See its log, then run this again."
+        return (
+            f"Slurm refused a job, or ended it without a requeue: {cause_text}. "
+            "See its log. The same command takes up whatever is finished."
+        )
     if isinstance(error, yaml.YAMLError):
         return f"A config file is not valid YAML: {' '.join(text.split())}. Correct it and run again."
     if isinstance(error, OSError) and error.strerror and not isinstance(error, ConnectionError):
-        return (
-            f"Cannot write to {error.filename or 'the output folder'}: {error.strerror}. "
-            "Correct that, or set paths.output to a writable folder."
-        )
+        return _explain_system(error)
     if isinstance(error, MemoryError):
         return "The job ran out of memory. Use a smaller graph or model, or a larger machine."
     return None
+
+
+def _explain_system(error: OSError) -> str:
+    remedy = SYSTEM_REMEDIES.get(
+        error.errno or 0, "Correct that and run again; HYDRA_FULL_ERROR=1 shows where it arose."
+    )
+    return f"{error.strerror}: {error.filename}. {remedy}" if error.filename else f"{error.strerror}. {remedy}"

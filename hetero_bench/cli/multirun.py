@@ -1,5 +1,6 @@
 """Around a multirun: checking all its jobs before the first starts, and importing a cluster's results."""
 
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, refuse_unread
+from hetero_bench.terminal import say, warn
 
 if TYPE_CHECKING:
     from hetero_bench.running.job import Job
@@ -43,6 +45,8 @@ def _check_jobs(master: DictConfig) -> None:
     from hetero_bench.running.job import Job
     from hetero_bench.search.space import Space
 
+    if "cluster" in master:
+        _leave_allocation()
     composer = Composer(master.hydra.job.config_name, Path.cwd())
     folder = Path(master.hydra.sweep.dir).absolute()
     job = None
@@ -50,16 +54,18 @@ def _check_jobs(master: DictConfig) -> None:
     outputs = set()
     for overrides, values in _job_values(master):
         config = parse(values, Path.cwd())
+        if job and config.sweep.job > 0:  # it only shares the work of a job that is checked
+            continue
         graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
         job = Job(config, folder, tuple(overrides), graphs[config.paths.data], composer=composer)
         outputs.add(config.paths.output)
         refuse_unread(job.config.command, job.typed_keys)
-        if job.config.command == "study" and job.config.cluster and job.config.sweep.job == 0:
+        if job.config.command == "study" and job.config.cluster:
             from hetero_bench.commands.study import plan
             from hetero_bench.studies.digest import REPORT
 
             planner, _ = plan(job)
-            print(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
+            say(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
         if job.config.command == "train":
             experiment = Experiment.load(job.config, job.graphs)
             # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
@@ -69,7 +75,7 @@ def _check_jobs(master: DictConfig) -> None:
     afterwards.push(partial(_finish, outputs, folder))
     if job and job.config.cluster:
         _require_slurm()
-        print(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
+        say(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
         if job.config.mlflow.enabled:
             afterwards.callback(_import_results, job)
 
@@ -86,13 +92,20 @@ def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None,
 
 def _job_values(master: DictConfig) -> Iterator[tuple[list[str], DictConfig]]:
     loader = GlobalHydra.instance().config_loader()
-    overrides = OverridesParser.create(loader).parse_overrides(list(master.hydra.overrides.task))
+    in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
+    overrides = OverridesParser.create(loader).parse_overrides([*in_files, *master.hydra.overrides.task])
     (jobs,) = BasicSweeper.split_arguments(overrides, None)
     for job in jobs:
         values = loader.load_sweep_config(master, job)
         with open_dict(values):
             del values["hydra"]
         yield job, values
+
+
+def _leave_allocation() -> None:
+    """Submitted from within a job, the new ones would inherit its size and its binding to cores."""
+    inherited = [name for name in os.environ if name.startswith(("SLURM_", "SLURMD_", "SUBMITIT_"))]
+    afterwards.callback(os.environ.update, {name: os.environ.pop(name) for name in inherited if name != "SLURM_CONF"})
 
 
 def _require_slurm() -> None:
@@ -104,7 +117,6 @@ def _import_results(job: "Job") -> None:
     from hetero_bench.commands.sync import import_results
     from hetero_bench.running.job_folder import multirun_markers
     from hetero_bench.studies.cells import CELLS
-    from hetero_bench.terminal import warn
     from hetero_bench.tracking.store import Store
 
     output = job.config.paths.output

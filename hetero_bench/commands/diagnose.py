@@ -17,7 +17,7 @@ from hetero_bench.running.description import describe_graph
 from hetero_bench.running.identity import key_of
 from hetero_bench.running.job import Job
 from hetero_bench.running.job_folder import JobFolder, hold_folder
-from hetero_bench.terminal import note
+from hetero_bench.terminal import note, say
 
 PAGE = "diagnosis.html"
 
@@ -48,7 +48,7 @@ def _diagnose(job: Job, contest: Contest, folder: JobFolder) -> None:
     result.write(diagnosis=_numbers(diagnosis, evidence))
     write_text(folder.path / PAGE, html.render(diagnosis.page(), folder.path))
     screen.show([diagnosis.scores_table(), *diagnosis.summary()])
-    print(f"\nThe whole diagnosis is in {folder.path / PAGE}")
+    say(f"\nThe whole diagnosis is in {folder.path / PAGE}")
 
 
 def _next(contest: Contest, verdict: Verdict) -> str:

@@ -9,7 +9,7 @@ from hetero_bench.pages import screen
 from hetero_bench.pages.publishing import publish
 from hetero_bench.running.job import Job
 from hetero_bench.studies.digest import REPORT, write_digest
-from hetero_bench.terminal import warn
+from hetero_bench.terminal import say, warn
 
 
 def run(job: Job) -> None:
@@ -23,8 +23,8 @@ def run(job: Job) -> None:
         page = report_page(columns, output, [reason.replace(f"{output}/", "") for reason in skipped])
         publish(page, output / REPORT, "report")
         screen.show(page.blocks)
-        print(f"\nWrote report.csv, .md, .tex and .html in {output / REPORT}")
+        say(f"\nWrote report.csv, .md, .tex and .html in {output / REPORT}")
     elif not digest:
         raise UserError(f"{output} holds no finished training. Train a model first, or set paths.output.")
     if digest:
-        print(f"The studies are gathered in {digest}")
+        say(f"The studies are gathered in {digest}")

@@ -16,7 +16,7 @@ from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.retuning import at_shared_points
 from hetero_bench.studies.running import run_cells
 from hetero_bench.studies.views import open_view
-from hetero_bench.terminal import count, note
+from hetero_bench.terminal import count, note, say
 
 
 def run(job: Job) -> None:
@@ -69,4 +69,4 @@ def _write(planner: Planner, results: list[CellResult]) -> None:
     keep_page(page, folder, {"budget": planner.budget.name, "claims": verdicts})
     judged = [f"{VERDICTS[claim.held].capitalize()}: {claim.says} {claim.evidence}" for claim in findings.claims]
     screen.show([Heading(page.title), *page.blocks[1 : -1 if judged else None], Bullets(judged)])
-    print(f"\nWrote {folder / folder.name}.html, with its tables and figures beside it")
+    say(f"\nWrote {folder / folder.name}.html, with its tables and figures beside it")

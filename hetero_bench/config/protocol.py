@@ -36,16 +36,19 @@ def departures(config: Config) -> list[str]:
     """The keys whose values are not those of the model's defaults under the recipe."""
     resolvers.register()
     root = builtin.read("config")
+    tree = resolvers.literal(config.tree)
     untouched = OmegaConf.create(
         {
-            "recipe": config.tree["recipe"],
-            "dataset": builtin.read(f"dataset/{config.dataset.id}") or config.tree["dataset"],
-            "model": builtin.read(f"model/{config.model.id}") or config.tree["model"],
+            "recipe": tree["recipe"],
+            "dataset": builtin.read(f"dataset/{config.dataset.id}") or tree["dataset"],
+            "model": builtin.read(f"model/{config.model.id}") or tree["model"],
             "graph": root["graph"],
             "train": root["train"],
         }
     )
-    untouched.model.name = config.model.name  # a custom model's file alone has no class to name it by
+    untouched.model.name = resolvers.literal(
+        config.model.name
+    )  # a custom model's file alone has no class to name it by
     resolved: Any = OmegaConf.to_container(untouched, resolve=True)
     usual = flatten(resolved)
     unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")

@@ -12,10 +12,20 @@ from omegaconf import DictConfig, OmegaConf
 
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import show
+from hetero_bench.config.cluster import slurm_option
 
 WRITING_COMMANDS = ("train", "metrics", "study", "diagnose")
 STUDY_JOBS = 8
 STAMPED = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[0-9a-f]{6}_")  # how a name from `${stamp:}` begins
+
+
+def literal(values: Any) -> Any:
+    """Plain values that OmegaConf will give back as they are, even a text that looks like `${a call}`."""
+    if isinstance(values, Mapping):
+        return {key: literal(value) for key, value in values.items()}
+    if isinstance(values, list | tuple):
+        return [literal(value) for value in values]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", values) if isinstance(values, str) else values
 
 
 def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
@@ -84,7 +94,8 @@ def register() -> None:
         "job_label": job_label,
         "output_folder": output_folder,
         "data_folder": _data_folder,
-        "none_if_zero": lambda number: number or None,
+        "none_if_zero": lambda number: number or None,  # for users' own cluster files
+        "slurm": slurm_option,
     }
     for name, resolver in resolvers.items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hetero_bench.base.bounds import Count, Depth, DropoutRate, Natural, Port, Width
+from hetero_bench.base.bounds import Depth, DropoutRate, Natural, Port, Width
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
+from hetero_bench.config.cluster import ClusterConfig
 from hetero_bench.config.recipes import dataset_id
 from hetero_bench.config.study import Budget
 from hetero_bench.config.sweep import SweepSettings
@@ -122,14 +123,6 @@ class MlflowConfig:
     enabled: bool
     experiment: str
     port: Port
-
-
-@dataclass(frozen=True)
-class ClusterConfig:
-    partition: str | None
-    gpus: Natural
-    timeout_min: Count
-    requeues: Natural
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import atomically
@@ -25,6 +24,10 @@ SOURCES = {
     "h2gcn": "https://public-files.jiongzhu.net",  # no repository: the checksum alone pins it
 }
 TIMEOUT_SECONDS = 20
+BUSY = (429, 500, 502, 503, 504)
+RETRIES, BACKOFF_SECONDS, LONGEST_WAIT_SECONDS = 5, 1.0, 300
+
+OnBytes = Callable[[int, int], None]  # hears how many have arrived, and of how many; 0 if the server does not say
 
 
 class MissingDataError(UserError):
@@ -66,10 +69,10 @@ def url_of(name: str) -> str:
 
 @dataclass(frozen=True)
 class DataFolder:
-    """`progress` opens a bar for a file's download, with the part of tqdm's interface that pooch uses."""
+    """`progress` opens a bar for a file's download."""
 
     root: Path
-    progress: Callable[[str], AbstractContextManager[Any]] = lambda _: nullcontext(False)
+    progress: Callable[[str], AbstractContextManager[OnBytes]] = lambda _: nullcontext(lambda done, total: None)
 
     def read(self, name: str) -> bytes:
         """The verified content of a file, which is downloaded first if it is missing."""
@@ -108,13 +111,12 @@ class DataFolder:
                 f"Run `hetero-bench download` where there is a network, or {by_hand}"
             )
 
-        import pooch
         import requests
         import urllib3
 
         try:
-            with atomically(path) as scratch, self.progress(name) as bar:
-                pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT_SECONDS)(url, str(scratch), None)
+            with atomically(path) as scratch, self.progress(name) as on_bytes:
+                _fetch(url, scratch, on_bytes)
                 if not matches(scratch.read_bytes(), checksums()[name]):
                     raise UserError(
                         f"The download of {name} is corrupt: its checksum does not match. Try again, or {by_hand}"
@@ -132,3 +134,27 @@ class DataFolder:
                 f"{name} is missing from {self.root}, which cannot be written to: {error.strerror}. "
                 f"Set paths.data to a writable folder, or {by_hand}"
             ) from error
+
+
+def _fetch(url: str, path: Path, on_bytes: OnBytes) -> None:
+    """A busy server is asked again: after its `Retry-After`, or else after a wait that doubles."""
+    import requests
+    import urllib3
+
+    patience = urllib3.Retry(
+        connect=0,
+        read=0,
+        other=0,
+        status=RETRIES,
+        status_forcelist=BUSY,
+        raise_on_status=False,
+        backoff_factor=BACKOFF_SECONDS,
+        retry_after_max=LONGEST_WAIT_SECONDS,
+    )
+    with requests.Session() as session, path.open("wb") as file:
+        session.mount(url, requests.adapters.HTTPAdapter(max_retries=patience))
+        response = session.get(url, stream=True, timeout=TIMEOUT_SECONDS)
+        response.raise_for_status()
+        for chunk in response.iter_content(1 << 16):
+            file.write(chunk)
+            on_bytes(file.tell(), int(response.headers.get("Content-Length", 0)))

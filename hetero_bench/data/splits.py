@@ -1,11 +1,11 @@
 """Train, validation and test nodes: a data set's own splits, or random ones."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from hetero_bench.base.bounds import Count, InnerShare, Natural
+from hetero_bench.base.bounds import InnerShare, Natural, whole
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import digest
 
@@ -17,7 +17,7 @@ class SplitSettings:
     name: Literal["auto", "geom_gcn", "random"] = "auto"
     train: InnerShare = 0.6
     val: InnerShare = 0.2
-    count: Count = 10
+    count: Annotated[int, whole(1, 10_000)] = 10
     seed: Natural = 0
     indices: tuple[Natural, ...] | None = None
 

@@ -8,6 +8,7 @@ from omegaconf import OmegaConf
 from hetero_bench.base.files import write_text
 from hetero_bench.config import builtin
 from hetero_bench.config.protocol import SCORED_SECTIONS
+from hetero_bench.config.resolvers import literal
 from hetero_bench.config.schema import Config
 from hetero_bench.records.formats import FORMAT
 from hetero_bench.training.plan import Plan
@@ -24,4 +25,4 @@ def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool) -> Non
     chosen = {group: name if builtin.read(f"{group}/{name}") else None for group, name in groups.items()}
     defaults = ["config", "_self_", *({f"override {group}": name} for group, name in chosen.items())]
     header = f"# format: {FORMAT}\n# Run it with: hetero-bench --config-dir <this folder> --config-name {path.stem}\n"
-    write_text(path, header + OmegaConf.to_yaml({"defaults": defaults, **values}))
+    write_text(path, header + OmegaConf.to_yaml({"defaults": defaults, **literal(values)}))

@@ -12,7 +12,7 @@ from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import add_noise
-from hetero_bench.terminal.progress import DownloadProgress
+from hetero_bench.terminal.progress import download_progress
 
 Loaded = tuple[Graph, Splits | None]
 
@@ -29,7 +29,7 @@ class Graphs:
 
     @classmethod
     def of(cls, config: Config, trains_here: bool = True) -> "Graphs":
-        return cls(DataFolder(config.paths.data, DownloadProgress), trains_here)
+        return cls(DataFolder(config.paths.data, download_progress), trains_here)
 
     def holds(self, config: Config) -> bool:
         return _key(config) in self.last

@@ -3,6 +3,8 @@
 import html
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from rich import progress as rich
@@ -91,28 +93,10 @@ class Progress:
             self.next_line = now + min(LONGEST_SILENCE, max(LINE_SECONDS, (now - self.started) / 4))
 
 
-class DownloadProgress:
-    """A file's download, behind the part of tqdm's interface that pooch calls."""
-
-    def __init__(self, name: str) -> None:
-        self.total, self.done = 0, 0
-        self.progress = Progress(f"Downloading {name}", total=1)
-
-    def __enter__(self) -> Self:
-        if self.progress.bar.disable:
-            note(self.progress.title)
-        self.progress.__enter__()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.progress.__exit__()
-
-    def update(self, size: int) -> None:
-        self.done += size
-        self.progress.update(min(1, self.done / self.total) if self.total else 0, f"{self.done / 1e6:.1f} MB")
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        """Leaving the block ends the bar, also when the download fails."""
+@contextmanager
+def download_progress(name: str) -> Iterator[Callable[[int, int], None]]:
+    progress = Progress(f"Downloading {name}", total=1)
+    if progress.bar.disable:
+        note(progress.title)
+    with progress:
+        yield lambda done, total: progress.update(min(1, done / total) if total else 0, f"{done / 1e6:.1f} MB")

@@ -7,14 +7,13 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import torch
 
+from hetero_bench.base import cgroups
 from hetero_bench.base.errors import UserError
 from hetero_bench.nn.switch import using_kernels
 
-CGROUPS, MEMBERSHIPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 SLURM_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")  # set only in a job that was given some
 WHEEL_ADVICE = 'Install a build of torch that suits this machine: see "Which torch" in docs/speed.md.'
 OUT_OF_MEMORY = ("can't allocate memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
@@ -35,7 +34,7 @@ class GpuCheckError(UserError):
 def usable_cores() -> int:
     """The cores that a scheduler's affinity mask and a container's quota leave to this process."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    for group in _cpu_groups():
+    for group in cgroups.groups("cpu"):
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, and v1
             with suppress(OSError, ValueError):  # no such file, or a quota of "max"
                 quota, period = (int(word) for file in files for word in (group / file).read_text().split())
@@ -44,16 +43,6 @@ def usable_cores() -> int:
     with suppress(KeyError, ValueError):  # not every Slurm binds a job to the cores that it was given
         limits.append(int(os.environ["SLURM_CPUS_ON_NODE"]))
     return min(limits)
-
-
-def _cpu_groups() -> Iterator[Path]:
-    """The folders of this process's control groups, and of those above them."""
-    with suppress(OSError):
-        for line in MEMBERSHIPS.read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            if not controllers or "cpu" in controllers.split(","):
-                group = Path(path.lstrip("/"))
-                yield from (CGROUPS / controllers / folder for folder in (group, *group.parents))
 
 
 def devices(name: str) -> list[str]:

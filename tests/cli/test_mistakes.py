@@ -1,7 +1,12 @@
 """Each mistake gets one line that names the cause and the remedy, before any work starts."""
 
+import errno
+import os
+
 import pytest
 import torch
+
+from tests.running import UNTRACKED
 
 MISTAKES = {
     "model=gcnn": "Did you mean model=gcn?",
@@ -33,7 +38,12 @@ MISTAKES = {
     "dataset=texas paths.data=nowhere": "hetero-bench download",
     "dataset.num_nodes=10000000000": "GB are free. Lower model.hidden",
     "metrics dataset.num_nodes=10000000000": "Lower dataset.num_nodes",
-    "model.hidden=10000000": "Lower model.hidden",
+    "model.hidden=1000000": "Lower model.hidden",
+    "model.hidden=10000000000000": "model.hidden=10000000000000 is not valid",
+    "model.layers=100000": "from 1 to 1,000",
+    "split.count=10000000": "from 1 to 10,000",
+    "cluster=slurm cluster.cpus=0": "cluster.cpus=0 is not valid",
+    "cluster=slurm cluster.gpus=0 cluster.gpu_type=a100": "no effect with cluster.gpus=0",
     "sweep=cagn": "Did you mean sweep=cagnn?",
     "sweep.trials=5": "need a sweep",
     "sweep=cagnn sweep.jobs=2": "Add cluster=slurm",
@@ -71,6 +81,35 @@ def test_an_output_folder_that_cannot_be_written(cli, flags):
     (cli.cwd / "file").write_text("mine")
     assert "set paths.output to a writable folder" in cli.error("paths.output=file/runs", *flags)
     assert (cli.cwd / "file").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("number", "remedy"), [(errno.ENOSPC, "Free some space"), (errno.EMFILE, "ulimit -n"), (errno.EIO, "run again")]
+)
+def test_a_system_error_in_a_sweep_is_named_once(cli, monkeypatch, number, remedy):
+    def fails_from_now_on(*_):
+        monkeypatch.setattr(os, "fsync", fails_from_now_on)
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("hetero_bench.search.ledger.Ledger.record", fails_from_now_on)
+    lines = cli(*UNTRACKED, "+sweep.space.train.lr=[0.1,0.2]", code=1).err.splitlines()
+    (message,) = (line for line in lines if os.strerror(number) in line)
+    assert message == lines[-1]
+    assert remedy in message
+    assert "writable" not in message
+
+
+def test_a_temporary_folder_too_long_for_a_socket(cli):
+    folder = cli.cwd / ("t" * 80)
+    folder.mkdir()
+    log = cli.finish(cli.start(*UNTRACKED, "train.workers=2", TMPDIR=str(folder)), code=1)
+    assert "Set TMPDIR" in log
+    assert "Traceback" not in log
+
+
+def test_a_sweep_in_a_config_file_is_checked_before_its_first_job(cli):
+    (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\nhydra: {sweeper: {params: {train.lr: '0.1,abc'}}}")
+    assert "train.lr=abc is not valid" in cli.error("-m", "-cd", ".", "-cn", "mine", *UNTRACKED)
 
 
 def test_a_users_config_that_hydra_would_ignore(cli):

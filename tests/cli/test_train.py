@@ -158,3 +158,11 @@ def test_list_and_help_write_nothing_and_import_nothing_heavy(cli):
 def test_tab_completion_after_a_command_word(cli, monkeypatch):
     monkeypatch.setenv("COMP_LINE", "hetero-bench metrics dataset=wis")
     assert cli("-sc", "query=bash").out.split() == ["dataset=wisconsin"]
+
+
+@pytest.mark.parametrize(("typed", "name"), [(r"\${oc.env:HOME}", "${oc.env:HOME}"), (r"a\\\${b}", r"a\${b}")])
+def test_a_label_that_looks_like_a_call_stays_text_in_a_rerun(cli, typed, name):
+    first = cli(*UNTRACKED, f"model.name='{typed}'", f"dataset.name='{typed}'")
+    again = cli("--config-dir", first.folder, "--config-name", "rerun", "mlflow.enabled=false")
+    for result in (first.result, again.result):
+        assert result["config"]["model"]["name"] == result["dataset"]["name"] == name

@@ -3,6 +3,7 @@
 import hashlib
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -17,7 +18,11 @@ NAME, CONTENT = "heterophilous-graphs/data/minesweeper.npz", bytes(range(256)) *
 class Upstream(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
-        self.send_response(self.server.status)
+        self.server.times.append(time.monotonic())
+        status, headers = self.server.refusals.pop(0) if self.server.refusals else (self.server.status, {})
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
         self.wfile.write(self.server.body)
@@ -30,6 +35,7 @@ class Upstream(BaseHTTPRequestHandler):
 def upstream(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Upstream) as server:
         server.status, server.body, server.requests = 200, CONTENT, []
+        server.refusals, server.times = [], []
         for source in sources.SOURCES:
             monkeypatch.setitem(sources.SOURCES, source, f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setitem(sources.checksums(), NAME, f"sha256:{hashlib.sha256(CONTENT).hexdigest()}")
@@ -55,6 +61,22 @@ def test_a_failed_download_leaves_nothing_and_says_which_file_goes_where(upstrea
         DataFolder(tmp_path).read(NAME)
     assert f"save {sources.url_of(NAME)} as {tmp_path / NAME}" in str(caught.value)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_busy_server_is_asked_again_when_it_says(upstream, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BACKOFF_SECONDS", 0.01)
+    upstream.refusals = [(429, {"Retry-After": "1"}), (503, {}), (502, {})]
+    assert DataFolder(tmp_path).read(NAME) == CONTENT
+    assert len(upstream.requests) == 4
+    assert upstream.times[1] - upstream.times[0] >= 1
+
+
+def test_a_server_that_stays_busy_is_given_up(upstream, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BACKOFF_SECONDS", 0)
+    upstream.status = 503
+    with pytest.raises(UserError, match="answered 503"):
+        DataFolder(tmp_path).read(NAME)
+    assert len(upstream.requests) == 1 + sources.RETRIES
 
 
 def test_no_network(upstream, tmp_path, monkeypatch):

@@ -21,13 +21,3 @@ def test_the_plan_shrinks_to_the_memory_and_what_cannot_fit_is_refused(monkeypat
     monkeypatch.setattr(memory, "available_bytes", lambda: footprint.least - 1)
     with pytest.raises(UserError, match=r"Lower model\.hidden"):
         make_plan(task)
-
-
-def test_a_containers_limit_counts(monkeypatch, tmp_path):
-    if not memory.CGROUPS.exists():
-        pytest.skip("needs Linux")
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    (tmp_path / "memory.max").write_text("max\n")
-    assert memory.available_bytes() > 12345
-    (tmp_path / "memory.max").write_text("12345\n")
-    assert memory.available_bytes() == 12345

@@ -1,0 +1,48 @@
+"""The `cluster.*` keys, and what a job asks of Slurm."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from omegaconf import DictConfig
+
+from hetero_bench.base.bounds import Count, Natural
+from hetero_bench.base.errors import UserError
+
+FEWEST_CPUS = 2
+JOB_GB, GB_PER_CPU = 1, 3  # a CPU runs one worker, with torch, its CUDA libraries and a copy of the graph
+
+
+@dataclass(frozen=True)
+class ClusterConfig:
+    partition: str | None
+    gpus: Natural
+    timeout_min: Count
+    requeues: Natural
+    account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
+    gpu_type: str | None = None
+    cpus: Literal["auto"] | Count = "auto"
+    mem_gb: Literal["auto"] | Count = "auto"
+
+    def __post_init__(self) -> None:
+        if self.gpu_type and not self.gpus:
+            raise UserError("cluster.gpu_type has no effect with cluster.gpus=0. Remove one of them.")
+
+
+def slurm_option(name: str, *, _root_: DictConfig, _parent_: DictConfig) -> int | str | None:
+    """A key of Hydra's launcher. A default gives way to the launcher's keys that Slurm does not accept beside it."""
+    cluster, launcher = _root_.cluster, _parent_
+    if name == "gpus_per_node":
+        return None if cluster.gpu_type else cluster.gpus or None
+    if name == "gres":
+        return f"gpu:{cluster.gpu_type}:{cluster.gpus}" if cluster.gpu_type else None
+    if name == "cpus_per_task":
+        if cluster.cpus != "auto":
+            return cluster.cpus
+        return None if launcher.cpus_per_gpu else max(FEWEST_CPUS, cluster.gpus)
+    if cluster.mem_gb != "auto":
+        return cluster.mem_gb
+    if launcher.mem_per_cpu or launcher.mem_per_gpu:
+        return None
+    return JOB_GB + GB_PER_CPU * (launcher.cpus_per_task or launcher.cpus_per_gpu * cluster.gpus)
