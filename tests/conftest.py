@@ -15,7 +15,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require",
         default="",
-        help="fail instead of skipping without these, with commas: data, slurm, postgres, browser, latex, cuda, stand-in",
+        help="fail, and do not skip, without these: data,slurm,postgres,browser,latex,cuda,stand-in",
     )
 
 

@@ -68,12 +68,12 @@ class Cli:
         assert not finished.folders
         return message
 
-    def start(self, *arguments, **environment):
+    def start(self, *arguments, python=(sys.executable,), **environment):
         """In a process group of its own, as a shell would. Its output goes to the file `process.log`."""
         log = self.cwd / f"process{len(self.processes)}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(
-                [sys.executable, "-m", "hetero_bench", *map(str, arguments)],
+                [*python, "-m", "hetero_bench", *map(str, arguments)],
                 env=os.environ | {"PYTHONPATH": PYTHONPATH} | environment,
                 stdout=file,
                 stderr=subprocess.STDOUT,

@@ -69,7 +69,5 @@ def explain(error: BaseException) -> str | None:
 
 
 def _explain_system(error: OSError) -> str:
-    remedy = SYSTEM_REMEDIES.get(
-        error.errno or 0, "Correct that and run again; HYDRA_FULL_ERROR=1 shows where it arose."
-    )
+    remedy = SYSTEM_REMEDIES.get(error.errno or 0, "Correct that and run again; HYDRA_FULL_ERROR=1 shows more.")
     return f"{error.strerror}: {error.filename}. {remedy}" if error.filename else f"{error.strerror}. {remedy}"

@@ -46,9 +46,7 @@ def departures(config: Config) -> list[str]:
             "train": root["train"],
         }
     )
-    untouched.model.name = resolvers.literal(
-        config.model.name
-    )  # a custom model's file alone has no class to name it by
+    untouched.model.name = resolvers.literal(config.model.name)  # custom.yaml alone has no class to name it by
     resolved: Any = OmegaConf.to_container(untouched, resolve=True)
     usual = flatten(resolved)
     unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")

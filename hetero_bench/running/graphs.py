@@ -58,7 +58,7 @@ class Graphs:
 
     def _require_unchanged(self, reader: Reader) -> None:
         named = [path for key in PATH_KEYS if (path := getattr(reader, key, None))]
-        for path in (file for path in named for file in (path, *path.glob("*")) if file.is_file()):
+        for path in (file for given in named for file in (given, *given.glob("*")) if file.is_file()):
             stamp = path.stat().st_size, path.stat().st_mtime_ns
             if self.stamps.setdefault(path, stamp) != stamp:
                 raise UserError(f"{path} changed while this job was using it. Run the job again.")

@@ -2,7 +2,7 @@
 
 Work is done again when its digest changes. So when a change to the training loop, the blocks in `nn/`, the graph's
 transforms or the scoring changes a result, raise `ENGINE_VERSION`. When it is one model's mathematics, give that class
-a higher `version` attribute; without one it has version 1. tests/running/test_known_numbers.py notices if you forget.
+a higher `version` attribute; without one it has version 1. tests/jobs/test_known_numbers.py notices if you forget.
 """
 
 import dis

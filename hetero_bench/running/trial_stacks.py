@@ -10,7 +10,7 @@ from hetero_bench.search.turns import Point, Turn
 from hetero_bench.training.plan import largest_stack
 
 TPE_BATCH = 10  # points that TPE proposes at once for a GPU; it learns only between batches
-MEDIAN_POINTS = 6  # in a stack, since the median rule compares with trials that are over
+MEDIAN_POINTS = 5  # in a GPU's stack, since the median rule compares with trials that are over
 
 
 class Stacker:
@@ -56,5 +56,5 @@ class Stacker:
                 rows = 1
             self.room[shape] = max(1, rows // len(self.experiment.splits.members))
         if self.experiment.config.sweep.pruner == "median":
-            return min(MEDIAN_POINTS, self.room[shape])
+            return 1 if self.on_cpu else min(MEDIAN_POINTS, self.room[shape])
         return self.room[shape]

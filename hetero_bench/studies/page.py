@@ -74,10 +74,7 @@ def _shown(key: str) -> bool:
 
 def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
     points = {
-        (result.dataset, result.settings["split.name"]): tuned
-        for result in results
-        if (tuned := result.cell.tuned.get("tuned"))
+        (result.dataset, result.settings["split.name"]): result.cell.tuned for result in results if result.cell.tuned
     }
     for (dataset, split), tuned in points.items():
-        point = describe_point(tuned["best"])
-        yield f"The shared point of {dataset} with split={split} is {tuned['model']}'s: {point}."
+        yield f"The shared point of {dataset} with split={split} is {tuned.model}'s: {describe_point(tuned.best or {})}."

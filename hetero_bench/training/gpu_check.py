@@ -94,7 +94,8 @@ def _agree(found: np.ndarray, expected: np.ndarray, tolerance: float = TOLERANCE
 
 def _failure(device: str, what: str) -> GpuCheckError:
     return GpuCheckError(
-        f"{device} failed its self-check: {what}. Use another GPU, or train.device=cpu. If no GPU passes: {WHEEL_ADVICE}"
+        f"{device} failed its self-check: {what}. Use another GPU, or train.device=cpu. "
+        f"If no GPU passes: {WHEEL_ADVICE}"
     )
 
 

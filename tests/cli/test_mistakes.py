@@ -66,7 +66,7 @@ def test_mistake(cli, arguments):
 
 def test_cuda_without_a_gpu(cli, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert "Use train.device=cpu" in cli.error("train.device=cuda")
+    assert "use train.device=cpu" in cli.error("train.device=cuda")
 
 
 def test_a_corrupt_data_file(cli):

@@ -56,12 +56,12 @@ def test_random_edges_seldom_seem_to_help(tmp_path):
     verdicts = []
     with initialize_config_dir(str(builtin.CONF), version_base="1.3"):  # once: Hydra takes longer than these trainings
         config = parse(compose("config", ["command=diagnose", *words]), tmp_path)
-        job = Job.of(config, tmp_path, words, composer=Composer("config", tmp_path))
+        composer = Composer("config", tmp_path)
         for seed in range(20):
             graph = Synthetic(num_nodes=100, num_classes=2, seed=seed).generate()
             edges = np.random.default_rng(seed).integers(100, size=(300, 2))
             np.savez(tmp_path / "g.npz", node_features=graph.x, node_labels=graph.y, edges=edges)
-            evidence = Contest(job).run()
+            evidence = Contest(Job.of(config, tmp_path, words, composer=composer)).run(tmp_path / "stacks")
             assert evidence.mlp.test > 0.65  # the models did learn
             verdicts.append(verdict_on(evidence).answer)
     assert verdicts.count("helps") <= 1

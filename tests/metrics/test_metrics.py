@@ -102,4 +102,5 @@ def test_bad_input_is_explained(data, message):
 
 
 def test_the_public_api():
-    assert hetero_bench.__all__ == ["GraphMetrics", "graph_metrics", "h_neighbor", "h_neighbor_by_class", "nic"]
+    metrics = {"GraphMetrics", "graph_metrics", "h_neighbor", "h_neighbor_by_class", "nic"}
+    assert set(hetero_bench.__all__) == metrics | {"UserError", "load", "results", "train"}

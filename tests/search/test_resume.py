@@ -1,6 +1,7 @@
 """However a sweep ends, the same command finishes each point exactly once."""
 
 import os
+import shutil
 import signal
 import tempfile
 from collections import Counter
@@ -12,7 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.running import TINY, UNTRACKED, wait_for
+from tests.running import TINY, UNTRACKED, read_result, wait_for
 from tests.search.test_sweeps import GRID, storage_of, trials_of
 
 
@@ -70,7 +71,7 @@ def is_working(process):
 
 
 def test_ctrl_c_records_what_is_done_and_a_torn_journal_does_no_harm(cli):
-    command = *TINY, *GRID, "train.epochs=200", "sweep.workers=1"
+    command = *TINY, *GRID, "train.epochs=200", "train.stack=2", "sweep.workers=1"
     process = cli.start(*command)
     wait_for(lambda: finished_trials(cli.output) >= 2, process)
     os.killpg(process.pid, signal.SIGINT)
@@ -82,9 +83,9 @@ def test_ctrl_c_records_what_is_done_and_a_torn_journal_does_no_harm(cli):
 
     with next(cli.output.glob("studies/*/*/journal.log")).open("a") as journal:
         journal.write('{"op_code":4,"worker')
-    job = cli(*command)
-    pd.testing.assert_frame_equal(trials_of(job.folder)[: len(before)], before)
-    assert list(completions(job.result).values()) == [1] * 6
+    assert "Taking up" in cli(*command).err
+    pd.testing.assert_frame_equal(trials_of(folder)[: len(before)], before)
+    assert list(completions(read_result(folder)).values()) == [1] * 6
 
 
 def test_two_commands_share_one_study(cli):
@@ -123,3 +124,24 @@ def test_editing_the_model_makes_another_study(cli):
         Path("edited.py").write_text(f"from hetero_bench.models import MLP\nclass Net(MLP): {body}\n")
         assert "Resuming" not in cli.finish(cli.start(*command))
     assert len(list(cli.output.glob("studies/*"))) == 2
+
+
+@pytest.mark.parametrize("line", [0, 2, -1])
+def test_a_garbled_journal_line_costs_at_most_some_training(cli, line):
+    first = cli(*UNTRACKED, GRID[0])
+    journal = Path(first.result["sweep"]["study"])
+    lines = journal.read_text().splitlines()
+    lines[line] = "\0garbage"
+    journal.write_text("\n".join(lines) + "\n")
+    again = cli(*UNTRACKED, GRID[0])
+    assert "journal.log is damaged" in again.err
+    assert sorted(trials_of(again.folder).val) == sorted(trials_of(first.folder).val)
+
+
+def test_a_stray_copy_and_a_damaged_description_stop_no_sweep(cli):
+    folder = Path(cli(*UNTRACKED, GRID[0]).result["sweep"]["study"]).parent
+    shutil.copytree(folder, folder.with_name("1 copy"))
+    (folder / "study.json").write_text('{"format": Infinity}')
+    said = cli(*UNTRACKED, GRID[0]).err
+    for words in ("1 copy", "study.json was damaged", "Resuming: 3 of 3"):
+        assert words in said

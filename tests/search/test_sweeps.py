@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
+from hetero_bench.search.pruning import is_below_median
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result
 
@@ -144,3 +145,24 @@ def test_the_study_opens_in_optuna_dashboard(cli):
     study = json.loads(b"".join(dashboard.wsgi(storage_of(job.result))(request, lambda *_: None)))
     assert len(study["trials"]) == 6
     assert study["best_trials"][0]["values"] == [trials_of(job.folder).val.max()]
+
+
+def test_a_finite_space_within_tpes_budget_is_a_grid_and_a_smaller_budget_repeats_no_point(cli):
+    command = *UNTRACKED, "model=h2gcn1", "sweep=model", "train.epochs=1"
+    for budget, points in ((7, 7), (8, 8), (20, 8)):
+        job = cli(*command, f"sweep.trials={budget}")
+        trials = trials_of(job.folder)
+        assert len(trials.groupby(job.result["sweep"]["keys"])) == len(trials) == points
+
+
+def test_the_median_rule_judges_the_present_mean_and_not_the_highest_so_far():
+    rivals = [optuna.trial.create_trial(value=0.6, intermediate_values={1: 0.6, 2: 0.6}) for _ in range(5)]
+    easy_start = optuna.trial.create_trial(state=optuna.trial.TrialState.RUNNING, intermediate_values={1: 0.9})
+    assert not is_below_median(0.9, 1, [*rivals, easy_start])
+    assert is_below_median(0.55, 2, [*rivals, easy_start])
+
+
+@pytest.mark.parametrize(("pruner", "is_leak_free"), [("none", True), ("halving", False)])
+def test_per_split_says_when_all_splits_steered_the_search(cli, pruner, is_leak_free):
+    job = cli(*UNTRACKED, GRID[0], "sweep.select=per_split", f"sweep.pruner={pruner}")
+    assert ("Caution" not in job.out) == is_leak_free
