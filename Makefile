@@ -18,9 +18,11 @@ lint: .venv/.installed
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.epoch $(ARGS)
+	$(BIN)/python -m benchmarks.sweep
 
 bench-all: bench
 	$(BIN)/python -m benchmarks.profile
+	$(BIN)/python -m benchmarks.halving
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.reading
@@ -40,8 +42,8 @@ reproduced: .venv/.installed
 # Installs nothing: a GPU machine has its own torch, and this needs neither Hydra nor MLflow.
 GPU_PYTHON ?= $(if $(wildcard .venv/.installed),$(BIN)/python,$(PYTHON))
 gpu-check:
-	$(GPU_PYTHON) -m pytest tests/training/test_cuda.py --require=cuda
-	$(GPU_PYTHON) -m benchmarks.epoch --device cuda $(ARGS)
+	$(GPU_PYTHON) -m pytest tests/training/test_cuda.py --require=cuda --verbose --tb=line; tested=$$?; \
+		$(GPU_PYTHON) -m benchmarks.gpu $(ARGS) && exit $$tested
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

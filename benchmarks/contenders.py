@@ -1,4 +1,4 @@
-"""Timing one replicate's epoch, for our training path and for the PyG loops. Set-up is left out of both."""
+"""Timing one replicate's epoch on a CPU, for our training path and for the PyG loops. Set-up is left out of both."""
 
 import gc
 import time
@@ -10,7 +10,7 @@ import psutil
 import torch
 
 from benchmarks.measuring import peak_bytes
-from benchmarks.peers import PygLoop
+from benchmarks.peers import Peer, PygLoop
 from hetero_bench.base.processes import Workers
 from hetero_bench.running.replicates import run_plan
 from hetero_bench.training.loop import Trainer
@@ -18,7 +18,7 @@ from hetero_bench.training.machine import tuned_process, usable_cores
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.task import Task
 
-SHORT_RUN = 5  # epochs: past a CUDA graph's capture, and a process's first page faults
+SHORT_RUN = 5  # epochs: past a process's first page faults
 STEADY = 0.1, 0.95  # the part of a run in which all its processes have started, and none is idle
 
 
@@ -32,7 +32,7 @@ def epochs_in(seconds: float, task: Task) -> int:
     """About how many epochs of all replicates take that long. This also compiles the kernels, if they are not yet."""
     plan, stamps = make_plan(task), []
     with tuned_process(plan.threads, plan.kernels):
-        Trainer(_shortened(task, 2 * SHORT_RUN), plan.device).train(plan.stacks[0], lambda *_: stamps.append(_now()))
+        Trainer(_shortened(task, 2 * SHORT_RUN)).train(plan.stacks[0], lambda *_: stamps.append(time.perf_counter()))
     each = (stamps[-1] - stamps[-SHORT_RUN]) / (SHORT_RUN - 1) * len(plan.stacks) / plan.workers
     return max(2 * SHORT_RUN, round(seconds / each))
 
@@ -47,18 +47,18 @@ def ours(task: Task, epochs: int) -> Timing:
             reports.append((done, time.perf_counter()))
 
     peaks = [
-        _gpu_peak() if plan.device != "cpu" else _workers_peak() if plan.uses_processes else peak_bytes()
+        _workers_peak() if plan.uses_processes else peak_bytes()
         for _ in run_plan(_shortened(task, epochs), plan, on_progress)
     ]
     return Timing(linear_regression(*zip(*reports, strict=True)).slope, max(peaks))
 
 
-def pyg(task: Task, expert: bool, seconds: float, one_a_core: bool = False) -> Timing:
+def pyg(task: Task, peer: Peer, seconds: float, one_per_core: bool = False) -> Timing:
     """In fresh processes, which our allocator settings have not touched."""
-    device, cores = make_plan(task).device, usable_cores()
+    cores = usable_cores()
     with Workers() as workers:
-        threads = 1 if one_a_core else cores
-        pipes = [workers.start(_time_loop, task, expert, device, threads, seconds) for _ in range(cores // threads)]
+        threads = 1 if one_per_core else cores
+        pipes = [workers.start(_time_loop, task, peer, threads, seconds) for _ in range(cores // threads)]
         for pipe in pipes:
             _answer(pipe)
         for pipe in pipes:
@@ -67,9 +67,9 @@ def pyg(task: Task, expert: bool, seconds: float, one_a_core: bool = False) -> T
     return Timing(1 / sum(1 / timing.seconds for timing in timings), sum(timing.peak_bytes for timing in timings))
 
 
-def _time_loop(pipe: Connection, task: Task, expert: bool, device: str, threads: int, seconds: float) -> None:
+def _time_loop(pipe: Connection, task: Task, peer: Peer, threads: int, seconds: float) -> None:
     torch.set_num_threads(threads)
-    loop = PygLoop(task, expert, device)
+    loop = PygLoop(task, peer)
     for _ in range(2):
         loop.epoch()
     gc.collect()
@@ -79,17 +79,11 @@ def _time_loop(pipe: Connection, task: Task, expert: bool, device: str, threads:
     while epochs < 2 or time.perf_counter() - started < seconds:
         loop.epoch()
         epochs += 1
-    pipe.send(Timing((time.perf_counter() - started) / epochs, peak_bytes() if device == "cpu" else _gpu_peak()))
+    pipe.send(Timing((time.perf_counter() - started) / epochs, peak_bytes()))
 
 
 def _shortened(task: Task, epochs: int) -> Task:
     return replace(task, settings=replace(task.settings, epochs=epochs))
-
-
-def _now() -> float:
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-    return time.perf_counter()
 
 
 def _answer(pipe: Connection) -> Timing:
@@ -100,10 +94,3 @@ def _answer(pipe: Connection) -> Timing:
 
 def _workers_peak() -> int:
     return sum(peak_bytes(worker.pid) for server in psutil.Process().children() for worker in server.children())
-
-
-def _gpu_peak() -> int:
-    peak = torch.cuda.max_memory_allocated()
-    torch.cuda.reset_peak_memory_stats()
-    torch.cuda.empty_cache()  # for the next contender
-    return peak

@@ -1,18 +1,22 @@
 """The time of one replicate's epoch, a training step and an evaluation, beside hand-written PyG loops."""
 
 import argparse
-import sys
 from collections import defaultdict
 from statistics import geometric_mean, median
 
-from benchmarks import contenders, workloads
+from benchmarks import contenders, gpu, workloads
 from benchmarks.arithmetic import epoch_operations, product_rate
 from benchmarks.contenders import Timing
-from benchmarks.measuring import hardware, publish
+from benchmarks.measuring import Report, hardware
 from hetero_bench.base import processes
 from hetero_bench.training.task import Task
 
-GPU_SEEDS = 10  # 100 replicates, the papers' protocol
+PEERS = {  # each one's loop, and whether it has a process per core
+    "Usual": ("usual", False),
+    "Expert": ("expert", False),
+    "Compiled": ("compiled", False),
+    "Expert, a process per core": ("expert", True),
+}
 
 
 def main() -> None:
@@ -23,60 +27,47 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="for each PyG timing; ours takes three times that")
     parser.add_argument("--plain", action="store_true", help="without the fused kernels or CUDA graphs")
     options = parser.parse_args()
+    if options.device != "cpu":
+        gpu.run(options.workloads, options.device, options.seconds, replay=not options.plain)
+        return
     processes.PRELOAD.append("benchmarks.contenders")
 
-    settings = {"device": options.device, "seeds": 1 if options.device == "cpu" else GPU_SEEDS}
-    settings |= {"kernels": False, "replay": False} if options.plain else {}
-    tasks = {name: workloads.load(name, **settings) for name in options.workloads}
-    timings = measure(tasks, options.rounds, options.seconds)
-    rate, peers = product_rate(options.device), [name for name in next(iter(timings.values())) if name != "ours"]
-
-    rows, gains = [], {}
-    for name, rounds in timings.items():
-        seconds = {who: median(timing.seconds for timing in found) for who, found in rounds.items()}
-        gains[name] = {peer: seconds[peer] / seconds["ours"] for peer in peers}
-        rows.append(
-            [
-                name.replace(":", ", "),
-                f"{1000 * seconds['ours']:.3g}",
-                *(f"{1000 * seconds[peer]:,.1f} ({gains[name][peer]:.1f}×)" for peer in peers),
-                " / ".join(
-                    f"{max(t.peak_bytes for t in rounds[who]) / 1e9:.2f}" for who in ("ours", "usual", "expert")
-                ),
-                f"{epoch_operations(tasks[name]) / seconds['ours'] / rate:.0%}",
-            ]
+    header = ["Workload", "Ours, ms", *(f"{peer}, ms" for peer in PEERS), "Faster of expert and compiled"]
+    report = Report(
+        "epoch_cpu_plain" if options.plain else "epoch_cpu", [*header, "Peak GB: ours / usual", "Of peak rate"]
+    )
+    rate = product_rate("cpu")
+    gains = {}
+    for name in options.workloads:
+        task = workloads.load(name, device="cpu", kernels=False if options.plain else "auto")
+        timings = measure(task, options.rounds, options.seconds)
+        seconds = {who: median(timing.seconds for timing in rounds) for who, rounds in timings.items()}
+        gain = {peer: seconds[peer] / seconds["Ours"] for peer in PEERS}
+        gains[name] = [*gain.values(), min(gain["Expert"], gain["Compiled"])]
+        report.add(
+            name.replace(":", ", "),
+            f"{1000 * seconds['Ours']:.3g}",
+            *(f"{1000 * seconds[peer]:,.1f} ({gain[peer]:.1f}×)" for peer in PEERS),
+            f"{gains[name][-1]:.1f}×",
+            " / ".join(f"{max(t.peak_bytes for t in timings[who]) / 1e9:.2f}" for who in ("Ours", "Usual")),
+            f"{epoch_operations(task) / seconds['Ours'] / rate:.0%}",
         )
     if gains.keys() >= set(workloads.TARGETED):
-        means = (geometric_mean(gains[name][peer] for name in workloads.TARGETED) for peer in peers)
-        rows.append(["Geometric mean of the first six", "", *(f"**{mean:.1f}×**" for mean in means), "", ""])
-    publish(
-        f"epoch_{options.device.replace(':', '')}{'_plain' * options.plain}",
-        [
-            "Workload",
-            "Ours, ms",
-            *(f"{p.capitalize()}, ms" for p in peers),
-            "Peak GB: ours / usual / expert",
-            "Of peak rate",
-        ],
-        rows,
-        f"Medians of {options.rounds} interleaved rounds on {hardware(options.device)}.",
+        means = map(geometric_mean, zip(*(gains[name] for name in workloads.TARGETED), strict=True))
+        report.add("Geometric mean of the first six", "", *(f"**{mean:.1f}×**" for mean in means), "", "")
+    report.finish(
+        f"Medians of {options.rounds} interleaved rounds on {hardware()}.",
         f"The peak float32 matrix-product rate is {rate / 1e9:,.0f} GFLOP/s.",
     )
 
 
-def measure(tasks: dict[str, Task], rounds: int, seconds: float) -> dict[str, dict[str, list[Timing]]]:
-    timings: dict[str, dict[str, list[Timing]]] = {name: defaultdict(list) for name in tasks}
-    epochs = {name: contenders.epochs_in(3 * seconds, task) for name, task in tasks.items()}
-    for number in range(rounds):
-        for name, task in tasks.items():
-            found = timings[name]
-            found["ours"].append(contenders.ours(task, epochs[name]))
-            found["usual"].append(contenders.pyg(task, False, seconds))
-            found["expert"].append(contenders.pyg(task, True, seconds))
-            if task.settings.device == "cpu":
-                found["expert, a process a core"].append(contenders.pyg(task, True, seconds, one_a_core=True))
-            latest = ", ".join(f"{who} {1000 * timed[-1].seconds:.2f}" for who, timed in found.items())
-            print(f"Round {number + 1} of {rounds}, {name}: {latest} ms", file=sys.stderr)
+def measure(task: Task, rounds: int, seconds: float) -> dict[str, list[Timing]]:
+    timings = defaultdict(list)
+    epochs = contenders.epochs_in(3 * seconds, task)
+    for _ in range(rounds):
+        timings["Ours"].append(contenders.ours(task, epochs))
+        for name, (peer, one_per_core) in PEERS.items():
+            timings[name].append(contenders.pyg(task, peer, seconds, one_per_core))
     return timings
 
 

@@ -28,9 +28,31 @@ def hardware(device: str = "cpu") -> str:
     return f"{gpu}{usable_cores()} cores of {processor}, torch {torch.__version__}"
 
 
+class Report:
+    """A Markdown table. Each row is printed and saved as soon as it is known."""
+
+    def __init__(self, name: str, header: list[str]) -> None:
+        RESULTS.mkdir(parents=True, exist_ok=True)
+        self.path = RESULTS / f"{name}.md"
+        self.path.write_text("")
+        self.add(*header)
+        self.add("---", *["--:"] * (len(header) - 1))
+
+    def add(self, *cells: str) -> None:
+        self._write(f"| {' | '.join(cells)} |")
+
+    def finish(self, *notes: str) -> None:
+        self._write("\n".join(["", *notes]))
+        print(f"Saved as {self.path}")
+
+    def _write(self, line: str) -> None:
+        print(line, flush=True)
+        with self.path.open("a", encoding="utf-8") as file:
+            print(line, file=file)
+
+
 def publish(name: str, header: list[str], rows: list[list[str]], *notes: str) -> None:
-    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
-    text = "\n".join([*(f"| {' | '.join(line)} |" for line in lines), "", *notes, ""])
-    RESULTS.mkdir(parents=True, exist_ok=True)
-    (RESULTS / f"{name}.md").write_text(text, encoding="utf-8")
-    print(f"{text}Saved as {RESULTS / name}.md")
+    report = Report(name, header)
+    for row in rows:
+        report.add(*row)
+    report.finish(*notes)

@@ -1,11 +1,12 @@
 """The loops that people write by hand with PyG, for the same mathematics as ours.
 
 *Usual*: dense features, `edge_index`, PyG's layers and plain Adam. *Expert*: a CSR adjacency and fused Adam.
+*Compiled*: the usual model under `torch.compile`, which takes no CSR tensor, with fused Adam.
 """
 
 import warnings
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +16,8 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 from hetero_bench.data.graph import dense
 from hetero_bench.training.task import Task
+
+Peer = Literal["usual", "expert", "compiled"]
 
 warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
 
@@ -59,16 +62,18 @@ class CAGNN(nn.Module):
 class PygLoop:
     """One replicate, on the task's first split."""
 
-    def __init__(self, task: Task, expert: bool, device: str = "cpu") -> None:
+    def __init__(self, task: Task, peer: Peer, device: str = "cpu") -> None:
         self.x = torch.as_tensor(dense(task.x), device=device)
         self.graph = torch.as_tensor(task.edge_index, device=device)
-        if expert:
+        if peer == "expert":
             self.graph = to_torch_csr_tensor(self.graph.flip(0), size=len(self.x))
         self.train, self.val = ([torch.as_tensor(a, device=device) for a in part[0]] for part in (task.train, task.val))
         self.model = _peer_of(task.model, self.x.shape[1], task.num_classes).to(device)
-        self.optimizer = torch.optim.Adam(
-            self.model.parameters(), task.settings.lr, weight_decay=task.settings.weight_decay, fused=expert or None
-        )
+        rates = {"lr": task.settings.lr, "weight_decay": task.settings.weight_decay}
+        self.optimizer = torch.optim.Adam(self.model.parameters(), **rates, fused=None if peer == "usual" else True)
+        if peer == "compiled":
+            self.model(self.x, self.graph)  # which fills GCNConv's cache
+            self.model.compile()
         self.best = 0.0
 
     def epoch(self) -> None:

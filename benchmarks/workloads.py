@@ -1,5 +1,7 @@
 """The benchmark's tasks, each under its recipe. Built without Hydra, which a GPU machine may lack."""
 
+from functools import partial
+from itertools import product
 from typing import Any
 
 from hetero_bench.config import builtin, recipes
@@ -7,7 +9,7 @@ from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.sources import DataFolder, default_folder
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.training.settings import TrainSettings
-from hetero_bench.training.task import Task
+from hetero_bench.training.task import Task, Variant
 
 # The targets are geometric means over these six.
 TARGETED = ("cagnn_gcn:squirrel", "cagnn_gcn:chameleon", "cagnn_gcn:texas", "mlp:texas", "gcn:actor", "sage:chameleon")
@@ -27,3 +29,10 @@ def load(workload: str, **train: Any) -> Task:
     return Task.create(
         graph, splits, factory, GraphSettings(**section("graph")), TrainSettings(**section("train") | train)
     )
+
+
+def grid(task: Task) -> list[Variant]:
+    """The 27 points of `sweep=cagnn`."""
+    space = builtin.read("sweep/cagnn")["space"]
+    points = product(space["train"]["lr"], space["train"]["weight_decay"], space["model"]["dropout"])
+    return [Variant(partial(task.model, dropout=dropout), lr, decay) for lr, decay, dropout in points]

@@ -57,7 +57,7 @@ def results(folder: str | Path = "outputs") -> "pd.DataFrame":
     """One row for each run in an output folder."""
     from hetero_bench.analysis.runs import results_frame
 
-    return results_frame(Path(folder).expanduser())
+    return results_frame(Path(folder).expanduser().absolute())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The benchmark's comparison is fair only if the PyG loops compute what we do."""
 
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -30,13 +31,13 @@ def weights_of(layer):
     return weights
 
 
-@pytest.mark.parametrize("expert", [False, True])
+@pytest.mark.parametrize("kind", ["usual", "expert"])
 @pytest.mark.parametrize("model", ["mlp", "gcn", "sage", "cagnn_gcn", "cagnn_gat"])
-def test_the_peers_compute_the_same_function(model, expert):
+def test_the_peers_compute_the_same_function(model, kind):
     task = small_task(model)
     task.edge_index[0, ::7] = (task.edge_index[0, ::7] + 60) % 120  # so that direction matters
     task = replace(task, edge_index=edges.distinct(task.edge_index, 120))
-    trainer, ours, loop = Trainer(task), task.model(90, 3).eval(), PygLoop(task, expert)
+    trainer, ours, loop = Trainer(task), task.model(90, 3).eval(), PygLoop(task, kind)
     peer = loop.model.eval()
     if model.startswith("cagnn"):
         pairs = [(peer.encoder, ours.encoder), (peer.decoder, ours.decoder), (peer.gate, ours.mixers[0].linear)]
@@ -60,3 +61,12 @@ def test_the_engine_and_its_benchmark_need_no_hydra_mlflow_or_optuna():
         f"import sys; sys.modules.update({blocked}); import benchmarks.epoch, tests.conftest, tests.training.test_cuda"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[1])
+
+
+def test_the_gpu_benchmark_gets_to_its_end_on_the_stand_in(stand_in, real_data, tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "HETERO_BENCH_DATA": str(real_data)}
+    command = [*stand_in, "-m", "benchmarks.gpu", "cagnn_gcn:texas", "--seconds=0.1"]
+    subprocess.run(command, check=True, cwd=tmp_path, env=environment)
+    row, mean = (tmp_path / "outputs/benchmarks/epoch_cuda0.md").read_text().splitlines()[2:4]
+    assert "| 270 |" in row
+    assert mean.startswith("| Geometric mean")

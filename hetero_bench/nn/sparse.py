@@ -71,8 +71,8 @@ class SparseMatrix:
 
     pattern: Pattern
     values: Tensor
-    constant: bool = False
-    _repeated: Tensor | None = field(default=None, init=False)
+    _repeated: Tensor | None = None
+    constant: bool = field(default=False, kw_only=True)
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device | str = "cpu") -> "SparseMatrix":
@@ -87,7 +87,7 @@ class SparseMatrix:
         return cls(Pattern(offsets, columns, matrix.shape), torch.as_tensor(matrix.data, device=device), constant=True)
 
     def with_values(self, values: Tensor, constant: bool = False) -> "SparseMatrix":
-        return SparseMatrix(self.pattern, values, constant)
+        return SparseMatrix(self.pattern, values, constant=constant)
 
     def to_dense(self) -> Tensor:
         places = self.pattern.rows, self.pattern.columns
@@ -96,7 +96,7 @@ class SparseMatrix:
     @cached_property
     def transposed(self) -> "SparseMatrix":
         pattern, order = self.pattern.transposed
-        return SparseMatrix(pattern, take(self.values.detach(), order), self.constant)
+        return SparseMatrix(pattern, take(self.values.detach(), order), constant=self.constant)
 
     @cached_property
     def _dense(self) -> Tensor | None:

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Tabular
-from hetero_bench.terminal import console
+from hetero_bench.terminal import console, printable
 
 LOG_WIDTH, LABEL_WIDTH, PADDING = 160, 48, 3
 
@@ -64,7 +64,7 @@ def _grid(table: Tabular, columns: list[int], styled: bool) -> Table:
 
 def _text(entry: Entry, styled: bool) -> Text:
     """A log has no bold, so there it is a pair of stars."""
-    value = f"*{entry.text}*" if entry.bold and not styled else entry.text
+    value = printable(f"*{entry.text}*" if entry.bold and not styled else entry.text)
     text = Text.assemble((value, "bold" * entry.bold), entry.marks, *((f"\n{line}", "dim") for line in entry.details))
     if entry.link:
         text.stylize(f"link {entry.link.absolute().as_uri()}", 0, len(value))

@@ -75,7 +75,7 @@ class Sweep:
         states = Counter(trial.state for trial in trials)
         best = best_trial(trials)
         epochs = [trial.epochs for trial in trials if trial.epochs is not None]
-        summary = {
+        summary: Record = {
             **{state: states[state] for state in ("complete", "pruned", "failed")},
             "lost": sum(trial.error.startswith(LOST) for trial in trials),
             "best": best.point if best else None,

@@ -35,7 +35,7 @@ def open_sweep_folder(config: Config, identity: Identity, submission: str) -> tu
                 description = new | {"fresh_for": None}
                 write_json(folder / DESCRIPTION, description)
             if fresh_for is None or description.get("fresh_for") == fresh_for:
-                return folder, description["id"]
+                return folder, str(description["id"])
         folder = root / str(int(folders[-1].name) + 1 if folders else 1)
         write_json(folder / DESCRIPTION, new)
         return folder, str(new["id"])

@@ -77,4 +77,5 @@ def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
         (result.dataset, result.settings["split.name"]): result.cell.tuned for result in results if result.cell.tuned
     }
     for (dataset, split), tuned in points.items():
-        yield f"The shared point of {dataset} with split={split} is {tuned.model}'s: {describe_point(tuned.best or {})}."
+        point = describe_point(tuned.best or {})
+        yield f"The shared point of {dataset} with split={split} is {tuned.model}'s: {point}."

@@ -1,6 +1,5 @@
 """Running the cells that are missing, on this job's processes. A lock keeps other jobs off a cell in hand."""
 
-import importlib
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,8 @@ from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.running.dispatch import Parent, Workload, describe_error, dispatch
 from hetero_bench.running.graphs import Graphs
 from hetero_bench.running.job import Job
+from hetero_bench.running.measure import measure
+from hetero_bench.running.train import train
 from hetero_bench.studies.cells import Cell
 from hetero_bench.terminal import collecting_warnings, count, note, warn
 from hetero_bench.terminal.progress import Progress
@@ -43,7 +44,10 @@ class CellWork:
         heard: list[str] = []
         try:
             with collecting_warnings(heard):
-                importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
+                if config.command == "metrics":
+                    measure(job)
+                else:
+                    train(job)
         finally:
             for warning in heard:
                 parent.tell(warning)

@@ -56,7 +56,8 @@ def describe_cells(cells: list[Values], among: list[Values]) -> str:
             rest = [cell for cell in rest if value_of(cell, key) not in whole]
     models: dict[str, dict[str, None]] = {}
     for cell in rest:
-        models.setdefault(str(cell.get("dataset")), {})[str(value_of(cell, "model"))] = None
+        place = cell.get("dataset") or " ".join(f"{k}={show(v)}" for k, v in cell.items() if k != "model")
+        models.setdefault(str(place), {})[str(value_of(cell, "model"))] = None
     alike = grouped(models, lambda dataset: ", ".join(models[dataset]))
     return "; ".join([*phrases, *(f"{names} on {', '.join(datasets)}" for names, datasets in alike.items())])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from hetero_bench.base import memory
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength
@@ -13,6 +14,7 @@ from hetero_bench.training.task import ModelFactory
 # Bytes for each number that a layer or a norm puts out. A measured peak lies between the two: see docs/speed.md.
 LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
 CURVE_BYTES = 24  # for each epoch
+SIZE_KEYS = ("hidden", "layers", "heads", "kernel", "hops")
 GPU_SHARE = 0.85  # the rest is for the context, the libraries' workspaces and the gaps between tensors
 
 
@@ -23,31 +25,53 @@ class Footprint:
     least: int
     most: int
     stackable: bool
+    remedy: str  # for a replicate that does not fit
 
     @classmethod
     def of(cls, factory: ModelFactory, size: Size, epochs: int = 0) -> "Footprint":
         model = blank_model(factory, size.features, size.classes)
-        layers = (module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False)))
+        if size.nodes > (most_nodes := getattr(model, "most_nodes", size.nodes)):
+            raise UserError(
+                f"This model takes graphs of at most {most_nodes:,} nodes, and this one has {size.nodes:,}. "
+                "Use another model."
+            )
+        layers = [module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False))]
         widths = [getattr(layer, "out_channels", getattr(layer, "out_features", 0)) for layer in layers]
         norms = sum(isinstance(module, UnitLength | BatchNorm | LayerNorm) for module in model.modules())
-        states = size.nodes * (sum(widths) + norms * max(widths, default=0))
+        widest = max(widths, default=0)
+        inputs = [getattr(layer, "in_channels", 0) for layer in layers]
+        joined = [width for width in inputs if width > 2 * widest and width != size.features]  # concatenated states
+        states = size.nodes * (sum(widths) + sum(joined) + norms * widest)
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
         fixed = 16 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
         fixed += CURVE_BYTES * epochs
         entries = size.edges + size.stored_features
-        return cls(
-            least=fixed + LEAST_STATE_BYTES * states + 8 * entries,
-            most=fixed + MOST_STATE_BYTES * states + 64 * entries,
-            stackable=not foreign_parts(model),
-        )
+        least = fixed + LEAST_STATE_BYTES * states + 8 * entries
+        most = fixed + MOST_STATE_BYTES * states + 64 * entries
+        remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
+        return cls(least, most, not foreign_parts(model), remedy)
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""
         at_once = 1 if device.type == "cuda" else stack * workers
-        remedy = "Lower model.hidden or model.layers, or use a smaller graph."
+        remedy = self.remedy
         if at_once > 1 and self.least <= usable_bytes(device):
             remedy = "Lower train.stack or train.workers."
         memory.require(self.least * at_once, usable_bytes(device), f"Training on {device}", remedy)
+
+
+def _shrink(factory: ModelFactory) -> str:
+    """The remedy for a model that is too large, which names its own keys."""
+    arguments = getattr(factory, "keywords", {})
+    sizes = [f"model.{key}" for key in SIZE_KEYS if key in arguments] or ["the model's size"]
+    return f"Lower {' or '.join(sizes)}, or use a smaller graph."
+
+
+def require_room_for_outcomes(size: Size, epochs: int, replicates: int) -> None:
+    """Each replicate's logits and curves stay in memory until the job ends."""
+    needed = replicates * (4 * size.nodes * size.classes + CURVE_BYTES * epochs)
+    remedy = "Lower train.seeds, split.count or train.epochs."
+    memory.require(needed, memory.available_bytes(), f"Keeping the results of {replicates:,} replicates", remedy)
 
 
 def blank_model(factory: ModelFactory, features: int, classes: int) -> torch.nn.Module:

@@ -49,7 +49,7 @@ def confirm(outcomes: Sequence[Outcome], task: Task, device: torch.device) -> No
             continue
         targets = Targets([task.val[outcome.replicate.split]], len(outcome.logits))
         loss = targets.loss(targets.pick(torch.from_numpy(outcome.logits))).numpy()
-        if not _agree(outcome.curves["val_loss"][outcome.best_epoch :][:1], loss):
+        if not _agree(outcome.curves["val_loss"][outcome.best_epoch :][:1], loss, CALM):
             raise _failure(str(device), "the logits of a training do not give its validation loss")
 
 

@@ -115,9 +115,8 @@ class History:
         curves = self.curves.permute(2, 1, 0)[places].cpu().numpy()
         kept = {name: value[places].cpu().numpy() for name, value in self.kept.items()}
         logits = kept.pop("logits")
-        best_epoch, epochs_run, diverged = (
-            by_row[places].tolist() for by_row in (self.best_epoch, self.epochs_run, self.diverged)
-        )
+        by_row = torch.stack([self.best_epoch, self.epochs_run, self.diverged])
+        best_epoch, epochs_run, diverged = by_row[:, places].tolist()
         return {
             index: Outcome(
                 self.stack[index],

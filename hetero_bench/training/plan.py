@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import torch
 
-from hetero_bench.training.footprint import Footprint, usable_bytes
+from hetero_bench.training.footprint import Footprint, require_room_for_outcomes, usable_bytes
 from hetero_bench.training.machine import devices, usable_cores
 from hetero_bench.training.task import Replicate, Stack, Task
 
@@ -80,6 +80,7 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     places = places[: len(stacks)]
     stack_size = max(map(len, stacks))
     footprint.require(torch.device(places[0]), stack_size, len(places))
+    require_room_for_outcomes(size, settings.epochs, len(replicates))
 
     threads = 1 if size.nodes <= TINY_NODES else max(1, cores // len(places))
     pays = threads <= KERNEL_THREADS and size.nodes * settings.epochs >= WORTH_KERNELS

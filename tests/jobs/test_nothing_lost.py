@@ -124,8 +124,8 @@ def test_a_study_leaves_a_newer_cell_alone_and_goes_on_after_any_error(cli):
     cell = cli(*words).folders[0] / "result.json"
     newer = json.dumps(json.loads(cell.read_text()) | {"format": 2})
     cell.write_text(newer)
-    finished = cli(*words)
-    assert "newer" in finished.out + finished.err
+    assert "Not run: gcn on" in (said := cli(*words, code=1).out)
+    assert "from a newer hetero-bench" in said
     assert cell.read_text() == newer
 
     text = "name: mine\ncells: [{model: mlp, model._target_: tests.faulty.Faulty, +model.fault: [raises, none]}]"

@@ -1,18 +1,17 @@
 """Users' text never drives the terminal."""
 
 import pytest
-from rich.table import Table
 
 from hetero_bench import terminal
+from hetero_bench.pages import screen
+from hetero_bench.pages.page import Tabular
 
 TEXT = "a\x1b]0;title\x1b[2J\x9b\u202eb [bold]é"
 SHOWN = r"a\x1b]0;title\x1b[2J\x9b\u202eb [bold]é"
 
 
 def in_a_table(text):
-    table = Table()
-    table.add_row(text)
-    terminal.console().print(table)
+    screen.show([Tabular("table", "", ["Model"], [[text]])])
 
 
 @pytest.mark.parametrize(

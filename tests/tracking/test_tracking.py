@@ -148,7 +148,7 @@ def test_a_killed_job_that_is_taken_up_has_one_run(cli, finished):
 
 
 def test_a_setting_longer_than_mlflow_stores_makes_one_run(cli):
-    cli(*TINY, f"train.no_decay=[{','.join(['some_bias'] * 700)}]", f"dataset.name={'n' * 600}")
+    cli(*TINY, f"train.no_decay=[{','.join(['decoder.bias'] * 700)}]", f"dataset.name={'n' * 600}")
     assert "1 already there" in cli("sync").out
     assert [run.info.status for run in cli.runs()] == ["FINISHED"]
 

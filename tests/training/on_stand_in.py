@@ -157,13 +157,16 @@ def test_the_cagnn_grid_on_a_graph_of_webkbs_size_needs_one_stack():
 
 
 def test_a_stack_too_large_for_the_gpu_is_halved():
-    task = gpu_task(factory("mlp", hidden=20_000), small_graph(sparse=False, nodes=20_000), splits=1, seeds=16)
+    wide = factory("mlp", hidden=20_000, layers=2)  # the host builds the weights, so only the states may be large
+    task = gpu_task(wide, small_graph(sparse=False, nodes=20_000), splits=1, seeds=32)
     with pytest.warns(UserWarning, match="halved"):
         assert replays_of(task) >= 4
 
 
-def test_tf32_is_off_in_training_whatever_the_caller_set(monkeypatch):
-    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+def test_tf32_is_off_in_training_whatever_the_caller_set(request):
+    matmul = torch.backends.cuda.matmul
+    request.addfinalizer(partial(setattr, matmul, "fp32_precision", matmul.fp32_precision))
+    matmul.fp32_precision = "tf32"
     seen = set()
     replays_of(gpu_task("mlp"), lambda *_: seen.add(torch.backends.cuda.matmul.fp32_precision))
     assert (seen, torch.backends.cuda.matmul.fp32_precision) == ({"ieee"}, "tf32")

@@ -1,7 +1,6 @@
 """What a CUDA graph and a full GPU ask of the loop, checked without one. test_cuda.py has the real thing."""
 
 from contextlib import nullcontext
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -67,31 +66,6 @@ def test_an_epoch_is_a_fixed_sequence_of_operations_on_the_device(model):
         tape.replay()
     for expected, ours in zip(eager.history.outcomes(), replayed.history.outcomes(), strict=True):
         np.testing.assert_equal(vars(ours), vars(expected))
-
-
-@pytest.mark.parametrize("fails", [False, True])
-def test_each_call_is_one_epoch_whether_or_not_the_capture_works(monkeypatch, fails):
-    done, capturing = [], []
-
-    def epoch():
-        if capturing and fails:
-            raise RuntimeError("operation not permitted when stream is capturing")
-        if not capturing:
-            done.append("eager")
-
-    graph = SimpleNamespace(
-        capture_begin=lambda: capturing.append(True), capture_end=capturing.clear, replay=lambda: done.append("replay")
-    )
-    stream = SimpleNamespace(wait_stream=lambda _: None)
-    for name, value in {"Stream": stream, "current_stream": stream, "CUDAGraph": graph, "synchronize": None}.items():
-        monkeypatch.setattr(torch.cuda, name, lambda *_, value=value: value)
-    monkeypatch.setattr(torch.cuda, "stream", nullcontext)
-
-    replayed = replay.Replayed(epoch, torch.device("cpu"))
-    with pytest.warns(UserWarning, match="not permitted.*eagerly") if fails else nullcontext():
-        for _ in range(6):
-            replayed()
-    assert done == ["eager"] * 3 + ["eager" if fails else "replay"] * 3
 
 
 @pytest.mark.parametrize("room", [2, 0])

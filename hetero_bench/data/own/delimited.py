@@ -27,8 +27,8 @@ def read_delimited(path: Path, text: str, notes: list[str]) -> Table:
     delimiter, width = _layout(path, text)
     if delimiter == " ":
         text = re.sub(" {2,}", " ", text.replace("\t", " ")).replace("\n ", "\n").replace(" \n", "\n").strip(" ")
-    elif f'{delimiter} "' in text:
-        text = text.replace(f'{delimiter} "', f'{delimiter}"')
+    elif f'{delimiter} "' in text:  # a space before a quoted cell; one within such a cell is stepped over
+        text = re.sub(rf'(?<![^\{delimiter}\n]) ?("[^"]*+(?:""[^"]*+)*+")', r"\1", text)
     if comments:
         rowlike = [
             line

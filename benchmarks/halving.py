@@ -1,0 +1,78 @@
+"""What `sweep.pruner=halving` saves and what it costs; or, with --choose, how other constants would do elsewhere."""
+
+import argparse
+import tempfile
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+import hetero_bench as hb
+from benchmarks import workloads
+from benchmarks.measuring import Report, hardware
+from hetero_bench.search.pruning import points_in_rung
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.machine import tuned_process
+
+MEASURED_ON = ("texas", "wisconsin", "cornell")
+GRIDS = {
+    27: ("model=cagnn_gcn", "sweep=cagnn"),
+    216: ("model=mlp", "sweep=local_aggregation", "split.indices=[0,1]", "train.epochs=300"),
+}
+CHOSEN_ON = ("cagnn_gcn:chameleon_filtered", "gcn:chameleon_filtered", "cagnn_gcn:cora", "gcn:citeseer")
+CANDIDATES = ((0.02, 0.1), (0.04, 0.2), (0.05, 0.4), (0.08, 0.3), (0.1, 0.25))
+SPLITS, EPOCHS = 2, 300
+
+
+def search(*overrides: str) -> tuple[int, float, float]:
+    """The epochs of all trials, the job's seconds, and the winning trial's validation score."""
+    with tempfile.TemporaryDirectory() as folder:
+        result = hb.train(*overrides, f"paths.output={folder}", "mlflow.enabled=false", "train.device=cpu")
+        trials = pd.read_csv(result.folder / "trials.csv")
+    return result.sweep.epochs, result.environment.seconds, trials.val[trials.state == "complete"].max()
+
+
+def measure() -> None:
+    report = Report("halving", ["Points", "Graph", "Epochs", "Seconds", "Winner on validation", "Points lost"])
+    for points, grid in GRIDS.items():
+        for graph in MEASURED_ON:
+            all_epochs, all_seconds, best = search(*grid, f"dataset={graph}")
+            epochs, seconds, val = search(*grid, f"dataset={graph}", "sweep.pruner=halving")
+            time = f"{seconds:.0f} of {all_seconds:.0f}"
+            lost = f"{100 * (best - val):z.2f}"
+            report.add(str(points), graph, f"{epochs / all_epochs:.1%}", time, f"{100 * val:.2f}", lost)
+    report.finish(f"On {hardware()}.")
+
+
+def best_so_far(workload: str) -> np.ndarray:
+    """(points, epochs): each point's best validation score up to an epoch, as a mean over the splits."""
+    task = workloads.load(workload, device="cpu", epochs=EPOCHS, patience=None)
+    trainer, splits = Trainer(task), tuple(task.replicates[:SPLITS])
+    with tuned_process(1, kernels=True):
+        trained = [trainer.train(splits, variants=[point] * SPLITS) for point in workloads.grid(task)]
+    curves = [[outcome.curves["val_score"] for outcome in outcomes] for outcomes in trained]
+    return np.maximum.accumulate(curves, axis=2).mean(axis=1)
+
+
+def choose() -> None:
+    curves = {workload: best_so_far(workload) for workload in CHOSEN_ON}
+    report = Report("halving_constants", ["Shares of the epochs", "Cost, 27 / 216 points", *curves, "Mean"])
+    for shares in CANDIDATES:
+        lost = []
+        for scores in curves.values():
+            left = np.arange(len(scores))
+            for rung, share in enumerate(shares, start=1):
+                ranked = left[np.argsort(-scores[left, round(share * EPOCHS) - 1], kind="stable")]
+                left = np.sort(ranked[: points_in_rung(len(scores), rung)])
+            lost.append(100 * (scores[:, -1].max() - scores[left, -1].max()))
+        costs = (sum(points_in_rung(n, rung) * share for rung, share in enumerate([*shares, 1])) / n for n in GRIDS)
+        report.add(
+            str(shares), " / ".join(f"{cost:.0%}" for cost in costs), *(f"{x:.2f}" for x in [*lost, fmean(lost)])
+        )
+    report.finish(f"Points of validation accuracy lost against the full grid, on {SPLITS} splits and {EPOCHS} epochs.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--choose", action="store_true")
+    (choose if parser.parse_args().choose else measure)()
