@@ -16,7 +16,7 @@ from hetero_bench.training.machine import tuned_process
 
 MEASURED_ON = ("texas", "wisconsin", "cornell")
 GRIDS = {
-    27: ("model=cagnn_gcn", "sweep=cagnn"),
+    27: ("model=cagnn_gcn", "sweep=cagnn", "split.indices=[0,1,2]"),
     216: ("model=mlp", "sweep=local_aggregation", "split.indices=[0,1]", "train.epochs=300"),
 }
 CHOSEN_ON = ("cagnn_gcn:chameleon_filtered", "gcn:chameleon_filtered", "cagnn_gcn:cora", "gcn:citeseer")
