@@ -23,6 +23,7 @@ bench: .venv/.installed
 bench-all: bench
 	$(BIN)/python -m benchmarks.profile
 	$(BIN)/python -m benchmarks.halving
+	$(BIN)/python -m benchmarks.significance
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.reading

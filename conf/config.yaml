@@ -55,8 +55,15 @@ study:  # what a file in study/ may set
   claims: []
   budgets: {}
   shared_point: []  # with a sweep, these models all take the best one's best point
+  tune: []  # these models get sweep=model wherever their recipe is only a fallback
+  train: true  # false writes the page from the finished cells, and trains nothing
   models: null  # only these of its models, as in [mlp,gcn]
   datasets: null
+
+report:
+  models: null  # only these rows, in this order, as in [mlp,gcn]
+  datasets: null  # the same for the columns
+  names: null  # display names by label, as in {my_net.Net:Ours}
 
 paths:
   output: outputs

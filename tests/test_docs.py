@@ -50,4 +50,4 @@ def test_the_example_study_runs(cli, real_data):
     example = re.search(r"```yaml\n(.*?)```", text_of(ROOT / "docs/studies.md"), re.DOTALL)[1]
     (cli.cwd / "mine/study/depth.yaml").write_text(example)
     words = "study=depth", "budget=smoke", "model=gcn", "sweep.workers=1", "mlflow.enabled=false"
-    assert "gcn (layers=4)" in cli("study", "--config-dir", "mine", *words).out
+    assert "GCN (layers=4)" in cli("study", "--config-dir", "mine", *words).out

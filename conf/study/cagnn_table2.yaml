@@ -4,6 +4,7 @@ title: CAGNN, Table 2
 about: >-
   The plain models read the undirected graph, and CAGNN the directed one, so the paper's gains mix the gate with
   direction. A control is that CAGNN with its gate held open: the same graph.* keys, aggregation, depth, width and optimiser.
+  The paper quotes its plain models' scores and gives no settings for them, so they run untuned here; sweep=model tunes all rows.
 common:
   dataset: &nine [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
 cells:
@@ -13,6 +14,7 @@ cells:
   - {model: cagnn_gat, model._target_: hetero_bench.models.Ungated, model.name: gat-control}
   - {model: cagnn_gcn, model._target_: hetero_bench.models.Ungated, model.name: gcn-control}
   - {model: [cagnn_gin, cagnn_gat, cagnn_gcn]}
+tune: [mixhop, h2gcn1, h2gcn2, gprgnn, fagcn, gcnii]
 options:
   families: {geom_gcn: [geom_gcn_i, geom_gcn_p, geom_gcn_s]}
   published:

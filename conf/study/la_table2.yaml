@@ -15,6 +15,7 @@ cells:
     model: ph_gcn
     dataset: [cornell, texas, wisconsin, actor]
 shared_point: [mlp, gcn, sage]
+tune: [h2gcn1, h2gcn2, nlmlp, nlgcn, nlgat, ph_gcn]
 options:
   sections: [split]
   families: {nlgnn: [nlmlp, nlgcn, nlgat]}

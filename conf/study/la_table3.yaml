@@ -10,6 +10,7 @@ cells:
     model: [gcn, sage, mlp, h2gcn1, h2gcn2]
     dataset.homophily: [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
     dataset.replicate: [1, 2, 3]
+tune: [h2gcn1, h2gcn2]
 options:
   table: true
   published_correlations:

@@ -1,9 +1,11 @@
 # The papers' settings. A table gives its models the values of a row on that row's data sets, and the
 # values under `always` too. Later tables add to earlier ones. docs/models.md says where these depart
-# from the printed text, and why.
+# from the printed text, and why. `tuned_on` lists the data sets for which the authors chose the settings.
+# On any other, the recipe is only a fallback, and the model counts as untuned.
 
 local_aggregation:
   - models: [mlp, gcn, sage]
+    tuned_on: texas wisconsin cornell actor chameleon squirrel mixhop syn_products
     always:
       model.layers: 3
       model.input_dropout: true
@@ -42,6 +44,7 @@ cagnn:
       cora citeseer pubmed:                             [both,            true,             row_normalized]
 
   - models: [cagnn_gcn]
+    tuned_on: &nine texas wisconsin cornell actor chameleon squirrel cora citeseer pubmed
     columns:                       [train.lr, train.weight_decay, model.dropout]
     rows:
       texas cornell cora citeseer: [0.05,     0.0005,             0.5]
@@ -50,6 +53,7 @@ cagnn:
       squirrel:                    [0.001,    0.0,                0.0]
 
   - models: [cagnn_gat]
+    tuned_on: *nine
     columns:                            [train.lr, train.weight_decay, model.dropout]
     rows:
       texas cornell chameleon squirrel: [0.01,     0.0005,             0.5]
@@ -58,6 +62,7 @@ cagnn:
       actor:                            [0.05,     0.0005,             0.0]
 
   - models: [cagnn_gin]
+    tuned_on: *nine
     columns:                            [train.lr, train.weight_decay, model.dropout]
     rows:
       texas wisconsin chameleon pubmed: [0.01,     0.00005,            0.5]
@@ -69,6 +74,7 @@ cagnn:
 # From each baseline's official code. A row "*" holds its defaults, which apply on any graph.
 authors:
   - models: [geom_gcn_i, geom_gcn_p, geom_gcn_s]
+    tuned_on: *nine
     always:
       train.lr: 0.05
       train.epochs: 5000
@@ -105,6 +111,7 @@ authors:
       "*":   [192]
 
   - models: [mixhop]
+    tuned_on: mixhop
     columns:  [model.hidden, model.feature_dropout, train.lr, train.weight_decay, train.patience]
     rows:
       mixhop: [60,           0.5,                   1.0,      0.01,               200]
@@ -118,6 +125,7 @@ authors:
       texas wisconsin cornell: [true,       0.5,           0.00002]
 
   - models: [gprgnn]
+    tuned_on: texas cornell actor chameleon squirrel cora citeseer pubmed
     always: {train.epochs: 1000, train.patience: 200, train.stop: trend, train.select: val_loss, train.no_decay: [gamma]}
     columns:     [train.lr, model.alpha, train.weight_decay, model.propagation_dropout]
     rows:
@@ -137,6 +145,7 @@ authors:
       cora citeseer pubmed: [val_loss,     200]
 
   - models: [gcnii]
+    tuned_on: texas wisconsin cornell chameleon cora citeseer pubmed
     always: {train.epochs: 1500, train.patience: 100, train.select: val_loss}
     columns:     [model.layers, model.alpha, model.theta, train.weight_decay]
     rows:
@@ -161,6 +170,7 @@ authors:
       "*":   [3000,         1500]
 
   - models: [nlmlp]
+    tuned_on: texas wisconsin cornell actor
     always: {train.lr: 0.05}
     columns:     [train.weight_decay, model.dropout, model.sequence_dropout, model.kernel]
     rows:
@@ -170,6 +180,7 @@ authors:
       wisconsin: [0.0005,             0.5,           0.0,                    3]
 
   - models: [nlgcn]
+    tuned_on: chameleon squirrel
     always: {train.lr: 0.05, train.weight_decay: 0.0, model.dropout: 0.0}
     columns:     [model.hidden, model.sequence_dropout, train.epochs, train.min_epochs]
     rows:
@@ -199,6 +210,7 @@ authors:
       "*":   []
 
   - models: [dir_gnn]
+    tuned_on: chameleon squirrel
     always:
       model.hidden: 128
       model.alpha: 1.0
@@ -212,6 +224,7 @@ authors:
       squirrel:  [0.01,     4]
 
   - models: [res_gcn, res_sage, res_gat]
+    tuned_on: chameleon_filtered squirrel_filtered minesweeper roman_empire amazon_ratings
     columns:              [train.weight_decay, train.epochs, model.input_linear]
     rows:
       chameleon_filtered: [0.001,              200,          false]

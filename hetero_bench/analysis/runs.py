@@ -1,21 +1,24 @@
 """Finished trainings, with the numbers that tables take from them."""
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath
 from statistics import fmean
 
 import pandas as pd
 
-from hetero_bench.analysis.statistics import BySplit, Sizes
-from hetero_bench.config import recipes
+from hetero_bench.analysis.answers import Answers, reading_matrix
+from hetero_bench.base.errors import UserError
 from hetero_bench.pages.summary import METRIC_NAMES
+from hetero_bench.records.caveats import published_beside
 from hetero_bench.records.folders import read_results
+from hetero_bench.records.formats import read_arrays
 from hetero_bench.records.result import GraphResult, Result
-from hetero_bench.terminal import count, warn
+from hetero_bench.terminal import warn
+from hetero_bench.training.task import Replicate
 
+ROUNDING = 1e-3  # by which a score from the stored probabilities may differ from the one from the logits
 METRICS = tuple(name for name in METRIC_NAMES if name != "h_neighbor_by_class")
 FRAME_COLUMNS = (
     *("model", "dataset", "score", "test", "test_std", "val", "val_std", "state", "split", "splits", "seeds"),
@@ -46,26 +49,26 @@ class Run:
         return metrics_of(self.result)
 
     @cached_property
-    def tests(self) -> dict[int, list[float]]:
-        """The test scores of each split's complete replicates."""
-        scores = defaultdict(list)
-        for row in self.result.replicates:
-            if row.state == "complete" and row.test is not None:
-                scores[row.split].append(row.test)
-        return dict(scores)
+    def scores(self) -> dict[Replicate, float]:
+        """The test scores of the complete replicates."""
+        rows = (row for row in self.result.replicates if row.state == "complete")
+        return {Replicate(row.split, row.seed): row.test for row in rows if row.test is not None}
 
-    @property
-    def by_split(self) -> BySplit:
-        return {split: fmean(scores) for split, scores in self.tests.items()}
-
-    @property
-    def sizes(self) -> Sizes:
+    @cached_property
+    def answers(self) -> Answers:
+        """From predictions.npz; the scores alone if that is missing, damaged or another run's."""
         sizes = self.result.split.sizes
-        return Sizes(fmean(size.train for size in sizes), fmean(size.test for size in sizes))
+        scores_only = Answers(self.scores, fmean(size.train for size in sizes), fmean(size.test for size in sizes))
+        try:
+            stored = _stored_answers(self.result, scores_only.train_size)
+            agree = all(abs(stored.scores[replicate] - score) < ROUNDING for replicate, score in self.scores.items())
+        except (UserError, LookupError, TypeError, ValueError):
+            return scores_only
+        return replace(stored, scores=self.scores) if agree else scores_only
 
     @property
     def scored(self) -> bool:
-        return bool(self.tests) and not math.isnan(self.val + self.mean)
+        return bool(self.scores) and not math.isnan(self.val + self.mean)
 
     @property
     def splits(self) -> int:
@@ -76,15 +79,6 @@ class Run:
         return int(self.result.settings["train.seeds"])
 
     @property
-    def protocol(self) -> str:
-        return f"{self.splits} × {self.seeds}"
-
-    @property
-    def lost(self) -> int:
-        """The replicates that diverged or were cut off."""
-        return len(self.result.replicates) - sum(map(len, self.tests.values()))
-
-    @property
     def trials(self) -> int:
         return self.result.search.trials if self.result.search else 0
 
@@ -92,20 +86,6 @@ class Run:
     def sweep_name(self) -> tuple[str, ...] | None:
         """The sweep's folder and generation. The rest of its journal's path changes when the output folder moves."""
         return PurePath(self.result.search.study).parts[-3:] if self.result.search else None
-
-    @property
-    def shortfalls(self) -> list[str]:
-        """How its protocol is partial."""
-        result, causes = self.result, []
-        if self.splits < result.split.available:
-            causes.append(f"{self.splits} of {result.split.available} splits")
-        if self.lost:
-            causes.append(f"{count(self.lost, 'replicate')} diverged or cut off")
-        dataset = recipes.dataset_id(result.config["dataset"])
-        recipe = recipes.settings(result.recipe.name, result.settings["model.id"], dataset)
-        if result.settings["train.epochs"] < recipe.get("train.epochs", 0):
-            causes.append(f"{count(result.settings['train.epochs'], 'epoch')}, fewer than its recipe")
-        return causes
 
 
 def metrics_of(result: GraphResult) -> dict[str, float]:
@@ -132,6 +112,7 @@ def results_frame(root: Path) -> pd.DataFrame:
 
 def _row(run: Run) -> dict[str, object]:
     result = run.result
+    published = published_beside(result)
     settings = {key: value for key, value in result.settings.items() if key.startswith(("model.", "graph.", "train."))}
     return {
         "model": result.model,
@@ -147,7 +128,7 @@ def _row(run: Run) -> dict[str, object]:
         "seeds": run.seeds,
         "trials": run.trials,
         "recipe": result.recipe.name,
-        "published": result.published.mean if result.published else math.nan,
+        "published": published.mean if published else math.nan,
         "parameters": result.parameters,
         "seconds": result.environment.seconds,
         "started": pd.to_datetime(result.environment.started, unit="s", utc=True),
@@ -156,6 +137,19 @@ def _row(run: Run) -> dict[str, object]:
         **settings,
         **run.metrics,
     }
+
+
+def _stored_answers(result: Result, train_size: float) -> Answers:
+    arrays = read_arrays(result.folder / "predictions.npz")
+    splits = arrays["split"].tolist()
+    replicates = map(Replicate, splits, arrays["seed"].tolist())
+    probabilities = dict(zip(replicates, arrays["probabilities"], strict=True))
+    test_masks = dict(zip(splits, arrays["test_mask"], strict=True))
+    reads = None
+    if "edge_index" in arrays:  # release d734159 did not store it
+        neighbors, loops = result.settings["graph.neighbors"], result.settings["graph.self_loops"]
+        reads = reading_matrix(arrays["edge_index"], result.dataset.nodes, neighbors, loops)
+    return Answers.of(probabilities, test_masks, arrays["labels"], result.score, train_size, reads)
 
 
 def _number(value: float | None) -> float:

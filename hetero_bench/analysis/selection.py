@@ -18,8 +18,9 @@ def best_on_validation(candidates: Iterable[T], val: Callable[[T], float]) -> T:
 def best_run(runs: Iterable["Run"]) -> "Run":
     """Of one model's runs on the same splits. A mean over all splits comes before one over some."""
     in_order = sorted(runs, key=lambda run: run.result.environment.started)
-    most_splits = max(len(run.by_split) for run in in_order)
-    return best_on_validation((run for run in in_order if len(run.by_split) == most_splits), lambda run: run.val)
+    splits = {run: len({replicate.split for replicate in run.scores}) for run in in_order}
+    most = max(splits.values())
+    return best_on_validation((run for run in in_order if splits[run] == most), lambda run: run.val)
 
 
 def best_trial(trials: list[Trial]) -> Trial | None:

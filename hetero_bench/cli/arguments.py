@@ -25,6 +25,8 @@ def rewrite(arguments: list[str]) -> list[str]:
             flags.append(argument)
         elif not overrides and re.fullmatch(r"[\w-]+", argument):
             overrides.append(f"command={check_command(argument)}")
+        elif argument.startswith("report.names."):  # its keys are the user's, so Hydra has to add them
+            overrides.append(quote_text(f"++{argument}", sweeping))
         elif "=" in argument or argument.startswith("~"):
             overrides.append(quote_text(argument, sweeping))
         else:

@@ -59,7 +59,7 @@ class Composer:
             loader = GlobalHydra.instance().config_loader()
             tree = loader.load_configuration(self.config_name, list(overrides), RunMode.RUN, from_shell=False)
             with open_dict(tree):
-                for section in ("hydra", "cluster", "study", "budget"):
+                for section in ("hydra", "cluster", "study", "budget", "report"):
                     tree.pop(section, None)
             self.composed[overrides] = tree
         return self.composed[overrides]

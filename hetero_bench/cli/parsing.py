@@ -14,7 +14,7 @@ from hetero_bench.config.checks import as_section
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
 
-READ_BY = {"study": ("study",), "budget": ("study", "diagnose")}
+READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("report",)}
 
 
 def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":

@@ -71,8 +71,8 @@ def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
         "command": diagnosis.command,
         "budget": evidence.budget,
         "gain_over": {base: {"mean": gain.mean, "interval": gain.interval()} for base, gain in gains.items()},
-        "scores": [evidence.mlp, *evidence.gnns],
-        "rewired": evidence.rewired,
+        "scores": [candidate.record for candidate in (evidence.mlp, *evidence.gnns)],
+        "rewired": evidence.rewired.record,
         "audit": diagnosis.findings,
         "shuffled": diagnosis.shuffled.agg(["min", "mean", "max"]).to_dict(),
     }

@@ -11,7 +11,7 @@ from hetero_bench.running.job import Job
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import VERDICTS, Claim, Findings, judge
 from hetero_bench.studies.digest import REPORT, keep_page
-from hetero_bench.studies.page import budget_notes, cell_numbers, study_page
+from hetero_bench.studies.page import budget_notes, cell_numbers, opening, study_page
 from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.retuning import at_shared_points
 from hetero_bench.studies.running import run_cells
@@ -22,12 +22,13 @@ from hetero_bench.terminal import count, note, say
 def run(job: Job) -> None:
     planner, cells = plan(job)
     check_writable(job.folder)
-    failed = run_cells(job, cells, alone=planner.study.view == "timing")
+    failed = run_cells(job, cells, alone=planner.study.view == "timing") if planner.study.train else {}
     if job.config.sweep.job == 0:  # one of `sweep.jobs` finishes for all
         if searches := [cell for cell in cells if planner.study.shared_point and cell.config.sweep.active]:
             successors = at_shared_points(planner, [CellResult.of(cell, failed.get(cell.folder)) for cell in searches])
             cells = [successors.get(cell, cell) for cell in cells]
-            failed |= run_cells(job, list(successors.values()))
+            if planner.study.train:
+                failed |= run_cells(job, list(successors.values()))
         _write(planner, [CellResult.of(cell, failed.get(cell.folder)) for cell in cells])
     if failed:
         raise UserError(f"{count(len(failed), 'cell')} failed, as the warnings say. Correct that, and run this again.")
@@ -46,9 +47,10 @@ def plan(job: Job) -> tuple[Planner, list[Cell]]:
     missing = [cell for cell in distinct if cell.result() is None]
     shared = [c for c in cells if study.shared_point and c.config.sweep.active and c.folder]
     afterwards = sum(planner.cell(cell.values, point={}).trainings for cell in shared)
+    later = f", then up to {afterwards:,} at the shared points" if shared else ""
     note(
         f"{study.name}: {count(sum(cell.trainings for cell in missing), 'training')} to run, in "
-        f"{count(len(missing), 'cell')}{f', then up to {afterwards:,} at the shared points' * bool(shared)}; "
+        f"{count(len(missing), 'cell')}{later}; "
         f"{len(distinct) - len(missing)} finished already, {sum(not cell.folder for cell in cells)} without data"
     )
     for line in budget_notes(planner, cells):
@@ -68,5 +70,5 @@ def _write(planner: Planner, results: list[CellResult]) -> None:
     verdicts = [(claim.says, VERDICTS[claim.held]) for claim in findings.claims]
     keep_page(page, folder, {"budget": planner.budget.name, "claims": verdicts})
     judged = [f"{VERDICTS[claim.held].capitalize()}: {claim.says} {claim.evidence}" for claim in findings.claims]
-    screen.show([Heading(page.title), *page.blocks[1 : -1 if judged else None], Bullets(judged)])
+    screen.show([Heading(page.title), *opening(planner, results), *findings.blocks, Bullets(judged)])
     say(f"\nWrote {folder / folder.name}.html, with its tables and figures beside it")

@@ -14,7 +14,9 @@ from hetero_bench.config.checks import show
 # These steer a study or a diagnosis itself. Any other key on the command line is meant for its trainings.
 STEERING_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
 # Free text, which Hydra's grammar would reject (`~/runs`, `données`) or read as a sweep (`a,b`).
-TEXT_OVERRIDE = re.compile(r"(\+*(?:paths\.\w+|mlflow\.experiment|(?:model|dataset)\.name))=(.+)", re.DOTALL)
+TEXT_OVERRIDE = re.compile(
+    r"(\+*(?:paths\.\w+|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+))=(.+)", re.DOTALL
+)
 FILE_OVERRIDE = re.compile(
     r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|unlabeled|args\.root))=(.+)",
     re.DOTALL,

@@ -6,7 +6,8 @@ from omegaconf import OmegaConf
 
 from hetero_bench.config import builtin, recipes, resolvers
 from hetero_bench.config.recipes import Published
-from hetero_bench.config.schema import Config, Tree, flatten
+from hetero_bench.config.schema import Config
+from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.data.splits import SplitSettings
 
 SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")

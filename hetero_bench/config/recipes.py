@@ -30,6 +30,12 @@ def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
     return found
 
 
+def is_fallback(recipe: str, model: str, dataset: str) -> bool:
+    """Whether the model's authors chose no settings for this data set, so that it runs at some defaults."""
+    tables = builtin.read("tables/recipes").get(recipe, [])
+    return not any(model in table["models"] and dataset in table.get("tuned_on", "").split() for table in tables)
+
+
 def published(recipe: str, split: str, model: str, dataset: str) -> Published | None:
     for table in builtin.read("tables/published"):
         if table["recipe"] == recipe and (cell := table.get(split, {}).get(model, {}).get(dataset)):

@@ -1,7 +1,7 @@
 """The typed config. Past the entry point, nothing handles a `DictConfig`."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,10 @@ from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.config.cluster import ClusterConfig
 from hetero_bench.config.recipes import dataset_id
+from hetero_bench.config.report import ReportSettings
 from hetero_bench.config.study import Budget
 from hetero_bench.config.sweep import SweepSettings
+from hetero_bench.config.trees import Tree
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
 from hetero_bench.data.own.pyg import Pyg
@@ -25,8 +27,6 @@ from hetero_bench.data.synthetic import Borrowed, Synthetic
 from hetero_bench.data.transforms import GraphSettings, Scaling
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import ModelFactory
-
-Tree = dict[str, Any]
 
 READERS: dict[str, type[Reader]] = {
     "geom_gcn": GeomGcn,
@@ -142,6 +142,7 @@ class Sections:
     mlflow: MlflowConfig
     cluster: Any = None
     study: Any = None  # checked by its command
+    report: ReportSettings = field(default_factory=ReportSettings)
     budget: Budget = field(default_factory=Budget)
 
 
@@ -174,19 +175,6 @@ class Config(Sections):
                 node = node[section]
             node[name] = value
         return Config.parse(tree, self.model.given)
-
-
-def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested values by dotted key."""
-
-    def leaves(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-        for key, value in node.items():
-            if isinstance(value, Mapping):
-                yield from leaves(value, f"{prefix}{key}.")
-            else:
-                yield f"{prefix}{key}", value
-
-    return dict(leaves(tree, ""))
 
 
 def _divide(cls: type, values: Any, section: str) -> tuple[Tree, Tree]:

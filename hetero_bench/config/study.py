@@ -76,6 +76,8 @@ class StudySettings:
     claims: tuple[Expectation, ...]
     budgets: dict[str, tuple[Cut, ...]]
     shared_point: tuple[str, ...]
+    tune: tuple[str, ...]
+    train: bool
     models: tuple[str, ...] | None
     datasets: tuple[str, ...] | None
 
@@ -100,8 +102,8 @@ class StudySettings:
         return cells
 
     def cuts(self, budget: Budget) -> list[Cut]:
-        own = self.budgets.get(budget.name, self.budgets.get("quick", ()) if budget.name == "hour" else ())
-        return [Cut(**vars(budget.usual)), *own]
+        name = "quick" if budget.name == "hour" and "hour" not in self.budgets else budget.name
+        return [Cut(**vars(budget.usual)), *self.budgets.get(name, ())]
 
 
 def listed(value: Any) -> list[Any]:

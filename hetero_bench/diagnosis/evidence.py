@@ -8,8 +8,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from scipy.special import softmax
+
+from hetero_bench.analysis.answers import Answers, reading_matrix
 from hetero_bench.analysis.selection import best_on_validation
-from hetero_bench.analysis.statistics import BySplit, Difference, Sizes
+from hetero_bench.analysis.significance import compare
+from hetero_bench.analysis.statistics import Difference
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
 from hetero_bench.config.study import Caps
@@ -41,7 +45,12 @@ class Candidate:
     val: float
     test: float
     std: float | None
-    by_split: BySplit
+    by_split: dict[int, float]
+    answers: Answers
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "answers"}
 
     @property
     def name(self) -> str:
@@ -54,11 +63,10 @@ class Evidence:
     gnns: list[Candidate]
     best: Candidate  # on validation
     rewired: Candidate
-    sizes: Sizes
     budget: str
 
     def gain(self, score: Candidate, base: Candidate) -> Difference:
-        return Difference.between(score.by_split, base.by_split, self.sizes)
+        return compare(score.answers, base.answers)
 
 
 class Contest:
@@ -107,8 +115,7 @@ class Contest:
             values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
         )
         shutil.rmtree(shelf)
-        sizes = Sizes(*(fmean(split.sizes[part] for split in self.splits.members) for part in ("train", "test")))
-        return Evidence(mlp, gnns, best, control, sizes, self.budget)
+        return Evidence(mlp, gnns, best, control, self.budget)
 
     def _shared(self, first: Experiment) -> dict[str, Any]:
         budget, typed = self.job.config.budget, self.job.typed_keys
@@ -140,4 +147,17 @@ class Contest:
                 by_split[row["split"]].append(row["test"])
         val, test = (math.nan if scores[part]["mean"] is None else scores[part]["mean"] for part in ("val", "test"))
         means = {split: fmean(tests) for split, tests in by_split.items()}
-        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means)
+        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, _answers(evaluation))
+
+
+def _answers(evaluation: Evaluation) -> Answers:
+    graph, config, splits = evaluation.experiment.graph, evaluation.experiment.config, evaluation.experiment.splits
+    complete = [outcome for outcome in evaluation.outcomes.values() if outcome.state == "complete"]
+    return Answers.of(
+        {outcome.replicate: softmax(outcome.logits, axis=1) for outcome in complete},
+        {split.index: split.test for split in splits.members},
+        graph.y,
+        config.dataset.score,
+        fmean(split.sizes["train"] for split in splits.members),
+        reading_matrix(graph.edge_index, graph.num_nodes, config.graph.neighbors, config.graph.self_loops),
+    )

@@ -14,9 +14,9 @@ from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.diagnosis.verdict import Verdict, spread
 from hetero_bench.metrics import nic
 from hetero_bench.pages.charts import COLORS, Chart, series, shorten
-from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Tabular, number, percent
-from hetero_bench.pages.summary import METRIC_NAMES, SCORE_NAMES, graph_size
-from hetero_bench.records.result import GraphResult
+from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Row, Tabular, number, percent
+from hetero_bench.pages.summary import METRIC_NAMES, graph_size
+from hetero_bench.records.result import SCORE_NAMES, GraphResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,7 +52,7 @@ class Diagnosis:
 
     def page(self) -> Page:
         dataset = self.result.dataset
-        audit: list[list[Entry | str]] = [
+        audit: list[Row] = [
             [f.check, Entry("flagged" if f.flagged else "fine", bold=f.flagged), f.text] for f in self.findings
         ]
         reading: list[Block] = [Heading("How the data was read"), Bullets(dataset.notes)] if dataset.notes else []
@@ -74,7 +74,7 @@ class Diagnosis:
 
     def scores_table(self) -> Tabular:
         evidence = self.evidence
-        rows: list[list[Entry | str]] = [
+        rows: list[Row] = [
             [
                 Entry(name, bold=score is self.verdict.choice),
                 *(["diverged"] * 2 if np.isnan(score.val) else [percent(score.val), percent(score.test, score.std)]),
@@ -84,7 +84,7 @@ class Diagnosis:
         ]
         caption = (
             f"{SCORE_NAMES[self.result.settings['dataset.score']]} in percent, with {evidence.budget}. "
-            "The intervals are 95% ones, paired by split. Bold is validation's choice."
+            "The intervals are 95% ones, paired by test node. Bold is validation's choice."
         )
         return Tabular(
             "scores", caption[0].upper() + caption[1:], ["Model", "Validation", "Test", "Gain over mlp"], rows
@@ -112,7 +112,7 @@ class Diagnosis:
         return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
 
     def _chance_table(self) -> Tabular:
-        ours, rows = metrics_of(self.result), list[list[Entry | str]]()
+        ours, rows = metrics_of(self.result), list[Row]()
         for metric in METRICS:
             low, mean, high = self.shuffled[metric].agg(["min", "mean", "max"])
             side = "above" if ours[metric] > high + 1e-9 else "below" if ours[metric] < low - 1e-9 else "within"

@@ -77,5 +77,5 @@ def spread(difference: Difference) -> str:
         return "unknown"
     return (
         f"{points(difference.mean)} "
-        f"({f'{points(low)} to {points(high)}' if difference.splits > 1 else 'no interval from one split'})"
+        f"({f'{points(low)} to {points(high)}' if difference.is_tested else 'no interval from one split'})"
     )

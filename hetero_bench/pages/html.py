@@ -23,7 +23,7 @@ td { white-space: nowrap }
 tbody { border-top: 1px solid }
 tbody tr:nth-child(even) { background: #f6f6f6 }
 small { display: block; color: #555 }
-a { color: #005a8c }
+a { color: #005a8c; text-decoration: none }
 pre { background: #f3f3f3; padding: .7rem; white-space: pre-wrap }
 """
 
@@ -56,7 +56,7 @@ def _block(block: Block, folder: Path) -> str:
 
 def _table(table: Tabular, folder: Path) -> str:
     def row(tag: str, entries: list[Entry]) -> str:
-        kinds = (' class="label"' * (index < table.labels) for index in range(len(entries)))
+        kinds = (' class="label"' if index < table.labels else "" for index in range(len(entries)))
         cells = (f"<{tag}{kind}>{_entry(entry, folder)}</{tag}>" for kind, entry in zip(kinds, entries, strict=True))
         return f"<tr>{''.join(cells)}</tr>\n"
 
@@ -66,6 +66,8 @@ def _table(table: Tabular, folder: Path) -> str:
 
 def _entry(entry: Entry, folder: Path) -> str:
     text = f"<b>{escape(entry.text)}</b>" if entry.bold else escape(entry.text)
+    if entry.underlined:
+        text = f"<u>{text}</u>"
     if entry.link:
         text = f'<a href="{link_to(entry.link, folder)}">{text}</a>'
     return text + entry.marks + "".join(f"<small>{escape(line)}</small>" for line in entry.details)

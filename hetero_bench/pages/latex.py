@@ -1,6 +1,7 @@
 """A page's tables and notes as LaTeX, which compiles by itself and can be `\\input` into a paper."""
 
 import unicodedata
+from string import Template
 
 from hetero_bench.pages.page import Block, Bullets, Entry, Page, Tabular
 
@@ -16,6 +17,23 @@ OPENING = r"""% Compile this file, or \input it into a document that loads bookt
   \begin{document}
 \fi
 """
+BARE = Template(r"""% \input this into a document that loads booktabs. With graphicx, a table that is too wide shrinks.
+\begin{$float}[t]
+\centering
+\caption{$caption}
+\label{tab:$label}
+\sbox0{\$size\setlength{\tabcolsep}{${gap}pt}%
+\begin{tabular}{@{}$columns@{}}
+\toprule
+$header \\
+\midrule
+$rows\bottomrule
+\end{tabular}}%
+\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi
+\usebox0
+\end{$float}
+""")
+NARROW_COLUMNS, ROOMY_COLUMNS = 3, 7  # that fit one column of a page, and the whole page at the usual size
 ROWS_A_PAGE = 16  # of three lines each; a float cannot break
 
 SYMBOLS = "backslash pm times dagger ddagger mathsection alpha tau rho"
@@ -39,6 +57,37 @@ def render(page: Page) -> str:
     return OPENING + "".join(map(_block, page.blocks)) + "\\heterobenchend\n"
 
 
+def render_bare(table: Tabular) -> str:
+    """One float with the values alone. Nine graphs fit the width of a two-column page."""
+    is_wide = len(table.header) > NARROW_COLUMNS
+    rows = [" & ".join(map(_compact, row)) + " \\\\\n" for row in table.sections[0]]
+    values = {
+        "float": "table*" if is_wide else "table",
+        "size": "scriptsize" if len(table.header) > ROOMY_COLUMNS else "small",
+        "gap": 2 if len(table.header) > ROOMY_COLUMNS else 4,
+        "caption": escape(table.caption),
+        "label": table.bare,
+        "columns": "l" * table.labels + "c" * (len(table.header) - table.labels),
+        "header": " & ".join(map(escape, table.header)),
+        "rows": "".join(rows),
+    }
+    return BARE.substitute(values)
+
+
+def _compact(entry: Entry) -> str:
+    value, _, spread = entry.text.partition(" ± ")
+    text = _styled(entry, escape(value))
+    if spread:
+        text += f"{{\\tiny$\\pm${escape(spread)}}}"
+    return f"{text}\\rlap{{\\textsuperscript{{{escape(entry.marks)}}}}}" if entry.marks else text
+
+
+def _styled(entry: Entry, text: str) -> str:
+    if entry.bold:
+        return f"\\textbf{{{text}}}"
+    return f"\\underline{{{text}}}" if entry.underlined else text
+
+
 def escape(text: str) -> str:
     """A letter that pdfLaTeX's standard fonts lack is given by its code point."""
     return "".join(map(_letter, unicodedata.normalize("NFC", " ".join(text.split()))))
@@ -59,7 +108,7 @@ def _block(block: Block) -> str:
             rows = [_row(row) for section in block.sections for row in section]
             if block.rows and block.footer:
                 rows[len(block.rows)] = "\\midrule\n" + rows[len(block.rows)]
-            step = max(ROWS_A_PAGE, len(rows) * (len(block.rows) <= ROWS_A_PAGE))
+            step = ROWS_A_PAGE if len(block.rows) > ROWS_A_PAGE else max(1, len(rows))
             return "".join(_float(block, rows[start : start + step]) for start in range(0, len(rows), step))
         case Bullets(items):
             return "".join(map(_block, items))
@@ -80,8 +129,7 @@ def _float(table: Tabular, rows: list[str]) -> str:
 
 def _row(entries: list[Entry]) -> str:
     """The details take rows of their own, which an author can delete."""
-    values = [(f"\\textbf{{{escape(e.text)}}}" if e.bold else escape(e.text)) + escape(e.marks) for e in entries]
-    lines = [values]
+    lines = [[_styled(entry, escape(entry.text)) + escape(entry.marks) for entry in entries]]
     for depth in range(max(len(entry.details) for entry in entries)):
         lines.append([f"\\scriptsize {escape(e.details[depth])}" if depth < len(e.details) else "" for e in entries])
     return "".join(" & ".join(line) + " \\\\\n" for line in lines)

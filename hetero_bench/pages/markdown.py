@@ -48,6 +48,8 @@ def _block(block: Block, folder: Path | None, level: int, images: str) -> str:
 
 def _entry(entry: Entry, folder: Path | None) -> str:
     text = f"**{escape(entry.text)}**" if entry.bold else escape(entry.text)
+    if entry.underlined:
+        text = f"<ins>{text}</ins>"
     if entry.link and folder:
         text = f"[{text}]({link_to(entry.link, folder)})"
     return text + entry.marks + "".join(f"<br><sub>{escape(line)}</sub>" for line in entry.details)

@@ -17,6 +17,10 @@ class Entry:
     marks: str = ""
     bold: bool = False
     link: Path | None = None
+    underlined: bool = False
+
+
+Row = list[Entry | str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +30,11 @@ class Tabular:
     name: str  # of its CSV file
     caption: str
     header: list[str]
-    rows: list[list[Entry | str]]
+    rows: list[Row]
     numbers: pd.DataFrame | None = None  # unrounded, for the CSV file
-    footer: list[list[Entry | str]] = field(default_factory=list)
+    footer: list[Row] = field(default_factory=list)
     labels: int = 1
+    bare: str | None = None  # the name of a LaTeX file that holds only its values, for a paper
 
     @property
     def sections(self) -> list[list[list[Entry]]]:
@@ -38,7 +43,7 @@ class Tabular:
 
     @classmethod
     def of(cls, name: str, caption: str, numbers: pd.DataFrame, digits: int = 3, labels: int = 1) -> "Tabular":
-        rows: list[list[Entry | str]] = [[number(v, digits) for v in row] for row in numbers.itertuples(index=False)]
+        rows: list[Row] = [[number(v, digits) for v in row] for row in numbers.itertuples(index=False)]
         return cls(name, caption, list(map(str, numbers.columns)), rows, numbers, labels=labels)
 
 

@@ -19,6 +19,9 @@ def publish(page: Page, folder: Path, stem: str) -> list[str]:
         if isinstance(block, Tabular | Chart) and block.numbers is not None:
             write_csv(folder / f"{block.name}.csv", block.numbers)
             written.append(f"{block.name}.csv")
+        if isinstance(block, Tabular) and block.bare and block.bare != stem:
+            write_text(folder / f"{block.bare}.tex", latex.render_bare(block))
+            written.append(f"{block.bare}.tex")
         if isinstance(block, Chart):
             for name, content in {f"{block.name}.png": block.png, f"{block.name}.pdf": block.pdf}.items():
                 write_bytes(folder / name, content)

@@ -55,7 +55,7 @@ def _grid(table: Tabular, columns: list[int], styled: bool) -> Table:
     for index in columns:
         grid.add_column(Text(table.header[index]), justify="left" if index < table.labels else "right", overflow="fold")
     for number, section in enumerate(table.sections):
-        for _ in range(number):
+        if number > 0:
             grid.add_row()
         for row in section:
             grid.add_row(*(_text(row[index], styled) for index in columns))
@@ -63,9 +63,13 @@ def _grid(table: Tabular, columns: list[int], styled: bool) -> Table:
 
 
 def _text(entry: Entry, styled: bool) -> Text:
-    """A log has no bold, so there it is a pair of stars."""
-    value = printable(f"*{entry.text}*" if entry.bold and not styled else entry.text)
-    text = Text.assemble((value, "bold" * entry.bold), entry.marks, *((f"\n{line}", "dim") for line in entry.details))
+    """A log has no styles, so there bold is a pair of stars, and an underline a pair of underscores."""
+    value, style = printable(entry.text), ""
+    if entry.bold or entry.underlined:
+        style, sign = ("bold", "*") if entry.bold else ("underline", "_")
+        if not styled:
+            value = f"{sign}{value}{sign}"
+    text = Text.assemble((value, style), entry.marks, *((f"\n{line}", "dim") for line in entry.details))
     if entry.link:
         text.stylize(f"link {entry.link.absolute().as_uri()}", 0, len(value))
     return text

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hetero_bench.config.recipes import Published
-from hetero_bench.records.result import Dataset, GraphResult, Result, SplitsUsed, Spread, Sweep
+from hetero_bench.records.caveats import has_fallback_recipe, published_beside
+from hetero_bench.records.result import SCORE_NAMES, Dataset, GraphResult, Result, SplitsUsed, Spread, Sweep
 from hetero_bench.records.trials import describe_point
 from hetero_bench.terminal import count, duration, note
 
 Row = tuple[str, str]
 
-SCORE_NAMES = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
 METRIC_NAMES = {
     "nic": "NIC",
     "nic_no_loops": "NIC without self-loops",
@@ -48,11 +48,13 @@ def result_rows(result: Result) -> Iterator[Row]:
     score, metrics = SCORE_NAMES[result.score], result.graph_metrics
     yield f"Test {score}", f"{percent(result.test)} over {_replicates(result)}"
     yield f"Validation {score}", percent(result.val)
-    if published := result.published:
+    if published := published_beside(result):
         quoted = ", which quotes it from other work" if published.quoted else ""
         yield "Published", f"{percent(published)} in {published.paper}{quoted}"
     changed = result.recipe.changed if result.recipe.name != "none" else []
     yield "Recipe", result.recipe.name + (f", with changed {', '.join(changed)}" if changed else "")
+    if has_fallback_recipe(result) and not result.search:
+        yield "Tuning", "untuned: no recipe was chosen for this model on this graph. sweep=model tunes it"
     if result.sweep:
         yield from _sweep_rows(result.sweep)
     yield "Splits", _splits(result.split)

@@ -11,11 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.protocol import SCORED_SECTIONS
 from hetero_bench.config.recipes import Published
-from hetero_bench.config.schema import Tree, flatten
+from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.records.formats import plain, read_arrays, read_json, write_json
 from hetero_bench.training.settings import Score
 
 RESULT = "result.json"
+SCORE_NAMES = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
 # The settings that readers look up in any result's config.
 NEEDED_SETTINGS = {
     "command": str,

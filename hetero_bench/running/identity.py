@@ -8,7 +8,8 @@ import json
 from typing import Any
 
 from hetero_bench.config.protocol import scored_in
-from hetero_bench.config.schema import Config, Tree, flatten
+from hetero_bench.config.schema import Config
+from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.records.result import Result
 

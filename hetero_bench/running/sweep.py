@@ -8,7 +8,7 @@ from pathlib import Path
 from hetero_bench.analysis.selection import best_for_split, best_trial
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.interrupts import deferring_interrupts
-from hetero_bench.config.schema import flatten
+from hetero_bench.config.trees import flatten
 from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.trials import LOST, TRIALS, Trial, describe_point, write_trials

@@ -14,7 +14,8 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data, scored_values
-from hetero_bench.config.schema import Config, flatten
+from hetero_bench.config.schema import Config
+from hetero_bench.config.trees import flatten
 from hetero_bench.search.turns import Point
 from hetero_bench.training.footprint import blank_model
 

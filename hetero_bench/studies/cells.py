@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.config import recipes
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import override_key
 from hetero_bench.config.resolvers import slug
-from hetero_bench.config.schema import Config, flatten
+from hetero_bench.config.schema import Config
 from hetero_bench.config.study import Budget, StudySettings, Values, matches, value_of
+from hetero_bench.config.trees import flatten
 from hetero_bench.data.sources import MissingDataError
 from hetero_bench.data.splits import Splits
 from hetero_bench.records.folders import read_results
@@ -77,7 +79,11 @@ class Planner:
         chosen = {"command": "train", **values, **changes, **(point or {})}
         try:
             config = self.job.compose(overrides, chosen)
-            if shared and config.sweep.active:
+            fallback = recipes.is_fallback(config.recipe.name, config.model.id, config.dataset.id)
+            if config.model.id in self.study.tune and fallback and not config.sweep.active:
+                chosen["sweep"] = "model"
+                config = self.job.compose(overrides, chosen)
+            if value_of(values, "model") in shared and config.sweep.active:
                 config = config.with_values({"train.seeds": 1})  # its result only chooses the point
             typed = (*(f"{key}={show(value)}" for key, value in chosen.items() if key != "command"), *overrides)
             cell = Cell(values, config, cuts=tuple(f"{k}={show(v)}" for k, v in changes.items()), overrides=typed)

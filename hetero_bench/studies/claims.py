@@ -6,11 +6,12 @@ from statistics import fmean
 from hetero_bench.analysis.runs import Run
 from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.config.study import Expectation, matches
-from hetero_bench.pages.page import Block, Entry, Tabular
+from hetero_bench.pages.page import Block, Entry, Row, Tabular
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 
 VERDICTS = {True: "held", False: "did not hold", None: "not tested"}
 UNRUN = "Not all of its cells have a result."
+MOST_LISTED = 6  # columns in a claim's evidence
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,20 @@ def judge(claim: Expectation, results: list[CellResult]) -> Claim:
     if claim.on_average and len(scores) > 1:
         means = map(fmean, zip(*scores.values(), strict=True))
         scores = {f"The mean of {len(scores)}": (next(means), next(means))}
-    short = [c for c, (ours, target) in scores.items() if ours + claim.margin <= target - 1e-9 * (not claim.beats)]
-    shown = scores if len(scores) <= 6 else short or [min(scores, key=lambda c: scores[c][0] - scores[c][1])]
+    slack = claim.margin if claim.beats else claim.margin + 1e-9  # a tie is "at least", but beats nobody
+    short = [column for column, (ours, target) in scores.items() if ours + slack <= target]
+    shown = list(scores)
+    if len(scores) > MOST_LISTED:
+        shown = short or [min(scores, key=lambda column: scores[column][0] - scores[column][1])]
     evidence = "; ".join(f"{column}: {scores[column][0]:.2f} against {scores[column][1]:.2f}" for column in shown)
-    lead = f"On {len(scores) - len(short)} of {len(scores)}. {'Not on' if short else 'Closest on'} " * (len(scores) > 6)
-    return Claim(claim.says, not short, f"{lead}{evidence}.")
+    if len(scores) > MOST_LISTED:
+        evidence = f"On {len(scores) - len(short)} of {len(scores)}. {'Not on' if short else 'Closest on'} {evidence}"
+    return Claim(claim.says, not short, f"{evidence}.")
 
 
 def claims_table(claims: list[Claim]) -> Tabular:
     caption = "The claims, at this budget. They compare means, with no significance test unless they name one."
-    rows: list[list[Entry | str]] = [
+    rows: list[Row] = [
         [claim.says, Entry(VERDICTS[claim.held], bold=claim.held is False), claim.evidence] for claim in claims
     ]
     return Tabular("claims", caption, ["Claim", "Verdict", "Evidence"], rows, labels=3)

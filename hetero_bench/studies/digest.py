@@ -5,7 +5,7 @@ from pathlib import Path
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.pages import markdown
-from hetero_bench.pages.page import Entry, Page, Tabular
+from hetero_bench.pages.page import Entry, Page, Row, Tabular
 from hetero_bench.pages.publishing import publish
 from hetero_bench.records.formats import Record, read_json, write_json
 
@@ -33,11 +33,11 @@ def keep_page(page: Page, folder: Path, summary: Record) -> None:
 
 def write_digest(report: Path, skipped: list[str]) -> Path | None:
     sections: list[str] = []
-    rows: list[list[Entry | str]] = []
+    rows: list[Row] = []
     for path in sorted(report.glob(f"*/{SUMMARY}")):
         try:
             summary = read_json(path)
-            own: list[list[Entry | str]] = [
+            own: list[Row] = [
                 [path.parent.name, summary["budget"], says, Entry(verdict, bold=verdict == "did not hold")]
                 for says, verdict in summary["claims"]
             ]
@@ -48,6 +48,6 @@ def write_digest(report: Path, skipped: list[str]) -> Path | None:
     if not sections:
         return None
     claims = Tabular("claims", "The claims at a glance:", ["Study", "Budget", "Claim", "Verdict"], rows, labels=4)
-    title, _, table = markdown.render(Page("Reproduced results", [claims] * bool(rows)), None).partition("\n")
+    title, _, table = markdown.render(Page("Reproduced results", [claims] if rows else []), None).partition("\n")
     write_text(report / DIGEST, "\n".join([f"{title}\n", INTRODUCTION + table, *sections]))
     return report / DIGEST

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.grouping import grouped
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.study import Values
 from hetero_bench.pages.page import Block, Bullets, Command, Page
@@ -20,6 +20,13 @@ UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they c
 
 
 def study_page(planner: Planner, results: list[CellResult], findings: Findings) -> Page:
+    blocks = [Command(_command(planner)), *opening(planner, results), *findings.blocks]
+    if findings.claims:
+        blocks.append(claims_table(findings.claims))
+    return Page(planner.study.title or str(planner.study.name), blocks)
+
+
+def opening(planner: Planner, results: list[CellResult]) -> list[Block]:
     study, cells = planner.study, [result.cell for result in results]
     notes = [*budget_notes(planner, cells), *_tuning_notes(results)]
     if runs := [result.run for result in results if result.run]:
@@ -29,8 +36,7 @@ def study_page(planner: Planner, results: list[CellResult], findings: Findings) 
         if reason:
             which = describe_cells([result.cell.values for result in own], [cell.values for cell in cells])
             notes.append(f"{'No score' if own[0].stored else 'Not run'}: {which}, because {reason.rstrip('.')}.")
-    blocks: list[Block] = [Command(_command(planner)), *filter(None, [study.about]), Bullets(notes), *findings.blocks]
-    return Page(study.title or str(study.name), blocks + [claims_table(findings.claims)] * bool(findings.claims))
+    return [study.about, Bullets(notes)] if study.about else [Bullets(notes)]
 
 
 def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:

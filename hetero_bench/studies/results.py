@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hetero_bench.analysis.comparison import grouped, varying
+from hetero_bench.analysis.grouping import grouped, varying, with_settings
 from hetero_bench.analysis.runs import Run
-from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data
-from hetero_bench.config.schema import flatten
+from hetero_bench.config.trees import flatten
 from hetero_bench.records.result import GraphResult, Result
 from hetero_bench.studies.cells import Cell
 
@@ -26,7 +25,7 @@ class CellResult:
     @classmethod
     def of(cls, cell: Cell, failure: str | None = None) -> "CellResult":
         if cell.folder is None or (stored := cell.result()) is None:
-            return cls(cell, None, None, cell.missing or failure or "it did not finish")
+            return cls(cell, None, None, cell.missing or failure or "it is not trained yet")
         if not isinstance(stored, Result):
             return cls(cell, stored, None, "")
         run = Run(stored)
@@ -52,24 +51,20 @@ def scored(results: list[CellResult]) -> list[tuple[CellResult, Run]]:
 def as_grid(results: list[CellResult]) -> Grid:
     """A label gains whatever the study varies under it, so that no two cells share a place."""
     columns: dict[CellResult, str] = {}
-    for name, own in grouped(results, lambda result: result.dataset).items():
-        keys = [key for key in _varied(own) if changes_data(key) or key == "split"]
-        columns |= {result: describe(name, result, keys) for result in own}
+    for name, namesakes in grouped(results, lambda result: result.dataset).items():
+        keys = [key for key in _varied(namesakes) if changes_data(key) or key == "split"]
+        columns |= {result: with_settings(name, result.settings, keys) for result in namesakes}
     grid: Grid = {}
-    for name, own in grouped(results, lambda result: result.model).items():
-        keys = list(dict.fromkeys(key for rivals in grouped(own, columns.get).values() for key in _varied(rivals)))
-        for result in own:
-            grid.setdefault(describe(name, result, keys), {})[columns[result]] = result
+    for name, namesakes in grouped(results, lambda result: result.model).items():
+        by_column = grouped(namesakes, columns.get).values()
+        keys = list(dict.fromkeys(key for rivals in by_column for key in _varied(rivals)))
+        for result in namesakes:
+            grid.setdefault(with_settings(name, result.settings, keys), {})[columns[result]] = result
     return grid
 
 
 def columns_of(grid: Grid) -> list[str]:
     return list(dict.fromkeys(column for row in grid.values() for column in row))
-
-
-def describe(name: str, result: CellResult, keys: list[str] | tuple[str, ...]) -> str:
-    words = ", ".join(f"{key.rpartition('.')[2]}={show(result.settings.get(key))}" for key in keys)
-    return f"{name} ({words})" if name and words else name or words
 
 
 def _varied(results: list[CellResult]) -> list[str]:

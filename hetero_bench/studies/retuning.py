@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.grouping import grouped
 from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.records.result import SharedPoint
 from hetero_bench.studies.cells import Cell, Planner

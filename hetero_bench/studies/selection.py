@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.grouping import grouped
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_key, override_section, override_value

@@ -11,7 +11,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import override_key, override_section, override_value
 from hetero_bench.config.protocol import EXECUTION_KEYS, LABEL_KEYS, SCORED_SECTIONS
-from hetero_bench.config.schema import flatten
+from hetero_bench.config.trees import flatten
 from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.records.result import RESULT, Result

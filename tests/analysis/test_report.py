@@ -10,10 +10,10 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
-from hetero_bench.analysis.comparison import average_ranks, columns_of
+from hetero_bench.analysis.comparison import Comparison
 from hetero_bench.analysis.report import report_page
 from hetero_bench.analysis.runs import Run, read_runs, results_frame
-from hetero_bench.config.schema import flatten
+from hetero_bench.config.trees import flatten
 from hetero_bench.pages import latex, markdown
 from hetero_bench.records.result import read_result
 from tests.conftest import lacking
@@ -22,6 +22,10 @@ from tests.running import UNTRACKED
 SWEEP = {"complete": 3, "pruned": 0, "failed": 0, "planned": 3, "name": "tpe", "select": "shared", "keys": []}
 SWEEP |= {"best": {}, "study": "/cluster/outputs/studies/a_g_0123/1/journal.log"}
 NASTY = r"=<b>&_%$x$#{}\input|*[é中]~^"
+
+
+def columns_of(runs):
+    return Comparison.of(runs).columns
 
 
 @pytest.fixture
@@ -43,7 +47,8 @@ def make(cli, record):
         tests = test + np.random.default_rng(number).normal(0, 0.01, 10)
         for row, score in zip(own["replicates"], tests - tests.mean() + test, strict=True):
             row["test"] = score
-        usual = {"config.model.name": model, "test.mean": test, "val.mean": val, "environment.started": number}
+        usual = {"config.train.epochs": 500}
+        usual |= {"config.model.name": model, "test.mean": test, "val.mean": val, "environment.started": number}
         for key, value in (usual | changes).items():
             *sections, name = key.split(".")
             node = own
@@ -76,7 +81,10 @@ def test_a_moved_sweep_and_a_copied_run_count_once(cli, make):
     (column,) = columns_of(read_runs(cli.output, []))
     assert column.cells["a"].budget == "3 trials"
     frame = results_frame(cli.output)
-    assert frame[["model", "test", "trials", "train.epochs"]].values.tolist() == [["a", 0.5, 3, 1], ["a", 0.6, 3, 1]]
+    assert frame[["model", "test", "trials", "train.epochs"]].values.tolist() == [
+        ["a", 0.5, 3, 500],
+        ["a", 0.6, 3, 500],
+    ]
     assert set(results_frame(cli.cwd / "empty")) < set(frame)
     make("a", 0.7, sweep=SWEEP | {"study": SWEEP["study"].replace("/1/", "/2/")})  # sweep.fresh
     assert columns_of(read_runs(cli.output, []))[0].cells["a"].budget == "6 trials"
@@ -90,9 +98,13 @@ def test_bold_flags_and_published_scores(cli, make):
         make("near", 0.795, sweep=sweep),
         make("far", 0.6, **{"config.graph.neighbors": "out", "split.available": 20, "published": published}),
     ]
-    text = markdown.render(report_page(columns_of(runs), cli.output), cli.output / "report")
-    rows = {line.split()[1]: line for line in text.splitlines() if line.startswith("| ")}
-    assert ["**" in rows[model] for model in ("best", "near", "far")] == [True, True, False]
+    text = markdown.render(report_page(Comparison.of(runs), cli.output), cli.output / "report")
+    rows = {line.split()[1]: line for line in reversed(text.splitlines()) if line.startswith("| ")}
+    assert ["**" in rows[model] for model in ("best", "near", "far")] == [True, False, False]
+    assert ["<ins>" in rows[model] for model in ("best", "near", "far")] == [False, True, False]
+    assert "Tuning: untuned for best, far; 27 trials for near." in text
+    assert "over 10 splits × 1 seed." in text
+    assert "lack their predictions" in text
     assert "10 × 1, untuned</sub><br><sub>published 75.00 (+5.00)" in rows["best"]
     assert "27 trials" in rows["near"]
     assert "†" in rows["far"]
@@ -101,13 +113,82 @@ def test_bold_flags_and_published_scores(cli, make):
         assert words in text
 
 
-def test_ranks_are_averaged_where_all_ranked_models_ran(make):
+def test_ranks_and_averages_are_over_the_graphs_that_all_rows_ran(make):
     scores = {"g": (0.9, 0.8, 0.7), "h": (0.5, 0.6, 0.6), "i": (0.1,)}
     runs = [
         make(m, s, **{"dataset.fingerprint": g}) for g, own in scores.items() for m, s in zip("abc", own, strict=False)
     ]
-    ranks, columns = average_ranks(columns_of(runs))
-    assert (ranks, len(columns)) == ({"a": 2, "b": 1.75, "c": 2.25}, 2)
+    overall = Comparison.of(runs).overall
+    assert overall["rank"].to_dict() == {"a": 2, "b": 1.75, "c": 2.25}
+    assert overall["average"].to_dict() == pytest.approx({"a": 0.7, "b": 0.7, "c": 0.65})
+
+
+def test_variants_under_one_name_get_rows_of_their_own(make):
+    def variant(test, graph="g", **arguments):
+        changes = {f"config.model.{key}": value for key, value in arguments.items()}
+        changed = [f"model.{key}" for key in arguments]
+        return make("Ours", test, val=test, **changes, **{"recipe.changed": changed, "dataset.fingerprint": graph})
+
+    runs = [variant(0.5), variant(0.6, dropout=0.1), variant(0.9, mixer="add"), variant(0.8, "h", norm="none")]
+    comparison = Comparison.of(runs)
+    scores = {row: cell.run.mean for column in comparison.columns for row, cell in column.cells.items()}
+    assert scores == {"Ours": 0.6, "Ours (mixer=add)": 0.9, "Ours (norm=none)": 0.8}
+
+
+def test_rows_and_columns_are_chosen_ordered_and_named(cli, make):
+    for model in ("gcn", "mlp", "my_net.Net"):
+        for graph in ("texas", "actor"):
+            make(model, 0.5, **{"dataset.name": graph, "dataset.fingerprint": graph})
+
+    def table(*words):
+        cli("report", *words)
+        lines = (cli.output / "report/table.tex").read_text().replace("-{}", "-").splitlines()
+        header, *rows = [line.removesuffix(r" \\").split(" & ") for line in lines if " & " in line]
+        return header[1:], [row[0] for row in rows]
+
+    words = "report.models=[my_net.Net,gcn]", "report.datasets=[texas,actor]", "report.names={my_net.Net:Ours}"
+    assert table(*words) == (["Texas", "Actor", "Average", "Rank"], ["Ours", "GCN"])
+    assert table("model=mlp", "dataset=texas", "report.names.mlp=No graph (ours)") == (["Texas"], ["No graph (ours)"])
+    assert "Did you mean" in cli.error("report", "report.models=[gnc]")
+    assert "no run has" in cli.error("report", "report.names={sage:S}")
+    assert "one name" in cli.error("report", "report.names={gcn:A,mlp:A}")
+    assert "no effect" in cli.error("report.models=[gcn]")
+
+
+def test_real_runs_are_tested_on_their_nodes_and_older_folders_on_what_they_have(cli):
+    words = *UNTRACKED, "split.count=3", "train.epochs=30", "dataset.num_nodes=300"
+    good, bad = cli(*words, "model=mlp"), cli(*words, "model=gcn", "train.lr=1e-9")
+
+    def report():
+        out = cli("report").out
+        with (cli.output / "report/report.csv").open() as file:
+            return out, {row["model"]: row for row in csv.DictReader(file)}
+
+    out, rows = report()
+    assert [(rows[model]["best"], rows[model]["bold"]) for model in ("mlp", "gcn")] == [("True",) * 2, ("False",) * 2]
+    assert "lack" not in out
+    for folder in (good.folder, bad.folder):
+        arrays = dict(np.load(folder / "predictions.npz"))
+        np.savez(folder / "predictions.npz", **{key: arrays[key] for key in arrays if key != "edge_index"})
+    assert "lack the edges" in report()[0]
+    (bad.folder / "predictions.npz").unlink()
+    out, weaker = report()
+    assert "GCN lack their predictions" in out
+    assert weaker["gcn"]["p_against_best"] != rows["gcn"]["p_against_best"]
+
+
+def test_nine_graphs_fit_a_two_column_page(cli, make, pytestconfig):
+    if not shutil.which("pdflatex"):
+        lacking(pytestconfig, "latex", "needs pdflatex with booktabs")
+    for graph in "texas wisconsin actor squirrel chameleon cornell citeseer pubmed cora".split():  # noqa: SIM905
+        for place, model in enumerate(["cagnn_gcn", "gprgnn", "sage"]):
+            make(model, 0.8 - place / 200, **{"dataset.name": graph, "dataset.fingerprint": graph, "test.std": 0.0573})
+    cli("report")
+    paper = r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}Text"
+    (cli.cwd / "paper.tex").write_text(paper + r"\input{outputs/report/table}\end{document}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"], capture_output=True)
+    assert done.returncode == 0, done.stdout
+    assert b"Overfull" not in done.stdout
 
 
 class Tags(HTMLParser):
@@ -135,7 +216,7 @@ def test_the_command_keeps_names_as_text_and_skips_damaged_folders(cli, make, re
     assert "HYDRA" not in finished.out
 
     page = Tags((cli.output / "report/report.html").read_text(encoding="utf-8"))
-    assert page.texts.count(NASTY) == 2
+    assert page.texts.count(NASTY) == 4  # a row and a column, of the scores and of the costs
     links = [address for address in page.addresses if not address.startswith("data:image/png")]
     assert [(cli.output / "report" / unquote(link)).exists() for link in links] == [True, True]
     with (cli.output / "report/report.csv").open(encoding="utf-8") as file:
@@ -149,7 +230,7 @@ def test_the_latex_compiles_alone_and_inside_a_paper(cli, make, pytestconfig):
         make(name, 0.5 + i / 50, **{"dataset.name": NASTY})
         for i, name in enumerate([NASTY, "[a]", *"bcdefghijklmnopqrs"])
     ]
-    (cli.cwd / "report.tex").write_text(latex.render(report_page(columns_of(runs), cli.output)), encoding="ascii")
+    (cli.cwd / "report.tex").write_text(latex.render(report_page(Comparison.of(runs), cli.output)), encoding="ascii")
     paper = r"\documentclass{article}\usepackage{booktabs,graphicx}"
     paper += r"\begin{document}\input{report}\typeout{AFTER}\end{document}"
     (cli.cwd / "paper.tex").write_text(paper)
@@ -166,7 +247,7 @@ def test_a_result_of_the_first_release_is_read(record, tmp_path):
     del old["source"], old["environment"]["epoch_seconds"], old["config"]["dataset"]["features_from"]
     (tmp_path / "result.json").write_text(json.dumps(old))
     assert Run(read_result(tmp_path)).mean == record["test"]["mean"]
-    assert not [key for key in flatten(record["config"]) if key.startswith(("study", "budget"))]
+    assert not [key for key in flatten(record["config"]) if key.startswith(("study", "budget", "report"))]
 
 
 def test_nothing_to_report(cli):

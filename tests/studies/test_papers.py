@@ -55,5 +55,36 @@ def test_retuning_gives_all_three_models_the_best_ones_point(cli, real_data):
         assert result["config"]["train"]["lr"] == shared[0]["tuned"]["best"]["train.lr"]
         assert result["config"]["model"]["dropout"] == shared[0]["tuned"]["best"]["model.dropout"]
     assert "4 trials" in finished.out
-    assert "83.10" in finished.out  # the published score of mlp on Texas
+    assert "83.10" not in finished.out  # the published score of mlp on Texas, whose protocol this is not
     assert not cli(*words, "sweep=local_aggregation").folders
+
+
+def test_a_published_score_stands_only_beside_the_papers_protocol(cli, real_data):
+    words = "study", "study=cagnn_table2", "budget=paper", "dataset=texas", "model=mlp", "mlflow.enabled=false"
+
+    def published(*more):
+        cli(*words, "sweep.workers=1", *more)
+        return pd.read_csv(cli.output / "report/cagnn_table2/table.csv").iloc[0]
+
+    untrained = published("study.train=false")
+    assert not cli.folders()
+    assert pd.isna(untrained["mean"])
+    assert published().published == untrained.published > 0.7
+    assert pd.isna(published("graph.noise=5.0", "train.patience=1").published)
+    assert pd.isna(published("budget.splits=2", "budget.epochs=3").published)
+    assert "†" in (cli.output / "report/cagnn_table2/cagnn_table2.md").read_text()
+    cli("report")
+    report = pd.read_csv(cli.output / "report/report.csv")
+    assert sorted(zip(report.published.notna(), report.partial.notna(), strict=True)) == [
+        (False, False),
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_a_baseline_whose_recipe_is_a_fallback_is_tuned_and_marked(cli, real_data):
+    words = "model=gprgnn", "train.epochs=3", "split.indices=[0,1]", "mlflow.enabled=false"
+    assert "untuned" in cli(*words, "dataset=wisconsin").out
+    assert "untuned" not in cli(*words, "dataset=texas").out
+    finished = cli("study", "study=cagnn_table2", *SMOKE, "model=gprgnn", "study.datasets=[texas,wisconsin]")
+    assert "(2 trials on Wisconsin) for GPR-GNN" in finished.out

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hetero_bench.analysis.statistics import pearson
 from hetero_bench.pages.charts import Chart, second_axis, series
+from hetero_bench.pages.names import display_name
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, scored
 
@@ -38,7 +39,10 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for axes, (name, own) in zip(all_axes, panels.items(), strict=True):
             axes.plot(own.index, 100 * own.accuracy, label="Accuracy", **series(1))
             axes.set(
-                title=f"{name} (r = {fits[name]:.2f})", xlabel="Class", ylabel="Test accuracy (%)", xticks=own.index
+                title=f"{display_name(name)} (r = {fits[name]:.2f})",
+                xlabel="Class",
+                ylabel="Test accuracy (%)",
+                xticks=own.index,
             )
             twin = second_axis(axes, "−H_neighbor")
             twin.plot(own.index, -own.h_neighbor, ls="--", label="−H_neighbor (right axis)", **series(0))

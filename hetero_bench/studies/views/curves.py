@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from hetero_bench.pages.charts import COLORS, MARKERS, Chart, series
+from hetero_bench.pages.names import display_name
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, scored
 
@@ -32,7 +33,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     if numbers.empty:
         return Findings()
     panels = list(numbers.groupby(["key", "dataset"], sort=False))
-    styles = {model: series(index) for index, model in enumerate(numbers.model.unique())}
+    styles = {model: series(index, ls=LINES[index % len(LINES)]) for index, model in enumerate(numbers.model.unique())}
     for family, models in enumerate(options.kin):
         for place, model in enumerate(models):
             styles[model] = {"color": COLORS[family % len(COLORS)], "marker": MARKERS[place], "ls": LINES[place % 4]}
@@ -42,9 +43,12 @@ def present(results: list[CellResult], options: Options) -> Findings:
             values = list(dict.fromkeys(panel.value))  # evenly spaced, as listed
             for model, own in panel.groupby("model", sort=False):
                 spread = 100 * own["std"].fillna(0)
-                axes.errorbar(own.value.map(values.index), 100 * own["mean"], spread, label=model, **styles[model])
+                style = styles[model] | {"label": display_name(str(model))}
+                axes.errorbar(own.value.map(values.index), 100 * own["mean"], spread, **style)
+            low, high = axes.get_ylim()
+            axes.set_ylim(max(low, 0), min(high, 100))
             axes.set_xticks(range(len(values)), [f"{v:g}" if isinstance(v, float) else str(v) for v in values])
-            axes.set(title=dataset, xlabel=options.along[str(key)], ylabel="Test score (%)")
+            axes.set(title=display_name(str(dataset)), xlabel=options.along[str(key)], ylabel="Test score (%)")
 
     across = numbers.dataset.nunique()
     return Findings([Chart("figure", "Mean ± standard deviation.", numbers, draw, len(panels), across, (4.0, 2.8))])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hetero_bench.base.bounds import Count, Share
 from hetero_bench.pages.charts import COLORS, Chart
+from hetero_bench.pages.names import display_name
 from hetero_bench.pages.page import Tabular
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.studies.claims import Claim, Findings
@@ -53,7 +54,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for (name, layer), share in shares.items():
             axes, color = panels[names.index(name)], COLORS[(layer - 1) % len(COLORS)]
             axes.stairs(100 * share, EDGES, label=f"Layer {layer}", ls="-" if layer % 2 else "--", color=color, lw=1.5)
-            axes.set(title=name, xlabel="α: the weight of a node's neighbours", ylabel="Nodes (%)")
+            axes.set(title=display_name(name), xlabel="α: the weight of a node's neighbours", ylabel="Nodes (%)")
 
     bins = [(*key, *bar) for key, share in shares.items() for bar in zip(EDGES, EDGES[1:], share, strict=False)]
     numbers = pd.DataFrame(bins, columns=["dataset", "layer", "from", "to", "share"])

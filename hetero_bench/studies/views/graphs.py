@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from hetero_bench.analysis.runs import metrics_of
-from hetero_bench.pages.page import Entry, Tabular, number
+from hetero_bench.pages.page import Entry, Row, Tabular, number
 from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, as_grid
@@ -30,7 +30,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         value = number(ours[column][quantity]) if column in ours else "not run"
         return Entry(value, () if theirs is None else (number(theirs, 2),))
 
-    rows: list[list[Entry | str]] = [[name, *(entry(key, column) for column in records)] for key, name in NAMES.items()]
+    rows: list[Row] = [[name, *(entry(key, column) for column in records)] for key, name in NAMES.items()]
     numbers = pd.DataFrame(
         {"dataset": c, "quantity": key, "ours": ours[c][key], "published": options.published.get(key, {}).get(c)}
         for c in ours

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.grouping import grouped, with_settings
 from hetero_bench.analysis.statistics import pearson
 from hetero_bench.pages.charts import Chart, second_axis, series
-from hetero_bench.pages.page import Entry, Tabular, percent
+from hetero_bench.pages.names import display_name
+from hetero_bench.pages.page import Entry, Row, Tabular, percent
 from hetero_bench.studies.claims import Claim, Findings
-from hetero_bench.studies.results import CellResult, describe, scored
+from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,7 +62,7 @@ def _levels(results: list[CellResult], options: Options) -> pd.DataFrame:
     places = grouped(
         (pair for pair in scored(results) if LEVEL in pair[0].settings),
         lambda pair: (
-            describe("", pair[0], options.panels).removeprefix("dataset="),
+            with_settings("", pair[0].settings, options.panels).removeprefix("dataset="),
             pair[0].model,
             pair[0].settings[LEVEL],
         ),
@@ -83,7 +84,7 @@ def _draw(axes: "Axes", panel: pd.DataFrame, models: list[str]) -> None:
     panel = panel.sort_values("homophily")
     for model, own in panel.groupby("model", sort=False):
         style, mean, spread = series(models.index(str(model))), 100 * own["mean"], 100 * own["std"].fillna(0)
-        axes.plot(own.homophily, mean, label=model, **style)
+        axes.plot(own.homophily, mean, label=display_name(str(model)), **style)
         axes.fill_between(own.homophily, mean - spread, mean + spread, color=style["color"], alpha=0.2, lw=0)
     if panel.map_bound.notna().all():
         axes.axhline(100 * panel.map_bound.iloc[0], color="#777777", ls=":", label="MAP bound")
@@ -110,11 +111,11 @@ def _scores_table(name: str, panel: pd.DataFrame) -> Tabular:
         for row in panel.to_dict("records")
     }
     models = list(panel.model.unique())
-    rows: list[list[Entry | str]] = [
+    rows: list[Row] = [
         [f"{level:g}", *(entries.get((level, model), "–") for model in models)]
         for level in sorted(set(panel.homophily))
     ]
-    caption = f"Test accuracy in percent on {name}" + ", with the published beneath" * bool(
-        panel.published.notna().any()
-    )
-    return Tabular("table", f"{caption}.", ["Homophily", *models], rows)
+    caption = f"Test accuracy in percent on {name}"
+    if panel.published.notna().any():
+        caption += ", with the published beneath"
+    return Tabular("table", f"{caption}.", ["Homophily", *map(display_name, models)], rows)

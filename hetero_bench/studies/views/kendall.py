@@ -10,7 +10,8 @@ import pandas as pd
 from hetero_bench.analysis.runs import Run
 from hetero_bench.config import recipes
 from hetero_bench.pages.charts import Chart, series
-from hetero_bench.pages.page import Entry, Tabular, number
+from hetero_bench.pages.names import display_name
+from hetero_bench.pages.page import Entry, Row, Tabular, number
 from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, scored
@@ -47,7 +48,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for source, (suffix, accuracy) in SOURCES.items()
         for metric in METRICS
     }
-    rows: list[list[Entry | str]] = []
+    rows: list[Row] = []
     findings = Findings()
     for name, own in sets.items():
         for source in SOURCES:
@@ -95,7 +96,7 @@ def _chart(graphs: pd.DataFrame, model: str) -> Chart:
         for axes, metric in zip(panels, METRICS, strict=True):
             for index, row in enumerate(graphs.to_dict("records")):
                 style = series(index, ls="", ms=7)
-                axes.plot(row[metric], 100 * row["mean"], label=row["dataset"], **style)
+                axes.plot(row[metric], 100 * row["mean"], label=display_name(row["dataset"]), **style)
                 axes.plot(row[f"{metric}_published"], 100 * row["published"], mfc="none", **style)
             axes.set(xlabel=METRIC_NAMES[metric], ylabel="Test accuracy (%)")
 

@@ -10,7 +10,7 @@ from hetero_bench.analysis.runs import METRICS
 from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.analysis.statistics import spearman
 from hetero_bench.pages.charts import Chart, series
-from hetero_bench.pages.page import Block, Entry, Tabular, number
+from hetero_bench.pages.page import Block, Entry, Row, Tabular, number
 from hetero_bench.pages.summary import METRIC_NAMES
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
@@ -50,7 +50,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     }
     overall = next(iter(draws.values()))
     order = list(overall.iloc[0].sort_values(ascending=False).index)
-    rows: list[list[Entry | str]] = [[NAMES[metric], *(entries[metric, name] for name in draws)] for metric in order]
+    rows: list[Row] = [[NAMES[metric], *(entries[metric, name] for name in draws)] for metric in order]
     caption = (
         f"Spearman's ρ between a metric and the gain over {options.baseline} of the GNN that validation chose. "
         f"Beneath: the 95% interval from {RESAMPLES:,} bootstrap samples of the graphs, and how often it came first."

@@ -5,17 +5,23 @@ from statistics import fmean
 
 import pandas as pd
 
-from hetero_bench.analysis.comparison import grouped
+from hetero_bench.analysis.grouping import grouped, with_settings
 from hetero_bench.analysis.selection import best_on_validation
-from hetero_bench.analysis.statistics import ALPHA, p_against_best
+from hetero_bench.analysis.significance import compare
+from hetero_bench.analysis.standings import SHORTENED, Standings, caption, tuning_budget
+from hetero_bench.analysis.statistics import Difference
 from hetero_bench.config import recipes
-from hetero_bench.pages.page import Entry, Tabular, percent, points
-from hetero_bench.records.result import RESULT
+from hetero_bench.pages.names import display_name
+from hetero_bench.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
+from hetero_bench.records.caveats import keeps_protocol, published_beside, shortfalls
 from hetero_bench.studies.claims import Findings
-from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of, describe
+from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 
 AVERAGE = "Average"
-Row = list[Entry | str]
+BENEATH = (
+    "Beneath a score: splits × seeds and the tuning budget, then the published score and our difference from it. "
+    "A run that is shortened, or departs from the paper's protocol, has no published score beside it."
+)
 
 
 @dataclass(frozen=True)
@@ -25,100 +31,151 @@ class Options:
     gains: tuple[tuple[str, ...], ...] = ()  # pairs of rows
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # in percent, where no recipe has them
     published_columns: int = 0  # how many a published average covers
+    names: dict[str, str] = field(default_factory=dict)  # to show, by label
 
 
 def present(results: list[CellResult], options: Options) -> Findings:
-    sections = grouped(results, lambda result: describe("", result, options.sections))
-    names = ["table"] if len(sections) == 1 else [f"table{number + 1}" for number in range(len(sections))]
-    return Findings(
-        [_Section(own, options).table(name, title) for name, (title, own) in zip(names, sections.items(), strict=True)]
-    )
+    sections = grouped(results, lambda result: with_settings("", result.settings, options.sections))
+    blocks: list[Block] = []
+    for number, (title, members) in enumerate(sections.items(), start=1):
+        blocks += _Section(members, options).blocks(str(number) if len(sections) > 1 else "", title)
+    return Findings(blocks)
 
 
 class _Section:
+    """Rows and columns go by their labels, and get their names only when they are shown."""
+
     def __init__(self, results: list[CellResult], options: Options) -> None:
-        self.grid, self.options = _with_families(as_grid(results), options), options
-        self.columns = columns_of(self.grid)
-        self.ours = {(r, c): run.mean for r, row in self.grid.items() for c, own in row.items() if (run := own.run)}
-        self.theirs = {(r, c): s for r, row in self.grid.items() for c in row if (s := self._published(r, c))}
-        self.p_values = {column: self._p_values(column) for column in self.columns}
+        self.options = options
+        self.grid = _with_families(as_grid(results), options)
+        self.graphs = columns_of(self.grid)
+        self.columns = [*self.graphs, AVERAGE] if len(self.graphs) > 1 else self.graphs
+        cells = {(row, graph): result for row, results in self.grid.items() for graph, result in results.items()}
+        self.runs = {place: result.run for place, result in cells.items() if result.run}
+        self.standings = {
+            graph: Standings({self._name(row): run for (row, column), run in self.runs.items() if column == graph})
+            for graph in self.graphs
+        }
+        self.ours = {place: run.mean for place, run in self.runs.items()}
+        self.theirs = {place: score for place in cells if (score := self._published(*place))}
         for row in self.grid:
             for means in (self.ours, self.theirs):
-                if all((row, column) in means for column in self.columns):
-                    means[row, AVERAGE] = fmean(means[row, column] for column in self.columns)
-            if len(self.columns) == options.published_columns and AVERAGE in options.published.get(row, {}):
-                self.theirs[row, AVERAGE] = options.published[row][AVERAGE] / 100
+                if all((row, graph) in means for graph in self.graphs):
+                    means[row, AVERAGE] = fmean(means[row, graph] for graph in self.graphs)
+            average = options.published.get(row, {}).get(AVERAGE)
+            is_whole = len(self.graphs) == options.published_columns
+            if average and is_whole and all(map(_is_comparable, self.grid[row].values())):
+                self.theirs[row, AVERAGE] = average / 100
 
-    def table(self, name: str, title: str) -> Tabular:
-        columns = [*self.columns, *[AVERAGE] * (len(self.columns) > 1)]
-        rows: list[Row] = [[row, *(self._entry(row, column) for column in columns)] for row in self.grid]
-        pairs = [pair for pair in self.options.gains if len(pair) == 2 and self.grid.keys() >= set(pair)]
-        gains: list[Row] = [[f"{a} over {b}", *(self._gain(a, b, column) for column in columns)] for a, b in pairs]
-        numbers = pd.DataFrame(
-            {"model": row, "dataset": column, "mean": self.ours.get((row, column))}
-            | {"std": (own := self.grid[row].get(column)) and own.run and own.run.std}
-            | {"published": self.theirs.get((row, column)), "p_against_best": self.p_values.get(column, {}).get(row)}
-            for row in self.grid
-            for column in columns
-        )
-        caption = (
-            f"Test score in percent{f', with {title}' * bool(title)}. Beneath: splits × seeds"
-            + ", then the published score and our difference from it" * bool(self.theirs)
-            + ". Bold: not significantly worse than the best. †: cut by the budget."
-            + " The last rows are relative gains." * bool(gains)
-        )
-        return Tabular(name, caption, ["Model", *columns], rows, numbers, gains)
+    def blocks(self, suffix: str, title: str) -> list[Block]:
+        standings = {self._name(graph): column for graph, column in self.standings.items()}
+        budgets: dict[str, dict[str, str]] = {}
+        for (row, graph), run in self.runs.items():
+            budgets.setdefault(self._name(row), {})[self._name(graph)] = tuning_budget(run)
+        text = caption(standings, budgets)
+        if title:
+            text = f"With {title}. {text}"
+        header = ["Model", *map(self._name, self.columns)]
+        rows: list[Row] = [[self._name(row), *(self._entry(row, c) for c in self.columns)] for row in self.grid]
+        name = f"table{suffix}"
+        notes = [BENEATH, *(note for graph, column in standings.items() for note in column.limits(graph))]
+        blocks: list[Block] = [Tabular(name, text, header, rows, self._numbers(), bare=name), Bullets(notes)]
+        if pairs := [pair for pair in self.options.gains if len(pair) == 2 and self.grid.keys() >= set(pair)]:
+            blocks.append(self._gains(f"gains{suffix}", pairs))
+        return blocks
+
+    def _name(self, label: str) -> str:
+        return display_name(label, self.options.names)
 
     def _entry(self, row: str, column: str) -> Entry | str:
-        result, ours, theirs = self.grid[row].get(column), self.ours.get((row, column)), self.theirs.get((row, column))
-        details = (
-            [f"{percent(theirs)} ({points(ours - theirs)})" if ours is not None else percent(theirs)] if theirs else []
-        )
-        if result is None:
-            cut = any(own.cell.cuts for own in self.grid[row].values())
-            return "–" if ours is None else Entry(percent(ours), ("", *details) if details else (), "†" * cut)
-        if (run := result.run) is None:
-            return Entry("diverged" if result.stored else "not run", ("", *details) if details else ())
-        protocol = (
-            run.protocol
-            + f", {result.model}" * (row in self.options.families)
-            + f", {run.trials} trials" * bool(run.trials)
-        )
-        protocol += f", {run.lost} lost" * bool(run.lost)
-        bold = self.p_values[column].get(row, 0) >= ALPHA
-        return Entry(
-            percent(run.mean, run.std),
-            (protocol, *details),
-            "†" * bool(result.cell.cuts),
-            bold,
-            run.result.folder / RESULT,
-        )
+        ours, theirs = self.ours.get((row, column)), self.theirs.get((row, column))
+        published = []
+        if theirs:
+            published = [percent(theirs) if ours is None else f"{percent(theirs)} ({points(ours - theirs)})"]
+        result = self.grid[row].get(column)
+        if result and result.run:
+            protocol = f"{result.run.splits} × {result.run.seeds}, {tuning_budget(result.run)}"
+            if row in self.options.families:
+                protocol += f", {self._name(result.model)}"
+            return self.standings[column].entry(self._name(row), (protocol, *published))
+        details = ("", *published) if published else ()
+        if result:
+            return Entry("diverged" if result.stored else "not run", details)
+        if ours is None:
+            return "–"
+        is_shortened = any(shortfalls(self.runs[row, graph].result) for graph in self.graphs)
+        return Entry(percent(ours), details, SHORTENED if is_shortened else "")
 
-    def _gain(self, row: str, base: str, column: str) -> Entry:
-        ours, theirs = (
-            f"{means[row, column] / means[base, column] - 1:+.1%}"
-            if (row, column) in means and means.get((base, column))
-            else ""
-            for means in (self.ours, self.theirs)
-        )
-        return Entry(ours or "–", (f"published {theirs}",) * bool(theirs and ours))
+    def _numbers(self) -> pd.DataFrame:
+        rows = []
+        for row in self.grid:
+            for column in self.columns:
+                run, standings = self.runs.get((row, column)), self.standings.get(column, Standings({}))
+                rows.append(
+                    {
+                        "model": row,
+                        "dataset": column,
+                        "mean": self.ours.get((row, column)),
+                        "std": run.std if run else None,
+                        "published": self.theirs.get((row, column)),
+                        "p_against_best": standings.p_values.get(self._name(row)),
+                        "best": self._name(row) in standings.best,
+                    }
+                )
+        return pd.DataFrame(rows)
 
-    def _published(self, row: str, column: str) -> float | None:
+    def _gains(self, name: str, pairs: list[tuple[str, ...]]) -> Tabular:
+        rows: list[Row] = []
+        numbers = []
+        for row, base in pairs:
+            entries: Row = [f"{self._name(row)} over {self._name(base)}"]
+            for column in self.columns:
+                ours, theirs = _gain(self.ours, row, base, column), _gain(self.theirs, row, base, column)
+                if ours is None:
+                    entries.append("–")
+                    continue
+                lead = self._lead(row, base, column)
+                details = (lead.verdict, f"published {theirs:+.1%}") if theirs is not None else (lead.verdict,)
+                entries.append(Entry(f"{ours:+.1%}", details, bold=lead.interval()[0] > 0))
+                numbers.append((row, base, column, ours, theirs, lead.mean, *lead.interval(), lead.verdict))
+            rows.append(entries)
+        text = (
+            "Relative gains in the test score. Bold: significantly better, by the paired test on the test nodes "
+            "(two-sided, at 5%). The average's verdict is about these graphs alone."
+        )
+        columns = ["model", "over", "dataset", "gain", "published", "difference", "low", "high", "verdict"]
+        header = ["Gain", *map(self._name, self.columns)]
+        return Tabular(name, text, header, rows, pd.DataFrame(numbers, columns=columns), bare=name)
+
+    def _lead(self, row: str, base: str, column: str) -> Difference:
+        if column == AVERAGE:
+            return Difference.average([self._lead(row, base, graph) for graph in self.graphs])
+        return compare(self.runs[row, column].answers, self.runs[base, column].answers)
+
+    def _published(self, row: str, graph: str) -> float | None:
         """Only a row that bears a model's plain name can have the score of that model's recipe."""
-        if (own := self.options.published.get(row, {}).get(column)) is not None:
-            return own / 100
-        config, run = self.grid[row][column].cell.config, self.grid[row][column].run
-        split = run.result.split.name if run else config.split.name.replace("auto", "geom_gcn")
-        published = recipes.published(config.recipe.name, split, row, column)
+        result = self.grid[row][graph]
+        if (listed := self.options.published.get(row, {}).get(graph)) is not None:
+            return listed / 100 if _is_comparable(result) else None
+        config = result.cell.config
+        if row != config.model.id:
+            return None
+        if result.run:
+            published = published_beside(result.run.result)
+        else:
+            published = recipes.published(config.recipe.name, config.split.name.replace("auto", "geom_gcn"), row, graph)
         return published.mean if published else None
 
-    def _p_values(self, column: str) -> dict[str, float]:
-        runs = {name: run for name, row in self.grid.items() if column in row and (run := row[column].run)}
-        if not runs:
-            return {}
-        common = set.intersection(*(set(run.by_split) for run in runs.values()))
-        scores = {name: {split: run.by_split[split] for split in sorted(common)} for name, run in runs.items()}
-        return p_against_best(scores, next(iter(runs.values())).sizes)
+
+def _is_comparable(result: CellResult) -> bool:
+    """With a score that the study lists, for the very keys that it sets."""
+    return result.run is None or keeps_protocol(result.run.result, exempt=result.cell.values)
+
+
+def _gain(means: dict[tuple[str, str], float], row: str, base: str, column: str) -> float | None:
+    if (row, column) not in means or not means.get((base, column)):
+        return None
+    return means[row, column] / means[base, column] - 1
 
 
 def _with_families(grid: Grid, options: Options) -> Grid:

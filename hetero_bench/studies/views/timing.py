@@ -7,6 +7,7 @@ import pandas as pd
 
 from hetero_bench.base.bounds import Positive
 from hetero_bench.pages.charts import COLORS, Chart
+from hetero_bench.pages.names import display_name
 from hetero_bench.pages.page import Tabular
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, as_grid, scored
@@ -48,7 +49,9 @@ def present(results: list[CellResult], options: Options) -> Findings:
     means = times.dropna().mean()
 
     def draw(panels: list["Axes"]) -> None:
-        panels[0].bar_label(panels[0].barh(means.index, means, color=COLORS[0]), fmt="%.1f", padding=3)
+        panels[0].bar_label(
+            panels[0].barh(means.index.map(display_name), means, color=COLORS[0]), fmt="%.1f", padding=3
+        )
         panels[0].set(xlabel="Milliseconds an epoch", ylabel="Model")
         panels[0].invert_yaxis()
         panels[0].grid(False, axis="y")

@@ -1,0 +1,24 @@
+"""The `report.*` keys."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.config.trees import flatten
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    models: tuple[str, ...] | None = None
+    datasets: tuple[str, ...] | None = None
+    names: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        for key, wanted in {"models": self.models, "datasets": self.datasets}.items():
+            if wanted == ():
+                raise UserError(f"report.{key}=[] leaves nothing to show. Name at least one, or remove the key.")
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """`names` by label. Hydra takes the dot in a label such as `my_file.Net` for a section."""
+        return {label: str(name) for label, name in flatten(self.names or {}).items()}

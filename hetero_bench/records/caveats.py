@@ -1,0 +1,60 @@
+"""What must be said beside a score. The summary, the report and the studies all take these rules."""
+
+from collections.abc import Iterable
+
+from hetero_bench.config import recipes
+from hetero_bench.config.protocol import changes_data
+from hetero_bench.config.recipes import Published
+from hetero_bench.data.splits import SplitSettings
+from hetero_bench.records.result import Result
+from hetero_bench.terminal import count
+from hetero_bench.training.settings import TrainSettings
+
+
+def shortfalls(result: Result) -> list[str]:
+    """How the run was shortened, which tables mark with †."""
+    causes = []
+    if len(result.split.indices) < result.split.available:
+        causes.append(f"{len(result.split.indices)} of {result.split.available} splits")
+    if lost := sum(row.state != "complete" or row.test is None for row in result.replicates):
+        causes.append(f"{count(lost, 'replicate')} diverged or cut off")
+    epochs = result.settings["train.epochs"]
+    usual = recipes.settings(*_recipe_key(result)).get("train.epochs", TrainSettings.epochs)
+    if epochs < usual and "train.epochs" not in searched_keys(result):
+        causes.append(f"{epochs:,} of {count(usual, 'epoch')}")
+    return causes
+
+
+def searched_keys(result: Result) -> set[str]:
+    """The settings that a sweep chose on validation."""
+    if result.sweep:
+        return set(result.sweep.keys)
+    return set(result.tuned.best or ()) if result.tuned else set()
+
+
+def keeps_protocol(result: Result, exempt: Iterable[str] = ()) -> bool:
+    """Whether it ran in full on the paper's data, and changed its recipe only by tuning or in the `exempt` keys."""
+    tuned = {key for key in searched_keys(result) if not changes_data(key)}
+    shares = result.settings.get("split.train"), result.settings.get("split.val")
+    return (
+        set(result.recipe.changed) <= {*tuned, *exempt}
+        and shares == (SplitSettings.train, SplitSettings.val)
+        and not shortfalls(result)
+    )
+
+
+def published_beside(result: Result) -> Published | None:
+    """The paper's score, if this one can be compared with it."""
+    if not keeps_protocol(result):
+        return None
+    recipe, model, dataset = _recipe_key(result)
+    return result.published or recipes.published(recipe, result.split.name, model, dataset)
+
+
+def has_fallback_recipe(result: Result) -> bool:
+    """Whether nobody chose the recipe's settings for this graph."""
+    return recipes.is_fallback(*_recipe_key(result))
+
+
+def _recipe_key(result: Result) -> tuple[str, str, str]:
+    return result.recipe.name, result.settings["model.id"], recipes.dataset_id(result.config["dataset"])
