@@ -36,6 +36,8 @@ train:
   schedule_every: ${recipe:train.schedule_every,50}
   schedule_cut: ${recipe:train.schedule_cut,0.2}
   select: ${recipe:train.select,val_score}  # val_score, val_loss
+  class_weight: none  # or balanced, which gives every class the same weight in the loss
+  save: auto  # keep each replicate's best weights; auto does so on your own graph
   seeds: 1  # replicates for each split
   device: auto
   stack: auto  # replicates trained as one

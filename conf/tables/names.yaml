@@ -1,10 +1,15 @@
 # The names that the papers give the built-in models and graphs. Tables and charts show these in place of the labels.
+acm_gcn: ACM-GCN
+acm_gcn_plus: ACM-GCN+
+appnp: APPNP
+auto: Auto
 cagnn_gat: CAGNN-GAT
 cagnn_gcn: CAGNN-GCN
 cagnn_gin: CAGNN-GIN
 cagnn_sage: CAGNN-SAGE
 dir_gnn: Dir-GNN
 fagcn: FAGCN
+fsgnn: FSGNN
 gat: GAT
 gcn: GCN
 gcnii: GCNII
@@ -13,9 +18,12 @@ geom_gcn_i: Geom-GCN-I
 geom_gcn_p: Geom-GCN-P
 geom_gcn_s: Geom-GCN-S
 gin: GIN
+glognn: GloGNN
 gprgnn: GPR-GNN
 h2gcn1: H2GCN-1
 h2gcn2: H2GCN-2
+linkx: LINKX
+logreg: Logistic regression
 mixhop: MixHop  # the model, and its generated graphs
 mlp: MLP
 nlgat: NLGAT
@@ -23,10 +31,13 @@ nlgcn: NLGCN
 nlgnn: NLGNN
 nlmlp: NLMLP
 ph_gcn: PH-GCN
+polynormer: Polynormer
 res_gat: ResGAT
 res_gcn: ResGCN
 res_sage: ResSAGE
 sage: GraphSAGE
+sgc: SGC
+trees: Trees
 
 actor: Actor
 amazon_ratings: Amazon-ratings

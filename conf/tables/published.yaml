@@ -141,3 +141,47 @@
       chameleon_filtered: [44.13, null], squirrel_filtered: [41.73, null], minesweeper: [97.73, null],
       roman_empire: [90.63, null], amazon_ratings: [55.54, null],
     }
+
+- recipe: authors
+  paper: FSGNN's repository
+  geom_gcn:
+    fsgnn: {
+      texas: [87.30, null], wisconsin: [88.43, null], cornell: [87.03, null],
+      actor: [37.63, null], chameleon: [78.14, null], squirrel: [73.48, null],
+      cora: [87.73, null], citeseer: [77.19, null], pubmed: [89.73, null],
+    }
+
+- recipe: authors
+  paper: Luan et al., whose settings were chosen on test data
+  geom_gcn:
+    acm_gcn: {
+      texas: [87.84, null], wisconsin: [88.43, null], cornell: [85.14, null],
+      actor: [36.28, null], chameleon: [66.93, null], squirrel: [54.40, null],
+      cora: [87.91, null], citeseer: [77.32, null], pubmed: [90.00, null],
+    }
+
+- recipe: authors
+  paper: GloGNN's repository, which tests the last epoch
+  geom_gcn:
+    glognn: {
+      texas: [84.32, null], wisconsin: [87.06, null], cornell: [83.51, null],
+      actor: [37.35, null], chameleon: [69.78, null], squirrel: [57.54, null],
+      cora: [88.31, null], citeseer: [77.41, null], pubmed: [89.62, null],
+    }
+
+- recipe: authors
+  paper: GloGNN's table
+  geom_gcn:
+    linkx: {
+      texas: [74.60, null], wisconsin: [75.49, null], cornell: [77.84, null],
+      actor: [36.10, null], chameleon: [68.42, null], squirrel: [61.81, null],
+      cora: [84.64, null], citeseer: [73.19, null], pubmed: [87.86, null],
+    }
+
+- recipe: authors
+  paper: Deng et al.
+  official:
+    polynormer: {
+      roman_empire: [92.55, null], amazon_ratings: [54.81, null], minesweeper: [97.46, null],
+      tolokers: [85.91, null], questions: [78.92, null],
+    }

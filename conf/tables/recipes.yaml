@@ -259,3 +259,122 @@ authors:
       minesweeper:        [0.01,     64,           15,           0.2]
       roman_empire:       [0.001,    512,          10,           0.3]
       amazon_ratings:     [0.001,    512,          4,            0.5]
+
+  - models: [sgc]
+    always: {train.lr: 0.2, train.weight_decay: 0.000005, train.epochs: 100}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [appnp]
+    tuned_on: cora citeseer pubmed
+    always: {train.epochs: 1000, train.patience: 100, train.stop: either}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [fsgnn]
+    always: {train.epochs: 1500, train.patience: 100, train.select: val_loss, graph.neighbors: out, graph.self_loops: false}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [fsgnn]
+    tuned_on: *nine
+    columns:     [model.selector_decay, train.weight_decay, model.output_decay, model.dropout, train.lr, model.selector_lr, model.normalize]
+    rows:
+      texas:     [0.001,                0.001,              0.0,                0.7,           0.01,     0.01,              true]
+      wisconsin: [0.0001,               0.001,              0.0001,             0.5,           0.01,     0.01,              true]
+      cornell:   [0.0,                  0.001,              0.001,              0.5,           0.01,     0.01,              true]
+      actor:     [0.01,                 0.0001,             0.001,              0.7,           0.01,     0.01,              false]
+      chameleon: [0.1,                  0.0,                0.0,                0.5,           0.005,    0.005,             true]
+      squirrel:  [0.1,                  0.0,                0.001,              0.7,           0.01,     0.04,              true]
+      cora:      [0.1,                  0.001,              0.0001,             0.6,           0.01,     0.01,              true]
+      citeseer:  [0.0001,               0.001,              0.0,                0.5,           0.01,     0.005,             true]
+      pubmed:    [0.01,                 0.0001,             0.0001,             0.7,           0.01,     0.005,             true]
+
+  - models: [sgc, appnp, fsgnn, acm_gcn, glognn]
+    columns: [graph.features]
+    rows:
+      texas wisconsin cornell actor chameleon squirrel cora citeseer pubmed: [row_normalized]
+
+  - models: [acm_gcn, acm_gcn_plus]
+    always: {train.epochs: 5000, train.patience: 200, train.stop: trend, train.select: val_loss}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [acm_gcn]
+    tuned_on: *nine
+    columns:         [train.lr, train.weight_decay, model.dropout]
+    rows:
+      texas cornell: [0.05,     0.0005,             0.5]
+      wisconsin:     [0.05,     0.001,              0.4]
+      actor:         [0.01,     0.005,              0.0]
+      chameleon:     [0.05,     0.00005,            0.7]
+      squirrel:      [0.05,     0.000005,           0.7]
+      cora:          [0.01,     0.00005,            0.6]
+      citeseer:      [0.01,     0.000005,           0.3]
+      pubmed:        [0.01,     0.00005,            0.4]
+
+  - models: [acm_gcn_plus]
+    tuned_on: *nine
+    columns:     [train.lr, train.weight_decay, model.dropout, model.structure, graph.features]
+    rows:
+      texas:     [0.01,     0.0005,             0.2,           true,            raw]
+      wisconsin: [0.01,     0.001,              0.1,           true,            raw]
+      cornell:   [0.05,     0.001,              0.1,           false,           row_normalized]
+      actor:     [0.05,     0.005,              0.0,           false,           row_normalized]
+      chameleon: [0.05,     0.0001,             0.7,           true,            raw]
+      squirrel:  [0.002,    0.0001,             0.6,           true,            raw]
+      cora:      [0.002,    0.0,                0.6,           false,           row_normalized]
+      citeseer:  [0.01,     0.00005,            0.3,           false,           row_normalized]
+      pubmed:    [0.05,     0.00005,            0.3,           false,           row_normalized]
+
+  - models: [linkx]  # its authors give a grid, which is its `space`, and no winners
+    always: {train.optimizer: adamw, train.weight_decay: 0.001, graph.self_loops: false}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [glognn]
+    always: {train.epochs: 2000, train.patience: 200, train.stop: trend, train.weight_decay: 0.00005}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [glognn]
+    tuned_on: *nine
+    columns:     [model.alpha, model.beta, model.gamma, model.delta, model.layers, model.hops, model.dropout, train.lr, train.weight_decay, train.patience]
+    rows:
+      texas:     [10.0,        0.01,       0.0,         1.0,         1,            2,          0.0,           0.01,     0.00005,            200]
+      wisconsin: [0.5,         0.5,        0.0,         1.0,         3,            5,          0.0,           0.01,     0.00001,            200]
+      cornell:   [0.0,         1.0,        0.0,         1.0,         2,            1,          0.0,           0.01,     0.00005,            200]
+      actor:     [0.0,         1000.0,     0.1,         1.0,         2,            6,          0.0,           0.01,     0.001,              40]
+      chameleon: [0.0,         1.0,        0.0,         0.0,         2,            1,          0.0,           0.01,     0.00005,            200]
+      squirrel:  [0.0,         1.0,        0.0,         1.0,         2,            1,          0.8,           0.01,     0.00005,            200]
+      cora:      [77.0,        1000.0,     0.8,         0.9,         2,            6,          0.8,           0.01,     0.00001,            40]
+      citeseer:  [0.0,         1000.0,     0.8,         1.0,         3,            2,          0.9,           0.005,    0.00005,            40]
+      pubmed:    [0.0,         2000.0,     0.8,         1.0,         1,            4,          0.5,           0.01,     0.00005,            40]
+
+  - models: [polynormer]
+    always: {train.lr: 0.001, train.weight_decay: 0.0}
+    columns: []
+    rows:
+      "*":   []
+
+  - models: [polynormer]
+    tuned_on: roman_empire amazon_ratings minesweeper tolokers questions
+    columns:          [model.heads, model.hidden, model.layers, model.global_layers, model.local_epochs, train.epochs, train.lr, model.feature_dropout, model.dropout, model.global_dropout, model.beta, model.pre_norm]
+    rows:
+      roman_empire:   [8,           64,           10,           2,                   100,                2600,         0.001,    0.15,                  0.3,           0.5,                  0.5,        false]
+      amazon_ratings: [2,           256,          10,           1,                   200,                2700,         0.001,    0.2,                   0.3,           null,                 null,       false]
+      minesweeper:    [8,           64,           10,           3,                   100,                2100,         0.001,    0.2,                   0.3,           null,                 null,       false]
+      tolokers:       [16,          60,           7,            4,                   100,                900,          0.001,    0.2,                   0.5,           null,                 0.1,        false]
+      questions:      [8,           64,           5,            3,                   200,                1700,         0.00003,  0.15,                  0.2,           0.5,                  0.4,        true]
+
+  - models: [logreg, trees]  # one fit counts as one epoch. The trees look both ways along a directed edge.
+    always: {train.epochs: 1, graph.neighbors: out, graph.self_loops: false}
+    columns: []
+    rows:
+      "*":   []

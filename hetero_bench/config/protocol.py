@@ -12,10 +12,18 @@ from hetero_bench.data.splits import SplitSettings
 
 SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")
 LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.paper")
-# These change how fast the replicates train. At most they change rounding, or which random masks are drawn.
-EXECUTION_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay", "train.gpu_check")
-# Keys that came after the first release. While unset they are no part of an identity, so earlier sweeps resume.
-LATER_KEYS = ("dataset.features_from",)
+# These change how fast the replicates train, or what is kept. At most they change rounding, or the random masks.
+EXECUTION_KEYS = tuple(
+    f"train.{key}" for key in ("device", "stack", "workers", "kernels", "replay", "gpu_check", "save")
+)
+# Keys that came after the first release. At these values they are no part of an identity, so old sweeps resume.
+LATER_KEYS = {
+    "dataset.features_from": None,
+    "dataset.layout": None,
+    "dataset.text": None,
+    "dataset.unlisted": "refuse",
+    "train.class_weight": "none",
+}
 
 
 def scored_values(config: Config) -> dict[str, Any]:
@@ -25,7 +33,8 @@ def scored_values(config: Config) -> dict[str, Any]:
 
 def scored_in(tree: Tree) -> dict[str, Any]:
     values = flatten({section: tree[section] for section in SCORED_SECTIONS})
-    unscored = (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds", *(key for key in LATER_KEYS if values.get(key) is None))
+    unset = (key for key, usual in LATER_KEYS.items() if values.get(key) == usual)
+    unscored = (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds", *unset)
     return {key: value for key, value in values.items() if key not in unscored}
 
 

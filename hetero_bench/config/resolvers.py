@@ -96,6 +96,7 @@ def register() -> None:
         "data_folder": _data_folder,
         "none_if_zero": lambda number: number or None,  # for users' own cluster files
         "slurm": slurm_option,
+        "either": lambda condition, yes, no: yes if condition else no,
     }
     for name, resolver in resolvers.items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)

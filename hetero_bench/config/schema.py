@@ -100,10 +100,21 @@ class ModelConfig:
 
         cls = self.given or import_module_class("model._target_", self._target_)
         if self.convention is None:
-            return partial(cls, **check_arguments(cls, self.arguments, "model", given=2))
+            return partial(cls, **self._checked_arguments(cls))
         kinds = {"hidden": Width, "layers": Depth, "dropout": DropoutRate}
         shared = {key: check(f"model.{key}", self.arguments.get(key), kinds[key]) for key in PYG_NAMES}
         return partial(Custom, cls=cls, usual=builtin.model_defaults("custom"), **{**self.arguments, **shared})
+
+    def _checked_arguments(self, cls: type) -> dict[str, Any]:
+        try:
+            return check_arguments(cls, self.arguments, "model", 3 if getattr(cls, "takes_num_nodes", False) else 2)
+        except UserError as error:
+            if self._target_.startswith("hetero_bench.") or not builtin.read(f"model/{self.id}"):
+                raise
+            raise UserError(
+                f"model._target_={self._target_} replaces the class of model={self.id}, and does not take its keys. "
+                "Use it with model=custom alone; to run it beside other models, give it a YAML (docs/own-model.md)."
+            ) from error
 
 
 @dataclass(frozen=True)

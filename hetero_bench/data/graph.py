@@ -82,6 +82,11 @@ class Graph:
         return Data(x=x, y=y, edge_index=edge_index)
 
 
+def rarer(labels: np.ndarray) -> int:
+    """Of the classes 0 and 1; in a tie, 1."""
+    return 0 if (labels == 0).sum() < (labels == 1).sum() else 1
+
+
 def dense(x: Features) -> np.ndarray:
     return x if isinstance(x, np.ndarray) else x.toarray()
 

@@ -56,6 +56,11 @@ class Adjacency:
         return torch.tensor(self.edges[:2], device=self.device)
 
     @cached_property
+    def without_loops(self) -> "Adjacency":
+        edges = self.edges[:, self.edges[0] != self.edges[1]]
+        return Adjacency(edges, self.num_nodes, self.device, self.dtype)
+
+    @cached_property
     def mean(self) -> SparseMatrix:
         return self.sum.with_values(self.at_reader(1 / self.degree), constant=True)
 

@@ -61,11 +61,13 @@ class Foreign(nn.Module):
             ) from error
 
     def forward(self, x: Tensor, graph: Adjacency) -> Tensor:
-        out = self.module(x, graph.edge_index)
-        if not isinstance(out, Tensor) or out.shape != (len(x), self.width):
+        return self.checked(self.module(x, graph.edge_index), graph.num_nodes)
+
+    def checked(self, out: object, nodes: int) -> Tensor:
+        if not isinstance(out, Tensor) or out.shape != (nodes, self.width):
             found = f"shape {tuple(out.shape)}" if isinstance(out, Tensor) else f"a {type(out).__name__}"
             raise UserError(
-                f"{self.name} returned {found}, where one row per node is needed: shape {(len(x), self.width)}. "
+                f"{self.name} returned {found}, where one row per node is needed: shape {(nodes, self.width)}. "
                 f"Correct its forward, or its arguments under {self.section}, such as heads and concat."
             )
         return out

@@ -29,6 +29,11 @@ class Linear(nn.Module):
             (nn.init.xavier_normal_ if normal else nn.init.xavier_uniform_)(self.weight, gain)
         return self
 
+    def uniform(self, bound: float) -> Self:
+        """The same layer with initial weights between ±`bound`."""
+        nn.init.uniform_(self.weight, -bound, bound)
+        return self
+
     @property
     def matrix(self) -> Tensor:
         """The weight as (..., in, out)."""

@@ -16,7 +16,13 @@ from hetero_bench.records.formats import plain, read_arrays, read_json, write_js
 from hetero_bench.training.settings import Score
 
 RESULT = "result.json"
-SCORE_NAMES = {"accuracy": "accuracy", "roc_auc": "ROC AUC"}
+SCORE_NAMES = {
+    "accuracy": "accuracy",
+    "roc_auc": "ROC AUC",
+    "balanced_accuracy": "balanced accuracy",
+    "f1_macro": "macro F1",
+    "average_precision": "average precision",
+}
 # The settings that readers look up in any result's config.
 NEEDED_SETTINGS = {
     "command": str,

@@ -18,6 +18,7 @@ def save_stack(folder: Path, outcomes: list[Outcome]) -> None:
             "logits": outcome.logits,
             **{f"readings.{name}": value for name, value in outcome.readings.items()},
             **{f"curves.{name}": value for name, value in outcome.curves.items()},
+            **{f"weights.{name}": value for name, value in outcome.weights.items()},
         }
         write_arrays(_path(folder, outcome.replicate), arrays)
 
@@ -42,9 +43,9 @@ def _path(folder: Path, replicate: Replicate) -> Path:
 
 def _load(path: Path) -> Outcome:
     arrays = read_arrays(path)
-    readings, curves = (
+    readings, curves, weights = (
         {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}
-        for prefix in ("readings.", "curves.")
+        for prefix in ("readings.", "curves.", "weights.")
     )
     return Outcome(
         Replicate(*arrays["replicate"].tolist()),
@@ -54,4 +55,5 @@ def _load(path: Path) -> Outcome:
         logits=arrays["logits"],
         readings=readings,
         curves=curves,
+        weights=weights,
     )

@@ -21,6 +21,7 @@ class Pace:
 
     def __init__(self) -> None:
         self.marks: list[tuple[float, int]] = []
+        self.saved = 0  # epochs that count as done, and that an early stop left out
 
     def note(self, done: int) -> None:
         if done > (self.marks[-1][1] if self.marks else 0):
@@ -31,7 +32,8 @@ class Pace:
         if len(self.marks) < 2:
             return None
         (start, first), (end, last) = self.marks
-        return (end - start) / (last - first)
+        trained = last - first - self.saved
+        return (end - start) / trained if trained > 0 else None
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Evaluation:
     def run(self, title: str = "") -> None:
         """Train the replicates that are not finished yet. A `title` stands in for the line on how."""
         task, folder = self.experiment.task, self.experiment.folder_in(self.shelf)
-        self.outcomes.update(load_stacks(folder, task.replicates))
+        stored = load_stacks(folder, task.replicates)
+        self.outcomes.update({row: kept for row, kept in stored.items() if kept.weights or not task.keeps_weights})
         plan, missing = self.plan.without(self.outcomes), len(task.replicates) - len(self.outcomes)
         if self.outcomes:
             note(f"Keeping {count(len(self.outcomes), 'finished training')}")
@@ -63,8 +66,7 @@ class Evaluation:
 
         def report(done: int) -> None:
             progress.update(done)
-            if task.settings.patience is None:  # else `done` also counts the epochs that were saved
-                self.pace.note(done)
+            self.pace.note(done)
 
         with (
             Progress(title or "Training", total=missing * task.settings.epochs) as progress,
@@ -76,6 +78,7 @@ class Evaluation:
                 with deferring_interrupts():
                     self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})
                     save_stack(folder, outcomes)
+                self.pace.saved += sum(task.settings.epochs - outcome.epochs for outcome in outcomes)
 
     def clear_shelf(self) -> None:
         """Once a job's folder holds all that the stacks did."""

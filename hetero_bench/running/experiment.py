@@ -18,7 +18,8 @@ from hetero_bench.running.dispatch import Parent, Workload, dispatch
 from hetero_bench.running.graphs import Graphs
 from hetero_bench.running.identity import Identity, key_of, portable, replicate_identity, result_key
 from hetero_bench.running.source_code import Source
-from hetero_bench.training.footprint import Footprint, blank_model
+from hetero_bench.training.building import blank_model
+from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.inspection import check_model
 from hetero_bench.training.machine import choose_device
 from hetero_bench.training.plan import Plan, make_plan

@@ -109,6 +109,8 @@ class Sweep:
         splits = len(self.experiment.splits.members)
         if fixed := sorted(self.job.typed_keys & flatten(self.config.sweep.space).keys()):
             note(f"Fixed on the command line, and so not swept: {', '.join(fixed)}")
+        if self.space.left_out:
+            note(f"Not swept, since this model does not use them: {', '.join(self.space.left_out)}")
         if self.config.sweep.sampler == "tpe" and self.space.is_grid:
             note(f"The space has only {count(total, 'point')}, so each is trained once")
         if finished:

@@ -11,7 +11,7 @@ from hetero_bench.running.experiment import Experiment
 from hetero_bench.running.graphs import Graphs
 from hetero_bench.running.replicates import Reporter
 from hetero_bench.search.turns import Turn, TurnEnd
-from hetero_bench.training.history import CURVES, History
+from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import make_plan
@@ -36,7 +36,7 @@ class TrialWork:
 
     def run(self, device: str, parent: Parent) -> list[TurnEnd]:
         """The parent is told the share of this work that is done, and is asked at each `Checkpoint`."""
-        alone = {"train.seeds": 1, "train.workers": 1, "train.device": device}
+        alone = {"train.seeds": 1, "train.workers": 1, "train.device": device, "train.save": False}
         configs = [self.config.with_values(turn.point | alone) for turn in self.turns]
         variants = [Variant(c.model.factory(), c.train.lr, c.train.weight_decay) for c in configs]
         task = Experiment.load(configs[0], self.graphs).task
@@ -81,7 +81,7 @@ class _Training:
 
     def end_of(self, place: int) -> TurnEnd:
         outcomes = self.outcomes[place]
-        epochs = sum(len(outcome.curves[CURVES[0]]) for outcome in outcomes)
+        epochs = sum(outcome.epochs for outcome in outcomes)
         if self._has_diverged(place):
             return TurnEnd(error=DIVERGED, epochs=epochs)
         if place in self.pruned:

@@ -12,12 +12,14 @@ from typing import Any
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.config import builtin
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data, scored_values
 from hetero_bench.config.schema import Config
 from hetero_bench.config.trees import flatten
+from hetero_bench.models.custom import PYG_NAMES, unused_keys
 from hetero_bench.search.turns import Point
-from hetero_bench.training.footprint import blank_model
+from hetero_bench.training.building import blank_model, is_fitted
 
 Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
 
@@ -40,12 +42,17 @@ TPE_BRACKET = 27  # points that successive halving compares at a time, so that T
 class Space:
     config: Config
     distributions: dict[str, Distribution]
+    left_out: tuple[str, ...] = ()  # keys of a built-in space that this model has no use for
 
     @classmethod
     def of(cls, config: Config, fixed: Container[str] = ()) -> "Space":
         """The config's space without the `fixed` keys, with each of its values checked."""
         entries = {k: v for k, v in flatten(config.sweep.space).items() if k not in fixed and v is not None}
-        space = cls(config, {key: _parse(key, entry) for key, entry in sorted(entries.items())})
+        left_out = tuple(
+            key for key in _useless_keys(config) if key in entries and entries[key] == _built_in(config, key)
+        )
+        distributions = {key: _parse(key, entry) for key, entry in sorted(entries.items()) if key not in left_out}
+        space = cls(config, distributions, left_out)
         for key, distribution in space.distributions.items():
             _check(config, key, distribution)
         if config.sweep.sampler == "grid" and space.size > LARGEST_GRID:
@@ -95,7 +102,7 @@ class Space:
     @property
     def start(self) -> Point:
         """TPE's first point: as near to the recipe as the space allows."""
-        values = scored_values(self.config)
+        values = flatten(self.config.tree)
         return {key: _nearest(values[key], distribution) for key, distribution in self.distributions.items()}
 
     def identity(self) -> dict[str, Any]:
@@ -108,6 +115,20 @@ class Space:
     @cached_property
     def _grid(self) -> list[tuple[Any, ...]]:
         return list(itertools.product(*(dict.fromkeys(_listed(d)) for d in self.distributions.values())))
+
+
+def _useless_keys(config: Config) -> list[str]:
+    factory: Any = config.model.factory()
+    if config.model.convention == "pyg":
+        return [f"model.{key}" for key in unused_keys(factory.keywords["cls"])]
+    keys = [f"model.{key}" for key in PYG_NAMES if key not in config.model.arguments]
+    return [*keys, "train.lr", "train.weight_decay"] if is_fitted(factory) else keys
+
+
+def _built_in(config: Config, key: str) -> Any:
+    """What the sweep's own file lists for a key."""
+    sweep = builtin.read(f"sweep/{config.sweep.name}") or {}
+    return flatten(sweep.get("space", {})).get(key)
 
 
 def _parse(key: str, entry: Any) -> Distribution:
@@ -130,7 +151,7 @@ def _parse(key: str, entry: Any) -> Distribution:
 
 
 def _check(config: Config, key: str, distribution: Distribution) -> None:
-    sweepable = [name for name in scored_values(config) if name not in UNSWEPT]
+    sweepable = [name for name in (*scored_values(config), "train.class_weight") if name not in UNSWEPT]
     if key not in sweepable:
         if key in flatten(config.tree) or key in config.tree:
             raise UserError(f"{key} is not a setting to tune. To try several, use -m {key}=a,b.")

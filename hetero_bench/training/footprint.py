@@ -9,6 +9,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength
+from hetero_bench.training.building import blank_model, is_fitted
 from hetero_bench.training.task import ModelFactory
 
 # Bytes for each number that a layer or a norm puts out. A measured peak lies between the two: see docs/speed.md.
@@ -29,7 +30,7 @@ class Footprint:
 
     @classmethod
     def of(cls, factory: ModelFactory, size: Size, epochs: int = 0) -> "Footprint":
-        model = blank_model(factory, size.features, size.classes)
+        model = blank_model(factory, size.features, size.classes, size.nodes)
         if size.nodes > (most_nodes := getattr(model, "most_nodes", size.nodes)):
             raise UserError(
                 f"This model takes graphs of at most {most_nodes:,} nodes, and this one has {size.nodes:,}. "
@@ -40,7 +41,8 @@ class Footprint:
         norms = sum(isinstance(module, UnitLength | BatchNorm | LayerNorm) for module in model.modules())
         widest = max(widths, default=0)
         inputs = [getattr(layer, "in_channels", 0) for layer in layers]
-        joined = [width for width in inputs if width > 2 * widest and width != size.features]  # concatenated states
+        # The inputs that are several states side by side.
+        joined = [width for width in inputs if width > 2 * widest and width not in (size.features, size.nodes)]
         states = size.nodes * (sum(widths) + sum(joined) + norms * widest)
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
         fixed = 16 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
@@ -49,7 +51,7 @@ class Footprint:
         least = fixed + LEAST_STATE_BYTES * states + 8 * entries
         most = fixed + MOST_STATE_BYTES * states + 64 * entries
         remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
-        return cls(least, most, not foreign_parts(model), remedy)
+        return cls(least, most, not (foreign_parts(model) or is_fitted(factory)), remedy)
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""
@@ -72,12 +74,6 @@ def require_room_for_outcomes(size: Size, epochs: int, replicates: int) -> None:
     needed = replicates * (4 * size.nodes * size.classes + CURVE_BYTES * epochs)
     remedy = "Lower train.seeds, split.count or train.epochs."
     memory.require(needed, memory.available_bytes(), f"Keeping the results of {replicates:,} replicates", remedy)
-
-
-def blank_model(factory: ModelFactory, features: int, classes: int) -> torch.nn.Module:
-    """A replicate whose weights take no memory."""
-    with torch.device("meta"), torch.random.fork_rng(devices=[]):  # a user's model is built on the CPU all the same
-        return factory(features, classes)
 
 
 def usable_bytes(device: torch.device) -> int:

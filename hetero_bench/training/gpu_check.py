@@ -1,7 +1,7 @@
 """`train.gpu_check`: the CPU checks a GPU's values, before the first stack and after each one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,9 @@ from hetero_bench.models import GCN
 from hetero_bench.nn import Dropout
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training import replay
-from hetero_bench.training.footprint import blank_model
+from hetero_bench.training.building import blank_model, build_model
 from hetero_bench.training.machine import WHEEL_ADVICE, GpuCheckError
-from hetero_bench.training.scores import Targets
+from hetero_bench.training.scores import loss_of
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Labeled, ModelFactory, Outcome, Task, Variant
 
@@ -47,8 +47,7 @@ def confirm(outcomes: Sequence[Outcome], task: Task, device: torch.device) -> No
     for outcome in outcomes:
         if outcome.state == "diverged":
             continue
-        targets = Targets([task.val[outcome.replicate.split]], len(outcome.logits))
-        loss = targets.loss(targets.pick(torch.from_numpy(outcome.logits))).numpy()
+        loss = np.array([loss_of(outcome.logits, task.val[outcome.replicate.split], task)])
         if not _agree(outcome.curves["val_loss"][outcome.best_epoch :][:1], loss, CALM):
             raise _failure(str(device), "the logits of a training do not give its validation loss")
 
@@ -56,7 +55,7 @@ def confirm(outcomes: Sequence[Outcome], task: Task, device: torch.device) -> No
 def _verdict(probe: Task, device: str, train: Train) -> str:
     expected = _losses(probe, "cpu", train)
     if not _agree(_losses(_nudged(probe), "cpu", train), expected, CALM):
-        probe = replace(probe, model=partial(_without_dropout, SPARE_MODEL))
+        probe = replace(probe, model=_WithoutDropout(SPARE_MODEL))
         expected = _losses(probe, "cpu", train)
 
     if (
@@ -114,7 +113,7 @@ def _probe(task: Task, with_its_model: bool) -> Task:
         train={0: Labeled.where(is_training, labels)},
         val={0: Labeled.where(~is_training, labels)},
         score="accuracy",
-        model=partial(_without_dropout, task.model if with_its_model else SPARE_MODEL),
+        model=_WithoutDropout(task.model if with_its_model else SPARE_MODEL),
         settings=TrainSettings(epochs=EPOCHS, seeds=len(RATES), replay=task.settings.replay, gpu_check=False),
         seed=0,
     )
@@ -131,9 +130,14 @@ def _is_built_in(model: nn.Module) -> bool:
     return all(type(module).__module__.startswith(ours) for module in model.modules()) and not foreign_parts(model)
 
 
-def _without_dropout(factory: ModelFactory, features: int, classes: int) -> nn.Module:
-    model = factory(features, classes)
-    for module in model.modules():
-        if isinstance(module, Dropout):
-            module.rate = 0
-    return model
+@dataclass(frozen=True)
+class _WithoutDropout:
+    factory: ModelFactory
+    takes_num_nodes = True
+
+    def __call__(self, features: int, classes: int, nodes: int) -> nn.Module:
+        model = build_model(self.factory, features, classes, nodes)
+        for module in model.modules():
+            if isinstance(module, Dropout):
+                module.rate = 0
+        return model

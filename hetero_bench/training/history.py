@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,16 +11,20 @@ from hetero_bench.training.stopping import Stopping
 from hetero_bench.training.task import Labeled, Outcome, Stack, Task
 
 CURVES = ("train_loss", "val_loss", "val_score")
+WEIGHTS, AVERAGES = "weights.", "averages."  # how the names of those begin, among what is kept of a best epoch
 
 
 class History:
     """A replicate is `active` until it diverges, runs out of patience or is stopped; then its record is frozen.
 
     `stack` is what the history began with, and `rows` are its positions in the stack that the trainer was given.
-    The tensors cover only the `live` part of `stack`, which narrowing has left.
+    The tensors cover only the `live` part of `stack`, which narrowing has left. `last_stage` is the epoch at
+    which the model's last stage begins.
     """
 
-    def __init__(self, task: Task, stack: Stack, device: torch.device, rows: Sequence[int]) -> None:
+    def __init__(
+        self, task: Task, stack: Stack, device: torch.device, rows: Sequence[int], last_stage: int = 0
+    ) -> None:
         self.task, self.stack, self.device, self.rows = task, stack, device, rows
         self.live = list(range(len(stack)))
         self.taken_out: dict[int, Outcome] = {}
@@ -30,17 +35,18 @@ class History:
         self.epoch = torch.zeros(1, dtype=torch.long, device=device)
         self.curves = torch.zeros(task.settings.epochs, len(CURVES), size, dtype=torch.float64, device=device)
         self.best = torch.full((size,), -torch.inf, dtype=torch.float64, device=device)
+        self.best_loss = torch.full((size,), torch.inf, device=device)
         self.best_epoch = torch.zeros(size, dtype=torch.long, device=device)
         self.epochs_run = torch.zeros(size, dtype=torch.long, device=device)
         self.active = torch.ones(size, dtype=torch.bool, device=device)
         self.diverged = torch.zeros(size, dtype=torch.bool, device=device)
-        self.stopping = Stopping(task.settings, size, device)
+        self.stopping = Stopping(task.settings, size, device, last_stage)
         self.kept: dict[str, Tensor] = {}
         self.on_device = device.type != "cpu"  # where asking whether any replicate improved would mean a wait
 
     def targets(self, by_split: Mapping[int, Labeled]) -> Targets:
         """Those of the live rows."""
-        return Targets([by_split[self.stack[index].split] for index in self.live], self.task.x.shape[0], self.device)
+        return Targets.of(self.task, [by_split[self.stack[index].split] for index in self.live], self.device)
 
     @torch.no_grad()
     def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> Tensor:
@@ -57,7 +63,11 @@ class History:
         self.active &= finite
 
         merit = val_score if settings.select == "val_score" else -val_loss
-        better = self.active & (merit > self.best)  # strictly: of equal epochs, the first counts
+        better = merit > self.best  # strictly: of equal epochs, the first counts, as in the papers
+        if self.task.is_users:  # where a rare class can leave the score unmoved for the whole training
+            better |= (merit == self.best) & (val_loss < self.best_loss)
+            self.best_loss.copy_(torch.where(better, val_loss, self.best_loss))
+        better &= self.active
         if self.on_device or not self.kept or better.any():
             torch.where(better, merit, self.best, out=self.best)
             torch.where(better, self.epoch, self.best_epoch, out=self.best_epoch)
@@ -103,6 +113,7 @@ class History:
         self.best, self.best_epoch, self.epochs_run, self.active, self.diverged = (
             by_row[places] for by_row in (self.best, self.best_epoch, self.epochs_run, self.active, self.diverged)
         )
+        self.best_loss = self.best_loss[places]
         self.kept = {name: value[places] for name, value in self.kept.items()}
         self.stopping.narrow(places)
 
@@ -113,8 +124,10 @@ class History:
 
     def _outcomes(self, places: list[int]) -> dict[int, Outcome]:
         curves = self.curves.permute(2, 1, 0)[places].cpu().numpy()
-        kept = {name: value[places].cpu().numpy() for name, value in self.kept.items()}
+        unwanted = (AVERAGES,) if self.task.keeps_weights else (AVERAGES, WEIGHTS)
+        kept = {name: _array(value[places]) for name, value in self.kept.items() if not name.startswith(unwanted)}
         logits = kept.pop("logits")
+        weights = {name.removeprefix(WEIGHTS): kept.pop(name) for name in list(kept) if name.startswith(WEIGHTS)}
         by_row = torch.stack([self.best_epoch, self.epochs_run, self.diverged])
         best_epoch, epochs_run, diverged = by_row[:, places].tolist()
         return {
@@ -126,6 +139,11 @@ class History:
                 logits=logits[i],
                 readings={name: value[i] for name, value in kept.items()},
                 curves=dict(zip(CURVES, curves[i, :, : epochs_run[i]], strict=True)),
+                weights={name: value[i] for name, value in weights.items()},
             )
             for i, index in enumerate(self.live[place] for place in places)
         }
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy()

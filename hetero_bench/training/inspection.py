@@ -2,17 +2,22 @@
 
 from dataclasses import replace
 
+import torch
+from torch.nn.parameter import is_lazy
+
 from hetero_bench.base.errors import UserError
+from hetero_bench.models.asking import FORWARD_NAMES
+from hetero_bench.models.custom import Custom
 from hetero_bench.nn.foreign import describe, foreign_parts
-from hetero_bench.training.footprint import blank_model
-from hetero_bench.training.loop import Trainer
+from hetero_bench.training.building import blank_model, is_fitted
+from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.optimizer import undecayed
 from hetero_bench.training.task import Task
 
 
 def check_model(task: Task, device: str = "cpu") -> None:
     """Code from outside is tried for one epoch, since nothing else shows what it takes and returns."""
-    model = blank_model(task.model, task.x.shape[1], task.num_classes)
+    model = blank_model(task.model, task.x.shape[1], task.num_classes, task.x.shape[0])
     undecayed(dict(model.named_parameters()), task.settings)
     if parts := foreign_parts(model):
         settings = replace(task.settings, epochs=1, gpu_check=False)
@@ -21,7 +26,21 @@ def check_model(task: Task, device: str = "cpu") -> None:
         except UserError:
             raise
         except Exception as error:
+            calling = "It is called as forward(x, edge_index)."
+            if isinstance(model, Custom):
+                calling = f"A forward can ask for {FORWARD_NAMES}."
             raise UserError(
-                f"{parts[0].name} failed when called as forward(x, edge_index) ({describe(error)}). Correct it or its "
-                "arguments; HYDRA_FULL_ERROR=1 shows the traceback."
+                f"{parts[0].name} failed in its first epoch ({describe(error)}). {calling} "
+                "Correct it or its arguments; HYDRA_FULL_ERROR=1 shows the traceback."
             ) from error
+
+
+def count_parameters(task: Task) -> int | None:
+    """Those of one replicate that are trained; None for a model that scikit-learn fits."""
+    if is_fitted(task.model):
+        return None
+    model = blank_model(task.model, task.x.shape[1], task.num_classes, task.x.shape[0])
+    if any(map(is_lazy, model.parameters())):  # their shapes take a pass
+        with torch.random.fork_rng(devices=[]):
+            model = StackTraining(Trainer(task), (task.replicates[0],)).model
+    return sum(p.numel() for p in model.parameters() if p.requires_grad and not is_lazy(p))

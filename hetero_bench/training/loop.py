@@ -5,6 +5,7 @@ import platform
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from torch.nn.parameter import is_lazy
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.training.building import is_fitted, weights_of
+from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.gpu_check import check_gpu, confirm
-from hetero_bench.training.history import History
+from hetero_bench.training.history import AVERAGES, WEIGHTS, History
 from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_out_of_memory
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Replayed
@@ -36,7 +39,7 @@ class Trainer:
 
     def __init__(self, task: Task, device: torch.device | str = "cpu") -> None:
         self.task = task
-        self.device = torch.device(device)
+        self.device = torch.device("cpu" if is_fitted(task.model) else device)
         self.on_gpu = self.device.type == "cuda"
         self.too_large = math.inf
         self.gpu_check = "off"
@@ -75,6 +78,8 @@ class Trainer:
         A stack that there is no room for is halved, and so are later ones of its size.
         """
         variants = variants or [self.task.variant] * len(stack)
+        if is_fitted(self.task.model):
+            return [fit_replicate(self.task, row, variant.model) for row, variant in zip(stack, variants, strict=True)]
         parts = [range(len(stack))]
         outcomes: list[Outcome] = []
         checked = self.on_gpu and self.task.settings.gpu_check
@@ -116,6 +121,9 @@ class Trainer:
             epoch()
             if on_epoch:
                 on_epoch(done, history)
+            if done in training.stage_starts and done < epochs:
+                epoch = self._epoch_of(training)
+                training.begin_stage(training.stage_starts.index(done) + 1)
             if done == epochs or (self.on_gpu and done % CHECK_EVERY and not history.newly_stopped):
                 continue
             going_on = history.going_on()
@@ -149,12 +157,18 @@ class StackTraining:
         self.model, self.masks = build_stack(task, stack, device, [variant.model for variant in variants])
         self.set_training = mode_switch(self.model)
         self.foreign = foreign_parts(self.model)
+        if take_labels := getattr(self.model, "take_labels", None):  # a user's model, which is never stacked
+            take_labels(torch.as_tensor(task.train[stack[0].split].spread_over(task.x.shape[0]), device=device))
+        self.stage_starts = list(accumulate(getattr(self.model, "stage_epochs", ())))
+        self.stage = 0
+        if self.stage_starts:
+            self.model.begin_stage(0)  # type: ignore[operator]
         if any(map(is_lazy, self.model.parameters())):  # PyG's in_channels=-1: a first pass settles the shapes
             self.forward(training=False)
         self.optimizer = Optimizer(self.model, task.settings, variants)
         self.penalty = getattr(self.model, "penalty", None)
         self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
-        self.history = History(task, stack, device, rows or range(len(stack)))
+        self.history = History(task, stack, device, rows or range(len(stack)), max(self.stage_starts, default=0))
         self._get_ready()
 
     def _get_ready(self) -> None:
@@ -175,6 +189,15 @@ class StackTraining:
         self.optimizer = self.optimizer.narrowed(self.model, rows)
         if self.schedule:
             self.schedule.narrow(rows)
+        self._get_ready()
+
+    def begin_stage(self, stage: int) -> None:
+        """From each row's best epoch so far: its weights, and the optimiser's averages."""
+        with torch.no_grad():
+            for name, tensor in self._state().items():
+                tensor.copy_(self.history.kept[name].view_as(tensor))
+        self.stage = stage
+        self.model.begin_stage(stage)  # type: ignore[operator]
         self._get_ready()
 
     def epoch(self) -> None:
@@ -199,4 +222,14 @@ class StackTraining:
     def outputs(self) -> dict[str, Tensor]:
         """All that is kept of a best epoch."""
         logits = self.forward(training=False) if self.focused else self.logits
-        return {"logits": logits, **getattr(self.model, "readings", {})}
+        return {"logits": logits, **getattr(self.model, "readings", {}), **self._state()}
+
+    def _state(self) -> dict[str, Tensor]:
+        """As much as is saved, or needed to start another stage."""
+        has_next_stage = self.stage < len(self.stage_starts)
+        state = {}
+        if self.task.keeps_weights or has_next_stage:
+            state = {WEIGHTS + name: tensor for name, tensor in weights_of(self.model).items()}
+        if has_next_stage:
+            state |= {AVERAGES + name: tensor for name, tensor in self.optimizer.averages().items()}
+        return state

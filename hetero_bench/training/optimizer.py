@@ -5,7 +5,7 @@ update. Each update treats every number on its own, which is what lets replicate
 """
 
 import fnmatch
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,9 +18,12 @@ from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.stack import take_rows
 from hetero_bench.training.task import Variant
 
+GROUP_KEYS = {"params", "lr", "weight_decay"}
+Rates = tuple[float | None, float | None]  # a learning rate and a weight decay; None for the training's own
+
 
 class Optimizer:
-    """`variants` has each replicate's learning rate and weight decay."""
+    """`variants` has each replicate's learning rate and weight decay. A model's `parameter_groups()` outrank them."""
 
     def __init__(self, model: nn.Module, settings: TrainSettings, variants: Sequence[Variant]) -> None:
         self.settings, self.variants = settings, variants
@@ -28,13 +31,14 @@ class Optimizer:
         if not named:
             raise UserError("The model has no parameters to train. Give it at least one layer with weights.")
         self.parameters: list[Tensor] = list(named.values())
-        exempt = undecayed(named, settings)
-        self.decayed = [name not in exempt for name in named]
         self.moments = [] if settings.optimizer == "sgd" else [_fresh_moments(p) for p in self.parameters]
-        # A fused update takes one rate and one decay. Where the replicates differ, it is given 1 and 0.
+        exempt, declared = undecayed(named, settings), declared_rates(model)
+        members: dict[Rates, list[int]] = {}
+        for index, (name, parameter) in enumerate(named.items()):
+            lr, decay = declared.get(id(parameter), (None, None))
+            members.setdefault((lr, 0.0 if name in exempt else decay), []).append(index)
         device = self.parameters[0].device
-        self.lr, self.lr_by_row = _common([variant.lr for variant in variants], 1.0, device)
-        self.decay, self.decay_by_row = _common([variant.weight_decay for variant in variants], 0.0, device)
+        self.groups = [_Group(indices, rates, variants, device) for rates, indices in members.items()]
 
     def narrowed(self, model: nn.Module, rows: list[int]) -> "Optimizer":
         """For what `narrow_model` left of the model."""
@@ -44,41 +48,74 @@ class Optimizer:
         ]
         return optimizer
 
+    def averages(self) -> dict[str, Tensor]:
+        """Adam's running means, in its own memory. Its counts of steps are not here, as a stack's rows share them."""
+        return {f"{index}.{kind}": moments[kind] for index, moments in enumerate(self.moments) for kind in (0, 1)}
+
     def step(self, loss: Tensor, factor: Tensor | None = None) -> None:
         """Follow the gradient of `loss`, at each replicate's `factor` of its learning rate.
 
         A parameter that the loss does not depend on stays as it is.
         """
         gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
-        if self.lr_by_row is not None:
-            factor = self.lr_by_row if factor is None else factor * self.lr_by_row
         with torch.no_grad():
-            starts = [] if factor is None else [parameter.clone() for parameter in self.parameters]
-            for decayed in set(self.decayed):
-                if used := [i for i, found in enumerate(gradients) if found is not None and self.decayed[i] == decayed]:
-                    self._update(used, [_laid_out_as(self.parameters[i], gradients[i]) for i in used], decayed)
-            if factor is not None:  # a step is proportional to its rate
-                for parameter, start in zip(self.parameters, starts, strict=True):
-                    torch.lerp(start, parameter, _along_rows(factor, start), out=parameter)
+            for group in self.groups:
+                if used := [index for index in group.indices if gradients[index] is not None]:
+                    self._step(group, used, [_laid_out_as(self.parameters[i], gradients[i]) for i in used], factor)
 
-    def _update(self, used: list[int], gradients: list[Tensor], decayed: bool) -> None:
+    def _step(self, group: "_Group", used: list[int], gradients: list[Tensor], factor: Tensor | None) -> None:
+        if group.lr_by_row is not None:
+            factor = group.lr_by_row if factor is None else factor * group.lr_by_row
+        if factor is None:
+            self._update(group, used, gradients)
+            return
+        starts = [self.parameters[index].clone() for index in used]
+        self._update(group, used, gradients)
+        for index, start in zip(used, starts, strict=True):  # a step is proportional to its rate
+            torch.lerp(start, self.parameters[index], _along_rows(factor, start), out=self.parameters[index])
+
+    def _update(self, group: "_Group", used: list[int], gradients: list[Tensor]) -> None:
         parameters = [self.parameters[index] for index in used]
         kind = self.settings.optimizer
-        if decayed and self.decay_by_row is not None:
+        if group.decay_by_row is not None:
             for index, parameter in enumerate(parameters):
-                decay = _along_rows(self.decay_by_row, parameter)
+                decay = _along_rows(group.decay_by_row, parameter)
                 if kind == "adamw":
-                    parameter.addcmul_(parameter, decay, value=-self.lr)
+                    parameter.addcmul_(parameter, decay, value=-group.lr)
                 else:  # not in place: autograd may give two parameters the same tensor
                     gradients[index] = torch.addcmul(gradients[index], parameter, decay)
-        shared: dict[str, Any] = {"lr": self.lr, "weight_decay": self.decay if decayed else 0.0}
-        shared |= {"fused": True, "maximize": False}
+        shared: dict[str, Any] = {"lr": group.lr, "weight_decay": group.decay, "fused": True, "maximize": False}
         if kind == "sgd":
             sgd(parameters, gradients, [None] * len(used), momentum=0, dampening=0, nesterov=False, **shared)
             return
         means, squares, steps = map(list, zip(*(self.moments[index] for index in used), strict=True))
         shared |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
         adam(parameters, gradients, means, squares, [], steps, decoupled_weight_decay=kind == "adamw", **shared)
+
+
+class _Group:
+    """A fused update takes one rate and one decay. Where the replicates differ, it is given 1 and 0."""
+
+    def __init__(self, indices: list[int], rates: Rates, variants: Sequence[Variant], device: torch.device) -> None:
+        self.indices = indices
+        lr, decay = rates
+        self.lr, self.lr_by_row = _common([v.lr if lr is None else lr for v in variants], 1.0, device)
+        decays = [variant.weight_decay if decay is None else decay for variant in variants]
+        self.decay, self.decay_by_row = _common(decays, 0.0, device)
+
+
+def declared_rates(model: nn.Module) -> dict[int, Rates]:
+    """By the id of a parameter, from groups such as `torch.optim` takes."""
+    declared: dict[int, Rates] = {}
+    parameters = {id(parameter) for parameter in model.parameters()}
+    for group in getattr(model, "parameter_groups", list)():
+        if not (isinstance(group, Mapping) and {"params"} <= group.keys() <= GROUP_KEYS):
+            raise UserError("parameter_groups() must return a list of dicts with params, and lr or weight_decay.")
+        for parameter in [group["params"]] if isinstance(group["params"], Tensor) else group["params"]:
+            if id(parameter) in declared or id(parameter) not in parameters:
+                raise UserError("parameter_groups() may list only the model's own parameters, and each only once.")
+            declared[id(parameter)] = group.get("lr"), group.get("weight_decay")
+    return declared
 
 
 def _common(values: list[float], neutral: float, device: torch.device) -> tuple[float, Tensor | None]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import torch
 
+from hetero_bench.training.building import is_fitted
 from hetero_bench.training.footprint import Footprint, require_room_for_outcomes, usable_bytes
 from hetero_bench.training.machine import devices, usable_cores
 from hetero_bench.training.task import Replicate, Stack, Task
@@ -20,6 +21,7 @@ STACK_SECONDS, GPU_BYTES_A_SECOND = 180, 2e11
 LARGEST_GPU_STACK = 1000  # the host builds the rows one by one
 # The least work, in nodes × epochs over all replicates, that repays starting other processes.
 WORTH_A_POOL = 200_000
+FIT_EPOCHS = 10  # that take about as long as scikit-learn's fit
 WORTH_KERNELS = 10_000  # in one replicate, for loading the kernels
 PROCESS_BYTES = 300 << 20
 KERNEL_THREADS = 2  # the fused kernels use one thread, so with more than these, plain torch is left to use them all
@@ -58,7 +60,7 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     settings, size = task.settings, task.size
     cores = cores or usable_cores()
     footprint = Footprint.of(task.model, size, settings.epochs)
-    places = devices(settings.device)
+    places = ["cpu"] if is_fitted(task.model) else devices(settings.device)
     on_cpu = places == ["cpu"]
     if on_cpu:
         places *= _cpu_workers(task, footprint, cores)
@@ -84,14 +86,15 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
 
     threads = 1 if size.nodes <= TINY_NODES else max(1, cores // len(places))
     pays = threads <= KERNEL_THREADS and size.nodes * settings.epochs >= WORTH_KERNELS
-    kernels = on_cpu and (pays if settings.kernels == "auto" else settings.kernels)
+    kernels = on_cpu and not is_fitted(task.model) and (pays if settings.kernels == "auto" else settings.kernels)
     return Plan(tuple(places), stacks, stack_size, threads, kernels)
 
 
 def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:
     if task.settings.workers != "auto":
         return min(task.settings.workers, len(task.replicates))
-    if task.size.nodes * task.settings.epochs * len(task.replicates) < WORTH_A_POOL:
+    epochs = FIT_EPOCHS if is_fitted(task.model) else task.settings.epochs
+    if task.size.nodes * epochs * len(task.replicates) < WORTH_A_POOL:
         return 1
     return max(1, min(cores, usable_bytes(torch.device("cpu")) // (footprint.most + PROCESS_BYTES)))
 

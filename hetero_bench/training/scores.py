@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetero_bench.training.settings import Score
-from hetero_bench.training.task import Labeled
+from hetero_bench.training.task import Labeled, Task
 
 PADDING = -1
 
@@ -16,7 +16,14 @@ PADDING = -1
 class Targets:
     """Each replicate's labelled nodes, padded to one length. Results have shape (replicates,)."""
 
-    def __init__(self, parts: Sequence[Labeled], num_nodes: int, device: torch.device | str = "cpu") -> None:
+    def __init__(
+        self,
+        parts: Sequence[Labeled],
+        num_nodes: int,
+        device: torch.device | str = "cpu",
+        balanced: bool = False,
+        rare_class: int = 1,
+    ) -> None:
         longest = max(len(part.nodes) for part in parts)
         rows = np.stack([np.resize(part.nodes, longest) + i * num_nodes for i, part in enumerate(parts)])
         labels = [np.pad(p.labels, (0, longest - len(p.labels)), constant_values=PADDING) for p in parts]
@@ -25,6 +32,15 @@ class Targets:
         self.counts = (self.labels != PADDING).sum(dim=1)
         self.mask = np.zeros((len(parts), num_nodes), dtype=bool)
         self.mask.flat[rows] = True
+        self.rare_class = rare_class
+        self.weights = None
+        if balanced:
+            weights = np.stack([np.resize(part.balancing_weights, longest) for part in parts])
+            self.weights = torch.as_tensor(weights, dtype=torch.float32, device=device)
+
+    @classmethod
+    def of(cls, task: Task, parts: Sequence[Labeled], device: torch.device | str = "cpu") -> "Targets":
+        return cls(parts, task.x.shape[0], device, task.settings.class_weight == "balanced", task.rare_class)
 
     def pick(self, logits: Tensor) -> Tensor:
         """(..., nodes, classes) -> (replicates, classes, targets). Softmax is slow along a short last axis."""
@@ -33,13 +49,57 @@ class Targets:
 
     def loss(self, picked: Tensor) -> Tensor:
         losses = F.cross_entropy(picked, self.labels, ignore_index=PADDING, reduction="none")
+        if self.weights is not None:
+            losses = losses * self.weights
         return losses.sum(dim=1) / self.counts
 
     def score(self, picked: Tensor, score: Score) -> Tensor:
-        return self._accuracy(picked) if score == "accuracy" else self._roc_auc(picked)
+        """With two classes, `f1_macro` is taken at the threshold that suits these very nodes best."""
+        if score == "accuracy":
+            return (picked.max(dim=1).indices == self.labels).sum(dim=1, dtype=torch.float64) / self.counts
+        if score == "roc_auc":
+            return self._roc_auc(picked)
+        if score == "average_precision":
+            flagged, hits = self._from_each_node_up(picked)
+            rare = self.labels == self.rare_class
+            return torch.where(rare, hits / flagged, 0).sum(dim=1) / rare.sum(dim=1)
+        if score == "f1_macro" and picked.shape[1] == 2:
+            return self.f1_by_threshold(picked, macro=True).amax(dim=1)
+        return self.mean_over_classes(picked.max(dim=1).indices, picked.shape[1], score)
 
-    def _accuracy(self, picked: Tensor) -> Tensor:
-        return (picked.max(dim=1).indices == self.labels).sum(dim=1, dtype=torch.float64) / self.counts
+    def mean_over_classes(self, predicted: Tensor, num_classes: int, score: Score) -> Tensor:
+        """Of F1 or of recall, over the classes for which it exists."""
+        classes = torch.arange(num_classes, device=predicted.device)[:, None]
+        actual = self.labels[:, None] == classes
+        guessed = (predicted[:, None] == classes) & (self.labels[:, None] != PADDING)
+        hits = (actual & guessed).sum(dim=2, dtype=torch.float64)
+        if score == "f1_macro":
+            return (2 * hits / (actual.sum(dim=2) + guessed.sum(dim=2))).nanmean(dim=1)
+        return (hits / actual.sum(dim=2)).nanmean(dim=1)
+
+    def margins(self, picked: Tensor) -> Tensor:
+        """The log-odds of the rarer of two classes."""
+        return picked[:, self.rare_class] - picked[:, 1 - self.rare_class]
+
+    def f1_by_threshold(self, picked: Tensor, macro: bool) -> Tensor:
+        """For each node, F1 if its margin were the threshold: of the rarer class, or the mean of both classes'."""
+        flagged, hits = self._from_each_node_up(picked)
+        nodes, rare = self.counts[:, None], (self.labels == self.rare_class).sum(dim=1, keepdim=True)
+        f1 = 2 * hits / (flagged + rare)
+        if macro:
+            rightly_passed = nodes - rare - (flagged - hits)
+            f1 = (f1 + 2 * rightly_passed / (2 * nodes - flagged - rare)) / 2
+        return torch.where(self.labels == PADDING, -1, f1)
+
+    def _from_each_node_up(self, picked: Tensor) -> tuple[Tensor, Tensor]:
+        """For each node, how many have at least its margin: in all, and of the rarer class."""
+        margins = self.margins(picked)
+
+        def counted(among: Tensor) -> Tensor:
+            ascending = torch.where(among, margins, -torch.inf).sort(dim=1).values
+            return (margins.shape[1] - torch.searchsorted(ascending, margins)).double()
+
+        return counted(self.labels != PADDING), counted(self.labels == self.rare_class)
 
     def _roc_auc(self, picked: Tensor) -> Tensor:
         """The share of (positive, negative) pairs that are ranked rightly, a tie counting half."""
@@ -51,7 +111,12 @@ class Targets:
         return (halves * positive).sum(dim=1, dtype=torch.float64) / (2 * pairs)
 
 
-def score_nodes(logits: np.ndarray, part: Labeled, score: Score) -> float:
-    """One replicate's score on any nodes; NaN for ROC AUC where they are all of one class."""
-    targets = Targets([part], len(logits))
+def score_nodes(logits: np.ndarray, part: Labeled, score: Score, rare_class: int = 1) -> float:
+    """One replicate's score, as an epoch's evaluation takes it."""
+    targets = Targets([part], len(logits), rare_class=rare_class)
     return float(targets.score(targets.pick(torch.from_numpy(logits)), score))
+
+
+def loss_of(logits: np.ndarray, part: Labeled, task: Task) -> float:
+    targets = Targets.of(task, [part])
+    return float(targets.loss(targets.pick(torch.from_numpy(logits))))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from hetero_bench.base.bounds import Count, InnerShare, NonNegative, Positive, whole
 from hetero_bench.base.errors import UserError
 
-Score = Literal["accuracy", "roc_auc"]
+Score = Literal["accuracy", "roc_auc", "balanced_accuracy", "f1_macro", "average_precision"]
 Span = Annotated[int, whole(1, 1_000_000_000)]  # of epochs. One longer than the training never ends.
 
 
@@ -32,6 +32,8 @@ class TrainSettings:
     kernels: Literal["auto"] | bool = "auto"
     replay: bool = True
     gpu_check: bool = True
+    class_weight: Literal["none", "balanced"] = "none"
+    save: Literal["auto"] | bool = "auto"
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", self.device):

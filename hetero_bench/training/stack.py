@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from hetero_bench.nn.dropout import Dropout, MaskSource, ReluDropout, joint_rate
 from hetero_bench.nn.foreign import foreign_parts
-from hetero_bench.training.footprint import blank_model
+from hetero_bench.training.building import blank_model, build_model, is_fitted
 from hetero_bench.training.task import ModelFactory, Replicate, Task
 
 
@@ -32,7 +32,7 @@ def build_stack(
     models = []
     for seed, factory in zip(weight_seeds, factories or [task.model] * len(replicates), strict=True):
         torch.default_generator.manual_seed(seed)
-        models.append(factory(task.x.shape[1], task.num_classes))
+        models.append(build_model(factory, task.x.shape[1], task.num_classes, task.x.shape[0]))
     model = stack_models(models).to(device)
     source = MaskSource(mask_seeds)
     for module in model.modules():
@@ -79,7 +79,7 @@ def _replace(module: nn.Module, name: str, tensor: Tensor) -> None:
 def can_share_stack(factories: Sequence[ModelFactory], features: int, classes: int) -> bool:
     """Whether the models can be stacked, and differ in nothing but the rates of their `Dropout` blocks."""
     first, *others = (blank_model(factory, features, classes) for factory in factories)
-    if foreign_parts(first):
+    if foreign_parts(first) or is_fitted(factories[0]):
         return False
     layout = list(_layout(first))
     try:

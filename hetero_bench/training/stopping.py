@@ -11,8 +11,11 @@ PLATEAU_MARGIN = 1e-4  # as in torch's ReduceLROnPlateau, a smaller relative gai
 class Stopping:
     """The rules of `train.stop`."""
 
-    def __init__(self, settings: TrainSettings, size: int, device: torch.device) -> None:
+    def __init__(self, settings: TrainSettings, size: int, device: torch.device, last_stage: int = 0) -> None:
         self.settings = settings
+        self.min_epochs = settings.min_epochs
+        if last_stage:  # it gets its whole patience, however long ago the best epoch was
+            self.min_epochs = max(self.min_epochs, last_stage + (settings.patience or 0))
         self.records = torch.full((2, size), -torch.inf, dtype=torch.float64, device=device)
         self.last_record = torch.zeros(size, dtype=torch.long, device=device)
         self.epochs = torch.arange(settings.epochs, device=device)[:, None]
@@ -35,7 +38,7 @@ class Stopping:
             window = (self.epochs >= epoch - patience) & (self.epochs < epoch)
             mean = (val_losses * window).sum(dim=0) / patience
             keep = (epoch < patience) | (val_losses.index_select(0, epoch)[0] <= mean)
-        return keep | (epoch + 1 < self.settings.min_epochs) if self.settings.min_epochs else keep
+        return keep | (epoch + 1 < self.min_epochs) if self.min_epochs else keep
 
 
 class Schedule:

@@ -1,14 +1,14 @@
 """What the trainer is given, and what it gives back. Test labels are in neither."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import relations
-from hetero_bench.data.graph import Features, Graph, Size
+from hetero_bench.data.graph import Features, Graph, Size, rarer
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
 from hetero_bench.training.settings import Score, TrainSettings
@@ -16,7 +16,7 @@ from hetero_bench.training.settings import Score, TrainSettings
 if TYPE_CHECKING:
     from torch import nn
 
-ModelFactory = Callable[[int, int], "nn.Module"]
+ModelFactory = Callable[..., "nn.Module"]  # see `build_model`
 StoredRelations = Callable[[relations.Embedding], np.ndarray | None]
 
 
@@ -47,6 +47,18 @@ class Labeled(NamedTuple):
     def where(cls, mask: np.ndarray, labels: np.ndarray) -> "Labeled":
         return cls(np.flatnonzero(mask), labels[mask])
 
+    @property
+    def balancing_weights(self) -> np.ndarray:
+        """For each node. They average 1, and give every class the same total."""
+        sizes = np.bincount(self.labels)
+        return len(self.labels) / (np.count_nonzero(sizes) * sizes[self.labels])
+
+    def spread_over(self, num_nodes: int) -> np.ndarray:
+        """These labels, and -1 on every other node."""
+        labels = np.full(num_nodes, -1)
+        labels[self.nodes] = self.labels
+        return labels
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -61,6 +73,8 @@ class Task:
     model: ModelFactory
     settings: TrainSettings
     seed: int
+    rare_class: int = 1  # of two
+    is_users: bool = False  # a user's graph, and no benchmark
 
     @classmethod
     def create(
@@ -76,17 +90,18 @@ class Task:
     ) -> "Task":
         train = {split.index: Labeled.where(split.train, graph.y) for split in splits.members}
         val = {split.index: Labeled.where(split.val, graph.y) for split in splits.members}
-        if score == "roc_auc" and (graph.num_classes != 2 or any(np.ptp(v.labels) == 0 for v in val.values())):
-            raise UserError(
-                "ROC AUC needs a graph with two classes, and both among each split's validation nodes. "
-                "Use dataset.score=accuracy."
-            )
+        _check_score(score, graph, splits)
         x, edge_index = model_inputs(graph, graph_settings)
-        from hetero_bench.training.footprint import blank_model  # and so torch, which reading a config must not need
+        from hetero_bench.training.building import blank_model  # and so torch, which reading a config must not need
 
         if embedding := getattr(blank_model(model, x.shape[1], graph.num_classes), "relations", None):
             edge_index = relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding))
-        return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed)
+        is_users = graph.names is not None
+        return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed, rarer(graph.y), is_users)
+
+    @property
+    def keeps_weights(self) -> bool:
+        return self.is_users if self.settings.save == "auto" else self.settings.save
 
     @property
     def size(self) -> Size:
@@ -112,3 +127,25 @@ class Outcome:
     logits: np.ndarray  # (nodes, classes), at the best epoch
     readings: dict[str, np.ndarray]  # the model's own, at the best epoch
     curves: dict[str, np.ndarray]  # train_loss, val_loss and val_score, for each epoch that ran
+    weights: dict[str, np.ndarray] = field(default_factory=dict)  # at the best epoch, if the task keeps them
+
+    @property
+    def epochs(self) -> int:
+        return len(self.curves["train_loss"])
+
+
+def _check_score(score: Score, graph: Graph, splits: Splits) -> None:
+    if score in ("roc_auc", "average_precision") and graph.num_classes != 2:
+        raise UserError(
+            f"dataset.score={score} needs a graph with two classes, and this one has {graph.num_classes}. "
+            "Use dataset.score=accuracy, balanced_accuracy or f1_macro."
+        )
+    if graph.num_classes != 2 or score not in ("roc_auc", "average_precision", "f1_macro"):
+        return
+    for split in splits.members:
+        for part, mask in {"validation": split.val, "test": split.test}.items():
+            if np.ptp(graph.y[mask]) == 0:
+                raise UserError(
+                    f"dataset.score={score} needs both classes among each split's {part} nodes, and split "
+                    f"{split.index} has only one. Label more nodes, change the split, or use dataset.score=accuracy."
+                )

@@ -45,7 +45,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     )
     times = 1000 * times.dropna(how="all").dropna(axis=1, how="all")
     if times.dropna().empty:
-        return Findings(["No graph has a time for every model. A time needs two epochs, and train.patience=null."])
+        return Findings(["No graph has a time for every model. A time needs two epochs."])
     means = times.dropna().mean()
 
     def draw(panels: list["Axes"]) -> None:

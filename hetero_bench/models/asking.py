@@ -1,0 +1,106 @@
+"""Reading what a user's class asks for, by the names in its signatures."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.nn.foreign import accepted_arguments
+
+OF_THE_GRAPH = ("x", "edge_index")
+DATA = "data"  # a PyG Data of both
+CONSTRUCTOR_NAMES = "in_channels, out_channels, num_nodes, hidden_channels, num_layers and dropout"
+FORWARD_NAMES = "x, edge_index, data, y, train_mask and any key that a static method precompute returns"
+
+
+def has_precompute(cls: type) -> bool:
+    """An ordinary method of that name is the class's own business."""
+    return isinstance(inspect.getattr_static(cls, "precompute", None), staticmethod | classmethod)
+
+
+def precompute_parameters(cls: Any) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(cls.precompute).parameters if has_precompute(cls) else {}
+
+
+def constructor_arguments(cls: type, keys: Mapping[str, Any], added: Collection[str]) -> dict[str, Any]:
+    """The `keys` that it names. Of those that the user `added`, it also gets any that `precompute` does not name."""
+    named, open_ended = accepted_arguments(cls)
+    if not open_ended and not {"in_channels", "out_channels"} <= named.keys():
+        raise UserError(
+            f"{cls.__name__} must take in_channels and out_channels, but takes ({', '.join(named)}). Rename them."
+        )
+    wanted = {"in_channels", "out_channels", *named, *(set(added) - precompute_parameters(cls).keys())}
+    arguments = {name: value for name, value in keys.items() if name in wanted}
+    for name, parameter in named.items():
+        if name not in arguments and parameter.default is parameter.empty and not open_ended:
+            raise UserError(
+                f"{cls.__name__} asks for '{name}'. Give it as +model.{name}=<value>. "
+                f"Without that, a constructor can ask for {CONSTRUCTOR_NAMES}."
+            )
+    return arguments
+
+
+def precompute_keys(cls: type, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `keys` that it names."""
+    parameters = precompute_parameters(cls)
+    for name, parameter in parameters.items():
+        if name not in (*OF_THE_GRAPH, DATA, *keys) and _is_required(parameter):
+            raise UserError(
+                f"{cls.__name__}.precompute asks for '{name}'. It can ask for x, edge_index, data, "
+                f"{CONSTRUCTOR_NAMES}, and any key given as +model.<name>=<value>. It never gets labels."
+            )
+    return {name: keys[name] for name in parameters if name in keys}
+
+
+class Asked(NamedTuple):
+    """The names of the values that a `forward` gets."""
+
+    by_position: list[str]
+    by_name: list[str]
+
+    def call(self, module: nn.Module, offered: Mapping[str, Any]) -> Any:
+        arguments = [_value(name, offered) for name in self.by_position]
+        return module(*arguments, **{name: _value(name, offered) for name in self.by_name})
+
+
+def forward_arguments(module: nn.Module, offered: Collection[str]) -> Asked:
+    """The first two parameters may have any names, as in forward(h, adj), and then get x and edge_index."""
+    cls, signature = type(module), inspect.signature(module.forward)
+    names = {*offered, DATA}
+    asked = Asked([], [])
+    by_position = not has_precompute(cls) and DATA not in signature.parameters
+    for position, (name, parameter) in enumerate(signature.parameters.items()):
+        stands_for = OF_THE_GRAPH[position:] if by_position else ()
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            asked.by_position.extend(stands_for)
+        elif name in names:
+            in_line = parameter.kind < parameter.KEYWORD_ONLY and position == len(asked.by_position)
+            (asked.by_position if in_line else asked.by_name).append(name)
+        elif stands_for and stands_for[0] not in signature.parameters and parameter.kind < parameter.KEYWORD_ONLY:
+            asked.by_position.append(stands_for[0])
+        elif _is_required(parameter):
+            raise UserError(
+                f"{cls.__name__}.forward asks for '{name}', and can ask only for {', '.join(sorted(names))}. "
+                "Rename it, or return it from a static method precompute."
+            )
+    return asked
+
+
+def call_precompute(function: Callable[..., Any], graph: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
+    names = [name for name in inspect.signature(function).parameters if name in (*OF_THE_GRAPH, DATA)]
+    return function(**{name: _value(name, graph) for name in names}, **keys)
+
+
+def _value(name: str, offered: Mapping[str, Any]) -> Any:
+    if name in offered:
+        return offered[name]
+    from torch_geometric.data import Data
+
+    return Data(**{key: offered[key] for key in OF_THE_GRAPH})  # a new one each time, as models assign to data.x
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return is_named and parameter.default is parameter.empty

@@ -1,0 +1,140 @@
+"""The two models that scikit-learn fits: logistic regression, and extremely randomised trees.
+
+`fit` returns plain arrays, and `logits` computes from those alone, so that saving needs no pickle. In both, `known`
+has the labels that the model may see, and -1 on every other node.
+"""
+
+import warnings
+from typing import Annotated, Any
+
+import numpy as np
+import scipy.sparse as sp
+from torch import nn
+
+from hetero_bench.base.bounds import Count, Positive, whole
+from hetero_bench.data.graph import Features, dense
+
+State = dict[str, np.ndarray]
+
+NEVER = -30.0  # the logit of a class that no training node has
+WIDEST, COMPONENTS = 64, 32  # wider features are replaced by this many singular vectors
+SMOOTHING = 1e-3  # so that a class for which no tree votes is unlikely, and not impossible
+
+
+class Fitted(nn.Module):
+    is_fitted = True
+
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__()
+        self.classes = out_channels
+
+
+class LogisticRegression(Fitted):
+    """On a node's own features, with scikit-learn's L2 penalty: the larger `c`, the weaker."""
+
+    ignores_graph = True
+
+    def __init__(self, in_channels: int, out_channels: int, *, c: Positive) -> None:
+        super().__init__(in_channels, out_channels)
+        self.c = c
+
+    def fit(self, x: Features, edges: np.ndarray, known: np.ndarray, weights: np.ndarray | None, seed: int) -> State:
+        from sklearn import linear_model
+        from sklearn.exceptions import ConvergenceWarning
+
+        nodes, seen = np.flatnonzero(known >= 0), np.unique(known[known >= 0])
+        matrix, bias = np.zeros((x.shape[1], self.classes)), np.full(self.classes, NEVER)
+        bias[seen] = 0
+        if len(seen) > 1:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                fitted = linear_model.LogisticRegression(C=self.c, max_iter=500).fit(x[nodes], known[nodes], weights)
+            columns = seen[1:] if len(seen) == 2 else seen  # of two classes, it scores only the second
+            matrix[:, columns], bias[columns] = fitted.coef_.T, fitted.intercept_
+        return {"matrix": matrix, "bias": bias}
+
+    def logits(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return x @ state["matrix"] + state["bias"]
+
+
+class Trees(Fitted):
+    """On the features and, in each direction, the degree and the mean features and labels one and two hops away."""
+
+    def __init__(
+        self, in_channels: int, out_channels: int, *, trees: Annotated[int, whole(1, 10_000)], leaf: Count
+    ) -> None:
+        super().__init__(in_channels, out_channels)
+        self.trees, self.leaf = trees, leaf
+
+    def fit(self, x: Features, edges: np.ndarray, known: np.ndarray, weights: np.ndarray | None, seed: int) -> State:
+        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.utils.extmath import randomized_svd
+
+        reads = _reads(edges, len(known))
+        state = {"is_directed": np.array((reads != reads.T).nnz > 0)}
+        if x.shape[1] > WIDEST:
+            state["components"] = randomized_svd(x, COMPONENTS, n_iter=4, random_state=0)[2].T
+        nodes = np.flatnonzero(known >= 0)
+        forest = ExtraTreesClassifier(self.trees, min_samples_leaf=self.leaf, random_state=seed)
+        forest.fit(self.table(state, x, edges, known)[nodes], known[nodes], weights)
+        return state | as_arrays(forest, self.classes)
+
+    def logits(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return np.log(votes(state, self.table(state, x, edges, known)) + SMOOTHING)
+
+    def table(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+        own = x @ state["components"] if "components" in state else dense(x)
+        labels = (known[:, None] == np.arange(self.classes)).astype(float)
+        reads = _reads(edges, len(known))
+        columns = [own]
+        for links in [reads, sp.csr_array(reads.T)] if state["is_directed"] else [reads.maximum(reads.T)]:
+            degree = links.sum(axis=1)[:, None]
+            near = links @ own / np.maximum(degree, 1)
+            # A path that returns to its start would show a training node its own label.
+            returning = links.multiply(links.T).sum(axis=1)[:, None] * labels
+            heard = links @ labels
+            columns += [degree, near, links @ near / np.maximum(degree, 1), _shares(heard)]
+            columns.append(_shares(links @ heard - returning))
+        return np.hstack(columns, dtype=np.float32)
+
+
+def as_arrays(forest: Any, classes: int) -> State:
+    """All trees' nodes in one list. A leaf's `left` is -1, and its `right` is its row of `shares`."""
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+    is_leaf = np.concatenate([tree.children_left < 0 for tree in trees])
+    left = np.concatenate([tree.children_left + root for tree, root in zip(trees, roots, strict=True)])
+    right = np.concatenate([tree.children_right + root for tree, root in zip(trees, roots, strict=True)])
+    shares = np.zeros((is_leaf.sum(), classes), dtype=np.float32)
+    shares[:, forest.classes_] = np.concatenate([tree.value[tree.children_left < 0, 0] for tree in trees])
+    return {
+        "roots": roots,
+        "left": np.where(is_leaf, -1, left).astype(np.int32),
+        "right": np.where(is_leaf, is_leaf.cumsum() - 1, right).astype(np.int32),
+        "column": np.concatenate([tree.feature for tree in trees]).astype(np.int32),
+        "threshold": np.concatenate([tree.threshold for tree in trees]),
+        "shares": shares,
+    }
+
+
+def votes(state: State, table: np.ndarray) -> np.ndarray:
+    """The mean over the trees of the class shares in each row's leaf."""
+    left, right, column, threshold = (state[name] for name in ("left", "right", "column", "threshold"))
+    total = np.zeros((len(table), state["shares"].shape[1]))
+    for root in state["roots"]:
+        places = np.full(len(table), root)
+        rows = np.flatnonzero(left[places] >= 0)
+        while len(rows):
+            at = places[rows]
+            places[rows] = reached = np.where(table[rows, column[at]] <= threshold[at], left[at], right[at])
+            rows = rows[left[reached] >= 0]
+        total += state["shares"][right[places]]
+    return total / len(state["roots"])
+
+
+def _reads(edges: np.ndarray, nodes: int) -> sp.csr_array:
+    read, reader = edges[:, edges[0] != edges[1]]
+    return sp.csr_array((np.ones(len(read)), (reader, read)), shape=(nodes, nodes))
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

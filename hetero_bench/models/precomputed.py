@@ -1,0 +1,71 @@
+"""A user's `precompute`, run once in a process for a graph and its arguments."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hetero_bench.base import memory
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.graph import digest
+from hetero_bench.models import asking
+from hetero_bench.nn import Adjacency, NodeFeatures
+from hetero_bench.nn.foreign import describe
+
+_made: dict[object, dict[str, Any]] = {}  # on the CPU, the oldest first
+
+
+def precomputed(cls: Any, x: NodeFeatures, graph: Adjacency, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Copies, on the graph's device."""
+    arguments = asking.precompute_keys(cls, keys)
+    stored = [x] if isinstance(x, Tensor) else [x.values, x.pattern.columns, x.pattern.offsets]
+    fingerprint = digest(graph.edges, *(tensor.cpu().numpy() for tensor in stored))
+    key = cls, cls.precompute.__code__, fingerprint, repr(sorted(arguments.items()))
+    if key not in _made:
+        while sum(tensor.numel() * tensor.element_size() for tensor in _tensors(_made)) > memory.available_bytes():
+            del _made[next(iter(_made))]
+        features = x if isinstance(x, Tensor) else x.to_dense()
+        inputs = {"x": features.to("cpu", copy=True), "edge_index": torch.tensor(graph.edges[:2])}
+        _made[key] = _run(cls, inputs, arguments)
+    return _copied(_made[key], graph.device)
+
+
+def _run(cls: Any, inputs: dict[str, Tensor], arguments: dict[str, Any]) -> dict[str, Any]:
+    """With random numbers of its own, so that no replicate depends on which came first."""
+    numpys_state = np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]), torch.no_grad():
+            torch.default_generator.manual_seed(0)
+            np.random.seed(0)
+            made = asking.call_precompute(cls.precompute, inputs, arguments)
+    except Exception as error:
+        raise UserError(
+            f"{cls.__name__}.precompute failed ({describe(error)}). Correct it; HYDRA_FULL_ERROR=1 shows the traceback."
+        ) from error
+    finally:
+        np.random.set_state(numpys_state)
+    if not isinstance(made, Mapping) or not all(isinstance(name, str) for name in made):
+        raise UserError(f"{cls.__name__}.precompute must return a dict, whose keys its forward can then ask for.")
+    if made.keys() & {"y", "train_mask"}:
+        raise UserError(f"{cls.__name__}.precompute returns y or train_mask, which are the labels' names. Rename it.")
+    return dict(made)
+
+
+def _copied(value: Any, device: torch.device | str) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _copied(item, device) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_copied(item, device) for item in value)
+    if hasattr(value, "clone") and hasattr(value, "to"):  # a tensor, or one of PyG's containers
+        return value.clone().to(device)
+    return value
+
+
+def _tensors(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor) and value.layout == torch.strided:
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _tensors(item)

@@ -1,0 +1,65 @@
+"""From a replicate's logits to its predicted classes, and to its score on nodes that had no say in them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from hetero_bench.training.scores import Targets, score_nodes
+from hetero_bench.training.task import Labeled, Outcome, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """The likeliest class wins, unless the score is one for a rare class: then a threshold from validation does."""
+
+    task: Task
+    logits: np.ndarray
+    val: Labeled
+
+    @classmethod
+    def of(cls, task: Task, outcome: Outcome) -> "Decision":
+        return cls(task, outcome.logits, task.val[outcome.replicate.split])
+
+    @property
+    def uses_threshold(self) -> bool:
+        return self.task.num_classes == 2 and self.task.score in ("f1_macro", "average_precision")
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        return self.thresholded if self.uses_threshold else self.logits.argmax(axis=1)
+
+    @cached_property
+    def thresholded(self) -> np.ndarray:
+        """With two classes, the predictions at the threshold, whatever the score."""
+        rare = self.task.rare_class
+        return np.where(self._margins >= self._least_margin, rare, 1 - rare)
+
+    @property
+    def threshold(self) -> float:
+        """The probability of the rarer class from which on it is predicted."""
+        return float(expit(self._least_margin))
+
+    def score(self, part: Labeled) -> float:
+        task = self.task
+        if task.score != "f1_macro":
+            return score_nodes(self.logits, part, task.score, task.rare_class)
+        predicted = torch.from_numpy(self.predicted[part.nodes])[None]
+        return float(Targets([part], len(self.logits)).mean_over_classes(predicted, task.num_classes, task.score))
+
+    @cached_property
+    def _margins(self) -> np.ndarray:
+        rare = self.task.rare_class
+        return (self.logits[:, rare] - self.logits[:, 1 - rare]).astype(float)
+
+    @cached_property
+    def _least_margin(self) -> float:
+        """The one with the best F1 on validation: halfway between the last node that it takes and the next."""
+        targets = Targets.of(self.task, [self.val])
+        f1 = targets.f1_by_threshold(targets.pick(torch.from_numpy(self.logits)), macro=self.task.score == "f1_macro")
+        margins = self._margins[self.val.nodes]
+        last = margins[int(f1.argmax())]
+        below = margins[margins < last]
+        return float((last + below.max()) / 2 if len(below) else last)

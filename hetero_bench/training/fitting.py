@@ -1,0 +1,28 @@
+"""Training a model that scikit-learn fits in one go. It counts as one epoch, on the CPU."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from hetero_bench.training.building import build_model
+from hetero_bench.training.scores import loss_of, score_nodes
+from hetero_bench.training.stack import replicate_seeds
+from hetero_bench.training.task import ModelFactory, Outcome, Replicate, Task
+
+
+def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Outcome:
+    nodes, features = task.x.shape
+    train, val = task.train[replicate.split], task.val[replicate.split]
+    known = train.spread_over(nodes)
+    weights = train.balancing_weights if task.settings.class_weight == "balanced" else None
+    seed = replicate_seeds(task.seed, replicate)[0] % 2**32
+    model: Any = build_model(factory, features, task.num_classes, nodes)
+    with threadpool_limits(torch.get_num_threads()):
+        state = model.fit(task.x, task.edge_index, known, weights, seed)
+        logits = model.logits(state, task.x, task.edge_index, known).astype(np.float32)
+    score = score_nodes(logits, val, task.score, task.rare_class)
+    curves = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}
+    curves = {name: np.array([value]) for name, value in curves.items()}
+    return Outcome(replicate, "complete", 0, score, logits, {}, curves, state if task.keeps_weights else {})
