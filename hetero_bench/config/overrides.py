@@ -18,7 +18,7 @@ TEXT_OVERRIDE = re.compile(
     r"(\+*(?:paths\.\w+|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+))=(.+)", re.DOTALL
 )
 FILE_OVERRIDE = re.compile(
-    r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|unlabeled|args\.root))=(.+)",
+    r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|unlabeled|args\.root))=(.+)",
     re.DOTALL,
 )
 PLAIN_SWEEP = re.compile(r"[\w./-]+(,[\w./-]+)+|(choice|range|glob)\(.*\)", re.ASCII)

@@ -19,8 +19,7 @@ EXECUTION_KEYS = tuple(
 # Keys that came after the first release. At these values they are no part of an identity, so old sweeps resume.
 LATER_KEYS = {
     "dataset.features_from": None,
-    "dataset.layout": None,
-    "dataset.text": None,
+    **{f"dataset.{key}": None for key in ("text", "keep", "layout", "delimiter", "dates", "comments")},
     "dataset.unlisted": "refuse",
     "train.class_weight": "none",
 }

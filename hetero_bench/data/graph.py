@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hetero_bench.data import edges
+from hetero_bench.data.own.preparation import Preparation
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -33,10 +34,21 @@ class Names:
 
     ids: np.ndarray
     file_order: np.ndarray  # the nodes, as the file lists them
-    classes: list[str]
-    features: list[str]  # the column that each comes from; empty for a matrix
-    from_degrees: bool
     notes: list[str]
+    preparation: Preparation
+
+    @property
+    def classes(self) -> list[str]:
+        return self.preparation.classes
+
+    @property
+    def features(self) -> list[str]:
+        """The column that each comes from; empty for a matrix or for degrees."""
+        return [rule.column for rule in self.preparation.rules if rule.kind != "degree" for _ in range(rule.width)]
+
+    @property
+    def from_degrees(self) -> bool:
+        return any(rule.kind == "degree" for rule in self.preparation.rules)
 
 
 @dataclass(frozen=True, eq=False)

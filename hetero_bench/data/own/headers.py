@@ -1,15 +1,14 @@
 """Telling titles and headers from data, and finding the columns of ids. Each table is the other's best evidence."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.delimited import TITLE_ROWS
-from hetero_bench.data.own.table import Table, folded, is_position
+from hetero_bench.data.own.table import NUMBER, TITLE_ROWS, Table, blank, folded, is_position
 
 Header = Literal["auto"] | bool
 
@@ -17,8 +16,11 @@ ID_NAMES = ("id", "node id", "nodeid", "node", "vertex", "vertex id")
 END_NAMES = (
     *(("source", "target"), ("src", "dst"), ("from", "to"), ("source id", "target id"), ("from id", "to id")),
     *(("source", "destination"), ("src", "dest"), ("fromnodeid", "tonodeid"), ("id 1", "id 2"), ("node 1", "node 2")),
+    *(("src id", "dst id"), ("start id", "end id"), ("node1", "node2"), ("id1", "id2")),
 )
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+NEO4J_ENDS = re.compile(r".*:(start|end) id(\(.*\))?")
+ROW_NUMBER_NAME = re.compile(r"|unnamed: \d+|\.\.\.1|index")  # as pandas and R call them
+FEW_ENDS = 3  # a column with this many times fewer values than a later one is more likely a weight than an end
 SAMPLE = 1000
 
 
@@ -26,13 +28,13 @@ def node_rows(table: Table, names: list[str], label: str, edges: Table, header: 
     """`names` are the columns that the user named."""
 
     def is_data(row: list[str]) -> bool:
-        return any(_holds(column[1:], row[0]) for column in edges.cells[:3])
+        return any(holds(column[1:], row[0]) for column in edges.cells[:3])
 
     def is_header(index: int) -> bool:
         row, others = table.row(index), [column[index + 1 :] for column in table.cells]
-        if row == list(map(str, range(len(row)))) and (len(row) > 3 or _holds(others[0], "0")):
+        if len(row) > 1 and row == list(map(str, range(len(row)))) and (len(row) > 3 or holds(others[0], "0")):
             return True  # pandas's own names
-        if is_data(row) and not _holds(others[0], row[0]):
+        if is_data(row) and not holds(others[0], row[0]) and (len(row) > 1 or NUMBER.fullmatch(row[0])):
             return False
         over_numbers = (
             cell.casefold() not in ("", "na", "nan", "n/a", "null", "?") and not NUMBER.fullmatch(cell)
@@ -41,9 +43,9 @@ def node_rows(table: Table, names: list[str], label: str, edges: Table, header: 
         )
         position = int(label) if is_position(label) and -len(row) <= int(label) < len(row) else -1
         lone_label = (
-            row[position] and not NUMBER.fullmatch(row[position]) and not _holds(others[position], row[position])
+            row[position] and not NUMBER.fullmatch(row[position]) and not holds(others[position], row[position])
         )
-        return bool(lone_label or any(over_numbers) or folded(row[0]) in ID_NAMES)
+        return bool(lone_label or any(over_numbers) or _is_id_name(row[0]))
 
     return _divide(table, [[name] for name in names], is_header, is_data, header, notes)
 
@@ -52,7 +54,7 @@ def edge_rows(table: Table, names: list[str], ids: pa.Array, header: Header, not
     shapes = {_shape(id) for id in ids[:SAMPLE].to_pylist() if any(letter.isdigit() for letter in id)}
 
     def is_data(row: list[str]) -> bool:
-        return any(_holds(ids, cell) for cell in row[:3] if cell)
+        return any(holds(ids, cell) for cell in row[:3] if cell)
 
     def is_header(index: int) -> bool:
         """A first edge between two unknown nodes must not pass for a header, if it looks like an edge."""
@@ -60,47 +62,86 @@ def edge_rows(table: Table, names: list[str], ids: pa.Array, header: Header, not
         return not is_data(row) and not any(NUMBER.fullmatch(cell) or _shape(cell) in shapes for cell in row[:2])
 
     usual = [list(pair) for pair in END_NAMES]
-    wanted = [[name] for name in names] or [pair for pair in usual if not all(_holds(ids, name) for name in pair)]
+    wanted = [[name] for name in names] or [pair for pair in usual if not all(holds(ids, name) for name in pair)]
     return _divide(table, wanted, is_header, is_data, header, notes)
 
 
-def id_column(nodes: Table, edges: Table, taken: Collection[int]) -> int:
+def feature_rows(table: Table, ids: pa.Array, header: Header, notes: list[str]) -> Table:
+    def is_data(row: list[str]) -> bool:
+        return holds(ids, row[0])
+
+    def is_header(index: int) -> bool:
+        row = table.row(index)
+        if len(row) > 2 and [cell for cell in row if cell] == list(map(str, range(sum(map(bool, row))))):
+            return True  # pandas's own names
+        return not is_data(row) and not any(map(NUMBER.fullmatch, row))
+
+    return _divide(table, [], is_header, is_data, header, notes)
+
+
+def id_column(nodes: Table, edges: Table, label: int | None) -> int:
     """A column that is named like an id, or the first; of those, the one in which most of the edges' cells occur."""
-    free = [position for position in range(len(nodes.cells)) if position not in taken]
-    if not free:
-        raise UserError(f"{nodes.path} has one column. It needs one of ids, and one of labels.")
-    unnamed_index = nodes.header is not None and not nodes.header[free[0]]
-    candidates = [position for position in nodes.named(ID_NAMES) if position in free] + free[: 1 + unnamed_index]
-    ends = pa.concat_arrays([column[:SAMPLE] for column in edges.cells[:3]])
-    ends = (
-        ends
-        if edges.cells[0][0].as_py() or len(edges.cells) < 3
-        else pa.concat_arrays([c[:SAMPLE] for c in edges.cells[1:3]])
-    )
-    return max(candidates, key=lambda position: pc.sum(pc.is_in(ends, nodes.cells[position])).as_py())
+    free = [position for position in range(len(nodes.cells)) if position != label]
+    names = nodes.header or []
+    named = [position for position in nodes.named(ID_NAMES) if position in free]
+    named += [position for position in free if names and _is_id_name(names[position])]
+    has_row_numbers = bool(names) and len(free) > 1 and ROW_NUMBER_NAME.fullmatch(folded(names[free[0]]))
+    first_end = 0 if edges.cells[0][0].as_py() or len(edges.cells) < 3 else 1  # after an unnamed index
+    ends = pa.concat_arrays([column[:SAMPLE] for column in edges.cells[first_end:3]])
+
+    def hits(position: int) -> int:
+        return pc.sum(pc.is_in(ends, nodes.cells[position])).as_py()
+
+    best = max(named + (free[:2] if has_row_numbers else free[:1]), key=hits)
+    if has_row_numbers and best == free[0]:
+        for rival in free[1:]:
+            cells = nodes.cells[rival]
+            if 0 < hits(best) <= hits(rival) and len(cells.unique()) == len(cells) and cells != nodes.cells[best]:
+                raise UserError(
+                    f"The edges fit both the first column of {nodes.path} and '{nodes.column(rival).name}'. "
+                    f"Set dataset.id={nodes.column(rival).name}, or dataset.id={best} if the first holds the ids."
+                )
+    return best
 
 
-def end_columns(edges: Table, source: str | None, target: str | None) -> tuple[int, int]:
+def named_ends(edges: Table) -> list[int] | None:
+    neo4j = {found[1]: p for p, name in enumerate(edges.header or []) if (found := NEO4J_ENDS.fullmatch(folded(name)))}
+    if len(neo4j) == 2:
+        return [neo4j["start"], neo4j["end"]]
+    return next((found for pair in END_NAMES if len(found := edges.named(pair)) == 2), None)
+
+
+def end_columns(edges: Table, source: str | None, target: str | None, ids: pa.Array) -> list[int]:
     if len(edges.cells) < 2:
         raise UserError(
             f"{edges.path}, row {edges.rows[0]}: an edge needs two cells, and there is one ({listing(edges.row(0))}). "
             "Separate them with commas, semicolons, tabs or spaces."
         )
-    unnamed_index = len(edges.cells) > 2 and edges.header is not None and not edges.header[0]
-    usual = next(
-        (found for pair in END_NAMES if len(found := edges.named(pair)) == 2), [unnamed_index, unnamed_index + 1]
-    )
-    given = [
-        None if name is None else edges.find(key, name)
-        for key, name in {"dataset.source": source, "dataset.target": target}.items()
-    ]
-    rest = [int(position) for position in usual if position not in given]
-    first, second = (
-        position if position is not None else rest[side if len(rest) == 2 else 0] for side, position in enumerate(given)
-    )
-    if first == second:
+    has_row_numbers = len(edges.cells) > 2 and edges.header and ROW_NUMBER_NAME.fullmatch(folded(edges.header[0]))
+    usual = named_ends(edges)
+    if usual is None:
+        usual = [1, 2] if has_row_numbers else [0, 1]
+        if not (source or target):
+            _refuse_a_weight_as_end(edges, usual, ids)
+    ends = [None if source is None else edges.find("dataset.source", source)]
+    ends.append(None if target is None else edges.find("dataset.target", target))
+    rest = [position for position in usual if position not in ends]
+    chosen = [rest.pop(0) if end is None else end for end in ends]
+    if chosen[0] == chosen[1]:
         raise UserError("dataset.source and dataset.target are the same column. Name two.")
-    return first, second
+    return chosen
+
+
+def _refuse_a_weight_as_end(edges: Table, usual: list[int], ids: pa.Array) -> None:
+    """Small whole numbers pass for ids."""
+    for later in range(usual[1] + 1, len(edges.cells)):
+        values = edges.cells[later].unique()
+        doubtful = [end for end in usual if FEW_ENDS * len(edges.cells[end].unique()) <= len(values)]
+        if doubtful and pc.all(pc.is_in(values, ids)).as_py():
+            raise UserError(
+                f"In {edges.path}, '{edges.column(later).name}' looks more like an end of the edges than "
+                f"'{edges.column(doubtful[0]).name}' does. Name the ends with dataset.source and dataset.target."
+            )
 
 
 def _divide(
@@ -114,14 +155,14 @@ def _divide(
     """The header is the first row that holds one of the sets of `names`; failing that, the first full row may be."""
     if table.header is not None:
         return table
-    wanted = [set(map(folded, own)) for own in names if not any(map(is_position, own))]
+    wanted = [set(map(folded, group)) for group in names if not any(map(is_position, group))]
     top = [table.row(index) for index in range(min(TITLE_ROWS, len(table.rows)))]
 
     def has_names(row: list[str]) -> bool:
-        return any(own <= set(map(folded, row)) for own in wanted)
+        return any(group <= set(map(folded, row)) for group in wanted)
 
     def is_title(row: list[str]) -> bool:
-        return sum(map(bool, row)) < max(2, len(row) // 2) and len(row) > 1 and not is_data(row)
+        return sum(map(bool, row)) < max(2, len(row) // 2) and len(row) > 1 and not is_data(row) and not has_names(row)
 
     start = next((index for index, row in enumerate(top) if not is_title(row)), 0)
     named = next((index for index, row in enumerate(top) if has_names(row) and index >= start), None)
@@ -140,10 +181,35 @@ def _divide(
         )
     if start == len(table.rows):
         raise UserError(f"{table.path} has a header and no rows. Export it again.")
+    if names_row is not table.comment and names_row and table.rows[start - 1] in table.short_rows:
+        names_row = _aligned(table, start, names_row, notes)
     return table.below(start, names_row)
 
 
-def _holds(cells: pa.Array, text: str) -> bool:
+def _aligned(table: Table, start: int, names: list[str], notes: list[str]) -> list[str]:
+    """A header that lacks one cell. R leaves out that of its row names; others, that of a last column."""
+    first = table.cells[0][start:]
+    if len(first.unique()) < len(first) or names[-1] or blank(table.cells[-1][start:]).all():
+        return names
+    if table.short_rows[table.rows[start - 1]].startswith('"'):
+        notes.append(
+            f"{table.path.name}: its header is one cell short, so the first column is taken for R's row names."
+        )
+        return ["", *names[:-1]]
+    counts_rows = first.to_pylist() == list(map(str, range(1, len(first) + 1)))
+    if (_is_id_name(names[0]) or folded(names[0]) in dict(END_NAMES)) and not counts_rows:
+        return names
+    raise UserError(
+        f"{table.path}: the header is one cell short, and may lack the first column's name or the last's. "
+        "Add that name; in R, write the table with col.names=NA or row.names=FALSE."
+    )
+
+
+def _is_id_name(name: str) -> bool:
+    return folded(name) in ID_NAMES or bool(re.fullmatch(r".*:id(\(.*\))?", folded(name)))
+
+
+def holds(cells: pa.Array, text: str) -> bool:
     return pc.index(cells, text).as_py() >= 0
 
 

@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.headers import NUMBER
-from hetero_bench.data.own.table import Column, folded, texts
+from hetero_bench.data.own.table import NUMBER, Column, folded, texts
 from hetero_bench.data.splits import PARTS
 
 MOST_CLASSES, MOST_FRACTIONS, FEW_CLASSES = 1000, 10, 20
 SUSPECTS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "-1", "unknown", "unlabeled", "unlabelled")
+BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+MASK_WORDS = BOOLEANS | {"1": True, "1.0": True, "0": False, "0.0": False, "": False}
+NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")  # among numbers or booleans
 PART_WORDS = {
     **dict.fromkeys(("train", "training"), 0),
     **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
@@ -24,6 +26,11 @@ def read_labels(column: Column, unlabeled: str | None, notes: list[str]) -> tupl
     """Each node's class, or -1; and the classes' names, in the order of their values."""
     spellings, codes = column.encoded()
     missing = {"", *(text for text in spellings if unlabeled is not None and _same(text, unlabeled))}
+    gaps = {text for text in spellings if text.casefold() in NO_VALUE} - missing
+    others = [text for text in spellings if text not in missing | gaps]
+    if gaps and (all(map(NUMBER.fullmatch, others)) or {text.casefold() for text in others} == {"true", "false"}):
+        notes.append(f"Among these labels, {listing(sorted(gaps))} is taken to mean none.")
+        missing |= gaps
     values = values_of([text for text in spellings if text not in missing])
     names = {
         value: text for text, value in sorted(values.items(), key=lambda pair: (len(pair[0]), pair[0]), reverse=True)
@@ -46,18 +53,45 @@ def read_labels(column: Column, unlabeled: str | None, notes: list[str]) -> tupl
     return y, classes
 
 
+def known_labels(column: Column, classes: list[str], unlabeled: str | None, notes: list[str]) -> np.ndarray:
+    """Each node's place among an earlier graph's classes, or -1."""
+    spellings, codes = column.encoded()
+    places = places_among(spellings, classes)
+    if new := [
+        text for text, place in zip(spellings, places, strict=True) if place < 0 and text not in ("", unlabeled)
+    ]:
+        notes.append(f"The model does not know the class(es) {listing(new)}, so those nodes count as unlabelled.")
+    return places[codes]
+
+
+def places_among(spellings: list[str], names: list[str]) -> np.ndarray:
+    """-1 for a text that is none of `names`. As in `values_of`, 1.0 is 1 and TRUE is true."""
+
+    def value(text: str) -> float | str:
+        if NUMBER.fullmatch(text):
+            return float(text.replace(",", "."))
+        return text.casefold() if text.casefold() in BOOLEANS else text
+
+    exactly = {name: place for place, name in enumerate(names)}
+    by_value = {value(name): place for place, name in enumerate(names)}
+    return np.array([exactly.get(text, by_value.get(value(text), -1)) for text in spellings])
+
+
+def read_mask(column: Column) -> np.ndarray | None:
+    spellings, codes = column.encoded()
+    if not all(text.casefold() in MASK_WORDS for text in spellings):
+        return None
+    return np.array([MASK_WORDS[text.casefold()] for text in spellings])[codes]
+
+
 def values_of(spellings: list[str]) -> dict[str, float | str]:
     """What each text stands for: 1.0 is 1 among numbers, and TRUE is true among booleans."""
     if all(NUMBER.fullmatch(text) for text in spellings):
         numbers: dict[str, float | str] = {text: float(text.replace(",", ".")) for text in spellings}
-        if len(set(numbers.values())) == len(
-            {
-                text.replace(",", ".").partition(".")[0] if float(value).is_integer() else value
-                for text, value in numbers.items()
-            }
-        ):
+        digits = {re.split("[.,]", text)[0] if float(value).is_integer() else value for text, value in numbers.items()}
+        if len(digits) == len(set(numbers.values())):
             return numbers  # else 007 and 7, which are codes
-    if {text.casefold() for text in spellings} <= {"true", "false", "yes", "no"}:
+    if {text.casefold() for text in spellings} <= BOOLEANS.keys():
         return {text: text.casefold() for text in spellings}
     return {text: text for text in spellings}
 

@@ -13,14 +13,20 @@ from hetero_bench.data.own.table import Column
 
 Decimal = Literal["auto", "point", "comma"]
 
-GAPS = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "–", "—", "."])
+GAP_WORDS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "–", "—", ".", "nat"]
+GAPS = pa.array(GAP_WORDS)
 UNITS, GROUPING = "[%$€£¥][ \u00a0]?|[ \u00a0][%$€£¥]", " \u00a0\u202f'’"
 MARKS = {"point": ".", "comma": ","}
+LARGEST = 1e38  # that float32 holds
+OTHER_MARK = {".": ",", ",": "."}
+FEWEST_SPACED = 5  # whole numbers in a vector without brackets or commas; fewer may be a phone number
+ITEM = r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|nan)"
+VECTOR = rf"^[\[({{]?\s*{ITEM}([\s,;]+{ITEM})*,?\s*[\])}}]?$"
 EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be a thousand or one
 
 
 def _pattern(mark: str) -> str:
-    groups = GROUPING + ",."[mark == ","]
+    groups = GROUPING + OTHER_MARK[mark]
     return rf"^[+-]?(([1-9]\d{{0,2}}([{groups}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
 
 
@@ -41,7 +47,7 @@ class Numbers:
         cells = _bare(column.cells)
         mark = self._mark(column, cells)
         good = pc.match_substring_regex(cells, _pattern(mark))
-        digits = pc.replace_substring_regex(pc.if_else(good, cells, None), f"[+{GROUPING}{',.'[mark == ',']}]", "")
+        digits = pc.replace_substring_regex(pc.if_else(good, cells, None), f"[+{GROUPING}{OTHER_MARK[mark]}]", "")
         values = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
         return values, np.isnan(values) & ~gaps.to_numpy(zero_copy_only=False)
 
@@ -67,6 +73,22 @@ class Numbers:
     def _common_mark(self) -> str | None:
         marks = {_evident_mark(_bare(column.cells[:1000])) for column in self.columns} - {None}
         return marks.pop() if len(marks) == 1 else None
+
+
+def read_vectors(column: Column) -> np.ndarray | None:
+    """(nodes, width) with NaN in the gaps, if the other cells all hold equally many numbers."""
+    is_gap = pc.is_in(pc.utf8_lower(column.cells), GAPS).to_numpy(zero_copy_only=False)
+    cells = pc.replace_substring_regex(column.cells.filter(~is_gap), r"^(array|tensor)\((.*\])[^\]]*$", r"\2")
+    if not len(cells) or not pc.all(pc.match_substring_regex(cells, VECTOR)).as_py():
+        return None
+    lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\[\](){},;]", " ")))
+    widths = pc.list_value_length(lists).unique().to_pylist()
+    has_signs = pc.any(pc.match_substring_regex(cells, r"[\[({,;.]")).as_py()
+    if len(widths) > 1 or (widths[0] < FEWEST_SPACED and not has_signs):
+        return None
+    vectors = np.full((len(is_gap), widths[0]), np.nan)
+    vectors[~is_gap] = lists.flatten().cast(pa.float64()).to_numpy().reshape(-1, widths[0])
+    return None if np.isnan(vectors).all(axis=0).any() or (np.abs(vectors) > LARGEST).any() else vectors
 
 
 def _plain(cells: pa.Array) -> np.ndarray | None:

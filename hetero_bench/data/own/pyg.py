@@ -13,6 +13,7 @@ import numpy as np
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.own.settings import Files
 from hetero_bench.data.sources import DataFolder, MissingDataError, is_offline
 from hetero_bench.data.splits import PARTS, Splits
 
@@ -26,8 +27,8 @@ class Pyg:
         return []
 
     def read(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
-        from hetero_bench.data.own.archives import from_arrays
         from hetero_bench.data.own.content import parsing
+        from hetero_bench.data.own.formats.npz import from_arrays
 
         cls = self._class()
         data, name = self._only_graph(cls, folder), Path(cls.__name__)
@@ -38,7 +39,7 @@ class Pyg:
             parts = from_arrays(name, data.y.numpy(), data.edge_index.numpy(), x, own)
         if own is None and any(mask is not None for mask in masks):
             parts.notes.append("It lacks one of the train, val and test masks, so the splits are random.")
-        return parts.assemble(data.is_directed(), None, "auto")
+        return parts.assemble(Files(directed=data.is_directed()))
 
     def _class(self) -> type:
         from torch_geometric import datasets

@@ -1,8 +1,9 @@
 """A table of text cells that remembers where each came from."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing, suggest
+
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+TITLE_ROWS = 20  # at most, above a header
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +25,12 @@ class Column:
     name: str
     cells: pa.Array
     rows: np.ndarray
+    row_word: str = "row"
+    role: str = ""  # "text" or "kept", if the user gave it one
 
     def place(self, index: int) -> str:
         row = self.rows[index]
-        return f"{self.path}, " + (row if isinstance(row, str) else f"row {row}")
+        return f"{self.path}, " + (row if isinstance(row, str) else f"{self.row_word} {row}")
 
     def text(self, index: int) -> str:
         return self.cells[int(index)].as_py()
@@ -48,6 +54,9 @@ class Table:
     header: list[str] | None = None
     delimiter: str = ""
     comment: list[str] | None = None  # the last one above the rows, if it could be a header
+    hashed_rows: list[list[str]] = field(default_factory=list)  # the comments that could be rows
+    short_rows: dict[int, str] = field(default_factory=dict)  # lines above the others that lack one cell, by number
+    row_word: str = "row"
 
     @classmethod
     def of(cls, path: Path, cells: Iterable[pa.Array], rows: np.ndarray, **more: Any) -> "Table":
@@ -55,8 +64,9 @@ class Table:
         columns = [tidy(column) for column in cells]
         filled, used = np.zeros(len(rows), dtype=bool), []
         for column in columns:
-            filled |= (own := ~blank(column))
-            used.append(own.any() or more.get("header") is not None)
+            is_filled = ~blank(column)
+            filled |= is_filled
+            used.append(is_filled.any() or more.get("header") is not None)
         if not filled.any():
             raise UserError(f"{path} has no rows. Export it again.")
         columns = columns[used.index(True) : len(used) - used[::-1].index(True)]
@@ -68,14 +78,23 @@ class Table:
     def below(self, start: int, header: list[str] | None) -> "Table":
         return replace(self, cells=[column[start:] for column in self.cells], rows=self.rows[start:], header=header)
 
+    def padded(self, length: int) -> "Table":
+        """With empty rows at its end."""
+        empty = pa.array([""] * (length - len(self.rows)), pa.string())
+        rows = np.concatenate([self.rows, np.zeros(len(empty), dtype=self.rows.dtype)])
+        return replace(self, cells=[pa.concat_arrays([column, empty]) for column in self.cells], rows=rows)
+
+    def has(self, name: str) -> bool:
+        return bool(self.named([name])) or (is_position(name) and -len(self.cells) <= int(name) < len(self.cells))
+
     def column(self, position: int) -> Column:
         name = self.header[position] if self.header and self.header[position] else f"column {position}"
-        return Column(self.path, name, self.cells[position], self.rows)
+        return Column(self.path, name, self.cells[position], self.rows, self.row_word)
 
     def named(self, names: Iterable[str]) -> list[int]:
         """The positions of the columns with any of these names, in the order of the names."""
         header = list(map(folded, self.header or []))
-        return [position for name in names for position, own in enumerate(header) if own == folded(name)]
+        return [position for name in names for position, found in enumerate(header) if found == folded(name)]
 
     def find(self, key: str, wanted: str) -> int:
         """A header name, else a position from 0, or from the end if it is negative."""
@@ -100,9 +119,9 @@ class Table:
 
 
 def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells).fill_null(
-        ""
-    )
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    cells = pc.utf8_trim_whitespace(cells).fill_null("")
     if pc.all(pc.string_is_ascii(cells)).as_py() is False:  # a Mac writes é as two letters
         cells = pa.array([unicodedata.normalize("NFC", cell).strip("\ufeff\u200b") for cell in cells.to_pylist()])
     return cells
@@ -124,12 +143,10 @@ def blank(cells: pa.Array) -> np.ndarray:
 
 
 def folded(name: str) -> str:
-    """So that `Node ID` is `node_id`."""
-    return (
-        " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
-        if not is_position(name)
-        else name
-    )
+    """So that `Node ID` is `node_id`, and `#id` is `id`."""
+    if is_position(name):
+        return name
+    return " ".join(re.sub(r"[_-]|^[#~]", " ", unicodedata.normalize("NFC", name).casefold()).split())
 
 
 def is_position(text: str) -> bool:

@@ -1,6 +1,5 @@
-"""Opening a table of any format, which is told by its content and not by its name."""
+"""Opening a table: delimited text, Parquet or xlsx. Its content tells which, and not its name."""
 
-import warnings
 from io import BytesIO
 from itertools import zip_longest
 from pathlib import Path
@@ -10,23 +9,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing, read_bytes
-from hetero_bench.data.own.delimited import read_delimited
+from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing
+from hetero_bench.data.own.formats.delimited import read_delimited
+from hetero_bench.data.own.settings import Files
 from hetero_bench.data.own.table import Table, texts
 
 
-def read_table(path: Path, subject: str, notes: list[str]) -> Table:
-    """`subject` is "node" or "edge", and picks a workbook's sheet."""
-    content = read_bytes(path)
+def read_table(path: Path, content: bytes, subject: str, settings: Files, notes: list[str]) -> Table:
+    """`subject` is "node", "edge" or "feature", and picks a workbook's sheet."""
     if content.startswith(b"PAR1"):
         with parsing(path, "Parquet"):
             return _parquet(path, content, notes)
     if content.startswith(b"PK\x03\x04"):
-        with parsing(path, "xlsx"), warnings.catch_warnings(action="ignore"):  # of styles that openpyxl lacks
+        with parsing(path, "xlsx"):
             return _workbook(path, content, subject, notes)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise UserError(f"{path} is an old or a locked Excel file. Save it as xlsx without a password, or as CSV.")
-    return read_delimited(path, as_text(path, content), notes)
+    return read_delimited(path, as_text(path, content, notes), subject, settings, notes)
 
 
 def _parquet(path: Path, content: bytes, notes: list[str]) -> Table:
@@ -37,8 +36,11 @@ def _parquet(path: Path, content: bytes, notes: list[str]) -> Table:
     table, header, cells = file.read(), [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_nested(column.type):
-            notes.append(f"{path.name}: left out '{name}', whose cells hold lists. dataset.features takes a matrix.")
-            continue
+            if not hasattr(column.type, "value_type") or pa.types.is_nested(column.type.value_type):
+                notes.append(f"{path.name}: left out '{name}', whose cells hold more than a list.")
+                continue
+            items = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
+            column = pc.binary_join_element_wise("[", items, "]", "")
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
             if pc.all(pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**53))).as_py():

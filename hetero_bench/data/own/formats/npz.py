@@ -1,4 +1,4 @@
-"""Files of arrays: the heterophilous-graphs and CSR-part `.npz`, and MATLAB's `.mat`."""
+"""A graph as arrays in an `.npz`: named as by Platonov et al., as by PyG, or as the parts of CSR matrices."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,20 +11,18 @@ import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.families import csr_part
-from hetero_bench.data.graph import dense
-from hetero_bench.data.own.assembly import Parts, check_ids
-from hetero_bench.data.own.columns import with_columns
+from hetero_bench.data.own.assembly import Parts
 from hetero_bench.data.own.content import check_archive, parsing, read_bytes
+from hetero_bench.data.own.formats.feature_files import checked_matrix
+from hetero_bench.data.own.ids import check_ids
 from hetero_bench.data.own.labels import as_cells
-from hetero_bench.data.own.matrices import checked_matrix
+from hetero_bench.data.own.preparation import Preparation
 from hetero_bench.data.own.settings import Files
-from hetero_bench.data.own.table import Column, Table, texts
+from hetero_bench.data.own.table import Column, texts
 from hetero_bench.data.splits import PARTS
 
-FACEBOOK_COLUMNS = ["status", "gender", "major", "minor", "dorm", "year", "high school"]
 
-
-def npz(path: Path, settings: Files) -> Parts:
+def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
     refuse_columns(path, settings)
     content = read_bytes(path)
     with parsing(path, ".npz"):
@@ -33,37 +31,16 @@ def npz(path: Path, settings: Files) -> Parts:
         if "node_labels" in arrays and "edges" in arrays:
             masks = [arrays[f"{part}_masks"] for part in PARTS] if "train_masks" in arrays else None
             return from_arrays(path, arrays["node_labels"], arrays["edges"].T, arrays.get("node_features"), masks)
+        if "y" in arrays and "edge_index" in arrays:
+            masks = [arrays[f"{part}_mask"].T for part in PARTS] if "train_mask" in arrays else None
+            return from_arrays(path, arrays["y"], arrays["edge_index"], arrays.get("x"), masks)
         if "labels" in arrays and "adj_data" in arrays:
             x = csr_part(arrays, "attr") if "attr_data" in arrays else arrays.get("attr_matrix")
             return _with_names(from_arrays(path, arrays["labels"], csr_part(arrays, "adj"), x), arrays)
     raise UserError(
-        f"{path} holds {listing(arrays.files)}. A graph needs edges and node_labels, or labels and the CSR parts "
-        "adj_data, adj_indices, adj_indptr and adj_shape."
+        f"{path} holds {listing(arrays.files)}. A graph needs edge_index and y, or edges and node_labels, or "
+        "labels and the CSR parts adj_data, adj_indices, adj_indptr and adj_shape."
     )
-
-
-def mat(path: Path, settings: Files) -> Parts:
-    """facebook100's: an adjacency matrix, and a table of codes in which 0 means unknown."""
-    from scipy.io import loadmat
-
-    content = read_bytes(path)
-    if content.startswith(b"MATLAB 7.3"):
-        raise UserError(f"{path} is in MATLAB's format 7.3. Save it with -v7.")
-    with parsing(path, "MATLAB"):
-        arrays = loadmat(BytesIO(content))
-        if "A" not in arrays or "local_info" not in arrays:
-            names = listing([name for name in arrays if not name.startswith("__")])
-            raise UserError(
-                f"{path} holds {names}. Save the adjacency matrix as A, and the nodes' table as local_info."
-            )
-        info = dense(arrays["local_info"])
-        parts = from_arrays(path, np.zeros(len(info)), sp.coo_array(arrays["A"]), None)
-        unknown = 0 if settings.unlabeled is None else np.nan
-        cells = [texts(np.where(column == unknown, np.nan, column).tolist()) for column in info.T]
-    table = Table(path, cells, parts.ids.rows, FACEBOOK_COLUMNS if len(cells) == len(FACEBOOK_COLUMNS) else None)
-    parts = with_columns(table, parts.ids, set(), parts.edge_index, settings, parts.notes)
-    parts.categorical = True
-    return parts
 
 
 def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[np.ndarray] | None = None) -> Parts:
@@ -103,7 +80,7 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[
 
 
 def refuse_columns(path: Path, settings: Files) -> None:
-    for key in ("label", "id", "source", "target", "split", "ignore"):
+    for key in ("label", "id", "source", "target", "split", "ignore", "text", "keep"):
         if getattr(settings, key) is not None:
             raise UserError(f"{path} has no columns to choose from. Remove dataset.{key}.")
 
@@ -114,6 +91,7 @@ def _with_names(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:
         if len(names := texts(arrays["node_names"].tolist())) == len(parts.ids.cells):
             check_ids(ids := Column(parts.ids.path, "node_names", names, parts.ids.rows))
             parts.ids = ids
+    assert parts.labels is not None
     with suppress(KeyError, ValueError, IndexError):
         classes = arrays["class_names"].tolist()
         cells = texts(classes[int(cell)] if cell else None for cell in parts.labels.cells.to_pylist())

@@ -1,0 +1,139 @@
+"""Making features of a graph's columns, by rules that were chosen on it or on an earlier graph."""
+
+from collections import defaultdict
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.base import memory
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data import edges
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.own.dates import Dates, read_dates
+from hetero_bench.data.own.labels import places_among
+from hetero_bench.data.own.numbers import LARGEST, Numbers, read_vectors
+from hetero_bench.data.own.preparation import Rule
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.table import Column, folded
+
+CELL_BYTES = 40  # at the peak of joining the columns
+FAR_OUTSIDE = "Far outside the range that the model was trained on"
+
+
+class Encoder:
+    """`chosen` has the column of each rule, if the rules were chosen here."""
+
+    def __init__(self, columns: list[Column], graph: Graph, settings: Files, delimiter: str) -> None:
+        self.columns, self.graph, self.settings = columns, graph, settings
+        self.chosen: list[Column] = []
+        self._numbers = Numbers(columns, settings.decimal, delimiter)
+        self._remarks: dict[str, list[str]] = defaultdict(list)
+
+    def remark(self, words: str, subject: str) -> None:
+        self._remarks[words].append(subject)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{words}: {listing(subjects)}." for words, subjects in self._remarks.items()]
+
+    def numbers(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        values, wrong = self._numbers.of(column)
+        if not wrong.any() and (too_large := np.abs(values) > LARGEST).any():
+            raise not_a_number(column, int(too_large.argmax()))
+        return values, wrong
+
+    def dates(self, column: Column, day_first: bool | None = None) -> Dates | None:
+        if self.settings.dates:
+            day_first = self.settings.dates == "day_first"
+        return read_dates(column, day_first)
+
+    def log_degrees(self, name: str) -> np.ndarray:
+        sources, targets = edges.without_loops(self.graph.edge_index)
+        return np.log2(1 + np.bincount(targets if name == "in-degree" else sources, minlength=self.graph.num_nodes))
+
+    def encode(self, rules: list[Rule], is_new_data: bool) -> sp.csr_array:
+        if rules[0].kind == "degree":
+            return sp.csr_array(np.hstack([self._degree(rule) for rule in rules]))
+        blocks, stored = [], 0
+        for rule, column in zip(rules, self._columns_of(rules) if is_new_data else self.chosen, strict=True):
+            blocks.append(self._block(rule, column))
+            stored += blocks[-1].nnz
+            if len(blocks) % 256 == 1:
+                memory.require(
+                    CELL_BYTES * stored, memory.available_bytes(), "Reading the nodes", "Use dataset.ignore."
+                )
+        return sp.hstack(blocks, format="csc").tocsr()
+
+    def _columns_of(self, rules: list[Rule]) -> list[Column]:
+        unused = defaultdict(list)
+        for column in self.columns:
+            unused[folded(column.name)].append(column)
+        found = [unused[folded(rule.column)].pop(0) if unused[folded(rule.column)] else None for rule in rules]
+        if missing := [rule.column for rule, column in zip(rules, found, strict=True) if column is None]:
+            raise UserError(
+                f"The nodes lack the column(s) {listing(missing)}, which the model was trained on. Add them."
+            )
+        for columns in unused.values():
+            for column in columns:
+                self.remark("Not used by the model", column.name)
+        return list(filter(None, found))
+
+    def _block(self, rule: Rule, column: Column) -> sp.csc_array:
+        if rule.kind == "text":
+            from sklearn.feature_extraction.text import HashingVectorizer
+
+            hashing = HashingVectorizer(n_features=rule.width, binary=True, norm=None, token_pattern=r"\w+")
+            return sp.csc_array(hashing.transform(column.cells.to_pylist()), dtype=np.float32)
+        if rule.kind == "category":
+            return self._one_hot(rule, column)
+        values = self._values(rule, column)
+        if gaps := int(np.isnan(values).any(axis=1).sum()):
+            self.remark("Gaps filled with the column's mean", f"{column.name} ({gaps:,})")
+        span = rule.high - rule.low
+        if outside := int(((values < rule.low - span) | (values > rule.high + span)).any(axis=1).sum()):
+            self.remark(FAR_OUTSIDE, f"{column.name} ({outside:,} nodes)")
+        values = np.where(np.isnan(values), rule.fill, values)
+        scaled = (values - rule.mean) / rule.scale if rule.scale else np.zeros_like(values)
+        return sp.csc_array(scaled.astype(np.float32))
+
+    def _values(self, rule: Rule, column: Column) -> np.ndarray:
+        """(nodes, width), with NaN in the gaps."""
+        values, wrong = self.numbers(column)
+        if rule.kind == "number" and wrong.any():
+            raise not_a_number(column, int(wrong.argmax()))
+        if rule.kind == "number" or (np.isnan(values).all() and not wrong.any()):
+            return values[:, None].repeat(rule.width, axis=1)
+        if rule.kind == "date" and (dates := self.dates(column, rule.day_first)):
+            return dates.days[:, None]
+        if rule.kind == "vector" and (vectors := read_vectors(column)) is not None and vectors.shape[1] == rule.width:
+            return vectors
+        what = "dates" if rule.kind == "date" else f"vectors of {rule.width:,} numbers"
+        raise UserError(
+            f"{column.path}: '{column.name}' held {what} when the model was trained. Write it as it was then."
+        )
+
+    def _one_hot(self, rule: Rule, column: Column) -> sp.csc_array:
+        spellings, codes = column.encoded()
+        places = places_among(spellings, rule.categories)
+        if unseen := [text for text, place in zip(spellings, places, strict=True) if text and place < 0]:
+            self.remark(
+                "Categories that the model has not seen, which set none", f"{column.name} ({listing(unseen, 3)})"
+            )
+        if "" in spellings:
+            self.remark("Gaps filled with no category", f"{column.name} ({(codes == spellings.index('')).sum():,})")
+        category = places[codes]
+        rows = np.flatnonzero(category >= 0)
+        return sp.csc_array((np.ones(len(rows), np.float32), (rows, category[rows])), shape=(len(codes), rule.width))
+
+    def _degree(self, rule: Rule) -> np.ndarray:
+        logarithms = self.log_degrees(rule.column)[:, None]
+        return np.hstack(
+            [(logarithms - rule.mean) / rule.scale, logarithms.astype(int) == list(map(int, rule.categories))]
+        )
+
+
+def not_a_number(column: Column, index: int) -> UserError:
+    return UserError(
+        f"{column.place(index)}: '{listing([column.text(index)])}' in '{column.name}' is not a finite number, as the "
+        f"column's other cells are. Correct or empty it, or add the column to dataset.ignore."
+    )

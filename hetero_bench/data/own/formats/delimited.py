@@ -1,0 +1,188 @@
+"""CSV, TSV and whitespace-separated text. CleverCSV finds the delimiter, Arrow parses, and this sets comments aside."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import replace
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+
+import clevercsv
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.content import parsing
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.table import TITLE_ROWS, Table, blank, tidy
+
+DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+SAMPLE_LINES, SAMPLE_LETTERS, MOST_COLUMNS = 200, 40_000, 100_000
+QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+# A quoted cell is matched too, only to be stepped over: a line inside it is no comment.
+COMMENT = re.compile(rf"(?<![^\t;,| \n]){QUOTED}|^[ \t]*(#.*)", re.MULTILINE)
+# KONECT's comments, but no URL-encoded id; Excel's hint; and the first line of Pajek's partitions.
+PREAMBLE = re.compile(r"\A(?:(?:%(?![0-9A-Fa-f]{2}).*|sep=.|\*[Vv]ertices +\d+ *)\n)+")
+EDGE_ATTRIBUTES = re.compile(r"^(\S+[ \t,]\S+)[ \t,]\{(?:'.*)?\}$", re.MULTILINE)  # as NetworkX's edge lists end
+
+
+def read_delimited(path: Path, text: str, subject: str, settings: Files, notes: list[str]) -> Table:
+    if preamble := PREAMBLE.match(text):
+        notes.append(f"{path.name}: skipped the opening line(s) {listing(preamble[0].splitlines(), 1)}.")
+        text = "\n" * preamble[0].count("\n") + text[preamble.end() :]
+    if subject == "edge" and EDGE_ATTRIBUTES.search(text[:SAMPLE_LETTERS]):
+        text = EDGE_ATTRIBUTES.sub(r"\1", text)
+        notes.append(f"{path.name}: the edges' attributes are not used.")
+    text, comments, top_comment = _without_comments(text, keep_rows=settings.comments is False)
+    delimiter = DELIMITERS[settings.delimiter] if settings.delimiter else _delimiter(path, text)
+    if delimiter == " ":
+        text = re.sub(" {2,}", " ", text.replace("\t", " ")).replace("\n ", "\n").replace(" \n", "\n").strip(" ")
+    elif f'{delimiter} "' in text:  # a space before a quoted cell; one within such a cell is stepped over
+        text = re.sub(rf"(?<![^\{delimiter}\n]) ?({QUOTED})", r"\1", text)
+    width = _width(path, text, delimiter)
+    try:
+        table = _parse(path, text, delimiter, width)
+    except _RaggedError as error:
+        number, cells = error.args
+        remedy = (
+            "Complete or remove the row, put quotes around a cell that holds the delimiter, or set dataset.delimiter."
+        )
+        if subject == "edge":
+            remedy += " If each row lists a node's neighbours, set dataset.layout=adjacency_list."
+        raise UserError(
+            f"{path}, row {number}: {len(cells)} cell(s) where the other rows have {width} ({listing(cells, 4)}). {remedy}"
+        ) from error
+    rowlike = [row for line in comments if line[1:2].strip() and len(row := _split(line, delimiter)) == width]
+    if comments:
+        hint = " If those like a row are data, set dataset.comments=false." if rowlike else ""
+        notes.append(f"{path.name}: skipped {len(comments):,} comment line(s) that start with #.{hint}")
+    header = [name.strip() for name in _split(top_comment.lstrip("# \t"), delimiter)]
+    return replace(table, comment=header if len(header) == len(table.cells) else None, hashed_rows=rowlike)
+
+
+def _without_comments(text: str, keep_rows: bool) -> tuple[str, list[str], str]:
+    """Their lines stay, empty, so that rows keep their numbers. Also gives the last comment above the first row."""
+    comments: list[str] = []
+    if "#" not in text:
+        return text, comments, ""
+    leading = re.match(r"(?:[ \t]*(?:#.*)?(?:\n|\Z))*+", text)
+    assert leading is not None
+    keep_rows = keep_rows or leading.end() == len(text)
+
+    def remove(found: re.Match[str]) -> str:
+        if found[1] is None or (keep_rows and found[1][1:2].strip()):
+            return found[0]
+        comments.append(found[1])
+        return ""
+
+    end = text.find("\n", text.rfind("#")) % (len(text) + 1)  # usually near the top, which spares the search the rest
+    end = len(text) if '"' in text else end
+    text = COMMENT.sub(remove, text[:end]) + text[end:]
+    above = [line.strip() for line in leading[0].splitlines() if line.strip()]
+    return text, comments, above[-1] if above and above[-1] in map(str.strip, comments) else ""
+
+
+def _first_lines(path: Path, text: str) -> list[str]:
+    lines = [found[0] for found in islice(re.finditer(r"(?m)^.*\S.*$", text), SAMPLE_LINES)]
+    if not lines:
+        raise UserError(f"{path} has no rows. Export it again.")
+    return lines
+
+
+def _delimiter(path: Path, text: str) -> str:
+    sample = "\n".join(_first_lines(path, text))[:SAMPLE_LETTERS]
+    with parsing(path, "CSV"):
+        dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS.values()))
+    if dialect is None:
+        raise UserError(f"What separates the cells of {path}? Set dataset.delimiter to one of {listing(DELIMITERS)}.")
+    return dialect.delimiter or ","  # there is none in a single column
+
+
+def _width(path: Path, text: str, delimiter: str) -> int:
+    """The number of cells that most of the first rows have."""
+    with parsing(path, "CSV"):
+        widths = Counter(len(row) for row in csv.reader(_first_lines(path, text), delimiter=delimiter))
+    width = max(widths, key=lambda width: (width > 1, widths[width], width))
+    if width > MOST_COLUMNS:
+        raise UserError(
+            f"{path} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "For two rows of edges set dataset.layout=rows, and give features as .npy or .npz."
+        )
+    return width
+
+
+class _RaggedError(Exception):
+    """With a row's number and its cells."""
+
+
+def _parse(path: Path, text: str, delimiter: str, width: int) -> Table:
+    odd: dict[int, str] = {}  # rows of another width
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        odd[row.number] = row.text
+        return "error" if len(odd) > TITLE_ROWS and any(_split(row.text, delimiter)[width:]) else "skip"
+
+    names = list(map(str, range(width)))
+    # R quotes every word, and leaves a missing value as a bare NA.
+    quotes_words = re.search(rf'[\n\{delimiter}]"\w+"[\n\{delimiter}]', text[text.find("\n") : SAMPLE_LETTERS])
+    try:
+        parsed = arrow_csv.read_csv(
+            BytesIO(text.encode() + b"\n"),
+            arrow_csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=1 << 24
+            ),  # threads lose rows' numbers
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                strings_can_be_null=bool(quotes_words),
+                quoted_strings_can_be_null=False,
+                null_values=["NA"],
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if not odd:
+            raise UserError(f"{path} has an unclosed quote. Close it.") from error
+        number, line = odd.popitem()
+        raise _RaggedError(number, _split(line, delimiter)) from error
+    rows = np.delete(np.arange(1, parsed.num_rows + len(odd) + 1), [number - 1 for number in odd])
+    columns = [column.combine_chunks().fill_null("") for column in parsed.columns]
+    if len(rows) and columns[-1][-1].as_py().endswith("\n"):  # the newline that was added above
+        raise UserError(f"{path}, row {rows[-1]}: a quote opens and never closes. Close it, or remove it.")
+    return _with_odd_rows(path, columns, rows, odd, delimiter)
+
+
+def _with_odd_rows(path: Path, columns: list[pa.Array], rows: np.ndarray, odd: dict[int, str], delimiter: str) -> Table:
+    """Above the table they are titles or a short header. Within it, they may only end in empty cells."""
+    width = len(columns)
+    first = rows[np.argmax(~blank(tidy(columns[-1])) | ~blank(tidy(columns[0])))] if len(rows) and odd else 0
+    mended, short_rows = {}, {}
+    for number, line in odd.items():
+        cells = _split(line, delimiter)
+        is_too_long = any(cell.strip() for cell in cells[width:])
+        if not any(cell.strip() for cell in cells):
+            continue
+        if number > first and (is_too_long or len(cells) < width):
+            raise _RaggedError(number, cells)
+        if len(cells) == width - 1:
+            short_rows[number] = line
+        mended[number] = (([line] if is_too_long else cells) + [""] * width)[:width]
+    if mended:
+        rows = np.concatenate([rows, list(mended)])
+        order = np.argsort(rows)
+        more = zip(*mended.values(), strict=True)
+        columns = [
+            pa.concat_arrays([column, pa.array(cells)]).take(order) for column, cells in zip(columns, more, strict=True)
+        ]
+        rows = rows[order]
+    return Table.of(path, columns, rows, delimiter=delimiter, short_rows=short_rows)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([" ".join(line.split()) if delimiter == " " else line], delimiter=delimiter), [])
+    except csv.Error:
+        return [line]

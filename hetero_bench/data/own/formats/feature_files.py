@@ -1,0 +1,182 @@
+"""`dataset.features`: a matrix as `.npy`, `.npz` or Matrix Market; JSON of lists by node id; or a table."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.io
+import scipy.sparse as sp
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.graph import Features
+from hetero_bench.data.own import headers
+from hetero_bench.data.own.assembly import Parts
+from hetero_bench.data.own.content import (
+    MOST_SLOW_BYTES,
+    as_text,
+    check_archive,
+    check_size,
+    parsing,
+    read_bytes,
+    suffix_of,
+)
+from hetero_bench.data.own.formats.tables import read_table
+from hetero_bench.data.own.ids import check_ids, positions
+from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.table import Column, Table, folded, texts
+
+MOST_FEATURES = 1_000_000
+MATRIX_MARKET = b"%%MatrixMarket"
+
+
+def add_features(parts: Parts, path: Path, settings: Files, fitted: Preparation | None) -> None:
+    """A matrix takes the place of the node table's columns. A table's columns join them."""
+    content, ids = read_bytes(path), parts.ids.cells.to_pylist()
+    if is_matrix_file(path, content):
+        with parsing(path, "matrix"):
+            parts.x = checked_matrix(path, load_matrix(path, content), len(ids), parts.notes)
+        _note_order(path, ids, parts.notes)
+    elif suffix_of(path) == ".json" or content.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"{"):
+        check_size(path, len(content), MOST_SLOW_BYTES)
+        with parsing(path, "JSON"):
+            pairs = json.loads(as_text(path, content, parts.notes), object_pairs_hook=tuple)
+            parts.x = _lists_by_node(path, pairs, ids, fitted, parts.notes)
+    else:
+        table = read_table(path, content, "feature", settings, parts.notes)
+        parts.columns += _columns_by_node(table, parts, settings)
+
+
+def is_matrix_file(path: Path, content: bytes) -> bool:
+    return content.startswith((b"\x93NUMPY", MATRIX_MARKET)) or (content.startswith(b"PK") and b".npy" in content[:300])
+
+
+def load_matrix(path: Path, content: bytes) -> Any:
+    if content.startswith(MATRIX_MARKET):
+        with parsing(path, "Matrix Market"):
+            rows, columns, entries, *_ = scipy.io.mminfo(BytesIO(content))
+            check_size(path, 8 * max(rows, columns, entries))
+            return scipy.io.mmread(BytesIO(content.rstrip() + b"\n"))
+    with parsing(path, "NumPy"):
+        if not content.startswith(b"PK"):
+            return np.load(BytesIO(content))
+        check_archive(path, content)
+        arrays = np.load(BytesIO(content))
+        matrix = arrays[arrays.files[0]] if len(arrays.files) == 1 else sp.load_npz(BytesIO(content))
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+        return matrix
+
+
+def _note_order(path: Path, ids: list[str], notes: list[str]) -> None:
+    if set(ids) == set(counted := list(map(str, range(len(ids))))) and ids != counted:
+        notes.append(f"{path.name}: its rows are taken in the node table's order, which is not that of the ids.")
+
+
+def _columns_by_node(table: Table, parts: Parts, settings: Files) -> list[Column]:
+    table = headers.feature_rows(table, parts.ids.cells, settings.header, parts.notes)
+    path, count = table.path, len(parts.ids.cells)
+    position = next(iter(table.named([parts.ids.name, *headers.ID_NAMES])), 0)
+    keys = table.column(position)
+    rows = positions(parts.ids, keys, parts.notes)
+    is_keyed = (rows >= 0).mean() > 0.5 or bool(table.named([parts.ids.name, *headers.ID_NAMES]))
+    if is_keyed:
+        check_ids(keys)
+        if (rows < 0).all():
+            raise UserError(f"{path}: '{keys.name}' has none of the nodes' ids. Write them as in {parts.ids.path}.")
+        if missing := int((rows < 0).sum()):
+            parts.notes.append(f"{path.name}: {missing:,} node(s) have no row, and so have gaps.")
+        if extra := len(table.rows) - int((rows >= 0).sum()):
+            parts.notes.append(f"{path.name}: {extra:,} row(s) belong to no node, and are not used.")
+    elif len(table.rows) == count:
+        parts.notes.append(f"{path.name} has no column of ids, so its rows are taken in the node table's order.")
+        rows = np.arange(count)
+    else:
+        raise UserError(
+            f"{path} has {len(table.rows):,} rows for {count:,} nodes. Start it with a column of their ids."
+        )
+    columns = [table.column(place) for place in range(len(table.cells)) if not (is_keyed and place == position)]
+    if parts.labels and (
+        repeats := [c for c in columns if table.header and folded(c.name) == folded(parts.labels.name)]
+    ):
+        parts.notes.append(f"{path.name}: left out '{repeats[0].name}', which is named as the label is.")
+        columns = [column for column in columns if column not in repeats]
+    found = pa.array(rows, mask=rows < 0)
+    return [replace(column, cells=column.cells.take(found).fill_null(""), rows=column.rows[rows]) for column in columns]
+
+
+def checked_matrix(path: Path, x: Any, num_nodes: int, notes: list[str]) -> Features:
+    """As it is stored, but for gaps, which take their column's mean."""
+    if hasattr(x, "check_format"):
+        x.check_format(full_check=True)
+    x = x[:, None] if x.ndim == 1 else x
+    if x.ndim != 2 or x.shape[0] != num_nodes or not 0 < x.shape[1] <= MOST_FEATURES or x.dtype.kind not in "biuf":
+        raise UserError(
+            f"{path}: the features are {x.dtype} of shape {x.shape}. Give numbers, with a row for each of the "
+            f"{num_nodes:,} nodes and 1 to {MOST_FEATURES:,} columns."
+        )
+    with np.errstate(over="ignore"):
+        x = sp.csr_array(x, dtype=np.float32) if sp.issparse(x) else x.astype(np.float32)
+    if np.isfinite(x.data if sp.issparse(x) else x).all():
+        return x
+    x = sp.coo_array(x)
+    if np.isinf(x.data).any():
+        row = x.row[np.isinf(x.data).argmax()]
+        raise UserError(f"{path}, row {row} from 0: a feature is infinite, or too large. Correct it, or make it NaN.")
+    gaps = np.isnan(x.data)
+    sums, missing = (np.bincount(x.col, weights, x.shape[1]) for weights in (np.where(gaps, 0, x.data), gaps))
+    x.data[gaps] = (sums / np.maximum(num_nodes - missing, 1))[x.col[gaps]]
+    notes.append(f"{path.name}: filled {gaps.sum():,} gap(s) with the column's mean.")
+    return x.tocsr()
+
+
+def _lists_by_node(path: Path, pairs: Any, ids: list[str], fitted: Preparation | None, notes: list[str]) -> Features:
+    remedy = 'Give each node its vector, or the indices of its features, as in {"a": [0, 3], "b": [2]}.'
+    if not isinstance(pairs, tuple) or not all(isinstance(values, list) for _, values in pairs):
+        raise UserError(f"{path} is not one JSON object of lists. {remedy}")
+    keys, lists = texts(key for key, _ in pairs).to_pylist(), [values for _, values in pairs]
+    position = {id: index for index, id in enumerate(ids)}
+    for key, times in Counter(keys).items():
+        if key not in position or times > 1:
+            cause = "is listed twice" if times > 1 else "is not in the node table"
+            raise UserError(f"{path}: node '{key}' {cause}. Correct or remove its entry.")
+    if not any(lists):
+        raise UserError(f"{path} lists no feature. {remedy}")
+    rows = [position[key] for key in keys]
+    if len(keys) < len(ids):
+        notes.append(
+            f"{path.name}: {len(ids) - len(keys):,} node(s) are not listed, and have no features of their own."
+        )
+    if _are_vectors(lists):
+        notes.append(f"{path.name}: its lists are taken as vectors of {len(lists[0]):,} numbers.")
+        check_size(path, 8 * len(ids) * len(lists[0]))
+        x = np.full((len(ids), len(lists[0])), math.nan)
+        x[rows] = np.array(lists, dtype=float)
+        return checked_matrix(path, x, len(ids), notes)
+
+    for key, indices in zip(keys, lists, strict=True):
+        if not all(type(index) is int and 0 <= index < MOST_FEATURES for index in indices):
+            raise UserError(f"{path}: node '{key}' has no list of whole numbers below {MOST_FEATURES:,}. {remedy}")
+    notes.append(f"{path.name}: its lists are taken as the indices of each node's features.")
+    cells = np.array([(row, index) for row, indices in zip(rows, lists, strict=True) for index in set(indices)]).T
+    width = fitted.width if fitted else cells[1].max() + 1
+    if unseen := int((cells[1] >= width).sum()):
+        notes.append(f"{path.name}: {unseen:,} of its indices are past those that the model knows, and are not used.")
+        cells = cells[:, cells[1] < width]
+    return sp.csr_array((np.ones(cells.shape[1], dtype=np.float32), tuple(cells)), shape=(len(ids), width))
+
+
+def _are_vectors(lists: list[list[Any]]) -> bool:
+    """Indices are whole numbers, seldom repeat within a list, and are not all below its length."""
+    width = len(lists[0])
+    if any(len(values) != width for values in lists):
+        return False
+    if not all(type(value) is int and value >= 0 for values in lists for value in values):
+        return True
+    return max(map(max, lists)) < width or 2 * sum(len(set(values)) < width for values in lists) > len(lists)

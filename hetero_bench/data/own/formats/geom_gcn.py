@@ -1,0 +1,51 @@
+"""A folder in Geom-GCN's layout: two tables, and perhaps its splits."""
+
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.own.assembly import Parts
+from hetero_bench.data.own.content import parsing, read_bytes
+from hetero_bench.data.own.formats.feature_files import checked_matrix
+from hetero_bench.data.own.formats.npz import refuse_columns
+from hetero_bench.data.own.joining import two_tables
+from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.splits import PARTS
+
+
+def read(folder: Path, settings: Files, fitted: Preparation | None) -> Parts:
+    files = [
+        next(iter(sorted(folder.glob(f"out1_{name}.txt*"))), None) for name in ("node_feature_label", "graph_edges")
+    ]
+    if files[0] is None or files[1] is None:
+        raise UserError(
+            f"{folder} is not a Geom-GCN folder. It needs out1_node_feature_label.txt and out1_graph_edges.txt."
+        )
+    refuse_columns(folder, settings)
+    parts = two_tables(files[0], files[1], Files(label="label", id="0", delimiter="tab"))
+    with parsing(files[0], "Geom-GCN"):
+        (column,), parts.columns = parts.columns, []
+        lists = pc.split_pattern(column.cells, ",")
+        lengths, values = pc.list_value_length(lists).to_numpy(), lists.flatten().cast(pa.float32()).to_numpy()
+        if "feature_amount" in column.name:  # Actor lists the indices of its features
+            x = sp.csr_array((np.ones(len(values)), (np.arange(len(lengths)).repeat(lengths), values.astype(int)))) > 0
+        elif (uneven := lengths != lengths[0]).any():
+            raise UserError(
+                f"{column.place(int(uneven.argmax()))}: not {lengths[0]} features, as above. Complete the row."
+            )
+        else:
+            x = values.reshape(len(lengths), -1)
+        parts.x = checked_matrix(files[0], x, len(lengths), parts.notes)
+    split_files = sorted(folder.glob("*_split_*.npz")) or sorted(folder.glob(f"../../splits/{folder.name}_split_*.npz"))
+    if split_files:
+        with parsing(split_files[0].parent, "Geom-GCN split"):
+            stored = [np.load(BytesIO(read_bytes(file))) for file in split_files]
+            masks = np.array([[split[f"{part}_mask"] for split in stored] for part in PARTS], dtype=bool)
+            parts.masks, parts.split_name = masks[:, :, parts.ids.cells.cast(pa.int64()).to_numpy()], "geom_gcn"
+    return parts

@@ -1,0 +1,79 @@
+"""MATLAB's `.mat`, with the names that its matrices commonly have."""
+
+import math
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.io import loadmat, whosmat
+
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.graph import dense
+from hetero_bench.data.own.assembly import Parts
+from hetero_bench.data.own.columns import with_columns
+from hetero_bench.data.own.content import check_size, parsing, read_bytes
+from hetero_bench.data.own.formats.npz import from_arrays
+from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.table import Table, texts
+
+ADJACENCY = ("a", "network", "homo", "adj", "adjacency", "net", "w")
+FEATURES = ("attributes", "features", "x", "feature", "feat", "fea", "attrb")
+LABELS = ("label", "labels", "class", "group", "gnd", "y")
+FACEBOOK_COLUMNS = ["status", "gender", "major", "minor", "dorm", "year", "high school"]
+
+
+def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+    content = read_bytes(path)
+    if content.startswith(b"MATLAB 7.3"):
+        raise UserError(f"{path} is in MATLAB's format 7.3. Save it with -v7.")
+    with parsing(path, "MATLAB"):
+        listed = whosmat(BytesIO(content))
+        check_size(path, sum(8 * (max(shape) if kind == "sparse" else math.prod(shape)) for _, shape, kind in listed))
+        names = [name for name, _, _ in listed]
+        adjacency, features, labels = (
+            [name for wanted in known for name in names if name.lower() == wanted]
+            for known in (ADJACENCY, FEATURES, LABELS)
+        )
+        if adjacency and "local_info" in names:
+            return _facebook(
+                path,
+                loadmat(BytesIO(content), variable_names=[adjacency[0], "local_info"]),
+                adjacency[0],
+                settings,
+                fitted,
+            )
+        if settings.label:
+            labels = [name for name in names if name == settings.label]
+        if not adjacency or len(labels) != 1:
+            raise UserError(
+                f"{path} holds {listing(names)}. It needs an adjacency matrix called A, Network or homo, and one list "
+                "of labels called label, or named by dataset.label."
+            )
+        used = [adjacency[0], labels[0], *features[:1]]
+        arrays = loadmat(BytesIO(content), variable_names=used)
+        x = arrays[features[0]] if features else None
+        parts = from_arrays(path, dense(arrays[labels[0]]), _sparse(arrays[adjacency[0]]), x)
+    if unused := [name for name in names if name not in used]:
+        parts.notes.append(f"{path.name}: read {listing(used)}, and not {listing(unused)}.")
+    return parts
+
+
+def _sparse(matrix: Any) -> sp.coo_array:
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return sp.coo_array(matrix)
+
+
+def _facebook(path: Path, arrays: dict[str, Any], adjacency: str, settings: Files, fitted: Preparation | None) -> Parts:
+    """facebook100 has a table of codes, in which 0 means unknown."""
+    info = dense(arrays["local_info"])
+    parts = from_arrays(path, np.zeros(len(info)), _sparse(arrays[adjacency]), None)
+    unknown = 0 if settings.unlabeled is None else np.nan
+    cells = [texts(np.where(column == unknown, np.nan, column).tolist()) for column in info.T]
+    table = Table(path, cells, parts.ids.rows, FACEBOOK_COLUMNS if len(cells) == len(FACEBOOK_COLUMNS) else None)
+    parts = with_columns(table, parts.ids, set(), parts.edge_index, settings, fitted, parts.notes)
+    parts.categorical = True
+    return parts

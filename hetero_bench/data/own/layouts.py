@@ -1,0 +1,201 @@
+"""A file of edges as a table of pairs, however it lays them out. A file with two readings is refused."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_size, parsing, suffix_of
+from hetero_bench.data.own.formats.delimited import DELIMITERS
+from hetero_bench.data.own.formats.feature_files import is_matrix_file, load_matrix
+from hetero_bench.data.own.formats.tables import read_table
+from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.table import NUMBER, Table, texts
+
+NAME_BYTES = 100  # that a node of a matrix takes, with its name
+
+
+@dataclass(frozen=True, eq=False)
+class Numbered:
+    """Edges between the rows of a matrix, or the vertices of a Pajek file, counted from 0."""
+
+    path: Path
+    pairs: np.ndarray
+    count: int
+    names: list[str] | None = None
+
+    def named(self, ids: list[str] | None, notes: list[str]) -> Table:
+        """By the file's names; else by ids that count from 1 or from 0; else in the node table's order."""
+        namings = [list(map(str, range(first, first + self.count))) for first in (1, 0)]
+        if self.names:
+            namings.insert(0, self.names)
+        names = namings[0]
+        if ids is not None:
+            listed = set(ids)
+            fitting = [names for names in namings if listed.issubset(names)]
+            fitting += [names for names in namings if listed.issuperset(names)]
+            if fitting:
+                names = fitting[0]
+            elif len(ids) == self.count and not self.names:
+                notes.append(f"{self.path.name} names no nodes, so its rows are taken in the node table's order.")
+                names = ids
+        return pairs_table(self.path, *(texts(names).take(ends) for ends in self.pairs))
+
+
+def pairs_table(path: Path, sources: pa.Array, targets: pa.Array) -> Table:
+    if not len(sources):
+        raise UserError(f"{path} has no edges. Export it again.")
+    return Table(path, [sources, targets], np.arange(1, len(sources) + 1), ["source", "target"], row_word="edge")
+
+
+def read_edges(path: Path, content: bytes, settings: Files, notes: list[str]) -> Table | Numbered:
+    layout = settings.layout or ("adjacency_list" if suffix_of(path) == ".adjlist" else None)
+    if is_matrix_file(path, content):
+        return _from_array(path, load_matrix(path, content), layout, notes)
+    if re.match(rb"(?i)(\xef\xbb\xbf)?(\s*%.*)*\s*\*(network|vertices)", content[:10_000]):
+        return _pajek(path, content, notes)
+    if layout in ("adjacency_list", "rows"):
+        check_size(path, len(content), MOST_SLOW_BYTES)
+        lines = _cells_by_line(as_text(path, content, notes), settings)
+        return _two_rows(path, lines) if layout == "rows" else _adjacency_list(path, lines, notes)
+    table = read_table(path, content, "edge", settings, notes)
+    if layout == "matrix":
+        return _matrix(table, notes)
+    if layout is None and not (settings.source or settings.target):
+        _refuse_other_shapes(table)
+    return table
+
+
+def refuse_adjacency_list(edges: Table, ids: pa.Array) -> None:
+    """Where each node has as many neighbours, the rows also pass for edges with weights."""
+    first, _, *others = edges.cells
+    if not others or len(first) < 3 or len(first.unique()) < len(first) or len(others[0].unique()) == 1:
+        return
+    if all(pc.all(pc.is_in(column, ids)).as_py() for column in edges.cells):
+        raise UserError(
+            f"Each row of {edges.path} may be a node with its neighbours, or one edge with other columns. "
+            "Set dataset.layout=adjacency_list or dataset.layout=pairs."
+        )
+
+
+def _refuse_other_shapes(table: Table) -> None:
+    rows, width = len(table.rows), len(table.cells)
+    if width > 3 and abs(rows - width) <= 1 and all(NUMBER.fullmatch(cell or "0") for cell in table.row(rows - 1)[1:]):
+        reading = "an adjacency matrix. Set dataset.layout=matrix"
+    elif width > 2 and rows == 2 and table.header is None and _alike(table.row(0)[1:], table.row(1)[1:]):
+        reading = "two rows, of sources and of targets. Set dataset.layout=rows"
+    elif width > 3 and rows == 3 and _counts(table.row(0)):
+        reading = "two rows under pandas's header. Set dataset.layout=rows"
+    else:
+        return
+    raise UserError(f"{table.path} looks like {reading}, or dataset.layout=pairs if each row is one edge.")
+
+
+def _alike(row: list[str], other: list[str]) -> bool:
+    """As a header and an edge are not."""
+    return bool({re.sub(r"\d+", "0", cell) for cell in row} & {re.sub(r"\d+", "0", cell) for cell in other})
+
+
+def _counts(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    return cells == list(map(str, range(len(cells))))
+
+
+def _cells_by_line(text: str, settings: Files) -> list[list[str]]:
+    separators = DELIMITERS[settings.delimiter] if settings.delimiter else " \t,;"
+    lines = (line for line in text.split("\n") if line.strip())
+    comment = r"#\s" if settings.comments is False else "#"
+    cells = (re.findall(rf'"[^"]*"|[^"{separators}]+', line) for line in lines if not re.match(comment, line))
+    return [row for line in cells if (row := [cell.strip().strip('"') for cell in line if cell.strip()])]
+
+
+def _two_rows(path: Path, lines: list[list[str]]) -> Table:
+    if len(lines) == 3 and _counts(lines[0]):  # pandas's header, and perhaps its index
+        lines = [line[-len(lines[0]) :] for line in lines[1:]]
+    if len(lines) != 2 or len(lines[0]) != len(lines[1]):
+        raise UserError(f"{path} is not two rows of equal length, as dataset.layout=rows says. Correct one of them.")
+    return pairs_table(path, *map(texts, lines))
+
+
+def _adjacency_list(path: Path, lines: list[list[str]], notes: list[str]) -> Table:
+    import networkx
+
+    rows = ("\0".join([node.removesuffix(":"), *neighbors]) for node, *neighbors in lines)
+    graph = networkx.parse_adjlist(rows, comments="\n", delimiter="\0", create_using=networkx.MultiDiGraph)
+    notes.append(f"{path.name}: each row is a node and its neighbours; any line that starts with # is a comment.")
+    return pairs_table(path, texts(u for u, _ in graph.edges()), texts(v for _, v in graph.edges()))
+
+
+def _matrix(table: Table, notes: list[str]) -> Table | Numbered:
+    """Names may stand above the columns, beside the rows, or both."""
+    if table.header is None:
+        is_square = len(table.rows) == len(table.cells)
+        if (
+            len(table.rows) > len(table.cells)
+            or (is_square and not NUMBER.fullmatch(table.row(0)[0] or "corner"))
+            or (is_square and table.rows[0] in table.short_rows)
+        ):
+            table = table.below(1, table.row(0))
+    size, extra = len(table.rows), len(table.cells) - len(table.rows)
+    if extra not in (0, 1):
+        raise UserError(f"{table.path} has {size:,} rows and {len(table.cells):,} columns, so it is no square matrix.")
+    values = np.zeros((size, size))
+    for position in range(size):
+        column = table.column(extra + position)
+        with parsing(table.path, "matrix"):
+            cells = pc.replace_substring_regex(pc.replace_substring(column.cells, ",", "."), "^$", "0")
+            values[:, position] = cells.cast(pa.float64()).to_numpy()
+    numbered = _from_array(table.path, values, "matrix", notes)
+    assert isinstance(numbered, Numbered)
+    row_names = table.cells[0].to_pylist() if extra else None
+    column_names = [name for name in table.header or [] if name][-size:] or row_names
+    if column_names is None or _counts(column_names):
+        return Numbered(table.path, numbered.pairs, size, None if _counts(row_names or []) else row_names)
+    if sorted(row_names or column_names) != sorted(column_names) or len(column_names) != size:
+        raise UserError(f"The rows and the columns of {table.path} name different nodes. Give a square matrix.")
+    sources, targets = numbered.pairs
+    return pairs_table(table.path, texts(row_names or column_names).take(sources), texts(column_names).take(targets))
+
+
+def _from_array(path: Path, array: np.ndarray | sp.sparray, layout: str | None, notes: list[str]) -> Table | Numbered:
+    if array.ndim == 2 and array.dtype.kind in "biuf":
+        rows, columns = array.shape
+        if rows == columns and (layout == "matrix" or sp.issparse(array) or rows > 2):
+            check_size(path, NAME_BYTES * rows)
+            entries = sp.coo_array(array)
+            is_edge = np.nan_to_num(entries.data) != 0
+            if (entries.data[is_edge] != 1).any():
+                notes.append(f"{path.name}: the edges' weights are not used.")
+            return Numbered(path, np.stack(entries.coords)[:, is_edge], rows)
+        if 2 in array.shape and not sp.issparse(array):
+            ends = array if layout == "rows" or columns != 2 else array.T
+            return pairs_table(path, *(texts(row.tolist()) for row in ends[:2]))
+    raise UserError(f"{path} holds {array.dtype} of shape {array.shape}. Give a square matrix, or pairs of ids.")
+
+
+def _pajek(path: Path, content: bytes, notes: list[str]) -> Numbered:
+    import networkx
+
+    check_size(path, len(content), MOST_SLOW_BYTES)
+    text = re.sub(r"(?m)^\s*(%.*)?\n", "", as_text(path, content, notes))
+    with parsing(path, "Pajek"):
+        if re.search(r"(?im)^\*(arcs|edges)list", text):
+            raise ValueError("it has lists of neighbours, where *Arcs or *Edges are needed")
+        count = int(re.findall(r"(?i)\*vertices\s+(\d+)", text)[0])
+        check_size(path, NAME_BYTES * count)
+        # Pajek may leave out the vertices' lines, which NetworkX needs. Arcs keep the direction that the file lists.
+        listed = "".join(f"{number} {number}\n" for number in range(1, count + 1))
+        text = re.sub(r"(?i)(\*vertices\s+\d+).*\n(?=\*)", rf"\1\n{listed}", text)
+        graph = networkx.parse_pajek(
+            re.sub(r"(?im)^\*(arcs|edges).*", "*arcs", re.sub(r"(?i)(\*vertices\s+\d+).*", r"\1", text))
+        )
+        numbers = {name: int(number) - 1 for name, number in graph.nodes(data="id", default=0)}
+        if sorted(numbers.values()) != list(range(count)):
+            raise ValueError("two vertices share a name, or an edge names one that is not listed")
+    pairs = np.array([(numbers[u], numbers[v]) for u, v in graph.edges()], dtype=np.int64).reshape(-1, 2).T
+    return Numbered(path, pairs, count, sorted(numbers, key=numbers.__getitem__))

@@ -1,0 +1,29 @@
+"""What was learned in making a graph's features and classes. A saved model keeps it, to treat new data alike."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one column, or a degree, becomes features."""
+
+    column: str
+    kind: Literal["number", "date", "vector", "category", "text", "degree"]
+    width: int = 1
+    fill: list[float] = field(default_factory=list)  # for gaps: one number, or a vector
+    mean: float = 0
+    scale: float = 1  # 0 for a constant column, which stays 0
+    low: float = 0
+    high: float = 0
+    categories: list[str] = field(default_factory=list)  # of a degree: its powers of two
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Without `rules`, the features came as a matrix."""
+
+    classes: list[str]
+    width: int
+    rules: list[Rule]
