@@ -15,9 +15,10 @@ from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 
 MEASURED_ON = ("texas", "wisconsin", "cornell")
+NARROW = "sweep.space.model.hidden=[16,32,64]"  # the paper's widths take ten times as long
 GRIDS = {
-    27: ("model=cagnn_gcn", "sweep=cagnn", "split.indices=[0,1,2]"),
-    216: ("model=mlp", "sweep=local_aggregation", "split.indices=[0,1]", "train.epochs=300"),
+    27: ("model=cagnn_gcn", "sweep=cagnn"),
+    216: ("model=mlp", "sweep=local_aggregation", "split.indices=[0,1]", "train.epochs=300", NARROW),
 }
 CHOSEN_ON = ("cagnn_gcn:chameleon_filtered", "gcn:chameleon_filtered", "cagnn_gcn:cora", "gcn:citeseer")
 CANDIDATES = ((0.02, 0.1), (0.04, 0.2), (0.05, 0.4), (0.08, 0.3), (0.1, 0.25))
@@ -32,9 +33,10 @@ def search(*overrides: str) -> tuple[int, float, float]:
     return result.sweep.epochs, result.environment.seconds, trials.val[trials.state == "complete"].max()
 
 
-def measure() -> None:
+def measure(sizes: list[int]) -> None:
     report = Report("halving", ["Points", "Graph", "Epochs", "Seconds", "Winner on validation", "Points lost"])
-    for points, grid in GRIDS.items():
+    for points in sizes:
+        grid = GRIDS[points]
         for graph in MEASURED_ON:
             all_epochs, all_seconds, best = search(*grid, f"dataset={graph}")
             epochs, seconds, val = search(*grid, f"dataset={graph}", "sweep.pruner=halving")
@@ -75,4 +77,9 @@ def choose() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--choose", action="store_true")
-    (choose if parser.parse_args().choose else measure)()
+    parser.add_argument("--points", type=int, nargs="+", choices=GRIDS, default=list(GRIDS))
+    options = parser.parse_args()
+    if options.choose:
+        choose()
+    else:
+        measure(options.points)

@@ -23,7 +23,7 @@ from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import Outcome, Replicate, Task
 
-WIDTH, SIGNAL, WEAK_SIGNAL = 8, 2.1, 1.27  # of the simulated features; the weak ones cost about 15 points
+WIDTH, SIGNAL, WEAK_SIGNAL = 8, 2.1, 1.11  # of the simulated features; the weak ones cost about 15 points
 SIMULATED = ((183, 10, 2), (183, 10, 14), (183, 3, 6), (2000, 10, 2), (2000, 2, 3))  # nodes, splits, models
 RESEEDED, SEEDS = ("texas", "chameleon_filtered", "cora"), 12
 

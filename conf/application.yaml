@@ -22,6 +22,7 @@ hydra:
         train      train a model on each split and log it to MLflow (the default)
         metrics    NIC, H_neighbor and homophily of a graph
         diagnose   will a GNN help on this graph? An audit, some training, and a verdict
+        predict    score a graph with the models that a run saved
         study      run and write a paper's table or figure, ours beside theirs
         report     the models × data sets table of your runs, as CSV, Markdown, LaTeX and HTML
         download   fetch all data sets, or the one chosen, for use without a network
@@ -37,6 +38,8 @@ hydra:
         hetero-bench -m model=gcn,sage dataset=squirrel sweep=cagnn cluster=slurm
         hetero-bench metrics dataset=chameleon
         hetero-bench diagnose dataset=files dataset.edges=e.csv dataset.nodes=n.csv dataset.label=class
+        hetero-bench model=auto dataset=files dataset.edges=e.csv dataset.nodes=n.csv dataset.label=class
+        hetero-bench predict predict.run=outputs/<run> dataset=files dataset.edges=e2.csv dataset.nodes=n2.csv
         hetero-bench study study=cagnn_table2 budget=quick
 
       Flags

@@ -67,6 +67,9 @@ report:
   datasets: null  # the same for the columns
   names: null  # display names by label, as in {my_net.Net:Ours}
 
+predict:
+  run: null  # the folder of the job whose models score the data set
+
 paths:
   output: outputs
   data: ${data_folder:}

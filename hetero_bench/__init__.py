@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hetero_bench.base.errors import UserError
 
 if TYPE_CHECKING:
-    from hetero_bench.api import load, results, train
+    from hetero_bench.api import load, predict, results, train
     from hetero_bench.metrics import GraphMetrics, graph_metrics, h_neighbor, h_neighbor_by_class, nic
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "h_neighbor_by_class",
     "load",
     "nic",
+    "predict",
     "results",
     "train",
 ]
@@ -26,7 +27,7 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` and tab completion do not wait for NumPy.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "api" if name in ("load", "results", "train") else "metrics"
+    module = "api" if name in ("load", "predict", "results", "train") else "metrics"
     return getattr(importlib.import_module(f"hetero_bench.{module}"), name)
 
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
 from hetero_bench.cli.composing import compose_job, own_hydra
 from hetero_bench.cli.messages import explain
+from hetero_bench.config.checks import build
 from hetero_bench.config.overrides import override_key, override_section
 from hetero_bench.data.graph import dense
+from hetero_bench.data.own.settings import PATH_KEYS, Files
 from hetero_bench.data.splits import PARTS, choose_splits
 from hetero_bench.records.result import Result
 from hetero_bench.terminal import warn
@@ -51,6 +54,36 @@ def train(*overrides: str, model: "type[nn.Module] | str | None" = None, data: "
             overrides = (*overrides, *_data_overrides(data, overrides))
         job = compose_job(overrides, model_class=model if isinstance(model, type) else None)
         return train_job(job)
+
+
+def predict(run: "str | Path | Result", data: "Data | Mapping[str, Any] | None" = None) -> "pd.DataFrame":
+    """Score a graph with the models that a run saved, and return the columns of predictions.csv.
+
+    `data` is a PyG `Data`; or the keys of `dataset=files`, with paths or DataFrames, as in {"nodes": …, "edges": …}.
+    Without it, the run's own graph is scored.
+    """
+    from hetero_bench.running.predicting import predict as predict_graph
+
+    folder = run.folder if isinstance(run, Result) else Path(run).expanduser().absolute()
+    with _as_the_command(), TemporaryDirectory() as scratch:
+        reader = None if data is None else _reader(data, Path(scratch))
+        return predict_graph(folder, reader, compose_job(()).data)
+
+
+def _reader(data: "Data | Mapping[str, Any]", scratch: Path) -> Files:
+    import pandas as pd
+
+    if not isinstance(data, Mapping):
+        np.savez(scratch / "graph.npz", allow_pickle=False, **_arrays(data, needs_labels=False))
+        return Files(path=scratch / "graph.npz")
+    keys = dict(data)
+    for key, value in data.items():
+        if isinstance(value, pd.DataFrame):
+            keys[key] = scratch / f"{key}.csv"
+            value.to_csv(keys[key], index=value.index.name is not None)
+        elif key in PATH_KEYS:
+            keys[key] = Path(value).expanduser()
+    return build(Files, {key: str(value) if isinstance(value, Path) else value for key, value in keys.items()}, "data")
 
 
 def results(folder: str | Path = "outputs") -> "pd.DataFrame":
@@ -108,7 +141,7 @@ def _data_overrides(data: "Data | str", overrides: tuple[str, ...]) -> list[str]
     return ["dataset=files", f"dataset.path={path}", *directed]
 
 
-def _arrays(data: "Data") -> dict[str, np.ndarray]:
+def _arrays(data: "Data", needs_labels: bool = True) -> dict[str, np.ndarray]:
     """Named as `dataset=files` reads them from an `.npz`."""
     import torch
     from torch_geometric.data import Data
@@ -119,12 +152,15 @@ def _arrays(data: "Data") -> dict[str, np.ndarray]:
 
     if not isinstance(data, Data):
         raise UserError(f"data= takes one PyG Data, and got a {type(data).__name__}. Of a Dataset, pass dataset[0].")
-    if missing := [key for key in ("y", "edge_index") if getattr(data, key) is None]:
+    if missing := [
+        key for key in (("y", "edge_index") if needs_labels else ("edge_index",)) if getattr(data, key) is None
+    ]:
         raise UserError(f"The Data has no {' and no '.join(missing)}. Give it labels as y, and edges as edge_index.")
-    arrays = {"node_labels": array(data.y), "edges": array(data.edge_index).T}
+    labels = np.full(data.num_nodes, -1) if data.y is None else array(data.y)
+    arrays = {"node_labels": labels, "edges": array(data.edge_index).T}
     if data.x is not None:
         arrays["node_features"] = array(data.x)
-    masks = {part: array(data[f"{part}_mask"]) for part in PARTS if f"{part}_mask" in data}
+    masks = {part: array(data[f"{part}_mask"]) for part in PARTS if f"{part}_mask" in data and needs_labels}
     for part, mask in masks.items():
         if len(mask) != len(data.y) or mask.ndim > 2 or not np.isin(mask, (0, 1)).all():
             raise UserError(f"{part}_mask is no mask. Give True or False for each node, or a column of them per split.")

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).parents[1] / "hetero_bench"
 CORE = {"training", "models", "nn", "metrics", "data"}
 # From the top, as docs/development.md draws them.
 ROWS = [
-    {"__init__", "__main__", "cli", "api"},
+    {"__init__", "__main__", "cli", "api", "pyfunc"},
     {"commands"},
     {"studies", "diagnosis"},
     {"running"},

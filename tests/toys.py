@@ -10,12 +10,14 @@ from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.nn import Adjacency, SparseMatrix
+from hetero_bench.training.building import build_model
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 
 factory = builtin.model_factory
 # The other two Geom-GCNs differ from the first only in the file that they read.
-MODELS = [name for name in builtin.options("model") if name not in ("custom", "geom_gcn_p", "geom_gcn_s")]
+NOT_NETWORKS = "custom", "auto", "logreg", "trees"
+MODELS = [name for name in builtin.options("model") if name not in (*NOT_NETWORKS, "geom_gcn_p", "geom_gcn_s")]
 
 # u -> v: v reads u. Node 0 reads nobody, nobody reads node 5, node 3 has a loop, and node 6 is isolated.
 EDGES = np.array([(0, 1), (0, 2), (1, 2), (2, 1), (2, 3), (3, 3), (3, 4), (1, 4), (4, 5), (0, 5)]).T
@@ -40,7 +42,7 @@ def dense_adjacency(edges=EDGES):
 def toy_model(name, **changes):
     """In evaluation mode, with every parameter moved off its starting value so that none can be ignored."""
     torch.manual_seed(0)
-    model = factory(name, **changes)(FEATURES, CLASSES).double().eval()
+    model = build_model(factory(name, **changes), FEATURES, CLASSES, NODES).double().eval()
     with torch.no_grad():
         for parameter in model.parameters():
             parameter += 0.2 * torch.randn_like(parameter)
@@ -50,7 +52,8 @@ def toy_model(name, **changes):
 def assert_same_function(model, ours, expected):
     """Equal outputs, and equal gradients for each of the model's parameters."""
     torch.testing.assert_close(ours, expected)
-    direction, parameters = torch.randn_like(ours), dict(model.named_parameters())
+    direction = torch.randn_like(ours)
+    parameters = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
     gradients = [torch.autograd.grad(out, list(parameters.values()), direction) for out in (ours, expected)]
     torch.testing.assert_close(*(dict(zip(parameters, found, strict=True)) for found in gradients))
 

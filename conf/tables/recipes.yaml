@@ -378,3 +378,9 @@ authors:
     columns: []
     rows:
       "*":   []
+
+  - models: [auto]  # what its members start from
+    always: {train.epochs: 200, train.patience: 60, train.stop: either}
+    columns: []
+    rows:
+      "*":   []

@@ -6,13 +6,27 @@ the score. For accuracy it is 1 or 0. For any score, it gives the variance that 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from hetero_bench.data import edges
+from hetero_bench.data.graph import rarer
 from hetero_bench.training.settings import Score
 from hetero_bench.training.task import Replicate
+
+
+class Guesses(NamedTuple):
+    probabilities: np.ndarray
+    predicted: np.ndarray
+    labels: np.ndarray
+    rare_class: int
+
+    def odds(self, label: int) -> np.ndarray:
+        """Of one of two classes. They keep an order that its probability rounds away."""
+        with np.errstate(divide="ignore"):
+            return self.probabilities[:, label].astype(float) / self.probabilities[:, 1 - label]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +49,15 @@ class Answers:
         score: Score,
         train_size: float,
         reads: sp.csr_array | None,
+        predicted: Mapping[Replicate, np.ndarray] | None = None,
     ) -> "Answers":
+        """Without `predicted`, the likeliest class is."""
         test_nodes = {split: np.flatnonzero(mask) for split, mask in test_masks.items()}
         credits = {}
         for replicate, of_all_nodes in probabilities.items():
             nodes = test_nodes[replicate.split]
-            credit = CREDITS[score](of_all_nodes[nodes], labels[nodes])
+            classes = predicted[replicate][nodes] if predicted else of_all_nodes[nodes].argmax(axis=1)
+            credit = CREDITS[score](Guesses(of_all_nodes[nodes], classes, labels[nodes], rarer(labels)))
             if not np.isnan(credit).any():
                 credits[replicate] = credit
         scores = {replicate: float(credit.mean()) for replicate, credit in credits.items()}
@@ -58,17 +75,44 @@ def reading_matrix(edge_index: np.ndarray, num_nodes: int, neighbors: edges.Neig
     return sp.csr_array((weights[readers], (readers, sources)), shape=(num_nodes, num_nodes))
 
 
-def _accuracy_credits(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return (probabilities.argmax(axis=1) == labels).astype(float)
+def _accuracy_credits(guesses: Guesses) -> np.ndarray:
+    return (guesses.predicted == guesses.labels).astype(float)
 
 
-def _roc_auc_credits(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _balanced_accuracy_credits(guesses: Guesses) -> np.ndarray:
+    right = _accuracy_credits(guesses)
+    _, classes, sizes = np.unique(guesses.labels, return_inverse=True, return_counts=True)
+    recalls = np.bincount(classes, right) / sizes
+    return recalls.mean() + (right - recalls[classes]) * len(right) / (len(sizes) * sizes[classes])
+
+
+def _f1_macro_credits(guesses: Guesses) -> np.ndarray:
+    classes = np.union1d(guesses.labels, guesses.predicted)
+    actual, guessed = guesses.labels[:, None] == classes, guesses.predicted[:, None] == classes
+    hits, mentions = 2.0 * (actual & guessed), 1.0 * actual + guessed
+    f1 = hits.sum(axis=0) / mentions.sum(axis=0)
+    return (f1 + (hits - f1 * mentions) / mentions.mean(axis=0)).mean(axis=1)
+
+
+def _average_precision_credits(guesses: Guesses) -> np.ndarray:
+    """A node counts in its own precision, if it is of the rarer class, and in that of each such node beneath it."""
+    rare, odds = guesses.labels == guesses.rare_class, guesses.odds(guesses.rare_class)
+    if not rare.any():
+        return np.full(len(rare), np.nan)
+    ranked = np.sort(odds[rare])
+    flagged = len(odds) - np.searchsorted(np.sort(odds), ranked)
+    precision = (len(ranked) - np.searchsorted(ranked, ranked)) / flagged
+    beneath = np.searchsorted(ranked, odds, side="right")
+    as_a_hit = np.append(0, np.cumsum(1 / flagged))[beneath] + precision[beneath - 1] - precision.mean()
+    as_flagged = np.append(0, np.cumsum(precision / flagged))[beneath]
+    return precision.mean() + (rare * as_a_hit - as_flagged) / rare.mean()
+
+
+def _roc_auc_credits(guesses: Guesses) -> np.ndarray:
     """From DeLong's placements: the share of the other class that a node is ranked rightly against."""
-    positive = labels == 1
+    positive, odds = guesses.labels == 1, guesses.odds(1)
     if positive.all() or not positive.any():
-        return np.full(len(labels), np.nan)
-    with np.errstate(divide="ignore"):  # the odds keep an order that the probability of class 1 rounds away
-        odds = probabilities[:, 1].astype(float) / probabilities[:, 0]
+        return np.full(len(positive), np.nan)
     placements = np.where(positive, _share_below(odds, odds[~positive]), 1 - _share_below(odds, odds[positive]))
     area = placements[positive].mean()
     class_share = np.where(positive, positive.mean(), 1 - positive.mean())
@@ -81,7 +125,10 @@ def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (np.searchsorted(others, values) + np.searchsorted(others, values, side="right")) / (2 * len(others))
 
 
-CREDITS: dict[Score, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+CREDITS: dict[Score, Callable[[Guesses], np.ndarray]] = {
     "accuracy": _accuracy_credits,
     "roc_auc": _roc_auc_credits,
+    "balanced_accuracy": _balanced_accuracy_credits,
+    "f1_macro": _f1_macro_credits,
+    "average_precision": _average_precision_credits,
 }

@@ -93,9 +93,14 @@ def metrics_of(result: GraphResult) -> dict[str, float]:
 
 
 def read_runs(root: Path, skipped: list[str]) -> list[Run]:
-    """The trainings under `root`, a copied one once. `skipped` gains a reason for each damaged folder."""
+    """The trainings under `root`, a copied one once, and no member of `auto`.
+
+    `skipped` gains a reason for each damaged folder.
+    """
     runs: dict[tuple, Run] = {}
     for result in read_results(root, skipped):
+        if result.member_of:
+            continue
         same = result.id, result.title, result.dataset.fingerprint, result.split.hash, result.val, result.test
         runs.setdefault(same, Run(result))
     return list(runs.values())
@@ -149,7 +154,8 @@ def _stored_answers(result: Result, train_size: float) -> Answers:
     if "edge_index" in arrays:  # release d734159 did not store it
         neighbors, loops = result.settings["graph.neighbors"], result.settings["graph.self_loops"]
         reads = reading_matrix(arrays["edge_index"], result.dataset.nodes, neighbors, loops)
-    return Answers.of(probabilities, test_masks, arrays["labels"], result.score, train_size, reads)
+    predicted = dict(zip(probabilities, arrays["predicted"], strict=True))
+    return Answers.of(probabilities, test_masks, arrays["labels"], result.score, train_size, reads, predicted)
 
 
 def _number(value: float | None) -> float:

@@ -81,6 +81,8 @@ def tuning_budget(run: Run, tried: int = 1) -> str:
         return count(max(tried, run.trials), "trial")
     if tried > 1:
         return f"best of {tried}"
+    if run.result.members:
+        return f"a blend of {len(run.result.members)}"
     if has_fallback_recipe(run.result) or set(run.result.recipe.changed) - {"train.epochs"}:
         return "untuned"
     return "authors' settings"

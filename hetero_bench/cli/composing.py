@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.messages import explain
-from hetero_bench.cli.parsing import parse, refuse_unread
+from hetero_bench.cli.parsing import parse, with_typed_keys
 from hetero_bench.config import resolvers
 from hetero_bench.config.builtin import CONF
 from hetero_bench.config.checks import unknown_key
@@ -59,7 +59,7 @@ class Composer:
             loader = GlobalHydra.instance().config_loader()
             tree = loader.load_configuration(self.config_name, list(overrides), RunMode.RUN, from_shell=False)
             with open_dict(tree):
-                for section in ("hydra", "cluster", "study", "budget", "report"):
+                for section in ("hydra", "cluster", "study", "budget", "report", "predict"):
                     tree.pop(section, None)
             self.composed[overrides] = tree
         return self.composed[overrides]
@@ -105,5 +105,4 @@ def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> 
     OmegaConf.set_struct(values, False)
     del values["hydra"]
     job = Job.of(parse(values, Path.cwd(), model_class), folder, typed, submission=str(folder))
-    refuse_unread(job.config.command, job.typed_keys)
-    return job
+    return with_typed_keys(job)

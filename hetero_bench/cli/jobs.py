@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 from hetero_bench.cli.arguments import check_command
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.messages import explain
-from hetero_bench.cli.parsing import parse, refuse_unread
+from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
 from hetero_bench.config import resolvers
 from hetero_bench.terminal import note
 
@@ -36,11 +36,12 @@ def run_job(values: DictConfig) -> None:
     folder = Path(hydra.runtime.output_dir)
     try:
         if check_command(str(values.command)) == "list":  # it needs no config, and so no heavy import
-            importlib.import_module("hetero_bench.commands.list").run()
+            importlib.import_module("hetero_bench.commands.list").run(_config_folders(hydra))
             return
 
         from hetero_bench.running.job import Job
 
+        use_folders_source(hydra)
         config = parse(values, Path(hydra.runtime.cwd))
         submission = Path(hydra.runtime.cwd, hydra.sweep.dir) if _in_multirun(hydra) else folder
         composer = Composer(str(hydra.job.config_name), Path(hydra.runtime.cwd))
@@ -53,8 +54,7 @@ def run_job(values: DictConfig) -> None:
             sharers=_sharers(hydra),
             composer=composer,
         )
-        refuse_unread(config.command, job.typed_keys)
-        importlib.import_module(f"hetero_bench.commands.{config.command}").run(job)
+        importlib.import_module(f"hetero_bench.commands.{config.command}").run(with_typed_keys(job))
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.
         if report(error):
@@ -64,6 +64,12 @@ def run_job(values: DictConfig) -> None:
         if folder != Path(hydra.runtime.cwd):
             with suppress(OSError):
                 folder.rmdir()  # only if the job wrote nothing
+
+
+def _config_folders(hydra: Any) -> list[Path]:
+    """The user's, from --config-dir or hydra.searchpath."""
+    sources = hydra.runtime.config_sources
+    return [Path(source.path) for source in sources if source.schema == "file" and source.provider != "main"]
 
 
 def _in_multirun(hydra: Any) -> bool:

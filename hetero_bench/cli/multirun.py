@@ -18,7 +18,7 @@ from omegaconf import DictConfig, open_dict
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.jobs import report
-from hetero_bench.cli.parsing import parse, refuse_unread
+from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
 from hetero_bench.terminal import say, warn
 
 if TYPE_CHECKING:
@@ -40,44 +40,56 @@ class CheckJobs(Callback):
 
 def _check_jobs(master: DictConfig) -> None:
     """This also downloads the data, which a compute node may be unable to do."""
-    from hetero_bench.running.experiment import Experiment
     from hetero_bench.running.graphs import Graphs
     from hetero_bench.running.job import Job
-    from hetero_bench.search.space import Space
 
     if "cluster" in master:
         _leave_allocation()
     composer = Composer(master.hydra.job.config_name, Path.cwd())
     folder = Path(master.hydra.sweep.dir).absolute()
+    use_folders_source(master.hydra)
     job = None
     graphs: dict[Path, Graphs] = {}  # by data folder
     outputs = set()
-    for overrides, values in _job_values(master):
-        config = parse(values, Path.cwd())
-        if job and config.sweep.job > 0:  # it only shares the work of a job that is checked
-            continue
-        graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
-        job = Job(config, folder, tuple(overrides), graphs[config.paths.data], composer=composer)
+    jobs = list(_job_values(master))
+    for overrides, values in jobs:
+        try:
+            config = parse(values, Path.cwd())
+            if job and config.sweep.job > 0:  # it only shares the work of a job that is checked
+                continue
+            graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
+            job = with_typed_keys(Job(config, folder, tuple(overrides), graphs[config.paths.data], composer=composer))
+            _check_job(job)
+        except UserError as error:
+            varied = [override for override in overrides if any(override not in other for other, _ in jobs)]
+            if not (varied := [override for override in varied if not override.startswith("sweep.job=")]):
+                raise
+            raise UserError(f"In the job {' '.join(varied)}: {error}") from error
         outputs.add(config.paths.output)
-        refuse_unread(job.config.command, job.typed_keys)
-        if job.config.command == "study" and job.config.cluster:
-            from hetero_bench.commands.study import plan
-            from hetero_bench.studies.digest import REPORT
-
-            planner, _ = plan(job)
-            say(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
-        if job.config.command == "train":
-            experiment = Experiment.load(job.config, job.graphs)
-            # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
-            _ = experiment.task if job.config.cluster else experiment.plan()
-            if job.config.sweep.active:
-                Space.of(job.config, job.typed_keys)
     afterwards.push(partial(_finish, outputs, folder))
     if job and job.config.cluster:
         _require_slurm()
         say(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
         if job.config.mlflow.enabled:
             afterwards.callback(_import_results, job)
+
+
+def _check_job(job: "Job") -> None:
+    from hetero_bench.running.experiment import Experiment
+    from hetero_bench.search.space import Space
+
+    if job.config.command == "study" and job.config.cluster:
+        from hetero_bench.commands.study import plan
+        from hetero_bench.studies.digest import REPORT
+
+        planner, _ = plan(job)
+        say(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
+    if job.config.command == "train":
+        experiment = Experiment.load(job.config, job.graphs)
+        # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
+        _ = experiment.task if job.config.cluster else experiment.plan()
+        if job.config.sweep.active:
+            Space.of(job.config, job.typed_keys)
 
 
 def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None, *_: object) -> None:

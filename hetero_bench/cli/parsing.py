@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,14 @@ from omegaconf import DictConfig, OmegaConf
 from hetero_bench.base.errors import UserError
 from hetero_bench.config import resolvers
 from hetero_bench.config.checks import as_section
+from hetero_bench.config.overrides import override_key, override_value
+from hetero_bench.records.kept_source import use_kept_source
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
+    from hetero_bench.running.job import Job
 
-READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("report",)}
+READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("report",), "predict": ("predict",)}
 
 
 def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":
@@ -33,6 +37,8 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Co
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
     config = Config.parse(tree, model_class)
     paths = {f"paths.{key}": path for key, path in vars(config.paths).items()}
+    if config.predict.run:
+        paths["predict.run"] = config.predict.run
     if isinstance(reader := config.dataset.reader, Files):
         paths |= {f"dataset.{key}": path for key in PATH_KEYS if (path := getattr(reader, key))}
     # Not Path.expanduser, which raises on a file such as ~data.csv.
@@ -46,8 +52,22 @@ def _drop_unread(tree: dict[str, Any]) -> None:
             tree.pop(section, None)
 
 
-def refuse_unread(command: str, typed_keys: set[str]) -> None:
+def use_folders_source(hydra: Any) -> None:
+    """A job that is run again with --config-dir takes the user's code that its folder kept."""
+    for source in hydra.runtime.config_sources:
+        if source.provider == "command-line":
+            use_kept_source(Path(source.path))
+
+
+def with_typed_keys(job: "Job") -> "Job":
+    """Refuse a key that would change nothing. Only a typed budget cuts `model=auto`: the default is a study's."""
+    command, typed_keys = job.config.command, job.typed_keys
+    if command == "train" and job.config.model.is_portfolio and "budget" in typed_keys:
+        budget = next(override_value(o) for o in reversed(job.overrides) if override_key(o) == "budget")
+        job = replace(job, config=job.config.with_values({"model.budget": budget}))
+        typed_keys -= {"budget"}
     for key in sorted(typed_keys):
         if (commands := READ_BY.get(key.split(".")[0])) and command not in commands:
             words = " or ".join(f"`hetero-bench {word}`" for word in commands)
             raise UserError(f"{key} has no effect on {command}. Remove it, or start the line with {words}.")
+    return job

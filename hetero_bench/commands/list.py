@@ -1,5 +1,8 @@
 """`hetero-bench list`: what can be chosen."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from hetero_bench.config import builtin
 from hetero_bench.terminal import show_rows
 
@@ -14,7 +17,10 @@ GROUPS = {
 }
 
 
-def run() -> None:
+def run(own_folders: Sequence[Path] = ()) -> None:
     for group, title in GROUPS.items():
-        if options := builtin.options(group):
+        options = builtin.options(group)
+        for folder in own_folders:
+            options |= {name: f"(yours) {about}" for name, about in builtin.options(group, folder).items()}
+        if options:
             show_rows(f"{title} ({group}=...)", options.items())

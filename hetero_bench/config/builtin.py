@@ -22,12 +22,15 @@ def read(name: str) -> Any:
     return yaml.load(path.read_text(encoding="utf-8"), loader) if path.is_file() else None
 
 
-def options(group: str) -> dict[str, str]:
+def options(group: str, folder: Path = CONF) -> dict[str, str]:
     """Each option of a group, with the description in its file's first comment."""
     described = {}
-    for path in sorted((CONF / group).glob("*.yaml")):
-        comments = (line for line in path.read_text(encoding="utf-8").splitlines() if "@package" not in line)
-        described[path.stem] = next(comments).removeprefix("# ")
+    for path in sorted((folder / group).glob("*.yaml")):
+        lines = (
+            line for line in path.read_text(encoding="utf-8", errors="replace").splitlines() if "@package" not in line
+        )
+        first = next(lines, "")
+        described[path.stem] = first.lstrip("# ") if first.startswith("#") else ""
     return described
 
 

@@ -15,7 +15,7 @@ from hetero_bench.config.checks import show
 STEERING_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
 # Free text, which Hydra's grammar would reject (`~/runs`, `données`) or read as a sweep (`a,b`).
 TEXT_OVERRIDE = re.compile(
-    r"(\+*(?:paths\.\w+|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+))=(.+)", re.DOTALL
+    r"(\+*(?:paths\.\w+|predict\.run|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+))=(.+)", re.DOTALL
 )
 FILE_OVERRIDE = re.compile(
     r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|unlabeled|args\.root))=(.+)",

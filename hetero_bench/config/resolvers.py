@@ -14,7 +14,7 @@ from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import show
 from hetero_bench.config.cluster import slurm_option
 
-WRITING_COMMANDS = ("train", "metrics", "study", "diagnose")
+WRITING_COMMANDS = ("train", "metrics", "study", "diagnose", "predict")
 STUDY_JOBS = 8
 STAMPED = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[0-9a-f]{6}_")  # how a name from `${stamp:}` begins
 
@@ -53,7 +53,9 @@ def model_label(model: Mapping[Any, Any]) -> str:
     for key in model:
         if key not in builtin.NOT_ARGUMENTS and "${" not in str(usual.get(key)) and model[key] != usual.get(key):
             values = model[key] if isinstance(model[key], Mapping) else {key: model[key]}
-            parts += [f"{name}_{show(value)}" for name, value in values.items()]
+            for name, value in values.items():
+                if not isinstance(model[key], Mapping) or value != (usual.get(key) or {}).get(name, ...):
+                    parts.append(name if isinstance(value, Mapping) else f"{name}_{show(value)}")
     return "-".join(map(str, parts))
 
 

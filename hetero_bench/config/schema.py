@@ -28,6 +28,7 @@ from hetero_bench.data.transforms import GraphSettings, Scaling
 from hetero_bench.training.settings import Score, TrainSettings
 from hetero_bench.training.task import ModelFactory
 
+PORTFOLIO = "hetero_bench.models.portfolio.Portfolio"
 READERS: dict[str, type[Reader]] = {
     "geom_gcn": GeomGcn,
     "planetoid": Planetoid,
@@ -93,6 +94,10 @@ class ModelConfig:
         own, others = _divide(cls, values, "model")
         return cls(**own, arguments=others, given=given)
 
+    @property
+    def is_portfolio(self) -> bool:
+        return self._target_ == PORTFOLIO
+
     def factory(self) -> ModelFactory:
         """Checks the arguments. That imports torch, so commands that train nothing never ask."""
         from hetero_bench.models.custom import PYG_NAMES, Custom
@@ -130,6 +135,11 @@ class Paths:
 
 
 @dataclass(frozen=True)
+class PredictSettings:
+    run: Path | None = None
+
+
+@dataclass(frozen=True)
 class MlflowConfig:
     enabled: bool
     experiment: str
@@ -154,6 +164,7 @@ class Sections:
     cluster: Any = None
     study: Any = None  # checked by its command
     report: ReportSettings = field(default_factory=ReportSettings)
+    predict: PredictSettings = field(default_factory=PredictSettings)
     budget: Budget = field(default_factory=Budget)
 
 
@@ -170,6 +181,8 @@ class Config(Sections):
         sections["sweep"].require_active(spreads_cells=sections["command"] == "study")
         sections["dataset"] = DatasetConfig.parse(tree["dataset"])
         sections["model"] = ModelConfig.parse(tree["model"], model_class)
+        if sections["model"].is_portfolio and sections["sweep"].active:
+            raise UserError("model=auto needs no tuning, and has nothing to sweep. Remove the sweep.")
         if "cluster" in tree:
             sections["cluster"] = build(ClusterConfig, tree["cluster"], "cluster")
         elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:

@@ -86,6 +86,11 @@ class Graph:
         x = sp.csr_array(self.x)
         return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index)
 
+    @cached_property
+    def features_digest(self) -> str:
+        x = sp.csr_array(self.x)
+        return digest(np.array(x.shape), x.indptr, x.indices, x.data)
+
     def to_data(self) -> "Data":
         import torch
         from torch_geometric.data import Data

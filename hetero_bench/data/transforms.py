@@ -30,7 +30,8 @@ def model_inputs(graph: Graph, settings: GraphSettings) -> tuple[Features, np.nd
     return scale_features(graph.x, settings.features), reads
 
 
-def scale_features(x: Features, scaling: Scaling) -> Features:
+def scale_features(x: Features, scaling: Scaling, moments: np.ndarray | None = None) -> Features:
+    """With the `feature_moments` of an earlier graph, these features are standardised as those were."""
     if scaling == "row_normalized":
         if x.min() < 0:
             raise UserError(
@@ -40,10 +41,14 @@ def scale_features(x: Features, scaling: Scaling) -> Features:
         sums = x.sum(axis=1, dtype=np.float64)
         return compact(sp.diags_array(1 / np.where(sums > 0, sums, 1)) @ x)
     if scaling == "standardized":
-        values = dense(x).astype(np.float64)
-        spread = values.std(axis=0)
-        return compact((values - values.mean(axis=0)) / np.where(spread > 0, spread, 1))
+        mean, spread = feature_moments(x) if moments is None else moments
+        return compact((dense(x).astype(np.float64) - mean) / np.where(spread > 0, spread, 1))
     return x
+
+
+def feature_moments(x: Features) -> np.ndarray:
+    values = dense(x).astype(np.float64)
+    return np.stack([values.mean(axis=0), values.std(axis=0)])
 
 
 def add_noise(graph: Graph, share: float, seed: int) -> Graph:

@@ -28,7 +28,9 @@ def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[
     sizes, unlabelled = np.bincount(graph.y[graph.y >= 0]), int((graph.y < 0).sum())
     largest = sizes.max() / sizes.sum()
     skewed = largest > DOMINANT and score == "accuracy"
-    advice = " Accuracy then says little" + ("; try dataset.score=roc_auc." if len(sizes) == 2 else ".")
+    advice = (
+        " Accuracy then says little" + f"; try dataset.score={'average_precision' if len(sizes) == 2 else 'f1_macro'}."
+    )
     tiny = [f"{classes[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < TINY_CLASS)]
     isolated = graph.num_nodes - len(np.unique(edges.without_loops(graph.edge_index)))
     giveaways = list(dict.fromkeys(_giveaways(graph, classes)))
@@ -40,7 +42,7 @@ def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[
             "Class balance",
             bool(skewed),
             f"The largest class, {classes[sizes.argmax()]}, holds {largest:.0%} of the labelled nodes."
-            + advice * bool(skewed),
+            + (advice if skewed else ""),
         ),
         Finding(
             "Tiny classes",

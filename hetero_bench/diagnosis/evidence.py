@@ -1,4 +1,4 @@
-"""Training an MLP and some GNNs on the same splits, and the best of them again on a rewired graph."""
+"""Training models with and without the edges on the same splits, and the best of them again on a rewired graph."""
 
 import math
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from scipy.special import softmax
 
 from hetero_bench.analysis.answers import Answers, reading_matrix
@@ -18,14 +19,19 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
 from hetero_bench.config.study import Caps
 from hetero_bench.data.graph import SPARSE_WIDTH
+from hetero_bench.diagnosis.audit import DOMINANT, TINY_CLASS
 from hetero_bench.diagnosis.chance import rewired
+from hetero_bench.records.result import SCORE_NAMES
 from hetero_bench.running.evaluation import Evaluation
 from hetero_bench.running.experiment import Experiment
 from hetero_bench.running.job import Job
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.terminal import count, note
+from hetero_bench.training.decisions import Decision
+from hetero_bench.training.settings import Score
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
+FITTED = ("logreg", "trees")
 BUDGETS = {
     "smoke": Caps(epochs=20, splits=3, seeds=1),
     "quick": Caps(epochs=200, splits=10, seeds=1),
@@ -60,10 +66,17 @@ class Candidate:
 @dataclass(frozen=True)
 class Evidence:
     mlp: Candidate
-    gnns: list[Candidate]
+    logreg: Candidate
+    gnns: list[Candidate]  # and the trees
     best: Candidate  # on validation
     rewired: Candidate
     budget: str
+    score: Score
+
+    @property
+    def blind(self) -> Candidate:
+        """The better on validation of the two models that ignore the edges."""
+        return best_on_validation([self.mlp, self.logreg], lambda candidate: candidate.val)
 
     def gain(self, score: Candidate, base: Candidate) -> Difference:
         return compare(score.answers, base.answers)
@@ -84,11 +97,14 @@ class Contest:
             self.remarks.append(
                 "The only features are the degrees, so this asks whether the edges tell more than those."
             )
+        self.score = self._choose_score()
         self.shared = self._shared(first)
         directions = [job.config.graph.neighbors] if "graph.neighbors" in job.typed_keys else ["both"]
         if self.graph.directed and "graph.neighbors" not in job.typed_keys:
             directions += ["out", "in"]
-        self.candidates = [self._candidate("mlp", "both"), *(self._candidate(m, d) for d in directions for m in GNNS)]
+        self.candidates = [self._candidate("mlp", "both"), self._candidate("logreg", "both")]
+        self.candidates += [self._candidate(model, direction) for direction in directions for model in GNNS]
+        self.candidates.append(self._candidate("trees", "out"))  # which look both ways along an edge
         self.splits = self.candidates[0][1].splits
         for _, experiment in self.candidates:
             replace(experiment).plan(job.cores)  # any mistake shows now; the copy takes its arrays with it
@@ -106,21 +122,38 @@ class Contest:
         """`shelf` keeps the finished trainings until all are."""
         self.shelf = shelf
         note(self.budget)
-        mlp, *gnns = (self._score(*candidate) for candidate in self.candidates)
+        mlp, logreg, *gnns = (self._score(*candidate) for candidate in self.candidates)
         if math.isnan(mlp.val) or all(math.isnan(score.val) for score in gnns):
             raise UserError("The trainings diverged. Try graph.features=standardized, or lower train.lr.")
         best = best_on_validation((gnn for gnn in gnns if not math.isnan(gnn.val)), lambda gnn: gnn.val)
-        values, experiment = self.candidates[1 + gnns.index(best)]
+        values, experiment = self.candidates[2 + gnns.index(best)]
         control = self._score(
             values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
         )
         shutil.rmtree(shelf)
-        return Evidence(mlp, gnns, best, control, self.budget)
+        return Evidence(mlp, logreg, gnns, best, control, self.budget, self.score)
+
+    def _choose_score(self) -> Score:
+        """Where one class holds most nodes, every model's accuracy is about that share."""
+        given = self.job.config.dataset.score
+        sizes = np.bincount(self.graph.y[self.graph.y >= 0])
+        largest = sizes.max() / sizes.sum()
+        if "dataset.score" in self.job.typed_keys or given != "accuracy" or largest <= DOMINANT:
+            return given
+        score: Score = "f1_macro"
+        if len(sizes) == 2:  # a split may lack a tiny class, and then only balanced accuracy exists
+            score = "average_precision" if sizes.min() >= TINY_CLASS else "balanced_accuracy"
+        self.remarks.append(
+            f"One class holds {largest:.0%} of the labelled nodes, so the models are judged by {SCORE_NAMES[score]}, "
+            "and not by accuracy."
+        )
+        return score
 
     def _shared(self, first: Experiment) -> dict[str, Any]:
         budget, typed = self.job.config.budget, self.job.typed_keys
         caps = BUDGETS[budget.name].given | budget.given
         values = {"recipe": "none", "model.layers": 2, "train.epochs": caps["epochs"], "train.seeds": caps["seeds"]}
+        values["dataset.score"] = self.score
         if self.graph.x.shape[1] < SPARSE_WIDTH:  # dropping one of a few features hurts the MLP most
             values["model.input_dropout"] = False
         if not any(key.split(".")[0] == "split" for key in typed) and first.splits.available < FEWEST_OWN_SPLITS:
@@ -134,13 +167,19 @@ class Contest:
         # SAGE and CAGNN keep a node's own state apart from its neighbours'. GCN needs the loop to see it at all.
         graph = {} if model == "mlp" else {"graph.neighbors": neighbors, "graph.self_loops": model == "gcn"}
         values = {"model": model, **{k: v for k, v in graph.items() if k not in self.job.typed_keys}, **self.shared}
-        return values, Experiment.load(self.job.compose(self.typed, {"command": "train", **values}), self.job.graphs)
+        typed = self.typed
+        if model in FITTED:  # which have none of the networks' keys
+            values = {key: value for key, value in values.items() if not key.startswith("model.")}
+            typed = tuple(override for override in typed if override_section(override) != "model")
+        return values, Experiment.load(self.job.compose(typed, {"command": "train", **values}), self.job.graphs)
 
     def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Candidate:
         experiment, model = replace(experiment), values["model"]
-        neighbors = experiment.config.graph.neighbors if self.graph.directed and model != "mlp" else None
+        neighbors = experiment.config.graph.neighbors if self.graph.directed and model in GNNS else None
         evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.shelf)
-        evaluation.run(title=f"Training {model}" + f", neighbors={neighbors}" * bool(neighbors) + suffix)
+        evaluation.run(
+            title=f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}"
+        )
         scores, by_split = score_replicates(experiment, evaluation.outcomes), defaultdict(list)
         for row in scores["replicates"]:
             if row["test"] is not None:
@@ -160,4 +199,5 @@ def _answers(evaluation: Evaluation) -> Answers:
         config.dataset.score,
         fmean(split.sizes["train"] for split in splits.members),
         reading_matrix(graph.edge_index, graph.num_nodes, config.graph.neighbors, config.graph.self_loops),
+        {outcome.replicate: Decision.of(evaluation.experiment.task, outcome).predicted for outcome in complete},
     )

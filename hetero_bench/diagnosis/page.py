@@ -45,8 +45,7 @@ class Diagnosis:
             verdict.reasons,
             verdict.advice,
             *cautions,
-            f"Next, train it in full{' and write predictions.csv' * bool(self.graph.names)}. "
-            "Adding sweep=tpe also tunes it:",
+            f"Next, blend these and more models{', and write predictions.csv' if self.graph.names else ''}:",
             Command(self.command),
         ]
 
@@ -78,26 +77,30 @@ class Diagnosis:
             [
                 Entry(name, bold=score is self.verdict.choice),
                 *(["diverged"] * 2 if np.isnan(score.val) else [percent(score.val), percent(score.test, score.std)]),
-                "" if score is evidence.mlp else spread(evidence.gain(score, evidence.mlp)),
+                "" if score is evidence.blind else spread(evidence.gain(score, evidence.blind)),
             ]
             for name, score in self._scores().items()
         ]
         caption = (
-            f"{SCORE_NAMES[self.result.settings['dataset.score']]} in percent, with {evidence.budget}. "
+            f"{SCORE_NAMES[evidence.score]} in percent, with {evidence.budget}. "
             "The intervals are 95% ones, paired by test node. Bold is validation's choice."
         )
         return Tabular(
-            "scores", caption[0].upper() + caption[1:], ["Model", "Validation", "Test", "Gain over mlp"], rows
+            "scores",
+            caption[0].upper() + caption[1:],
+            ["Model", "Validation", "Test", f"Gain over {evidence.blind.model}"],
+            rows,
         )
 
     def _scores(self) -> dict[str, Candidate]:
         evidence = self.evidence
-        return {score.name: score for score in (evidence.mlp, *evidence.gnns)} | {
+        return {score.name: score for score in (evidence.mlp, evidence.logreg, *evidence.gnns)} | {
             f"{evidence.rewired.name}, rewired": evidence.rewired
         }
 
     def _gains_chart(self) -> Chart:
-        gains = {name: self.evidence.gain(score, self.evidence.mlp) for name, score in list(self._scores().items())[1:]}
+        blind = self.evidence.blind
+        gains = {name: self.evidence.gain(score, blind) for name, score in self._scores().items() if score is not blind}
         numbers = pd.DataFrame(
             [(name, g.mean, g.interval()[1] - g.mean) for name, g in gains.items()], columns=["model", "gain", "reach"]
         )
@@ -106,7 +109,7 @@ class Diagnosis:
             reach = 100 * numbers.reach.replace(np.inf, np.nan).fillna(0)
             panels[0].axvline(0, color="black", lw=1)
             panels[0].errorbar(100 * numbers.gain, numbers.model, xerr=reach, **series(0, ls="", capsize=3))
-            panels[0].set(xlabel="Gain over the MLP on test (points)", ylim=(len(numbers) - 0.5, -0.5))
+            panels[0].set(xlabel=f"Gain over {blind.model} on test (points)", ylim=(len(numbers) - 0.5, -0.5))
 
         caption = "Each gain with its interval. One that crosses 0 could be chance."
         return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
@@ -133,7 +136,7 @@ class Diagnosis:
         shown = np.sort(np.argsort(-sizes, stable=True)[:MOST_CLASSES])
         names = [self.result.dataset.labels[label] for label in shown]
         matrix = np.array(metrics.compatibility)[np.ix_(shown, shown)]
-        which = f" These are the {MOST_CLASSES} largest classes." * (len(sizes) > MOST_CLASSES)
+        which = f" These are the {MOST_CLASSES} largest classes." if len(sizes) > MOST_CLASSES else ""
 
         def draw(panels: list["Axes"]) -> None:
             axes, labels = panels[0], [shorten(name, 20) for name in names]

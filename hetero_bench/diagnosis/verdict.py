@@ -8,6 +8,7 @@ from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.analysis.statistics import Difference
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.pages.page import points
+from hetero_bench.records.result import SCORE_NAMES
 
 Answer = Literal["helps", "does not help", "cannot tell"]
 
@@ -37,35 +38,33 @@ class Verdict:
         return HEADLINES[self.answer]
 
 
-def decide(over_mlp: Difference, over_rewired: Difference) -> Answer:
-    """Beating the MLP could come from the architecture, and beating the rewired graph from noise doing harm."""
-    if over_mlp.interval()[0] > 0 and over_rewired.interval()[0] > 0:
+def decide(over_blind: Difference, over_rewired: Difference) -> Answer:
+    """Beating a model without edges could come from the architecture, and beating rewired ones from harmful noise."""
+    if over_blind.interval()[0] > 0 and over_rewired.interval()[0] > 0:
         return "helps"
-    return (
-        "does not help"
-        if over_mlp.interval()[1] < WORTHWHILE or over_rewired.interval()[1] < WORTHWHILE
-        else "cannot tell"
-    )
+    if min(over_blind.interval()[1], over_rewired.interval()[1]) < WORTHWHILE:
+        return "does not help"
+    return "cannot tell"
 
 
 def verdict_on(evidence: Evidence) -> Verdict:
-    best, mlp = evidence.best, evidence.mlp
-    over_mlp, over_rewired = evidence.gain(best, mlp), evidence.gain(best, evidence.rewired)
-    answer = decide(over_mlp, over_rewired)
+    best, blind = evidence.best, evidence.blind
+    over_blind, over_rewired = evidence.gain(best, blind), evidence.gain(best, evidence.rewired)
+    answer = decide(over_blind, over_rewired)
     reasons = (
-        f"The best GNN on validation, {best.model}, scores {100 * best.test:.1f} on test, and an MLP, "
-        "which ignores the "
-        f"edges, {100 * mlp.test:.1f}. Its gain in points, with the 95% interval, is {spread(over_mlp)} over the MLP, "
+        f"The best model with the edges on validation, {best.model}, has a test {SCORE_NAMES[evidence.score]} of "
+        f"{100 * best.test:.1f}, and the best without them, {blind.model}, {100 * blind.test:.1f}. "
+        f"Its gain in points, with the 95% interval, is {spread(over_blind)} over {blind.model}, "
         f"and {spread(over_rewired)} over itself on randomly rewired edges."
     )
-    choice = best_on_validation([mlp, best], lambda candidate: candidate.val)
+    choice = best_on_validation([blind, best], lambda candidate: candidate.val)
     advice = f"Validation chooses {choice.model}.{DIRECTIONS[choice.neighbors]}"
     if answer == "cannot tell":
         advice += " More labelled nodes would narrow the intervals."
     elif answer == "does not help" and choice is best:
         advice += (
-            " The simpler mlp would serve about as well."
-            if over_mlp.interval()[0] <= 0
+            f" The simpler {blind.model} would serve about as well."
+            if over_blind.interval()[0] <= 0
             else " Its gain is not from who links to whom."
         )
     return Verdict(answer, reasons, choice, advice)

@@ -81,6 +81,11 @@ class Custom(nn.Module):
             )
         return readings
 
+    @property
+    def reads_labels(self) -> bool:
+        """Known after its first pass."""
+        return "y" in (*self.asked.by_position, *self.asked.by_name)
+
     def parameter_groups(self) -> list[dict[str, Any]]:
         return list(getattr(self.foreign.module, "parameter_groups", list)())
 

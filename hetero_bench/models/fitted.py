@@ -67,12 +67,11 @@ class Trees(Fitted):
 
     def fit(self, x: Features, edges: np.ndarray, known: np.ndarray, weights: np.ndarray | None, seed: int) -> State:
         from sklearn.ensemble import ExtraTreesClassifier
-        from sklearn.utils.extmath import randomized_svd
 
         reads = _reads(edges, len(known))
         state = {"is_directed": np.array((reads != reads.T).nnz > 0)}
         if x.shape[1] > WIDEST:
-            state["components"] = randomized_svd(x, COMPONENTS, n_iter=4, random_state=0)[2].T
+            state["components"] = _components(x)
         nodes = np.flatnonzero(known >= 0)
         forest = ExtraTreesClassifier(self.trees, min_samples_leaf=self.leaf, random_state=seed)
         forest.fit(self.table(state, x, edges, known)[nodes], known[nodes], weights)
@@ -129,6 +128,19 @@ def votes(state: State, table: np.ndarray) -> np.ndarray:
             rows = rows[left[reached] >= 0]
         total += state["shares"][right[places]]
     return total / len(state["roots"])
+
+
+def _components(x: Features) -> np.ndarray:
+    """Singular vectors stand for words, categories and embeddings. A table's few measurements stay as they are."""
+    from sklearn.utils.extmath import randomized_svd
+
+    matrix = sp.csc_array(x)
+    is_measurement = np.diff(matrix.indptr) > 0.9 * x.shape[0]
+    if is_measurement.sum() > WIDEST // 2:
+        is_measurement[:] = False
+    kept = np.arange(x.shape[1])[:, None] == np.flatnonzero(is_measurement)
+    others = x @ sp.diags_array((~is_measurement).astype(np.float32))
+    return np.hstack([kept, randomized_svd(others, COMPONENTS, n_iter=4, random_state=0)[2].T], dtype=np.float32)
 
 
 def _reads(edges: np.ndarray, nodes: int) -> sp.csr_array:

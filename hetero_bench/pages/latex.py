@@ -64,7 +64,7 @@ def render_bare(table: Tabular) -> str:
     values = {
         "float": "table*" if is_wide else "table",
         "size": "scriptsize" if len(table.header) > ROOMY_COLUMNS else "small",
-        "gap": 2 if len(table.header) > ROOMY_COLUMNS else 4,
+        "gap": 1.5 if len(table.header) > ROOMY_COLUMNS else 4,
         "caption": escape(table.caption),
         "label": table.bare,
         "columns": "l" * table.labels + "c" * (len(table.header) - table.labels),
@@ -78,7 +78,7 @@ def _compact(entry: Entry) -> str:
     value, _, spread = entry.text.partition(" ± ")
     text = _styled(entry, escape(value))
     if spread:
-        text += f"{{\\tiny$\\pm${escape(spread)}}}"
+        text += f"{{\\tiny$\\mkern-1mu\\pm\\mkern-1mu${escape(spread)}}}"
     return f"{text}\\rlap{{\\textsuperscript{{{escape(entry.marks)}}}}}" if entry.marks else text
 
 

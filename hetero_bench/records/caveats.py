@@ -22,6 +22,8 @@ def shortfalls(result: Result) -> list[str]:
     usual = recipes.settings(*_recipe_key(result)).get("train.epochs", TrainSettings.epochs)
     if epochs < usual and "train.epochs" not in searched_keys(result):
         causes.append(f"{epochs:,} of {count(usual, 'epoch')}")
+    if result.members and (budget := result.settings["model.budget"]) in ("smoke", "quick"):
+        causes.append(f"the portfolio of budget={budget}")
     return causes
 
 

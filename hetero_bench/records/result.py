@@ -156,6 +156,39 @@ class SharedPoint(Search):
     model: str
 
 
+class ClassScores(Part):
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Classes(Part):
+    """On a user's graph. The last three are for two classes."""
+
+    scores: list[ClassScores]  # on the test nodes
+    majority_test: float | None  # the score of always answering the largest class
+    majority_val: float | None
+    rare_class: int | None = None
+    threshold: float | None = None  # the mean of the replicates', each chosen on validation
+    at_threshold: ClassScores | None = None  # of the rarer class
+
+
+class Member(Part):
+    name: str
+    weight: float  # the mean over the replicates
+    val: float | None = None
+    uses_graph: bool | None = None
+    left_out: str | None = None  # why
+
+
+class Importance(Part):
+    """The rise of the validation loss, as a share of it, when a column is shuffled."""
+
+    column: str
+    own: float
+    neighbors: float
+
+
 class Environment(Part):
     versions: dict[str, str | None]
     platform: str
@@ -171,6 +204,7 @@ class Environment(Part):
     epoch_seconds: float | None = None
     gpu_check: str | None = None
     tf32: bool | None = None
+    git_commit: str | None = None  # of the user's model
 
 
 class GraphResult(Part):
@@ -217,6 +251,11 @@ class Result(GraphResult):
     tuned: SharedPoint | None = None
     source: str | None = None  # the first release did not record it
     parameters: int | None = None  # of one replicate
+    keeps_source: bool = False  # in source/
+    classes: Classes | None = None
+    members: list[Member] = []  # of `model=auto`
+    importance: list[Importance] = []
+    member_of: str | None = None  # the id of a `model=auto` result
     overrides: list[str]
     environment: Environment
 

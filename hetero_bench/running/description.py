@@ -52,4 +52,6 @@ def describe_experiment(experiment: "Experiment") -> Record:
         "published": asdict(published) if published else None,
         "score": config.dataset.score,
         "source": experiment.source.digest,
+        "keeps_source": bool(experiment.source.kept),
+        "parameters": experiment.parameters,
     }

@@ -2,16 +2,21 @@
 
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from hetero_bench.records.environment import describe_environment
 from hetero_bench.records.formats import Record
+from hetero_bench.records.kept_source import keep_source
 from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Result
 from hetero_bench.running.description import describe_experiment
 from hetero_bench.running.evaluation import Evaluation
 from hetero_bench.running.experiment import Experiment
+from hetero_bench.running.importance import column_importance
 from hetero_bench.running.job import Job
+from hetero_bench.running.portfolio import Portfolio
+from hetero_bench.running.saving import save_evaluations, save_portfolio
 from hetero_bench.running.scoring import Outcomes, score_replicates, write_replicate_arrays
 from hetero_bench.training.plan import Plan
 
@@ -28,6 +33,8 @@ class Draft:
         self.id = sweep.id if sweep else ""  # a plain run's comes with its folder
         self.folder = job.folder
         self.evaluations: list[Evaluation] = []
+        self.portfolio = Portfolio(job, experiment) if experiment.members else None
+        self.importance: list[Record] = []
         self.started = time.time()
         self.description = describe_experiment(experiment)
 
@@ -40,6 +47,10 @@ class Draft:
             values["sweep"] = self.sweep.summary()
         if self.job.tuned:
             values["tuned"] = self.job.tuned.model_dump()
+        if self.job.member_of:
+            values["member_of"] = self.job.member_of
+        if self.portfolio:
+            values |= {"members": self.portfolio.summary(), "importance": self.importance}
         return Result.of(**values, state=state, id=self.id, folder=self.folder)
 
     def write_files(self, folder: Path) -> None:
@@ -49,6 +60,19 @@ class Draft:
         else:
             write_rerun(folder / "rerun.yaml", self.job.config, self.plan, self.job.names_model)
         write_replicate_arrays(folder, self._subject, self._outcomes)
+        keep_source(folder, self.experiment.source.kept)
+
+    def write_model(self, folder: Path) -> None:
+        if self.portfolio:
+            save_portfolio(folder, self.portfolio)
+        else:
+            save_evaluations(folder, self._subject, self.evaluations)
+
+    def measure_importance(self) -> None:
+        """On a scratch copy of the model, since the folder may still hold an earlier result."""
+        with TemporaryDirectory(prefix=".", dir=self.folder) as scratch:
+            self.write_model(Path(scratch))
+            self.importance = column_importance(Path(scratch), self.experiment)
 
     @property
     def _subject(self) -> Experiment:
@@ -59,6 +83,8 @@ class Draft:
 
     @property
     def _outcomes(self) -> Outcomes:
+        if self.portfolio:
+            return self.portfolio.outcomes
         return {replicate: outcome for each in self.evaluations for replicate, outcome in each.outcomes.items()}
 
     def _description(self) -> Record:
@@ -72,6 +98,8 @@ class Draft:
         first = self.evaluations[0] if self.evaluations else None
         environment = describe_environment(first.plan if first else self.plan, self.started, time.time())
         environment["epoch_seconds"] = first.pace.seconds if first else None
+        if commit := self.experiment.source.git_commit:
+            environment["git_commit"] = commit
         for evaluation in self.evaluations:
             environment |= evaluation.facts
         return environment

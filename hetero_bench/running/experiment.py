@@ -1,12 +1,15 @@
 """From a config to the graph, the splits and the training task that it describes."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from torch import nn
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.config.portfolio import member_configs
 from hetero_bench.config.schema import Config
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
@@ -20,7 +23,7 @@ from hetero_bench.running.identity import Identity, key_of, portable, replicate_
 from hetero_bench.running.source_code import Source
 from hetero_bench.training.building import blank_model
 from hetero_bench.training.footprint import Footprint
-from hetero_bench.training.inspection import check_model
+from hetero_bench.training.inspection import check_model, count_parameters
 from hetero_bench.training.machine import choose_device
 from hetero_bench.training.plan import Plan, make_plan
 from hetero_bench.training.task import Task
@@ -59,6 +62,7 @@ class Experiment:
     def check(self) -> None:
         """The part of `plan` that holds however many cores there are, and whatever else runs."""
         device = str(choose_device(self.config.train.device))
+        _ = self.task, self.members
         if not foreign_parts(self._blank_model):  # then nothing is run, and no worker is needed for a GPU
             check_model(self.task, device)
             return
@@ -70,8 +74,30 @@ class Experiment:
     @cached_property
     def source(self) -> Source:
         """Taken once, since the files may be edited while a job runs."""
-        model = self._blank_model
-        return Source.of([type(model), *(type(part.module) for part in foreign_parts(model))])
+        models = [self._blank_model]
+        for config in self.members.values():
+            with suppress(UserError):  # such a member is left out when its turn comes
+                models.append(replace(self, config=config)._blank_model)
+        return Source.of(
+            [*map(type, models), *(type(part.module) for model in models for part in foreign_parts(model))]
+        )
+
+    @cached_property
+    def members(self) -> dict[str, Config]:
+        """Of `model=auto`; no other model has any."""
+        return member_configs(self.config, self.graph) if self.config.model.is_portfolio else {}
+
+    @cached_property
+    def parameters(self) -> int | None:
+        return None if self.members else count_parameters(self.task)
+
+    @property
+    def has_a_row_per_node(self) -> bool:
+        return getattr(self._blank_model, "has_a_row_per_node", False)
+
+    @property
+    def ignores_graph(self) -> bool:
+        return getattr(self._blank_model, "ignores_graph", False)
 
     @property
     def identity(self) -> Identity:
@@ -89,7 +115,8 @@ class Experiment:
 
     @property
     def _blank_model(self) -> nn.Module:
-        return blank_model(self.task.model, self.task.x.shape[1], self.task.num_classes)
+        graph = self.graph
+        return blank_model(self.config.model.factory(), graph.x.shape[1], graph.num_classes, graph.num_nodes)
 
     def _relations(self, embedding: relations.Embedding) -> np.ndarray | None:
         if self.config.dataset.relations is None or self.config.graph.noise:

@@ -24,6 +24,8 @@ class Job:
     sharers: int | None = 1  # how many jobs share this machine; None for one on every core
     composer: Callable[[tuple[str, ...], Mapping[str, Any]], Config] | None = None
     tuned: SharedPoint | None = None  # the search of a study that chose this job's settings
+    member_of: str | None = None  # the id of the `model=auto` result that this job is a part of
+    title: str = ""  # of a member's progress
 
     @classmethod
     def of(cls, config: Config, folder: Path, overrides: tuple[str, ...], **others: Any) -> "Job":

@@ -14,7 +14,9 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import check_writable, file_lock
 from hetero_bench.config.resolvers import STAMPED
 from hetero_bench.records.formats import NewerFormatError, read_json, write_json
+from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import RESULT, GraphResult, Result, read_result
+from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.running.identity import key_of
 from hetero_bench.running.job import Job
 from hetero_bench.terminal import note
@@ -45,16 +47,29 @@ class JobFolder:
         if self.stored is None or _is_same_work(self.stored, new):
             return
         files = [path for path in self.path.iterdir() if RESULT_FILES.fullmatch(path.name)]
+        files += self._saved_folders()
         if self.holds_complete:
             aside = next(path for number in count(1) if not (path := self.path / EARLIER / str(number)).exists())
             draft = aside.with_name(f".{aside.name}")
             draft.mkdir(parents=True, exist_ok=True)
             for path in files:
-                shutil.copy2(path, draft)
+                if path.is_dir():
+                    shutil.copytree(path, draft / path.name, dirs_exist_ok=True)
+                else:
+                    shutil.copy2(path, draft)
             draft.rename(aside)
             note(f"The folder's earlier result is now in {aside}")
         for path in sorted(files, key=lambda path: path.name != RESULT):  # that first, as it vouches for the rest
-            path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+    def _saved_folders(self) -> list[Path]:
+        """Never a user's own folder of such a name."""
+        has_source = isinstance(self.stored, Result) and self.stored.keeps_source
+        folders = [self.path / SOURCE] if has_source and (self.path / SOURCE).is_dir() else []
+        return [*folders, self.path / MODEL] if (self.path / MODEL / DESCRIPTION).exists() else folders
 
     def finish(self) -> None:
         """The same command will now start afresh. A multirun's jobs are finished together, when it ends."""

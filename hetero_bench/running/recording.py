@@ -4,14 +4,18 @@ import shlex
 
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.data.splits import untrained_classes
-from hetero_bench.pages.summary import graph_size, result_rows, show_notes
+from hetero_bench.pages.summary import graph_size, majority_warning, result_rows, show_notes
 from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.result import Result
+from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.running.draft import Draft
 from hetero_bench.running.identity import TIMED_KEYS, job_key
 from hetero_bench.running.job_folder import JobFolder
 from hetero_bench.terminal import note, show_rows, warn
 from hetero_bench.tracking.tracker import Tracker
+from hetero_bench.training.building import is_fitted
+
+OF_GRADIENT_DESCENT = {f"train.{key}" for key in ("lr", "weight_decay", "epochs", "patience", "optimizer", "schedule")}
 
 
 class Recording:
@@ -36,12 +40,18 @@ class Recording:
             return None
         if any(earlier.settings.get(key) != self.running.settings[key] for key in TIMED_KEYS):
             return None
-        note(f"Keeping the finished result in {self.folder.path}. To train again, use another folder.")
+        if self.draft.experiment.task.keeps_weights and not (self.folder.path / MODEL / DESCRIPTION).exists():
+            return None
+        if title := self.draft.job.title:
+            note(f"{title}: keeping its finished result")
+        else:
+            note(f"Keeping the finished result in {self.folder.path}. To train again, use another folder.")
         self._publish(earlier)
         return earlier
 
     def start(self) -> None:
-        self._announce()
+        if not self.draft.job.member_of:
+            self._announce()
         if not self.folder.holds_complete:
             self.folder.make_room(self.running)
             self.draft.write_files(self.folder.path)
@@ -59,9 +69,11 @@ class Recording:
                     return result
                 self.folder.make_room(result)
                 self.draft.write_files(self.folder.path)
+                if result.state == "complete" and self.draft.experiment.task.keeps_weights:
+                    self.draft.write_model(self.folder.path)
                 result.write()  # last: whoever finds it finds the rest too
                 written = result
-                if result.is_final and not self.draft.sweep:
+                if result.is_final and self.draft.evaluations and not self.draft.sweep:
                     self.draft.evaluations[0].clear_shelf()
         finally:
             if written:
@@ -74,15 +86,23 @@ class Recording:
         self.tracker.finish(result)
         if result.is_final:
             self.folder.finish()
+        if not self.draft.job.member_of:
+            self._summarize(result)
+
+    def _summarize(self, result: Result) -> None:
         rows = [*result_rows(result), ("Files", str(result.folder))]
         if (result.folder / PREDICTIONS).exists():
             rows.append(("Predictions", str(result.folder / PREDICTIONS)))
+        if (result.folder / MODEL / DESCRIPTION).exists():
+            rows.append(("New nodes", f"hetero-bench predict {shlex.quote(f'predict.run={result.folder}')} dataset=…"))
         title = [result.title]
         if result.search:
             title.append("tuned")
         if result.state == "interrupted":
             title.append("interrupted")
         show_rows(", ".join(title), [*rows, ("MLflow", self._tracking())])
+        if caution := majority_warning(result):
+            warn(caution)
 
     def _announce(self) -> None:
         config, experiment, dataset = self.config, self.draft.experiment, self.running.dataset
@@ -93,6 +113,8 @@ class Recording:
                 f"The recipe {config.recipe.requested} has no settings for {config.model.id} on "
                 f"{config.dataset.id}, so the defaults apply."
             )
+        if is_fitted(experiment.task.model) and (idle := sorted(self.draft.job.typed_keys & OF_GRADIENT_DESCENT)):
+            warn(f"{config.model.id} is fitted in one go, so it does not use {', '.join(idle)}.")
         for label, splits in untrained_classes(experiment.splits, experiment.graph.y).items():
             warn(f"Class {dataset.labels[label]} has no training node in splits {splits}, and cannot be learned there.")
 

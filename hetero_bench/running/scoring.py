@@ -9,28 +9,32 @@ from scipy.special import softmax
 
 from hetero_bench.data.splits import Split
 from hetero_bench.records.formats import Record, plain, write_arrays
-from hetero_bench.records.predictions import write_predictions
+from hetero_bench.records.predictions import PREDICTIONS, Predictions
+from hetero_bench.records.spreadsheet import write_csv
 from hetero_bench.running.experiment import Experiment
+from hetero_bench.training.decisions import Decision, majority_score
 from hetero_bench.training.history import CURVES
-from hetero_bench.training.scores import score_nodes
 from hetero_bench.training.task import Labeled, Outcome, Replicate
 
 Outcomes = Mapping[Replicate, Outcome]
 
 
 def score_replicates(experiment: Experiment, outcomes: Outcomes) -> Record:
-    """The `val`, `test`, `test_by_class` and `replicates` of result.json."""
+    """The `val`, `test`, `test_by_class`, `replicates` and `classes` of result.json."""
     rows = [_row(experiment, r, outcomes.get(r)) for r in experiment.task.replicates]
     complete = [row for row in rows if row["state"] == "complete"]
     by_class = zip(*(row["test_by_class"] for row in complete), strict=True)
-    return plain(
-        {
-            "val": _spread(row["val"] for row in complete),
-            "test": _spread(row["test"] for row in complete),
-            "test_by_class": [_spread(scores)["mean"] for scores in by_class],
-            "replicates": rows,
-        }
-    )
+    scores = {
+        "val": _spread(row["val"] for row in complete),
+        "test": _spread(row["test"] for row in complete),
+        "test_by_class": [_spread(scores)["mean"] for scores in by_class],
+        "replicates": rows,
+    }
+    if complete and experiment.task.is_users:
+        scores["classes"] = _classes(
+            experiment, [outcome for outcome in outcomes.values() if outcome.state == "complete"]
+        )
+    return plain(scores)
 
 
 def write_replicate_arrays(folder: Path, experiment: Experiment, outcomes: Outcomes) -> None:
@@ -40,43 +44,90 @@ def write_replicate_arrays(folder: Path, experiment: Experiment, outcomes: Outco
         curves = {name: _stacked([outcome.curves[name] for outcome in ran]) for name in CURVES}
         write_arrays(folder / "curves.npz", _keys(ran) | curves)
     if complete := [outcome for outcome in ran if outcome.state == "complete"]:
-        logits = np.stack([outcome.logits for outcome in complete])
-        splits = [_split_of(experiment, outcome.replicate) for outcome in complete]
-        predictions: Record = {
-            "labels": experiment.graph.y,
-            "edge_index": experiment.graph.edge_index.astype(np.int32),
-            "train_mask": [split.train for split in splits],
-            "val_mask": [split.val for split in splits],
-            "test_mask": [split.test for split in splits],
-            "predicted": logits.argmax(axis=-1).astype(np.int32),
-            "probabilities": softmax(logits, axis=-1),
-        }
-        write_arrays(folder / "predictions.npz", _keys(complete) | predictions)
-        if experiment.graph.names:
-            seen = np.stack([split.train | split.val for split in splits])
-            write_predictions(folder, experiment.graph.names, experiment.graph.y, predictions["probabilities"], seen)
+        _write_predictions(folder, experiment, complete)
         names = set.intersection(*(set(outcome.readings) for outcome in complete))
         readings = {name: _stacked([outcome.readings[name] for outcome in complete]) for name in names}
         if readings:
             write_arrays(folder / "readings.npz", _keys(complete) | readings)
 
 
+def _write_predictions(folder: Path, experiment: Experiment, outcomes: list[Outcome]) -> None:
+    graph, task = experiment.graph, experiment.task
+    splits = [_split_of(experiment, outcome.replicate) for outcome in outcomes]
+    decisions = [Decision.of(task, outcome) for outcome in outcomes]
+    probabilities = softmax(np.stack([outcome.logits for outcome in outcomes]), axis=-1)
+    thresholds = [decision.threshold for decision in decisions if decision.uses_threshold]
+    arrays: Record = {
+        "labels": graph.y,
+        "edge_index": graph.edge_index.astype(np.int32),
+        "train_mask": [split.train for split in splits],
+        "val_mask": [split.val for split in splits],
+        "test_mask": [split.test for split in splits],
+        "predicted": np.stack([decision.predicted for decision in decisions]).astype(np.int32),
+        "probabilities": probabilities,
+    }
+    if thresholds:
+        arrays["threshold"] = thresholds
+    write_arrays(folder / "predictions.npz", _keys(outcomes) | arrays)
+    if graph.names:
+        seen = np.stack([split.train | split.val for split in splits])
+        predictions = Predictions(probabilities, seen, thresholds, task.rare_class)
+        write_csv(folder / PREDICTIONS, predictions.frame(graph.names, graph.y))
+
+
 def _row(experiment: Experiment, replicate: Replicate, outcome: Outcome | None) -> Record:
     row: Record = replicate._asdict() | {
         "state": outcome.state if outcome else "interrupted",
-        "epochs": len(outcome.curves[CURVES[0]]) if outcome else None,
+        "epochs": outcome.epochs if outcome else None,
     }
     if outcome is None or outcome.state != "complete":
         return row | dict.fromkeys(("best_epoch", "val", "test", "test_by_class"))
-    test = Labeled.where(_split_of(experiment, replicate).test, experiment.graph.y)
-    right = outcome.logits[test.nodes].argmax(axis=1) == test.labels
+    test, decision = _test_nodes(experiment, replicate), Decision.of(experiment.task, outcome)
+    right = decision.predicted[test.nodes] == test.labels
     classes = range(experiment.graph.num_classes)
     return row | {
         "best_epoch": outcome.best_epoch,
         "val": outcome.val,
-        "test": score_nodes(outcome.logits, test, experiment.config.dataset.score),
+        "test": decision.score(test),
         "test_by_class": [_spread(right[test.labels == label])["mean"] for label in classes],
     }
+
+
+def _classes(experiment: Experiment, outcomes: list[Outcome]) -> Record:
+    """Over all replicates' test nodes together, since one split may hold only a few of a rare class."""
+    task = experiment.task
+    tests = [_test_nodes(experiment, outcome.replicate) for outcome in outcomes]
+    decisions = [Decision.of(task, outcome) for outcome in outcomes]
+    labels = np.concatenate([test.labels for test in tests])
+    predicted = np.concatenate(
+        [decision.predicted[test.nodes] for decision, test in zip(decisions, tests, strict=True)]
+    )
+    trains = [task.train[outcome.replicate.split] for outcome in outcomes]
+    report: Record = {
+        "scores": [_precision_and_recall(predicted == label, labels == label) for label in range(task.num_classes)],
+        "majority_test": np.mean([majority_score(task, *pair) for pair in zip(trains, tests, strict=True)]),
+        "majority_val": np.mean([majority_score(task, t, d.val) for t, d in zip(trains, decisions, strict=True)]),
+    }
+    if task.num_classes == 2:
+        flagged = np.concatenate([d.thresholded[test.nodes] for d, test in zip(decisions, tests, strict=True)])
+        report["rare_class"] = task.rare_class
+        report["threshold"] = np.mean([decision.threshold for decision in decisions])
+        report["at_threshold"] = _precision_and_recall(flagged == task.rare_class, labels == task.rare_class)
+    return report
+
+
+def _precision_and_recall(guessed: np.ndarray, actual: np.ndarray) -> Record:
+    hits = np.float64((guessed & actual).sum())
+    with np.errstate(invalid="ignore"):
+        return {
+            "precision": hits / guessed.sum(),
+            "recall": hits / actual.sum(),
+            "f1": 2 * hits / (guessed.sum() + actual.sum()),
+        }
+
+
+def _test_nodes(experiment: Experiment, replicate: Replicate) -> Labeled:
+    return Labeled.where(_split_of(experiment, replicate).test, experiment.graph.y)
 
 
 def _split_of(experiment: Experiment, replicate: Replicate) -> Split:
@@ -99,6 +150,8 @@ def _keys(outcomes: list[Outcome]) -> Record:
 
 def _stacked(arrays: list[np.ndarray]) -> np.ndarray:
     """Padded with NaN, since replicates stop at different epochs, and splits' winners differ in depth."""
+    if len({array.shape for array in arrays}) == 1:
+        return np.stack(arrays)
     shape = np.max([array.shape for array in arrays], axis=0)
     padding = [[(0, missing) for missing in shape - array.shape] for array in arrays]
     return np.stack([np.pad(a, pad, constant_values=np.nan) for a, pad in zip(arrays, padding, strict=True)])

@@ -8,11 +8,10 @@ a higher `version` attribute; without one it has version 1. tests/jobs/test_know
 import dis
 import hashlib
 import inspect
-import sysconfig
 from argparse import Namespace
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -21,10 +20,10 @@ import numpy as np
 import torch
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.running import user_files
 
 ENGINE_VERSION = 1
 
-PACKAGE = Path(__file__).resolve().parents[1]
 BOOKKEEPING = ("__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__", "__annotations__")
 # Release d734159 hashed its source files. Version 1 is that mathematics, and keeps the digests that name its folders.
 RELEASED_DIGESTS = {
@@ -49,6 +48,7 @@ RELEASED_DIGESTS = {
 class Source:
     digest: str
     files: dict[Path, bytes]  # of the parts from outside, as they were
+    kept: dict[str, bytes] = field(default_factory=dict)  # the user's among them, by their paths for importing
 
     @classmethod
     def of(cls, classes: list[type]) -> "Source":
@@ -58,10 +58,16 @@ class Source:
         is_built_in = all(map(_is_ours, classes))
         if is_built_in and set(versions.values()) == {1} and classes[0].__name__ in RELEASED_DIGESTS:
             return cls(RELEASED_DIGESTS[classes[0].__name__], {})
-        paths: list[Path] = []
+        paths: dict[str, Path] = {}
         code = _describe(classes, paths, set())
-        files = {path: path.read_bytes() for path in paths}
-        return cls(hashlib.sha256(f"{versions} {code}".encode() + b"".join(files.values())).hexdigest(), files)
+        files = {path: path.read_bytes() for path in paths.values()}
+        kept = {name: files[path] for name, path in paths.items() if user_files.is_users(path)}
+        kept |= {f"{part.__name__}.txt": text for part in classes if (text := user_files.defining_text(part))}
+        return cls(hashlib.sha256(f"{versions} {code}".encode() + b"".join(files.values())).hexdigest(), files, kept)
+
+    @cached_property
+    def git_commit(self) -> str | None:
+        return next((user_files.git_commit(path) for path in self.files if user_files.is_users(path)), None)
 
     def require_unchanged(self) -> None:
         """A new process imports the files as they are now, and its scores would stand under the old digest."""
@@ -73,7 +79,7 @@ class Source:
                 )
 
 
-def _describe(value: Any, files: list[Path], seen: set[int]) -> str:
+def _describe(value: Any, files: dict[str, Path], seen: set[int]) -> str:
     """A text that changes with the value. Code in a module stands as its name, and its file is added to `files`.
 
     What a notebook, a script or a function defines has no file of its own, so its code is followed instead.
@@ -83,13 +89,13 @@ def _describe(value: Any, files: list[Path], seen: set[int]) -> str:
         return f"({','.join(_describe(part, files, seen) for part in values)})"
 
     if isinstance(value, ModuleType):
-        _collect(value, files)
+        user_files.collect(value.__name__, files)
         return value.__name__
     if isinstance(value, type | FunctionType):
         if _is_ours(value) or id(value) in seen:
             return value.__name__
         if value.__module__ != "__main__" and "<locals>" not in value.__qualname__:
-            _collect(inspect.getmodule(value), files)
+            user_files.collect(str(value.__module__), files)
             return value.__name__
         seen.add(id(value))
     if isinstance(value, type):
@@ -138,24 +144,3 @@ def _global_names(code: CodeType) -> list[str]:
 
 def _is_ours(value: type | FunctionType) -> bool:
     return str(value.__module__).startswith("hetero_bench.")
-
-
-def _collect(module: ModuleType | None, files: list[Path]) -> None:
-    if (path := _file_of(module)) is None or path in files:
-        return
-    files.append(path)
-    if _is_users(path):
-        for value in list(vars(module).values()):
-            imported = inspect.getmodule(value)
-            if (other := _file_of(imported)) and _is_users(other):
-                _collect(imported, files)
-
-
-def _file_of(module: ModuleType | None) -> Path | None:
-    path = Path(getattr(module, "__file__", None) or "").resolve()
-    return path if path.suffix == ".py" and path.is_file() else None
-
-
-def _is_users(path: Path) -> bool:
-    libraries = PACKAGE, Path(sysconfig.get_path("stdlib")).resolve()
-    return not any(map(path.is_relative_to, libraries)) and not {"site-packages", "dist-packages"} & set(path.parts)

@@ -36,10 +36,14 @@ def train(job: Job) -> Result:
                 if sweep:
                     sweep.search(on_trials=recording.tracker.log_trials)
                     draft.evaluations = sweep.choose()
+                elif draft.portfolio:
+                    draft.portfolio.run(train, folder.path, draft.id)
+                    if experiment.task.keeps_weights and experiment.task.is_users:
+                        draft.measure_importance()
                 else:
                     draft.evaluations = [Evaluation(experiment, plan, shelf=folder.path / "stacks")]
                 for evaluation in draft.evaluations:
-                    evaluation.run()
+                    evaluation.run(job.title)
             except BaseException as error:
                 recording.finish("failed" if isinstance(error, Exception) else "interrupted")
                 raise

@@ -153,7 +153,7 @@ class Planner:
         return {
             (key_of_result(result), result.source): result.folder
             for result in results
-            if result.state == "complete" and result.sweep is None
+            if result.state == "complete" and result.sweep is None and not result.member_of
         }
 
 

@@ -38,6 +38,8 @@ def run_name(result: Result) -> str:
 
 def full_name(result: Result) -> str:
     """With the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`."""
+    if result.member_of:
+        return run_name(result)
     typed = {override_key(override): override_value(override) for override in result.overrides}
     searched = result.sweep.keys if result.sweep else []
     changed = {key: None for key in result.recipe.changed if key not in typed and key not in searched}  # in a file
@@ -70,7 +72,7 @@ def check(result: Result) -> None:
     """Refuse a folder that could be logged only in part."""
     environment = result.environment
     times = _is_time(environment.started) and _is_time(environment.ended)
-    if not (times and result.state in STATUS and re.fullmatch(r"\w+", result.id)):
+    if not (times and result.state in STATUS and re.fullmatch(r"\w+", result.id + (result.member_of or ""))):
         raise UserError(
             f"{result.folder / RESULT} has an impossible id, state or time. Restore it, or run its job again."
         )
@@ -95,7 +97,8 @@ def params(result: Result) -> dict[str, str]:
         values |= {"sweep": sweep.name, "sweep.select": sweep.select}
         if sweep.select == "per_split":
             values |= dict.fromkeys(sweep.keys, "per split")
-    return _as_params({key: value for key, value in values.items() if key not in EXECUTION_KEYS})
+    left_out = (*EXECUTION_KEYS, "model.members.")  # the members are runs of their own
+    return _as_params({key: value for key, value in values.items() if not key.startswith(left_out)})
 
 
 def metrics(result: Result) -> Metrics:
@@ -105,6 +108,8 @@ def metrics(result: Result) -> Metrics:
     values["replicates"] = sum(row.state == "complete" for row in result.replicates)
     if result.sweep:
         values |= {f"trials_{state}": number for state, number in result.sweep.counts.items()}
+    values |= {f"weight_{member.name}": member.weight for member in result.members}
+    values |= {"parameters": result.parameters, "epoch_seconds": result.environment.epoch_seconds}
     return values | result.graph_metrics.numbers | {"seconds": result.environment.seconds}
 
 

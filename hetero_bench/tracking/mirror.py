@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from hetero_bench.records.formats import FORMAT
+from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import Result
+from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.trials import Trial
 from hetero_bench.tracking import entries
 from hetero_bench.tracking.store import Store
@@ -56,7 +58,7 @@ class Mirror:
             self.experiment_id = store.experiment_id(experiment)
             tags = {ID_TAG: result.id}
             self.run = run_of(result, self._search(tags, respect_deletion)) or self._create(
-                entries.full_name(result), result.environment.started, tags | self._whereabouts()
+                entries.full_name(result), result.environment.started, tags | self._whereabouts() | self._parent()
             )
         self.run_id: str = self.run.info.run_id
 
@@ -118,6 +120,10 @@ class Mirror:
         for path in sorted(self.result.folder.iterdir()):
             if path.is_file() and not path.name.startswith("."):
                 artifacts.log_artifact(str(path))
+        is_saved = (self.result.folder / MODEL / DESCRIPTION).exists() and not self.result.member_of
+        for name, is_there in {MODEL: is_saved, SOURCE: self.result.keeps_source}.items():
+            if is_there and (self.result.folder / name).is_dir():
+                artifacts.log_artifacts(str(self.result.folder / name), name)
 
     def _log(
         self,
@@ -137,6 +143,11 @@ class Mirror:
             [RunTag(name, str(value)) for name, value in tags.items()],
             synchronous=True,
         )
+
+    def _parent(self) -> dict[str, str]:
+        """The tag that makes a member of `model=auto` its child."""
+        parents = self._search({ID_TAG: self.result.member_of}, include_deleted=True) if self.result.member_of else []
+        return {PARENT_TAG: parents[0].info.run_id} if parents else {}
 
     def _whereabouts(self) -> dict[str, str]:
         folder = self.result.folder

@@ -63,3 +63,14 @@ class Decision:
         last = margins[int(f1.argmax())]
         below = margins[margins < last]
         return float((last + below.max()) / 2 if len(below) else last)
+
+
+def majority_score(task: Task, train: Labeled, part: Labeled) -> float:
+    """Of always answering the largest class among the training nodes."""
+    majority = int(np.bincount(train.labels).argmax())
+    if task.score == "f1_macro":
+        answers = torch.full((1, len(part.nodes)), majority)
+        return float(Targets([part], task.x.shape[0]).mean_over_classes(answers, task.num_classes, task.score))
+    logits = np.zeros((task.x.shape[0], task.num_classes), dtype=np.float32)
+    logits[:, majority] = 1
+    return score_nodes(logits, part, task.score, task.rare_class)

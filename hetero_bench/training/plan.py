@@ -15,6 +15,7 @@ from hetero_bench.training.task import Replicate, Stack, Task
 # On a CPU, stacking pays only while an epoch is mostly call overhead.
 TINY_NODES = 1000
 LARGEST_CPU_STACK, LARGEST_SHARED_CPU_STACK = 10, 50
+SHARED_CPU_STACK_BYTES = 200 << 20  # a wide model waits for memory, and rates that differ by row add passes over it
 # A finished stack is what survives a job's end, so on a GPU one should take minutes. An epoch is taken to get
 # through its footprint at this rate, which is modelled for an H100, and not measured.
 STACK_SECONDS, GPU_BYTES_A_SECOND = 180, 2e11
@@ -110,5 +111,6 @@ def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> i
     if torch.device(device).type == "cuda":
         worthwhile = min(LARGEST_GPU_STACK, int(STACK_SECONDS * GPU_BYTES_A_SECOND / settings.epochs / footprint.most))
     else:
-        worthwhile = LARGEST_SHARED_CPU_STACK if size.nodes <= TINY_NODES else 1
+        rows = min(LARGEST_SHARED_CPU_STACK, max(LARGEST_CPU_STACK, SHARED_CPU_STACK_BYTES // footprint.most))
+        worthwhile = rows if size.nodes <= TINY_NODES else 1
     return max(1, min(worthwhile, usable_bytes(torch.device(device)) // (workers * footprint.most)))

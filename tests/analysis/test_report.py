@@ -47,7 +47,7 @@ def make(cli, record):
         tests = test + np.random.default_rng(number).normal(0, 0.01, 10)
         for row, score in zip(own["replicates"], tests - tests.mean() + test, strict=True):
             row["test"] = score
-        usual = {"config.train.epochs": 500}
+        usual = {"config.train.epochs": 500, "recipe.changed": []}
         usual |= {"config.model.name": model, "test.mean": test, "val.mean": val, "environment.started": number}
         for key, value in (usual | changes).items():
             *sections, name = key.split(".")

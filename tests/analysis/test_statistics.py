@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from benchmarks.significance import SIGNAL, WEAK_SIGNAL, loses_its_mark, simulated_table
-from hetero_bench.analysis.answers import CREDITS, Answers, reading_matrix
+from hetero_bench.analysis.answers import CREDITS, Answers, Guesses, reading_matrix
 from hetero_bench.analysis.significance import compare
 from hetero_bench.analysis.statistics import spearman
 from hetero_bench.training.task import Replicate
@@ -14,6 +14,9 @@ from hetero_bench.training.task import Replicate
 LIBRARY_SCORES = {
     "accuracy": lambda labels, p: metrics.accuracy_score(labels, p.argmax(axis=1)),
     "roc_auc": lambda labels, p: metrics.roc_auc_score(labels, p[:, 1]),
+    "balanced_accuracy": lambda labels, p: metrics.balanced_accuracy_score(labels, p.argmax(axis=1)),
+    "f1_macro": lambda labels, p: metrics.f1_score(labels, p.argmax(axis=1), average="macro"),
+    "average_precision": lambda labels, p: metrics.average_precision_score(labels, p[:, 1]),
 }
 
 
@@ -69,7 +72,7 @@ def test_credits_give_the_score_and_the_error_of_a_bootstrap(score):
     labels = (random.random(600) < 0.25).astype(int)
     chance = stats.norm.cdf(random.normal(labels - 0.7))
     probabilities = np.stack([1 - chance, chance], axis=1)
-    credits = CREDITS[score](probabilities, labels)
+    credits = CREDITS[score](Guesses(probabilities, probabilities.argmax(axis=1), labels, 1))
     assert credits.mean() == pytest.approx(LIBRARY_SCORES[score](labels, probabilities))
     resampled = [LIBRARY_SCORES[score](labels[i], probabilities[i]) for i in random.integers(600, size=(300, 600))]
     assert credits.std() / np.sqrt(600) == pytest.approx(np.std(resampled), rel=0.15)

@@ -10,6 +10,7 @@ from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import Graph, Names
+from hetero_bench.data.own.preparation import Preparation, Rule
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
@@ -75,7 +76,7 @@ def test_validation_finds_the_direction_that_tells(diagnose, cli):
     x = np.stack([shown, random.normal(size=300)], axis=1)
     np.savez(cli.cwd / "g.npz", node_features=x, node_labels=y, edges=edges)
     diagnosis = diagnose("dataset=files", "dataset.path=g.npz", "dataset.directed=true", "budget.splits=5")
-    assert (diagnosis["verdict"], diagnosis["neighbors"], len(diagnosis["scores"])) == ("helps", "out", 10)
+    assert (diagnosis["verdict"], diagnosis["neighbors"], len(diagnosis["scores"])) == ("helps", "out", 12)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,8 @@ def test_duplicates_are_flagged_where_they_leak(real_data, name):
 def test_a_feature_that_gives_the_label_away(column, named):
     graph = Synthetic().generate()
     more = column(graph.y, np.random.default_rng(1).normal(size=500))
-    names = Names(None, None, [], [*map(str, range(16)), *["secret"] * more.shape[1]], False, [])
+    rules = [*(Rule(str(number), "number") for number in range(16)), Rule("secret", "vector", more.shape[1])]
+    names = Names(None, None, [], Preparation([], 16 + more.shape[1], rules))
     found = findings(replace(graph, x=np.hstack([graph.x, more]), names=names))["Label in a feature"]
     assert found.flagged == bool(named)
     assert not named or f"away: {named}." in found.text

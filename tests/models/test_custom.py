@@ -1,9 +1,7 @@
 """The user's own models, starting with the examples in the docs."""
 
-import re
 import shlex
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,14 +15,24 @@ from tests.models.test_cagnn import equations
 from tests.running import TINY, UNTRACKED
 from tests.toys import EDGES, assert_same_function, factory, small_task, toy_inputs, toy_model
 
-PAGE = (Path(__file__).parents[2] / "docs/own-model.md").read_text(encoding="utf-8")
-LABELS = [
-    "my_net.MyNet-heads_4",
-    "my_net.MyNet-heads_1",
-    "torch_geometric.nn.models.GraphSAGE",
-    "cagnn_gcn-conv_torch_geometric.nn.ChebConv-K_2",
-    "cagnn_gcn-conv_torch_geometric.nn.GATv2Conv-heads_4-concat_false",
-]
+COMMANDS = {
+    "model=custom model._target_=torch_geometric.nn.models.GraphSAGE": "torch_geometric.nn.models.GraphSAGE",
+    "model=custom model._target_=torch_geometric.nn.models.LINKX": "torch_geometric.nn.models.LINKX",
+    "model=custom model._target_=my_net.MyNet +model.heads=1 +sweep.space.model.heads=[1,2]": "my_net.MyNet-heads_1",
+    "model.conv=torch_geometric.nn.ChebConv +model.conv_args.K=2": "cagnn_gcn-conv_torch_geometric.nn.ChebConv-K_2",
+}
+MY_NET = """
+from torch import nn
+from torch_geometric.nn import GATv2Conv
+
+class MyNet(nn.Module):
+    def __init__(self, in_channels, out_channels, hidden_channels, dropout, heads=1):
+        super().__init__()
+        self.conv = GATv2Conv(in_channels, hidden_channels, heads, concat=False)
+        self.out = nn.Sequential(nn.ELU(), nn.Dropout(dropout), nn.Linear(hidden_channels, out_channels))
+    def forward(self, h, adjacency):
+        return self.out(self.conv(h, adjacency))
+"""
 NETS = """
 import torch
 from torch import nn
@@ -50,8 +58,16 @@ class Pair(Net):
     def forward(self, x, edge_index):
         return self.linear(x), x
 
-class TakesData(Net):
-    def forward(self, data): ...
+class Asks(Net):
+    def forward(self, x, edge_index, val_mask): ...
+
+class Peeks(Net):
+    @staticmethod
+    def precompute(x, y): ...
+
+class Forgetful(Net):
+    @staticmethod
+    def precompute(x): ...
 
 class Detached(Net):
     def forward(self, x, edge_index):
@@ -62,7 +78,7 @@ class Detached(Net):
 @pytest.fixture(autouse=True)
 def own_files(cli, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    (cli.cwd / "my_net.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    (cli.cwd / "my_net.py").write_text(MY_NET)
     (cli.cwd / "nets.py").write_text(NETS)
     (cli.cwd / "broken.py").write_text("def (")
     yield
@@ -70,10 +86,8 @@ def own_files(cli, monkeypatch):
         sys.modules.pop(name, None)
 
 
-@pytest.mark.parametrize(
-    ("command", "label"), list(zip(re.findall(r"(?m)^hetero-bench (.*)", PAGE), LABELS, strict=True))
-)
-def test_the_documented_commands(cli, command, label):
+@pytest.mark.parametrize(("command", "label"), COMMANDS.items())
+def test_a_class_in_pygs_convention_trains_and_runs_again(cli, command, label):
     job = cli(*shlex.split(command), *TINY)
     assert (job.result["state"], job.result["environment"]["stack"]) == ("complete", 1)
     assert {run.data.params["model"] for run in cli.runs()} == {label}
@@ -103,13 +117,15 @@ def test_lazy_and_unused_parameters_and_torchs_own_dropout_repeat_in_any_process
         ("model._target_=broken.Net", "SyntaxError"),
         ("model._target_=os.getcwd", "not a subclass of torch.nn.Module"),
         ("model._target_=nets.Renamed", "must take in_channels and out_channels, but takes (nfeat, nclass)"),
-        ("model._target_=nets.Needy", "'heads'). Give its arguments as +model.<name>"),
+        ("model._target_=nets.Needy", "asks for 'heads'. Give it as +model.heads=<value>. Without that, a"),
         ("model._target_=my_net.MyNet +model.head=2", "Did you mean +model.heads?"),
         ("model._target_=nets.Net model.hidden=8", "would change nothing"),
-        ("model._target_=nets.Net sweep=cagnn", "sweep.space.model.dropout=null"),
+        ("model._target_=nets.Net +sweep.space.model.dropout=[0.1,0.2]", "would change nothing"),
         ("model._target_=nets.Pooled", "returned shape (4,), where one row per node is needed: shape (500, 4)"),
-        ("model._target_=nets.Pair", "returned a tuple"),
-        ("model._target_=nets.TakesData", "forward(x, edge_index)"),
+        ("model._target_=nets.Pair", "gave shape (500, 16) where one number is needed"),
+        ("model._target_=nets.Asks", "asks for 'val_mask', and can ask only for data, edge_index, train_mask, x, y"),
+        ("model._target_=nets.Peeks", "never gets labels"),
+        ("model._target_=nets.Forgetful", "must return a dict"),
         ("model._target_=nets.Detached", "does not require grad"),
     ],
 )
@@ -149,11 +165,11 @@ def test_convolutions_of_other_signatures(conv, arguments):
 
 def test_the_source_hash_follows_the_users_imports(cli):
     sys.path.append(str(cli.cwd))
-    (cli.cwd / "outer.py").write_text("from inner import Layer\nclass Net: ...")
-    (cli.cwd / "inner.py").write_text("class Layer: ...")
+    (cli.cwd / "outer.py").write_text("from inner import WIDTH\nclass Net: ...")
+    (cli.cwd / "inner.py").write_text("WIDTH = 1")
     classes = [__import__("outer").Net]
     before = Source.of(classes).digest
     (cli.cwd / "nets.py").write_text("unrelated = True")
     assert Source.of(classes).digest == before
-    (cli.cwd / "inner.py").write_text("class Layer: edited = True")
+    (cli.cwd / "inner.py").write_text("WIDTH = 2")
     assert Source.of(classes).digest != before

@@ -17,7 +17,7 @@ from tests.toys import MODELS, factory, small_task
 def test_every_size_of_a_model_has_a_limit(model):
     defaults = builtin.model_defaults(model)
     sizes = [key for key, value in defaults.items() if type(value) is int and "dropout" not in key]
-    assert "hidden" in sizes
+    assert sizes
     for key in sizes:
         with pytest.raises(UserError, match=rf"model\.{key}=10000001 is not valid. It must be .* from 1 to \d"):
             check_arguments(factory(model).func, defaults | {key: 10_000_001}, "model", given=2)

@@ -1,5 +1,6 @@
 """From a column of words, numbers or booleans to numbered classes, and from a column of parts to a split."""
 
+import re
 import unicodedata
 
 import numpy as np

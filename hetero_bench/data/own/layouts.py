@@ -73,7 +73,7 @@ def read_edges(path: Path, content: bytes, settings: Files, notes: list[str]) ->
 
 def refuse_adjacency_list(edges: Table, ids: pa.Array) -> None:
     """Where each node has as many neighbours, the rows also pass for edges with weights."""
-    first, _, *others = edges.cells
+    first, others = edges.cells[0], edges.cells[2:]
     if not others or len(first) < 3 or len(first.unique()) < len(first) or len(others[0].unique()) == 1:
         return
     if all(pc.all(pc.is_in(column, ids)).as_py() for column in edges.cells):
@@ -154,8 +154,10 @@ def _matrix(table: Table, notes: list[str]) -> Table | Numbered:
     assert isinstance(numbered, Numbered)
     row_names = table.cells[0].to_pylist() if extra else None
     column_names = [name for name in table.header or [] if name][-size:] or row_names
-    if column_names is None or _counts(column_names):
-        return Numbered(table.path, numbered.pairs, size, None if _counts(row_names or []) else row_names)
+    if column_names is None or (_counts(column_names) and _counts(row_names or [])):  # pandas's own names
+        return numbered
+    if _counts(column_names) and sorted(row_names or []) != sorted(column_names):
+        column_names = row_names or column_names
     if sorted(row_names or column_names) != sorted(column_names) or len(column_names) != size:
         raise UserError(f"The rows and the columns of {table.path} name different nodes. Give a square matrix.")
     sources, targets = numbered.pairs

@@ -84,7 +84,7 @@ def read_vectors(column: Column) -> np.ndarray | None:
     lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\[\](){},;]", " ")))
     widths = pc.list_value_length(lists).unique().to_pylist()
     has_signs = pc.any(pc.match_substring_regex(cells, r"[\[({,;.]")).as_py()
-    if len(widths) > 1 or (widths[0] < FEWEST_SPACED and not has_signs):
+    if len(widths) > 1 or widths[0] < (2 if has_signs else FEWEST_SPACED):
         return None
     vectors = np.full((len(is_gap), widths[0]), np.nan)
     vectors[~is_gap] = lists.flatten().cast(pa.float64()).to_numpy().reshape(-1, widths[0])

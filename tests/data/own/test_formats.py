@@ -124,3 +124,18 @@ def test_pygs_cora_is_ours_with_its_own_split(tmp_path, real_data):
     graph, splits = Pyg("Planetoid", {"name": "Cora", "root": str(tmp_path)}).read(DataFolder(tmp_path))
     assert graph.fingerprint == DatasetConfig.stored("cora").reader.read(DataFolder(real_data))[0].fingerprint
     assert splits.members[0].sizes == {"train": 140, "val": 500, "test": 1000, "unused": 1068}
+
+
+@pytest.mark.parametrize("suffix", ["graphml", "gexf"])
+def test_xml_entities_are_refused(tmp_path, suffix):
+    (tmp_path / "secret").write_text("kept")
+    entity = f'<!DOCTYPE g [<!ENTITY e SYSTEM "{(tmp_path / "secret").as_uri()}">]>'
+    (tmp_path / f"g.{suffix}").write_text(f'{entity}<{suffix}><graph><node id="a">&e;</node></graph></{suffix}>')
+    assert "EntitiesForbidden" in refusal(read, path=tmp_path / f"g.{suffix}", label="kind")
+
+
+@pytest.mark.parametrize(
+    "edges", ["%%MatrixMarket matrix coordinate real general\n3 3 9000000000\n", "*Vertices 9000000000\n*Edges\n"]
+)
+def test_a_stated_size_past_the_limit_is_refused_before_parsing(tmp_path, edges):
+    assert "the limit for its format" in refusal(read_tables, tmp_path, edges=edges)

@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import dense
 from hetero_bench.data.own import content
 from tests.data.own.samples import EDGES, NODES, contents, notes, read, read_tables, refusal
@@ -126,7 +127,7 @@ def test_what_becomes_of_each_kind_of_column(tmp_path):
     graph = read_tables(tmp_path, **tables, ignore="[secret]")
     assert graph.names.features == ["age", "member", "member"]
     assert graph.x[:2, 0].tolist() == [0, 0]
-    for words in ("mean: age (2)", "identifiers: customer_id", "or free text: email", "like free text: remark"):
+    for words in ("mean: age (2)", "identifiers: customer_id", "or free text: email", "as words): remark"):
         assert words in notes(graph)
 
 
@@ -222,7 +223,7 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path):
 TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(lambda text: text == text.strip())
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=120)
+@settings(derandomize=True, database=None, deadline=None, max_examples=120, phases=[Phase.generate])
 @given(st.data())
 def test_any_graph_survives_a_round_trip(tmp_path_factory, data):
     ids = data.draw(st.lists(TEXT | st.sampled_from(["NA", "null", "007", "7"]), min_size=4, max_size=12, unique=True))
@@ -240,9 +241,110 @@ def test_any_graph_survives_a_round_trip(tmp_path_factory, data):
 
     written = [str(size).replace(".", "," if delimiter == ";" else ".") for size in sizes]
     nodes = saved([("id", "size", "class"), *zip(ids, written, labels.values(), strict=True)])
-    graph = read_tables(tmp_path_factory.getbasetemp(), nodes, saved([("from", "to"), *pairs]), directed=True)
+    files = tmp_path_factory.getbasetemp(), nodes, saved([("from", "to"), *pairs])
+    try:
+        graph = read_tables(*files, directed=True)
+    except UserError:  # such ids can hide the delimiter, but never change the graph in silence
+        graph = read_tables(*files, directed=True, delimiter={",": "comma", ";": "semicolon", "\t": "tab"}[delimiter])
     assert contents(graph) == (labels, set(pairs))
     assert graph.names.ids[graph.names.file_order].tolist() == ids
     np.testing.assert_allclose(
         graph.x[graph.names.file_order, 0], (sizes - sizes.mean()) / (sizes.std() or 1), atol=1e-5
     )
+
+
+DAYS = pd.Series(pd.date_range("2023-12-20", periods=30, freq="3D"))
+
+
+@pytest.mark.parametrize(
+    "style",
+    ["%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%m/%d/%Y", "%-d/%-m/%y", "%d-%b-%y", "%B %-d, %Y", "%a, %d %b %Y", "%FT%TZ"],
+)
+def test_a_date_in_any_spelling_is_the_same_number(tmp_path, style):
+    graph = read_tables(tmp_path, **many(joined=DAYS.dt.strftime(style)))
+    np.testing.assert_allclose(graph.x[:, 0], (np.arange(30) - 14.5) / np.arange(30).std(), atol=1e-6)
+
+
+def test_a_doubtful_or_wrong_date_is_refused(tmp_path):
+    tables = many(joined=["01/02/2024", "02/01/2024"] * 15)
+    assert "dataset.dates=day_first" in refusal(read_tables, tmp_path, **tables)
+    assert read_tables(tmp_path, **tables, dates="day_first").x[:2, 0].tolist() == [1, -1]
+    assert read_tables(tmp_path, **tables, dates="month_first").x[:2, 0].tolist() == [-1, 1]
+    assert "row 31: '2024-02-31'" in refusal(
+        read_tables, tmp_path, **many(joined=[*DAYS[1:].astype(str), "2024-02-31"])
+    )
+
+
+@pytest.mark.parametrize(
+    "cell", ["[{}, 0.5, -1e-1]", "[ {}.   0.5\n -0.1]", "{};0.5;-0.1", "{} .5 -.1", "tensor([{}, .5, -.1])"]
+)
+def test_a_vector_in_a_cell(tmp_path, cell):
+    graph = read_tables(tmp_path, **many(feat=[cell.format(1), cell.format(3), ""] * 10))
+    np.testing.assert_allclose(graph.x[:3], [[1, 0.5, -0.1], [3, 0.5, -0.1], [2, 0.5, -0.1]])
+
+
+def test_a_parquet_list_is_a_vector(tmp_path):
+    nodes = pd.DataFrame({"id": range(4), "class": list("abab"), "feat": list(np.eye(4, dtype=np.float32) / 3)})
+    np.testing.assert_array_equal(read_tables(tmp_path, nodes.to_parquet(), "0,1\n1,2\n").x, np.stack(nodes.feat))
+
+
+def test_text_becomes_words(tmp_path):
+    x = dense(read_tables(tmp_path, **many(note=["Pay me, pay me!", "me PAY", "thanks"] * 10), text="note").x)
+    assert (x.shape[1], x[:3].sum(axis=1).tolist(), x[0] @ x[1], x[0] @ x[2]) == (512, [2, 2, 1], 2, 0)
+
+
+def test_masks_are_the_split_and_a_layout_is_no_feature_unless_kept(tmp_path):
+    masks = {f"{part}_mask": np.arange(30) % 3 == index for index, part in enumerate(("train", "val", "test"))}
+    read_tables(tmp_path, **many(**masks, x=np.arange(30) / 7, size=2.5, color=["#ff0000", "#00ff00"] * 15, age=1.5))
+    keys = {"nodes": tmp_path / "nodes.csv", "edges": tmp_path / "edges.csv", "label": "class"}
+    graph, splits = read(**keys)
+    assert (graph.names.features, splits.members[0].val.tolist()) == (["age"], masks["val_mask"].tolist())
+    assert read(**keys, keep="x")[0].names.features == ["x", "age"]
+
+
+def test_unlisted_nodes(tmp_path):
+    edges = EDGES + "a,zed\nzed,yan\n"
+    kept, dropped = (read_tables(tmp_path, edges=edges, unlisted=way) for way in ("unlabeled", "drop"))
+    assert (kept.num_nodes, kept.num_edges, contents(kept)[0]["zed"]) == (8, 7, "")
+    assert dropped.fingerprint == read_tables(tmp_path).fingerprint
+    assert "Dropped 2 edge(s) of 2 node(s)" in notes(dropped)
+
+
+@pytest.mark.parametrize(
+    ("edges", "words"),
+    [
+        ("".join(f"{i} {(i + 1) % 30} {(i + 7) % 30}\n" for i in range(30)), "dataset.layout=adjacency_list or"),
+        ("0 1 2 3\n1 2\n2 3\n4 5\n6 7 8\n", "dataset.layout=adjacency_list"),
+        (
+            "user,stars,item\n" + "".join(f"{i // 2},{i % 3},{i}\n" for i in range(30)),
+            "dataset.source and dataset.target",
+        ),
+    ],
+)
+def test_edges_with_two_readings_name_the_key(tmp_path, edges, words):
+    assert words in refusal(read_tables, tmp_path, many()["nodes"], edges)
+
+
+def test_ids_that_start_like_a_comment(tmp_path):
+    nodes = "id,class\n%C3%A9,a\n%41,b\n#tag,a\nc,b\n"
+    assert "dataset.comments=false" in refusal(read_tables, tmp_path, nodes, "%C3%A9 %41\n%41 c\n#tag c\n")
+    assert read_tables(tmp_path, nodes, "%C3%A9 %41\n%41 c\n#tag c\n", comments=False).num_edges == 3
+    assert read_tables(tmp_path, nodes, "%C3%A9 %41\n%41 c\nc #tag\n").num_edges == 3
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        NODES.encode() + "z,1,Köln,café\n".encode("latin-1"),
+        b"id,class\n"
+        + "".join(
+            f"{id},{name}\n" for id, name in zip(["007", "7", "NA", "b", "a"], ["да", "нет"] * 3, strict=False)
+        ).encode("cp1251"),
+    ],
+)
+def test_any_encoding_but_utf_8_is_named(tmp_path, nodes):
+    assert "is not UTF-8, and was read as Windows-1252" in notes(read_tables(tmp_path, nodes, "007,7\nb,a\n7,NA\n"))
+
+
+def test_a_quoted_cell_keeps_its_text(tmp_path):
+    assert read_tables(tmp_path, **many(**{"class": ['a, "b"', "c"] * 15})).names.classes == ['a, "b"', "c"]

@@ -51,9 +51,8 @@ def read_delimited(path: Path, text: str, subject: str, settings: Files, notes: 
         )
         if subject == "edge":
             remedy += " If each row lists a node's neighbours, set dataset.layout=adjacency_list."
-        raise UserError(
-            f"{path}, row {number}: {len(cells)} cell(s) where the other rows have {width} ({listing(cells, 4)}). {remedy}"
-        ) from error
+        cause = f"{len(cells)} cell(s) where the other rows have {width} ({listing(cells, 4)})"
+        raise UserError(f"{path}, row {number}: {cause}. {remedy}") from error
     rowlike = [row for line in comments if line[1:2].strip() and len(row := _split(line, delimiter)) == width]
     if comments:
         hint = " If those like a row are data, set dataset.comments=false." if rowlike else ""
@@ -96,7 +95,9 @@ def _delimiter(path: Path, text: str) -> str:
     with parsing(path, "CSV"):
         dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS.values()))
     if dialect is None:
-        raise UserError(f"What separates the cells of {path}? Set dataset.delimiter to one of {listing(DELIMITERS)}.")
+        raise UserError(
+            f"What separates the cells of {path}? Set dataset.delimiter to one of {listing(list(DELIMITERS))}."
+        )
     return dialect.delimiter or ","  # there is none in a single column
 
 

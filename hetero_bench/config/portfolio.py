@@ -1,0 +1,88 @@
+"""The members of `model=auto`, each as the config of an ordinary training."""
+
+import copy
+import re
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from hetero_bench.base.bounds import Count, Positive
+from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.config import builtin
+from hetero_bench.config.checks import build
+from hetero_bench.config.schema import Config
+from hetero_bench.config.study import BudgetName
+from hetero_bench.data.graph import Graph
+
+BUDGETS = get_args(BudgetName)  # from the largest
+
+
+@dataclass(frozen=True)
+class When:
+    """A member runs if all of these hold."""
+
+    directed: bool | None = None
+    least_nodes: Count = 1
+    most_degree: Positive | None = None  # the mean
+    least_budget: BudgetName = "smoke"
+
+    def holds(self, graph: Graph, budget: str) -> bool:
+        is_directed = graph.directed and graph.edge_index.shape[1] - _loops(graph) < 2 * graph.num_edges
+        return (
+            self.directed in (None, is_directed)
+            and graph.num_nodes >= self.least_nodes
+            and (self.most_degree is None or 2 * graph.num_edges <= self.most_degree * graph.num_nodes)
+            and BUDGETS.index(budget) <= BUDGETS.index(self.least_budget)
+        )
+
+
+@dataclass(frozen=True)
+class Member:
+    use: str
+    model: dict[str, Any] = field(default_factory=dict)
+    graph: dict[str, Any] = field(default_factory=dict)
+    train: dict[str, Any] = field(default_factory=dict)
+    longer: Positive = 1  # its epochs, as a multiple of train.epochs
+    when: When = When()
+
+
+def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
+    """Of the members that suit this graph and the budget. Any mistake in any member shows now."""
+    arguments = config.model.arguments
+    configs = {}
+    for name, values in arguments["members"].items():
+        if values is None:
+            continue
+        if not re.fullmatch(r"\w[\w-]*", name):
+            raise UserError(f"model.members.{name} names a folder. Use only letters, digits, _ and -.")
+        member = build(Member, values, f"model.members.{name}")
+        try:
+            member_config = _config_of(name, member, config)
+        except UserError as error:
+            raise UserError(f"In model.members.{name}: {error}") from error
+        if member.when.holds(graph, arguments["budget"]):
+            configs[name] = member_config
+    if not configs:
+        raise UserError("No member of the portfolio suits this graph and budget. Add one under model.members.")
+    return configs
+
+
+def _config_of(name: str, member: Member, config: Config) -> Config:
+    models = [model for model in builtin.options("model") if model != "auto"]
+    if member.use not in models:
+        raise UserError(
+            f"use={member.use} is no model. For your own, use custom and set model._target_. "
+            + suggest(member.use, models)
+        )
+    described = {key: value for key, value in builtin.read(f"model/{member.use}").items() if key != "space"}
+    labels = {"id": member.use, "name": f"{config.model.name}-{name}"}
+    tree = copy.deepcopy(config.tree)
+    tree["recipe"] = {"requested": "none", "name": "none"}
+    tree["model"] = described | builtin.model_defaults(member.use) | labels | member.model
+    tree["graph"] |= member.graph
+    most = config.model.arguments["most_epochs"].get(config.model.arguments["budget"], config.train.epochs)
+    tree["train"] |= {"epochs": max(1, round(member.longer * min(config.train.epochs, most)))} | member.train
+    return Config.parse(tree)
+
+
+def _loops(graph: Graph) -> int:
+    return int((graph.edge_index[0] == graph.edge_index[1]).sum())

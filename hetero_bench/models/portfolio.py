@@ -1,0 +1,22 @@
+"""What `model=auto` is made of. Its members are jobs of their own, which `running/portfolio.py` trains and blends."""
+
+from typing import Any, Literal
+
+from torch import nn
+
+BudgetName = Literal["smoke", "quick", "hour", "paper"]
+
+
+class Portfolio(nn.Module):
+    """It has no layers. Its signature checks the keys of conf/model/auto.yaml."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        *,
+        budget: BudgetName,
+        most_epochs: dict[str, int],
+        members: dict[str, Any],
+    ) -> None:
+        super().__init__()

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+
+from hetero_bench.models import fitted
+from tests.toys import factory, small_graph
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_arrays_of_logistic_regression_give_its_probabilities(classes):
+    graph = small_graph(classes=classes)
+    known = np.where(np.arange(120) < 80, graph.y, -1)
+    model = factory("logreg")(90, classes + 1)
+    logits = model.logits(model.fit(graph.x, graph.edge_index, known, None, 0), graph.x, graph.edge_index, known)
+    expected = LogisticRegression().fit(graph.x[:80], graph.y[:80]).predict_proba(graph.x)
+    np.testing.assert_allclose(softmax(logits, axis=1), np.pad(expected, [(0, 0), (0, 1)]), atol=1e-5)
+
+
+def test_the_arrays_of_a_forest_give_its_probabilities():
+    random = np.random.default_rng(0)
+    table, labels = random.normal(size=(200, 6)).astype(np.float32), random.choice([0, 2, 3], 200)
+    forest = ExtraTreesClassifier(7, min_samples_leaf=2, random_state=0).fit(table[:150], labels[:150])
+    votes = fitted.votes(fitted.as_arrays(forest, 4), table)
+    np.testing.assert_allclose(votes[:, [0, 2, 3]], forest.predict_proba(table), atol=1e-6)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_no_column_of_a_node_shows_its_own_label(directed):
+    graph, model = small_graph(sparse=False), factory("trees")(16, 3)
+    edges = graph.edge_index[:, np.random.default_rng(0).random(graph.edge_index.shape[1]) < 0.7]
+    state, other = {"is_directed": directed}, graph.y.copy()
+    other[0] = (other[0] + 1) % 3
+    before, after = (model.table(state, graph.x, edges, known) for known in (graph.y, other))
+    assert np.array_equal(before[0], after[0])
+    assert not np.array_equal(before, after)
