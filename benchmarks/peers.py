@@ -15,6 +15,7 @@ from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 
 from hetero_bench.data.graph import dense
+from hetero_bench.models.custom import Custom
 from hetero_bench.training.task import Task
 
 Peer = Literal["usual", "expert", "compiled"]
@@ -88,6 +89,8 @@ class PygLoop:
 
 
 def _peer_of(ours: Any, features: int, classes: int) -> nn.Module:
+    if ours.func is Custom:
+        return ours(features, classes).foreign.module
     hidden, layers, dropout = (ours.keywords[key] for key in ("hidden", "layers", "dropout"))
     if "conv" in ours.keywords:
         return CAGNN(ours.keywords["conv"], [features, *[hidden] * layers, classes], dropout)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from hetero_bench.config import builtin
+from tests.running import UNTRACKED
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -27,6 +28,22 @@ def test_links_lead_somewhere(page):
 def test_the_python_example_runs(capsys):
     exec(re.search(r"```python\n(.*?)```", text_of(ROOT / "docs/metrics.md"), re.DOTALL)[1], {})
     assert float(capsys.readouterr().out.split()[0]) == pytest.approx(0.6931, abs=1e-4)
+
+
+def test_the_api_example_runs(cli, real_data):
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", text_of(ROOT / "docs/python.md"), re.DOTALL)[1], names)
+    assert (len(names["runs"]), len(names["answers"])) == (1, 183)
+
+
+def test_the_example_portfolio_runs(cli):
+    (cli.cwd / "mine/model").mkdir(parents=True)
+    example = re.search(r"```yaml\n(.*?)```", text_of(ROOT / "docs/auto.md"), re.DOTALL)[1]
+    (cli.cwd / "mine/model/my_auto.yaml").write_text(example)
+    assert (
+        "5 members: logreg, trees, mlp, gcn, mine"
+        in cli("--config-dir", "mine", "model=my_auto", "budget=smoke", *UNTRACKED).err
+    )
 
 
 def test_every_model_and_its_keys_are_described():

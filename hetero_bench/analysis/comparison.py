@@ -138,7 +138,8 @@ def _row_labels(runs: list[Run]) -> dict[Run, str]:
         keys = [key for key in dict.fromkeys(keys) if key not in searched]
         chosen = {run: _chosen_arguments(run, keys) for run in namesakes}
         telling = varying(list(chosen.values()), keys)
-        rivals = grouped(namesakes, lambda run, chosen=chosen: (_graph_of(run), repr(chosen[run])))  # type: ignore[misc]
+        places = {run: (_graph_of(run), repr(chosen[run])) for run in namesakes}
+        rivals = grouped(places, places.__getitem__)
         by_recipe = {key for alike in rivals.values() for key in varying([run.result.settings for run in alike], keys)}
         for run in namesakes:
             shown = [key for key in keys if key in by_recipe or (key in telling and key in chosen[run])]
@@ -166,7 +167,7 @@ def _graph_of(run: Run) -> tuple[str, str, str]:
 def _column_labels(runs: list[Run]) -> dict[Run, str]:
     """A data set's label, and where that is not enough, whatever tells it from its namesakes."""
     columns = grouped(runs, _graph_of)
-    labels = {}
+    labels: dict[tuple[str, str, str], str] = {}
     for name, namesakes in grouped(columns, lambda graph: columns[graph][0].result.dataset.name).items():
         traits = {graph: _traits(columns[graph][0]) for graph in namesakes}
         keys = varying(list(traits.values()), traits[namesakes[0]])

@@ -72,11 +72,11 @@ def _node_variance(first: Answers, second: Answers, pairings: list[Pairing], gap
     by_node = np.bincount(nodes, np.concatenate(deviations), minlength=matrices[0].shape[0] if matrices else 0)
     by_neighbor = [by_node @ reads for reads in matrices]  # nodes that read the same neighbours err together
     variance = max(float(sums @ sums) for sums in [by_node, *by_neighbor])
-    return variance, max(1, np.count_nonzero(np.bincount(nodes)) - 1)
+    return variance, max(1, len(np.unique(nodes)) - 1)
 
 
 def _mean_credit(answers: Answers, replicates: list[Replicate]) -> np.ndarray:
-    return sum(answers.credits[replicate] for replicate in replicates) / np.float64(len(replicates))
+    return np.mean([answers.credits[replicate] for replicate in replicates], axis=0)
 
 
 def _corrected_t_test(gaps: np.ndarray, answers: Answers) -> Difference:

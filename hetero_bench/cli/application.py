@@ -35,5 +35,5 @@ def _refuse_shadowed_configs(words: list[str]) -> None:
     for flag, folder in zip(parts, parts[1:], strict=False):  # noqa: RUF007
         if flag in ("--config-dir", "-cd"):
             for name in (path.relative_to(CONF) for path in CONF.rglob("*.yaml")):
-                if (own := Path(folder, name)).exists() and not own.samefile(CONF / name):
-                    raise UserError(f"{own} has a built-in config's name, and would be ignored. Rename it.")
+                if (users := Path(folder, name)).exists() and not users.samefile(CONF / name):
+                    raise UserError(f"{users} has a built-in config's name, and would be ignored. Rename it.")

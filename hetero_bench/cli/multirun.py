@@ -87,7 +87,7 @@ def _check_job(job: "Job") -> None:
     if job.config.command == "train":
         experiment = Experiment.load(job.config, job.graphs)
         # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
-        _ = experiment.task if job.config.cluster else experiment.plan()
+        _ = (experiment.task, experiment.members) if job.config.cluster else experiment.plan()
         if job.config.sweep.active:
             Space.of(job.config, job.typed_keys)
 

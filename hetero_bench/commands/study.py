@@ -3,7 +3,7 @@
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import check_writable
 from hetero_bench.config.checks import build
-from hetero_bench.config.study import StudySettings
+from hetero_bench.config.study import StudySettings, value_of
 from hetero_bench.pages import screen
 from hetero_bench.pages.page import Bullets, Heading
 from hetero_bench.records.spreadsheet import write_csv
@@ -24,7 +24,7 @@ def run(job: Job) -> None:
     check_writable(job.folder)
     failed = run_cells(job, cells, alone=planner.study.view == "timing") if planner.study.train else {}
     if job.config.sweep.job == 0:  # one of `sweep.jobs` finishes for all
-        if searches := [cell for cell in cells if planner.study.shared_point and cell.config.sweep.active]:
+        if searches := _shared_searches(planner.study, cells):
             successors = at_shared_points(planner, [CellResult.of(cell, failed.get(cell.folder)) for cell in searches])
             cells = [successors.get(cell, cell) for cell in cells]
             if planner.study.train:
@@ -45,7 +45,7 @@ def plan(job: Job) -> tuple[Planner, list[Cell]]:
     cells = planner.cells()
     distinct = {cell.folder: cell for cell in cells if cell.folder}.values()
     missing = [cell for cell in distinct if cell.result() is None]
-    shared = [c for c in cells if study.shared_point and c.config.sweep.active and c.folder]
+    shared = [cell for cell in _shared_searches(study, cells) if cell.folder]
     afterwards = sum(planner.cell(cell.values, point={}).trainings for cell in shared)
     later = f", then up to {afterwards:,} at the shared points" if shared else ""
     note(
@@ -56,6 +56,10 @@ def plan(job: Job) -> tuple[Planner, list[Cell]]:
     for line in budget_notes(planner, cells):
         note(line)
     return planner, cells
+
+
+def _shared_searches(study: StudySettings, cells: list[Cell]) -> list[Cell]:
+    return [cell for cell in cells if value_of(cell.values, "model") in study.shared_point and cell.config.sweep.active]
 
 
 def _write(planner: Planner, results: list[CellResult]) -> None:

@@ -56,7 +56,7 @@ class DatasetConfig:
     @classmethod
     def parse(cls, values: Any) -> "DatasetConfig":
         values = as_section(values, "dataset")
-        own, others = _divide(cls, values | {"id": dataset_id(values)}, "dataset")
+        named_values, others = _divide(cls, values | {"id": dataset_id(values)}, "dataset")
         if others.get("format") == "files":
             others["id"] = values.get("id")
         kind = check("dataset.format", others.pop("format", None), Literal[tuple(READERS)])
@@ -65,7 +65,7 @@ class DatasetConfig:
         if donor is not None:
             assert isinstance(reader, Synthetic)
             reader = Borrowed(reader, cls.stored(str(donor), "dataset.features_from").reader)
-        return cls(**own, reader=reader)
+        return cls(**named_values, reader=reader)
 
     @classmethod
     def stored(cls, name: str, key: str = "dataset") -> "DatasetConfig":
@@ -91,8 +91,8 @@ class ModelConfig:
 
     @classmethod
     def parse(cls, values: Any, given: type | None = None) -> "ModelConfig":
-        own, others = _divide(cls, values, "model")
-        return cls(**own, arguments=others, given=given)
+        named_values, others = _divide(cls, values, "model")
+        return cls(**named_values, arguments=others, given=given)
 
     @property
     def is_portfolio(self) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 
+FINGERPRINTS = Path(__file__).with_name("fingerprints.txt")
 # Features are kept sparse when they are at least this wide and at most this full.
 SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15
 
@@ -85,6 +87,11 @@ class Graph:
         """A hash of the features, labels and edges, whichever way the features are stored."""
         x = sp.csr_array(self.x)
         return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index)
+
+    @property
+    def is_benchmark(self) -> bool:
+        """A built-in graph, or a copy of one from a user's files or from `load`."""
+        return self.names is None or self.fingerprint in FINGERPRINTS.read_text().split()
 
     @cached_property
     def features_digest(self) -> str:

@@ -52,8 +52,8 @@ class FSGNN(nn.Module):
         paths = [[], *([matrix] * k for k in range(1, self.hops + 1) for matrix in graph.derived(_propagations))]
         weights = self.selector.softmax(dim=-3).unbind(-3)
         states = []
-        for branch, path, weight in zip(self.branches.children(), paths, weights, strict=True):
-            assert isinstance(branch, Linear)
+        branch: Any
+        for branch, path, weight in zip(self.branches, paths, weights, strict=True):
             h = branch.project(x)
             for matrix in path:
                 h = matrix @ h

@@ -16,6 +16,6 @@ class SGC(nn.Module):
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = self.linear.project(self.drop(x))
-        for _ in range(self.hops):
+        for _ in range(self.hops - 1):
             h = graph.symmetric @ h
-        return h + self.linear.bias
+        return graph.symmetric.times(h, self.linear.bias)

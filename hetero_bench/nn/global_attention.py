@@ -34,9 +34,9 @@ class _Attention(torch.autograd.Function):
             for_values += (grad[..., rows, :].mT @ weights).mT
             # The gradient of a distance is (p_i - p_j) / distance for i, and the opposite for j.
             pull = (grad[..., rows, :] @ values.mT).sub_(along[..., rows, :]).mul_(weights).div_(distances)
-            own = places[..., rows, :]
-            for_places[..., rows, :] += pull.sum(dim=-1, keepdim=True) * own - pull @ places
-            for_places += pull.sum(dim=-2).unsqueeze(-1) * places - (own.mT @ pull).mT
+            chunk = places[..., rows, :]
+            for_places[..., rows, :] += pull.sum(dim=-1, keepdim=True) * chunk - pull @ places
+            for_places += pull.sum(dim=-2).unsqueeze(-1) * places - (chunk.mT @ pull).mT
         return -ctx.sharpness * for_places, for_values, None
 
 

@@ -1,8 +1,10 @@
 """The copy of a user's source files that a job's folder keeps, so that it runs again anywhere."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 from hetero_bench.base.files import write_bytes
 
@@ -21,3 +23,21 @@ def use_kept_source(folder: Path) -> None:
     is_a_jobs = any((folder / name).exists() for name in ("result.json", "model.json"))
     if is_a_jobs and (folder / SOURCE).is_dir() and path not in sys.path:
         sys.path.insert(0, path)
+
+
+@contextmanager
+def only_kept_source(folder: Path) -> Iterator[None]:
+    """For the block, the kept files take the place of any modules of their names that the caller has imported."""
+    names = {path.stem for path in (folder / SOURCE).glob("*") if path.suffix == ".py" or path.is_dir()}
+
+    def take_modules() -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in names}
+
+    callers_modules, callers_path = take_modules(), sys.path.copy()
+    try:
+        use_kept_source(folder)
+        yield
+    finally:
+        take_modules()
+        sys.modules.update(callers_modules)
+        sys.path[:] = callers_path

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from hetero_bench.data.own.settings import PATH_KEYS, Files
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.records.formats import read_arrays
-from hetero_bench.records.kept_source import use_kept_source
+from hetero_bench.records.kept_source import only_kept_source
 from hetero_bench.records.predictions import Predictions
 from hetero_bench.records.saved_model import GRAPH, SavedModel, find_model
 from hetero_bench.running.scorer import Scorer
@@ -30,7 +30,6 @@ OF_THE_TRAINING_ONLY = (*PATH_KEYS, "split", "ignore", "text", "keep")
 def predict(run: Path, reader: Reader | None, data: DataFolder) -> "pd.DataFrame":
     """The columns of predictions.csv. Without a `reader`, for the graph of the training."""
     folder, saved = find_model(run)
-    use_kept_source(folder)
     graph = _read(saved, reader or DatasetConfig.parse(saved.dataset).reader, data)
     assert graph.names is not None
     for line in graph.names.notes:
@@ -47,10 +46,11 @@ def predict(run: Path, reader: Reader | None, data: DataFolder) -> "pd.DataFrame
         )
     scorer = Scorer(folder, saved, graph, origin.is_unchanged)
     probabilities, thresholds = [], []
-    for index, (replicate, blend) in enumerate(zip(saved.replicates, filter(None, blends), strict=True)):
-        probabilities.append(scorer.probabilities(replicate, blend, graph.x, origin.known_labels(index)))
-        if blend.threshold is not None:
-            thresholds.append(blend.threshold)
+    with only_kept_source(folder):
+        for index, (replicate, blend) in enumerate(zip(saved.replicates, filter(None, blends), strict=True)):
+            probabilities.append(scorer.probabilities(replicate, blend, graph.x, origin.known_labels(index)))
+            if blend.threshold is not None:
+                thresholds.append(blend.threshold)
 
     seen = origin.seen
     if scorer.has_read_labels and not origin.is_unchanged:
@@ -78,7 +78,7 @@ def _read(saved: SavedModel, reader: Reader, data: DataFolder) -> Graph:
 
 def _with_the_trainings_keys(reader: Files, saved: SavedModel) -> Files:
     """For each key that is not set now."""
-    inherited = {"directed": saved.directed}
+    inherited: dict[str, Any] = {"directed": saved.directed}
     if isinstance(earlier := DatasetConfig.parse(saved.dataset).reader, Files):
         is_arrays = reader.path is not None and (reader.path.is_dir() or reader.path.suffix in (".npz", ".mat"))
         same_kind = (reader.path is None) == (earlier.path is None)

@@ -37,12 +37,12 @@ def write_digest(report: Path, skipped: list[str]) -> Path | None:
     for path in sorted(report.glob(f"*/{SUMMARY}")):
         try:
             summary = read_json(path)
-            own: list[Row] = [
+            claim_rows: list[Row] = [
                 [path.parent.name, summary["budget"], says, Entry(verdict, bold=verdict == "did not hold")]
                 for says, verdict in summary["claims"]
             ]
             sections.append(summary["markdown"])
-            rows += own
+            rows += claim_rows
         except (UserError, KeyError, TypeError, ValueError):
             skipped.append(f"{path} is damaged. Run its study again, which trains nothing twice.")
     if not sections:

@@ -32,10 +32,10 @@ def opening(planner: Planner, results: list[CellResult]) -> list[Block]:
     if runs := [result.run for result in results if result.run]:
         devices = sorted({"{device} ({device_name})".format(**dict(run.result.environment)) for run in runs})
         notes.append(f"{count(sum(run.splits * run.seeds for run in runs), 'training')}, on {' and '.join(devices)}.")
-    for reason, own in grouped(results, lambda result: result.reason).items():
+    for reason, affected in grouped(results, lambda result: result.reason).items():
         if reason:
-            which = describe_cells([result.cell.values for result in own], [cell.values for cell in cells])
-            notes.append(f"{'No score' if own[0].stored else 'Not run'}: {which}, because {reason.rstrip('.')}.")
+            which = describe_cells([result.cell.values for result in affected], [cell.values for cell in cells])
+            notes.append(f"{'No score' if affected[0].stored else 'Not run'}: {which}, because {reason.rstrip('.')}.")
     return [study.about, Bullets(notes)] if study.about else [Bullets(notes)]
 
 
@@ -47,8 +47,10 @@ def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
     everything: list[Values] = [cell.values for cell in cells if cell.folder]
     by_cut = grouped(((cut, cell) for cell in cells if cell.folder for cut in cell.cuts), lambda pair: pair[0])
     which_cells = {
-        cut: "all cells" if len(own) == len(everything) else describe_cells([c.values for _, c in own], everything)
-        for cut, own in by_cut.items()
+        cut: "all cells"
+        if len(affected) == len(everything)
+        else describe_cells([c.values for _, c in affected], everything)
+        for cut, affected in by_cut.items()
     }
     for which, cuts in grouped(which_cells, which_cells.__getitem__).items():
         notes.append(f"{name} runs {', '.join(cuts)} for {which}.")

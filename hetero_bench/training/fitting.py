@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from hetero_bench.training.building import build_model
 from hetero_bench.training.scores import loss_of, score_nodes
@@ -13,6 +12,8 @@ from hetero_bench.training.task import ModelFactory, Outcome, Replicate, Task
 
 
 def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Outcome:
+    from threadpoolctl import threadpool_limits  # which a machine for the GPU tests may lack
+
     nodes, features = task.x.shape
     train, val = task.train[replicate.split], task.val[replicate.split]
     known = train.spread_over(nodes)
@@ -23,6 +24,6 @@ def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Ou
         state = model.fit(task.x, task.edge_index, known, weights, seed)
         logits = model.logits(state, task.x, task.edge_index, known).astype(np.float32)
     score = score_nodes(logits, val, task.score, task.rare_class)
-    curves = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}
-    curves = {name: np.array([value]) for name, value in curves.items()}
+    values = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}
+    curves = {name: np.array([value]) for name, value in values.items()}
     return Outcome(replicate, "complete", 0, score, logits, {}, curves, state if task.keeps_weights else {})

@@ -63,8 +63,8 @@ class History:
         self.active &= finite
 
         merit = val_score if settings.select == "val_score" else -val_loss
-        better = merit > self.best  # strictly: of equal epochs, the first counts, as in the papers
-        if self.task.is_users:  # where a rare class can leave the score unmoved for the whole training
+        better = merit > self.best  # strictly: of equal epochs, the first counts
+        if self.task.ties_by_loss:  # where a rare class can leave the score unmoved for the whole training
             better |= (merit == self.best) & (val_loss < self.best_loss)
             self.best_loss.copy_(torch.where(better, val_loss, self.best_loss))
         better &= self.active

@@ -74,7 +74,8 @@ class Task:
     settings: TrainSettings
     seed: int
     rare_class: int = 1  # of two
-    is_users: bool = False  # a user's graph, and no benchmark
+    is_users: bool = False  # whether the graph came from the user's files
+    ties_by_loss: bool = False  # a benchmark keeps the papers' rule, under which the first of equal epochs counts
 
     @classmethod
     def create(
@@ -96,8 +97,8 @@ class Task:
 
         if embedding := getattr(blank_model(model, x.shape[1], graph.num_classes), "relations", None):
             edge_index = relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding))
-        is_users = graph.names is not None
-        return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed, rarer(graph.y), is_users)
+        traits = rarer(graph.y), graph.names is not None, not graph.is_benchmark
+        return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed, *traits)
 
     @property
     def keeps_weights(self) -> bool:

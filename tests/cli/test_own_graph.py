@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from hetero_bench.data.graph import Names
-from hetero_bench.records.predictions import write_predictions
+from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.records.predictions import Predictions
 
 LABEL = "catégorie [a,b]"
 
@@ -50,14 +51,11 @@ def test_a_run_predicts_in_the_users_own_names(cli):
     assert rows_of(again.folder / "predictions.csv") == rows
 
 
-def test_a_prediction_comes_from_the_trainings_that_never_saw_the_label(tmp_path):
-    names = Names(np.array(["a", "b"]), np.array([1, 0]), ["x", "y"], [], False, [])
+def test_a_prediction_comes_from_the_trainings_that_never_saw_the_label():
+    names = Names(np.array(["a", "b"]), np.array([1, 0]), [], Preparation(["x", "y"], 1, []))
     probabilities = np.array([[[1, 0], [1, 0]], [[0.2, 0.8], [0.5, 0.5]]])
-    write_predictions(tmp_path, names, np.array([0, 0]), probabilities, np.array([[True, True], [False, True]]))
-    assert [(row["id"], row["held_out"], row["probability_y"]) for row in rows_of(tmp_path / "predictions.csv")] == [
-        ("b", "False", "0.25"),
-        ("a", "True", "0.8"),
-    ]
+    frame = Predictions(probabilities, np.array([[True, True], [False, True]]), [], 1).frame(names, np.array([0, 0]))
+    assert frame[["id", "held_out", "probability_y"]].values.tolist() == [["b", False, 0.25], ["a", True, 0.8]]
 
 
 def test_the_other_commands_take_the_files(cli, monkeypatch):
@@ -79,7 +77,6 @@ def test_the_command_that_diagnose_suggests_runs(cli):
     assert "http" not in page.replace("base64,", "\0").partition("\0")[0]
 
     program, *words = shlex.split(finished.result["diagnosis"]["command"])
-    assert (program, words[1]) == ("hetero-bench", "dataset.edges=my edges.csv")
-    tuned = cli(*words, "sweep=tpe", "sweep.trials=1", "train.epochs=2", "split.count=2", "mlflow.enabled=false")
-    assert tuned.result["config"]["model"]["id"] == finished.result["diagnosis"]["model"]
-    assert len(rows_of(tuned.folder / "predictions.csv")) == 40
+    assert (program, words[2]) == ("hetero-bench", "dataset.edges=my edges.csv")
+    blended = cli(*words, "budget=smoke", "train.save=false", "split.count=2", "mlflow.enabled=false")
+    assert len(rows_of(blended.folders[0] / "predictions.csv")) == 40

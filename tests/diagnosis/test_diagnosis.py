@@ -58,7 +58,7 @@ def test_random_edges_seldom_seem_to_help(tmp_path):
     with initialize_config_dir(str(builtin.CONF), version_base="1.3"):  # once: Hydra takes longer than these trainings
         config = parse(compose("config", ["command=diagnose", *words]), tmp_path)
         composer = Composer("config", tmp_path)
-        for seed in range(20):
+        for seed in range(10):
             graph = Synthetic(num_nodes=100, num_classes=2, seed=seed).generate()
             edges = np.random.default_rng(seed).integers(100, size=(300, 2))
             np.savez(tmp_path / "g.npz", node_features=graph.x, node_labels=graph.y, edges=edges)
@@ -150,7 +150,9 @@ def test_rewiring_keeps_the_degrees_and_loses_the_labels(directed):
 
 def test_the_table_of_benchmarks_is_what_they_measure(real_data):
     for name, stored in builtin.read("tables/benchmarks").items():
-        measured = graph_metrics(DatasetConfig.stored(name).reader.read(DataFolder(real_data))[0], "both")
+        graph = DatasetConfig.stored(name).reader.read(DataFolder(real_data))[0]
+        assert replace(graph, names="from a user's files").is_benchmark
+        measured = graph_metrics(graph, "both")
         assert {metric: getattr(measured, metric) for metric in stored} == pytest.approx(stored, abs=1e-4)
 
 

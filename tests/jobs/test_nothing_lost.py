@@ -144,16 +144,19 @@ def test_after_any_starts_kills_repeats_and_moves_each_result_is_there_once(cli,
     def pieces_of_work():
         return len(list(output.rglob("split*.npz"))), [path.stat().st_size for path in output.rglob("journal.log")]
 
+    stopped = []
     for turn, command in enumerate(chance.sample(commands, k=3), start=1):
         process = cli.start(*command, *size, f"paths.output={output}")
         for _ in range(chance.randint(1, 2)):
             before = pieces_of_work()
             wait_for(lambda before=before: pieces_of_work() != before, process, pause=0.002)
         os.killpg(process.pid, chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
-        assert process.wait() != 0
+        if process.wait() != 0:  # else it ended just in time, and repeating it would be new work
+            stopped.append(command)
         if chance.random() < 0.7:
             output = shutil.move(output, cli.cwd / f"output{turn}")
-    for command in chance.sample(commands, k=3):
+    assert stopped
+    for command in chance.sample(stopped, k=len(stopped)):
         cli(*command, *size, f"paths.output={output}")
     cli("sync", f"paths.output={output}")
 

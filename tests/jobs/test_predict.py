@@ -115,7 +115,9 @@ def test_mlflow_loads_a_custom_model_in_a_fresh_process(cli, monkeypatch):
     )
     run = train(cli, "model=custom", "model._target_=tiny_net.Net", "mlflow.enabled=true")
     expected, (logged,) = pd.read_csv(run / "predictions.csv"), cli.runs()
-    del sys.modules["tiny_net"]
+    sys.modules["tiny_net"].Net = None  # as after an edit in a notebook
+    np.testing.assert_allclose(hb.predict(run)[FRAUD], expected[FRAUD], atol=1e-5)
+    assert sys.modules.pop("tiny_net").Net is None
     (cli.cwd / "tiny_net.py").unlink()
     shutil.rmtree(run)
     script = f"""

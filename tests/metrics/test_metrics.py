@@ -103,4 +103,4 @@ def test_bad_input_is_explained(data, message):
 
 def test_the_public_api():
     metrics = {"GraphMetrics", "graph_metrics", "h_neighbor", "h_neighbor_by_class", "nic"}
-    assert set(hetero_bench.__all__) == metrics | {"UserError", "load", "results", "train"}
+    assert set(hetero_bench.__all__) == metrics | {"UserError", "load", "predict", "results", "train"}

@@ -15,6 +15,10 @@ from hetero_bench.training.stack import build_stack
 from tests.toys import MODELS, factory, small_graph, small_task
 
 
+# SGC has no width. Polynormer has so many ReLUs that rounding would flip one.
+SIZES = {"sgc": {}, "polynormer": {"hidden": 16}}
+
+
 def on_both_paths(compute):
     results = []
     for kernels in (False, True):
@@ -32,13 +36,17 @@ def assert_close(plain, fused):
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model(model, sparse, replicates):
-    task = small_task(factory(model, hidden=136), small_graph(sparse), splits=replicates)
+    task = small_task(
+        factory(model, **{} if model == "sgc" else {"hidden": 136}), small_graph(sparse), splits=replicates
+    )
 
     def compute():
         trainer, (stack, _) = Trainer(task), build_stack(task, task.replicates)
+        if model == "polynormer":
+            stack.begin_stage(1)
         logits = stack(trainer.x, trainer.graph)
         direction = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
-        return logits, *torch.autograd.grad(logits, list(stack.parameters()), direction)
+        return logits, *torch.autograd.grad(logits, list(stack.parameters()), direction, materialize_grads=True)
 
     assert_close(*on_both_paths(compute))
 

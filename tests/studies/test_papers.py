@@ -11,7 +11,7 @@ from hetero_bench.config.study import Budget, StudySettings
 from hetero_bench.studies.selection import Selection
 
 SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
-TABLES = "la_table1", "la_table2", "cagnn_table2", "cagnn_table4", "direction"
+TABLES = "la_table1", "la_table2", "cagnn_table2", "cagnn_table4", "direction", "auto"
 
 
 @pytest.mark.parametrize("name", builtin.options("study"))
@@ -21,12 +21,14 @@ def test_every_study_runs(cli, real_data, name):
     cells = pd.read_csv(folder / "cells.csv")
     ran = cells[cells.dataset != "syn_products"]
     assert all((cli.output / run / "result.json").exists() for run in ran.run)
-    trainings = sum(
-        len(json.loads((own / "result.json").read_text()).get("replicates", [])) for own in finished.folders
+    results = [json.loads((folder / "result.json").read_text()) for folder in finished.folders]
+    trainings = sum(len(result.get("replicates", [])) for result in results if "member_of" not in result)
+    trainings += sum(
+        result["sweep"]["planned"] * len(result["split"]["indices"]) for result in results if "sweep" in result
     )
     assert f"{name}: {trainings} trainings to run" in finished.err
     if name in TABLES:
-        assert len(pd.read_csv(next(folder.glob("table*.csv")))) > 1
+        assert pd.read_csv(next(folder.glob("table*.csv"))).select_dtypes("number").notna().any(axis=None)
     else:
         assert (folder / "figure.png").read_bytes().startswith(b"\x89PNG")
         assert (folder / "figure.pdf").read_bytes().startswith(b"%PDF")
@@ -48,7 +50,8 @@ def test_retuning_gives_all_three_models_the_best_ones_point(cli, real_data):
     finished = cli(*words, "sweep=local_aggregation")
     results = [json.loads((folder / "result.json").read_text()) for folder in finished.folders]
     searches, shared = ([result for result in results if key in result] for key in ("sweep", "tuned"))
-    assert (len(results), len(searches), len(shared)) == (5, 2, 2)
+    assert (len(results), len(searches), len(shared)) == (5, 3, 2)  # h2gcn1 has a search of its own
+    searches = [search for search in searches if search["sweep"]["name"] == "local_aggregation"]
     top = max(search["val"]["mean"] for search in searches)
     assert shared[0]["tuned"]["best"] in [s["sweep"]["best"] for s in searches if s["val"]["mean"] == top]
     for result in shared:
@@ -66,10 +69,9 @@ def test_a_published_score_stands_only_beside_the_papers_protocol(cli, real_data
         cli(*words, "sweep.workers=1", *more)
         return pd.read_csv(cli.output / "report/cagnn_table2/table.csv").iloc[0]
 
-    untrained = published("study.train=false")
+    assert "because it is not trained yet" in cli(*words, "study.train=false").out
     assert not cli.folders()
-    assert pd.isna(untrained["mean"])
-    assert published().published == untrained.published > 0.7
+    assert published().published > 0.7
     assert pd.isna(published("graph.noise=5.0", "train.patience=1").published)
     assert pd.isna(published("budget.splits=2", "budget.epochs=3").published)
     assert "†" in (cli.output / "report/cagnn_table2/cagnn_table2.md").read_text()

@@ -63,10 +63,40 @@ def test_every_model_is_captured_in_a_shared_stack_and_again_alone(model):
         {"optimizer": "adamw", "schedule": "linear", "patience": 3, "stop": "either", "no_decay": ("*bias",)},
         {"optimizer": "sgd", "schedule": "plateau", "patience": 3, "stop": "trend", "min_epochs": 2},
         {"score": "roc_auc", "patience": 3, "select": "val_loss"},
+        {"score": "average_precision", "class_weight": "balanced", "save": True},
+        {"score": "f1_macro"},
+        {"score": "balanced_accuracy"},
     ],
 )
 def test_every_option_is_captured(settings):
     assert replays_of(gpu_task("cagnn_gat", small_graph(sparse=False, classes=2), **settings)) == 2
+
+
+def test_a_users_graph_is_captured_with_its_ties_and_weights():
+    assert replays_of(replace(gpu_task("res_gcn", score="f1_macro"), is_users=True, ties_by_loss=True)) == 2
+
+
+def test_each_stage_is_captured():
+    assert replays_of(gpu_task(factory("polynormer", local_epochs=EPOCHS), epochs=2 * EPOCHS)) == 4
+
+
+class Reader(nn.Module):
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.linear = nn.Linear(in_channels, out_channels)
+
+    @staticmethod
+    def precompute(x):
+        return {"squares": x**2}
+
+    def forward(self, data, squares, y, train_mask):
+        self.readings = {"embedding": self.linear(data.x + squares + (y * train_mask)[:, None])}
+        return self.readings["embedding"], self.linear.weight.square().sum()
+
+
+def test_a_users_model_with_labels_a_precomputation_and_a_loss_is_captured():
+    usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
+    assert replays_of(gpu_task(partial(Custom, cls=Reader, usual=usual, **usual)), rows=1) == 2
 
 
 class Net(nn.Module):
@@ -191,5 +221,7 @@ def test_after_a_failed_capture_training_goes_on_and_nothing_is_captured_again(m
     for seed in range(4):
         with warnings.catch_warnings(action="error"):
             Trainer(replace(task, seed=seed), "cuda:0").train(tuple(task.replicates))
+        gc.collect()
+        torch.cuda.empty_cache()
         reserved.append(torch.cuda.memory_reserved())
     assert (RUNTIME.mock_replays(), reserved[-1]) == (before, reserved[1])

@@ -65,7 +65,9 @@ def test_on_a_users_graph_a_tie_goes_to_the_lower_loss():
     graph = small_graph(classes=2)
     graph = replace(graph, y=(np.arange(120) % 15 == 0).astype(int))
     task = small_task("mlp", graph, epochs=15, lr=0.003)
-    benchmarks, users = (Trainer(replace(task, is_users=flag)).train(tuple(task.replicates)) for flag in (False, True))
+    benchmarks, users = (
+        Trainer(replace(task, ties_by_loss=flag)).train(tuple(task.replicates)) for flag in (False, True)
+    )
     for first, lowest in zip(benchmarks, users, strict=True):
         tied = np.flatnonzero(first.curves["val_score"] == first.val)
         assert len(tied) > 1

@@ -101,6 +101,6 @@ class Parts:
         self.notes.append(f"{note}.")
 
     def _unlabelled_in_splits(self, order: np.ndarray, y: np.ndarray) -> list[str]:
-        if self.masks is None or not (nodes := int((self.masks.any(axis=(0, 1))[order] & (y < 0)).sum())):
+        if self.masks is None or not (nodes := int(self.masks[:, :, order[y < 0]].any(axis=(0, 1)).sum())):
             return []
         return [f"{nodes:,} node(s) without a label were taken out of the split."]

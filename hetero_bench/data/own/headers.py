@@ -108,7 +108,7 @@ def named_ends(edges: Table) -> list[int] | None:
     neo4j = {found[1]: p for p, name in enumerate(edges.header or []) if (found := NEO4J_ENDS.fullmatch(folded(name)))}
     if len(neo4j) == 2:
         return [neo4j["start"], neo4j["end"]]
-    return next((found for pair in END_NAMES if len(found := edges.named(pair)) == 2), None)
+    return next((ends for ends in map(edges.named, END_NAMES) if len(ends) == 2), None)
 
 
 def end_columns(edges: Table, source: str | None, target: str | None, ids: pa.Array) -> list[int]:

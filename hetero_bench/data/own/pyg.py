@@ -35,9 +35,9 @@ class Pyg:
         masks = [getattr(data, f"{part}_mask", None) for part in PARTS]
         with parsing(name, "PyG"):
             x = None if data.x is None else data.x.to_dense().numpy()
-            own = None if any(mask is None for mask in masks) else [np.asarray(mask).T for mask in masks]
-            parts = from_arrays(name, data.y.numpy(), data.edge_index.numpy(), x, own)
-        if own is None and any(mask is not None for mask in masks):
+            all_masks = None if any(mask is None for mask in masks) else [np.asarray(mask).T for mask in masks]
+            parts = from_arrays(name, data.y.numpy(), data.edge_index.numpy(), x, all_masks)
+        if all_masks is None and any(mask is not None for mask in masks):
             parts.notes.append("It lacks one of the train, val and test masks, so the splits are random.")
         return parts.assemble(Files(directed=data.is_directed()))
 
@@ -72,7 +72,7 @@ class Pyg:
                 "`hetero-bench download` with these keys where there is a network, or set +dataset.args.root."
             )
 
-        downloads = any("download" in vars(own) and own.__name__ != "Dataset" for own in cls.__mro__)
+        downloads = any("download" in vars(base) and base.__name__ != "Dataset" for base in cls.__mro__)
         try:
             with _seeded():
                 dataset = (type(name, (cls,), {"download": refuse}) if downloads and is_offline() else cls)(**arguments)

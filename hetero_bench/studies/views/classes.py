@@ -33,19 +33,22 @@ def present(results: list[CellResult], options: Options) -> Findings:
     }
     if not panels:
         return Findings()
-    fits = {name: float(pearson(own.accuracy.to_numpy(), -own.h_neighbor.to_numpy())) for name, own in panels.items()}
+    fits = {
+        name: float(pearson(by_class.accuracy.to_numpy(), -by_class.h_neighbor.to_numpy()))
+        for name, by_class in panels.items()
+    }
 
     def draw(all_axes: list["Axes"]) -> None:
-        for axes, (name, own) in zip(all_axes, panels.items(), strict=True):
-            axes.plot(own.index, 100 * own.accuracy, label="Accuracy", **series(1))
+        for axes, (name, by_class) in zip(all_axes, panels.items(), strict=True):
+            axes.plot(by_class.index, 100 * by_class.accuracy, label="Accuracy", **series(1))
             axes.set(
                 title=f"{display_name(name)} (r = {fits[name]:.2f})",
                 xlabel="Class",
                 ylabel="Test accuracy (%)",
-                xticks=own.index,
+                xticks=by_class.index,
             )
             twin = second_axis(axes, "−H_neighbor")
-            twin.plot(own.index, -own.h_neighbor, ls="--", label="−H_neighbor (right axis)", **series(0))
+            twin.plot(by_class.index, -by_class.h_neighbor, ls="--", label="−H_neighbor (right axis)", **series(0))
 
     numbers = pd.concat(panels, names=["dataset", "class"]).reset_index()
     caption = "Each class's accuracy and negated H_neighbor, with Pearson's r between them."

@@ -41,10 +41,10 @@ def present(results: list[CellResult], options: Options) -> Findings:
     def draw(all_axes: list["Axes"]) -> None:
         for axes, ((key, dataset), panel) in zip(all_axes, panels, strict=True):
             values = list(dict.fromkeys(panel.value))  # evenly spaced, as listed
-            for model, own in panel.groupby("model", sort=False):
-                spread = 100 * own["std"].fillna(0)
-                style = styles[model] | {"label": display_name(str(model))}
-                axes.errorbar(own.value.map(values.index), 100 * own["mean"], spread, **style)
+            for model, curve in panel.groupby("model", sort=False):
+                spread = 100 * curve["std"].fillna(0)
+                name = display_name(str(model))
+                axes.errorbar(curve.value.map(values.index), 100 * curve["mean"], spread, label=name, **styles[model])
             low, high = axes.get_ylim()
             axes.set_ylim(max(low, 0), min(high, 100))
             axes.set_xticks(range(len(values)), [f"{v:g}" if isinstance(v, float) else str(v) for v in values])

@@ -63,8 +63,8 @@ def present(results: list[CellResult], options: Options) -> Findings:
         "table", "α by layer.", pd.DataFrame([(*k, *q) for k, q in quartiles.items()], columns=columns), 2
     )
     claims = [
-        Claim(claim.says, claim.low <= own[1] <= claim.high, f"The median is {own[1]:.2f}.")
-        if (own := quartiles.get((claim.dataset, claim.layer)))
+        Claim(claim.says, claim.low <= found[1] <= claim.high, f"The median is {found[1]:.2f}.")
+        if (found := quartiles.get((claim.dataset, claim.layer)))
         else Claim(claim.says, None)
         for claim in options.claims
     ]

@@ -82,10 +82,10 @@ def _levels(results: list[CellResult], options: Options) -> pd.DataFrame:
 
 def _draw(axes: "Axes", panel: pd.DataFrame, models: list[str]) -> None:
     panel = panel.sort_values("homophily")
-    for model, own in panel.groupby("model", sort=False):
-        style, mean, spread = series(models.index(str(model))), 100 * own["mean"], 100 * own["std"].fillna(0)
-        axes.plot(own.homophily, mean, label=display_name(str(model)), **style)
-        axes.fill_between(own.homophily, mean - spread, mean + spread, color=style["color"], alpha=0.2, lw=0)
+    for model, curve in panel.groupby("model", sort=False):
+        style, mean, spread = series(models.index(str(model))), 100 * curve["mean"], 100 * curve["std"].fillna(0)
+        axes.plot(curve.homophily, mean, label=display_name(str(model)), **style)
+        axes.fill_between(curve.homophily, mean - spread, mean + spread, color=style["color"], alpha=0.2, lw=0)
     if panel.map_bound.notna().all():
         axes.axhline(100 * panel.map_bound.iloc[0], color="#777777", ls=":", label="MAP bound")
     nic = panel.groupby("homophily").nic.mean()
@@ -93,14 +93,14 @@ def _draw(axes: "Axes", panel: pd.DataFrame, models: list[str]) -> None:
 
 
 def _correlations(name: str, panel: pd.DataFrame, options: Options) -> dict[str, object]:
-    own = panel[panel.model == PREDICTED]
+    curve = panel[panel.model == PREDICTED]
     nic, homophily = (
-        float(pearson(own[metric].to_numpy(), own["mean"].to_numpy())) if len(own) else np.nan
+        float(pearson(curve[metric].to_numpy(), curve["mean"].to_numpy())) if len(curve) else np.nan
         for metric in ("nic", "h_edge")
     )
     published = next((value for start, value in options.published_correlations.items() if name.startswith(start)), {})
     theirs = {"NIC, published": published.get("nic"), "Homophily, published": published.get("homophily")}
-    return {"Graphs": name, "Levels": len(own), "NIC": nic, "Homophily": homophily, **theirs}
+    return {"Graphs": name, "Levels": len(curve), "NIC": nic, "Homophily": homophily, **theirs}
 
 
 def _scores_table(name: str, panel: pd.DataFrame) -> Tabular:

@@ -43,17 +43,17 @@ def present(results: list[CellResult], options: Options) -> Findings:
     ranked, large = graphs[graphs.model == options.ranked], f"over {LARGE} nodes"
     sets = {large: ranked[ranked.nodes > LARGE], "all": ranked}
     taus = {
-        (name, source, metric): _kendall(own[metric + suffix], own[accuracy])
-        for name, own in sets.items()
+        (name, source, metric): _kendall(chosen[metric + suffix], chosen[accuracy])
+        for name, chosen in sets.items()
         for source, (suffix, accuracy) in SOURCES.items()
         for metric in METRICS
     }
     rows: list[Row] = []
     findings = Findings()
-    for name, own in sets.items():
+    for name, chosen in sets.items():
         for source in SOURCES:
             pairs = (taus[name, source, metric] for metric in METRICS)
-            rows.append([f"{name} ({len(own)})", source, *(Entry(number(t), (f"p {number(p)}",)) for t, p in pairs)])
+            rows.append([f"{name} ({len(chosen)})", source, *(Entry(number(t), (f"p {number(p)}",)) for t, p in pairs)])
         rows.append([name, "as printed, in size", *(number(options.printed.get(name, {}).get(m)) for m in METRICS)])
         sizes = [sign * taus[name, next(iter(SOURCES)), m][0] for m, sign in zip(METRICS, (1, 1, -1), strict=True)]
         says = f"H_neighbor ranks {options.ranked}'s accuracy better than node and edge homophily do ({name})."

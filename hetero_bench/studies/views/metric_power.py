@@ -36,11 +36,13 @@ def present(results: list[CellResult], options: Options) -> Findings:
     sets = {"All": (graphs, "gain"), **{kind.capitalize(): (graphs[graphs.kind == kind], "gain") for kind in KINDS}}
     sets[f"All, {options.plain} alone"] = graphs.dropna(subset="plain_gain"), "plain_gain"
     draws = {
-        f"{name} ({len(own)} graphs)": _bootstrap(own, gain)
-        for name, (own, gain) in sets.items()
-        if len(own) >= FEWEST_GRAPHS
+        f"{name} ({len(members)} graphs)": _bootstrap(members, gain)
+        for name, (members, gain) in sets.items()
+        if len(members) >= FEWEST_GRAPHS
     }
-    numbers = pd.concat({name: _summary(own) for name, own in draws.items()}, names=["graphs", "metric"]).reset_index()
+    numbers = pd.concat(
+        {name: _summary(members) for name, members in draws.items()}, names=["graphs", "metric"]
+    ).reset_index()
     entries = {
         (row["metric"], row["graphs"]): Entry(
             number(row["rho"], 2),
@@ -57,7 +59,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     )
     blocks: list[Block] = [Tabular("table", caption, ["Metric", *draws], rows, numbers), _chart(graphs, order, options)]
     claims = [_beats_homophily(overall, metric) for metric in ("nic", "h_neighbor")]
-    leaders = (f"{name}: {NAMES[str(own.iloc[0].fillna(-1).idxmax())]}." for name, own in draws.items())
+    leaders = (f"{name}: {NAMES[str(members.iloc[0].fillna(-1).idxmax())]}." for name, members in draws.items())
     return Findings([" ".join(["The metric with the highest ρ.", *leaders]), *blocks], claims)
 
 
@@ -107,9 +109,9 @@ def _chart(graphs: pd.DataFrame, order: list[str], options: Options) -> Chart:
     def draw(panels: list["Axes"]) -> None:
         for axes, metric in zip(panels, order, strict=True):
             for index, kind in reversed(list(enumerate(KINDS))):
-                own = graphs[graphs.kind == kind]
+                members = graphs[graphs.kind == kind]
                 style = series(index, ls="", mfc="none" if index else None)
-                axes.plot(_oriented(own, metric), 100 * own.gain, label=f"{kind.capitalize()} graphs", **style)
+                axes.plot(_oriented(members, metric), 100 * members.gain, label=f"{kind.capitalize()} graphs", **style)
             axes.set(xlabel=NAMES[metric], ylabel=f"Gain over {options.baseline} (points)")
 
     caption = "The gain against each metric, from the best predictor to the worst."

@@ -1,5 +1,6 @@
 """Models × data sets, ours above the published."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -124,7 +125,7 @@ class _Section:
                 )
         return pd.DataFrame(rows)
 
-    def _gains(self, name: str, pairs: list[tuple[str, ...]]) -> Tabular:
+    def _gains(self, name: str, pairs: Sequence[tuple[str, ...]]) -> Tabular:
         rows: list[Row] = []
         numbers = []
         for row, base in pairs:

@@ -38,7 +38,7 @@ class Options:
 def present(results: list[CellResult], options: Options) -> Findings:
     times = pd.DataFrame(
         {
-            row: {column: own.run and own.run.result.environment.epoch_seconds for column, own in cells.items()}
+            row: {column: each.run and each.run.result.environment.epoch_seconds for column, each in cells.items()}
             for row, cells in as_grid(results).items()
         },
         dtype=float,
@@ -57,8 +57,8 @@ def present(results: list[CellResult], options: Options) -> Findings:
         panels[0].grid(False, axis="y")
 
     environments = [run.result.environment for _, run in scored(results)]
-    devices = " and ".join(sorted({f"{own.device} ({own.device_name})" for own in environments}))
-    threads = " or ".join(map(str, sorted({own.threads for own in environments})))
+    devices = " and ".join(sorted({f"{each.device} ({each.device_name})" for each in environments}))
+    threads = " or ".join(map(str, sorted({each.threads for each in environments})))
     caption = (
         f"One step and one evaluation: the mean over {len(times.dropna())} graphs, on {devices}. Threads: {threads}."
     )

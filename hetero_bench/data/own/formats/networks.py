@@ -128,7 +128,8 @@ def _without_edges(path: Path) -> tuple[Element, Network]:
     if root.find(".//{*}hyperedge") is not None:
         raise UserError(f"{path} has hyperedges. Export it with edges between two nodes.")
     usual = "directed" in (graphs[0].get("edgedefault"), graphs[0].get("defaultedgetype"))
-    one_way, both_ways = [], []
+    one_way: list[tuple[str, str]] = []
+    both_ways: list[tuple[str, str]] = []
     for parent in root.findall(".//{*}edge/.."):
         for edge in parent.findall("{*}edge"):
             kind = edge.get("directed") or edge.get("type")
