@@ -22,6 +22,7 @@ OTHER_MARK = {".": ",", ",": "."}
 FEWEST_SPACED = 5  # whole numbers in a vector without brackets or commas; fewer may be a phone number
 ITEM = r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|nan)"
 VECTOR = rf"^[\[({{]?\s*{ITEM}([\s,;]+{ITEM})*,?\s*[\])}}]?$"
+ACCOUNTANTS_NEGATIVE = r"^\((\d[\d,]*\.\d+|\d+)\)$|^(\d[\d.,]*)-$"  # but (1,2) is a vector
 EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be a thousand or one
 
 
@@ -109,7 +110,8 @@ def _could_be_grouped(values: np.ndarray, cells: pa.Array) -> bool:
 
 
 def _bare(cells: pa.Array) -> pa.Array:
-    return pc.replace_substring(pc.replace_substring_regex(cells, UNITS, ""), "−", "-")
+    cells = pc.replace_substring(pc.replace_substring_regex(cells, UNITS, ""), "−", "-")
+    return pc.replace_substring_regex(cells, ACCOUNTANTS_NEGATIVE, r"-\1\2")
 
 
 def _evident_mark(cells: pa.Array) -> str | None:

@@ -348,3 +348,8 @@ def test_any_encoding_but_utf_8_is_named(tmp_path, nodes):
 
 def test_a_quoted_cell_keeps_its_text(tmp_path):
     assert read_tables(tmp_path, **many(**{"class": ['a, "b"', "c"] * 15})).names.classes == ['a, "b"', "c"]
+
+
+def test_negative_numbers_as_accountants_write_them(tmp_path):
+    expected = read_tables(tmp_path, **many(size=[-1500.5, -2, 30] * 10)).x
+    np.testing.assert_array_equal(read_tables(tmp_path, **many(size=["(1,500.5)", "2-", "30"] * 10)).x, expected)
