@@ -9,7 +9,7 @@ WORKFLOW = "workflowType=machine_learning"  # without it, MLflow opens its view 
 KEY = "hetero-bench"
 TAG = f"mlflow.sharedViewState.{KEY}"  # of the experiment: where MLflow keeps a shared view
 
-RUN_NAME = "tags.`mlflow.runName`"
+RUN_NAME = "attributes.`Run Name`"
 # MLflow leaves out a column that no run has.
 SCORES = [name for s in get_args(Score) for name in (f"test_{s}_mean", f"test_{s}_std", f"val_{s}_mean")]
 # In order, each with a width in pixels that shows its whole heading.

@@ -64,6 +64,7 @@ def test_two_runs_can_be_compared_in_a_browser(cli, pytestconfig):
         for model in ("gcn", "mlp"):
             page.get_by_role("row").filter(has_text=f"{model} on synthetic").get_by_role("checkbox").first.check()
         expect(page.get_by_role("columnheader", name="test_accuracy_mean").first).to_be_attached()
+        assert page.get_by_role("columnheader", name="Run Name").first.bounding_box()["width"] == 420
         expect(page.get_by_text("sage on synthetic")).to_have_count(0)
         page.get_by_role("button", name="Compare").click()
 
