@@ -21,7 +21,7 @@ BARE = Template(r"""% \input this into a document that loads booktabs. With grap
 \begin{$float}[t]
 \centering
 \caption{$caption}
-\label{tab:$label}
+\label{tab:$label}\smallskip
 \sbox0{\$size\setlength{\tabcolsep}{${gap}pt}%
 \begin{tabular}{@{}$columns@{}}
 \toprule
@@ -33,7 +33,8 @@ $rows\bottomrule
 \usebox0
 \end{$float}
 """)
-NARROW_COLUMNS, ROOMY_COLUMNS = 3, 7  # that fit one column of a page, and the whole page at the usual size
+# The most that fit one column of a page; the whole page at the usual size; and the whole page at the usual spacing.
+NARROW_COLUMNS, ROOMY_COLUMNS, CROWDED_COLUMNS = 3, 8, 10
 ROWS_A_PAGE = 16  # of three lines each; a float cannot break
 
 SYMBOLS = "backslash pm times dagger ddagger mathsection alpha tau rho"
@@ -64,7 +65,7 @@ def render_bare(table: Tabular) -> str:
     values = {
         "float": "table*" if is_wide else "table",
         "size": "scriptsize" if len(table.header) > ROOMY_COLUMNS else "small",
-        "gap": 1.5 if len(table.header) > ROOMY_COLUMNS else 4,
+        "gap": 1.5 if len(table.header) > CROWDED_COLUMNS else 4,
         "caption": escape(table.caption),
         "label": table.bare,
         "columns": "l" * table.labels + "c" * (len(table.header) - table.labels),
