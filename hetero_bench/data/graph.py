@@ -38,6 +38,7 @@ class Names:
     file_order: np.ndarray  # the nodes, as the file lists them
     notes: list[str]
     preparation: Preparation
+    free_text: tuple[str, ...] = ()  # the columns that were left out as such
 
     @property
     def classes(self) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from hetero_bench.data.graph import Names
 from hetero_bench.data.own.preparation import Preparation
 from hetero_bench.records.predictions import Predictions
+from tests.jobs import shop
 
 LABEL = "catégorie [a,b]"
 
@@ -80,3 +81,10 @@ def test_the_command_that_diagnose_suggests_runs(cli):
     assert (program, words[2]) == ("hetero-bench", "dataset.edges=my edges.csv")
     blended = cli(*words, "budget=smoke", "train.save=false", "split.count=2", "mlflow.enabled=false")
     assert len(rows_of(blended.folders[0] / "predictions.csv")) == 40
+
+
+def test_the_suggested_command_takes_free_text(cli, monkeypatch):
+    monkeypatch.setattr("hetero_bench.pages.html.render", lambda *_: "")
+    words = shop.write(cli.cwd, 100, lambda nodes: nodes.assign(note="please send me the last invoice again"))
+    finished = cli("diagnose", *words, "dataset.label=status", "budget=smoke", "budget.epochs=1")
+    assert "dataset.text=note" in shlex.split(finished.result["diagnosis"]["command"])

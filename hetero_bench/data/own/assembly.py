@@ -32,6 +32,7 @@ class Parts:
     directed: bool = False  # as the file declares it
     categorical: bool = False  # numbers in the columns are codes
     delimiter: str = ""
+    free_text: list[str] = field(default_factory=list)
 
     def assemble(self, settings: Files, fitted: Preparation | None = None) -> tuple[Graph, Splits | None]:
         """Nodes are sorted by id, so that the order of a file's rows changes nothing."""
@@ -47,6 +48,7 @@ class Parts:
             file_order=position,
             notes=list(dict.fromkeys(self.notes + self._unlabelled_in_splits(order, y))),
             preparation=Preparation(classes, x.shape[1], rules),
+            free_text=tuple(self.free_text),
         )
         splits = None
         if self.masks is not None and fitted is None:
@@ -85,6 +87,7 @@ class Parts:
             rules = degree_rules(encoder)
         x = encoder.encode(rules, is_new_data=fitted is not None)
         self.notes += encoder.notes
+        self.free_text = encoder.free_text
         return x, rules
 
     def _count_edges(self, graph: Graph) -> None:

@@ -26,6 +26,7 @@ class Encoder:
     def __init__(self, columns: list[Column], graph: Graph, settings: Files, delimiter: str) -> None:
         self.columns, self.graph, self.settings = columns, graph, settings
         self.chosen: list[Column] = []
+        self.free_text: list[str] = []
         self._numbers = Numbers(columns, settings.decimal, delimiter)
         self._remarks: dict[str, list[str]] = defaultdict(list)
 

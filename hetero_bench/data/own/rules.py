@@ -92,6 +92,7 @@ def _categories(encoder: Encoder, column: Column) -> Rule | None:
     is_guess = column.role != "kept"
     if is_guess and np.mean([len(text.split()) for text in values]) >= FREE_TEXT_WORDS:
         encoder.remark("Left out, as they look like free text (dataset.text takes that as words)", column.name)
+        encoder.free_text.append(column.name)
     elif is_guess and (len(names) > max(filled / 2, FEW_CATEGORIES) or len(names) == filled > 2):
         encoder.remark("Left out, as they look like identifiers or free text", column.name)
     elif len(names) > MOST_CATEGORIES:
