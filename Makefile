@@ -32,7 +32,7 @@ bench-all: bench
 # Each is study:budget, and any overrides after a comma. Finished cells under OUTPUT are not trained again.
 OUTPUT ?= outputs
 STUDIES := la_table1:paper la_table2:hour la_figure1a:quick la_table3:quick la_figure2:quick \
-	cagnn_table2:paper,study.train=false cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper \
+	cagnn_table2:hour cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper \
 	cagnn_figure8:quick metric_power:quick direction:quick
 reproduced: .venv/.installed
 	set -e; for one in $(STUDIES); do \

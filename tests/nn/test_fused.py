@@ -14,7 +14,6 @@ from hetero_bench.training.loop import Trainer
 from hetero_bench.training.stack import build_stack
 from tests.toys import MODELS, factory, small_graph, small_task
 
-
 # SGC has no width. Polynormer has so many ReLUs that rounding would flip one.
 SIZES = {"sgc": {}, "polynormer": {"hidden": 16}}
 
