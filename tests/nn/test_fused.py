@@ -14,8 +14,8 @@ from hetero_bench.training.loop import Trainer
 from hetero_bench.training.stack import build_stack
 from tests.toys import MODELS, factory, small_graph, small_task
 
-# SGC has no width. Polynormer has so many ReLUs that rounding would flip one.
-SIZES = {"sgc": {}, "polynormer": {"hidden": 16}}
+# SGC has no width. At its full depth, Polynormer has a ReLU so near zero that rounding flips it.
+SIZES = {"sgc": {}, "polynormer": {"hidden": 68, "heads": 2, "layers": 2}}
 
 
 def on_both_paths(compute):
@@ -35,9 +35,7 @@ def assert_close(plain, fused):
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model(model, sparse, replicates):
-    task = small_task(
-        factory(model, **{} if model == "sgc" else {"hidden": 136}), small_graph(sparse), splits=replicates
-    )
+    task = small_task(factory(model, **SIZES.get(model, {"hidden": 136})), small_graph(sparse), splits=replicates)
 
     def compute():
         trainer, (stack, _) = Trainer(task), build_stack(task, task.replicates)
