@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 
 import pytest
 import torch
@@ -99,6 +100,7 @@ def test_a_system_error_in_a_sweep_is_named_once(cli, monkeypatch, number, remed
     assert "writable" not in message
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="Python 3.13 finds a shorter folder itself")
 def test_a_temporary_folder_too_long_for_a_socket(cli):
     folder = cli.cwd / ("t" * 80)
     folder.mkdir()
