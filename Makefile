@@ -31,12 +31,15 @@ bench-all: bench
 
 # Each is study:budget, and any overrides after a comma. Finished cells under OUTPUT are not trained again.
 OUTPUT ?= outputs
+# Table 2 comes twice: first to train its own rows, then to write the page with the other baselines marked as not run.
+TABLE2_ROWS := mlp,gin,gat,gcn,gin-control,gat-control,gcn-control,cagnn_gin,cagnn_gat,cagnn_gcn
 STUDIES := la_table1:paper la_table2:hour la_figure1a:quick la_table3:quick la_figure2:quick \
-	cagnn_table2:hour cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper \
+	cagnn_table2:paper,study.models=[$(TABLE2_ROWS)] cagnn_table2:paper,study.train=false \
+	cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper \
 	cagnn_figure8:quick metric_power:quick direction:quick
 reproduced: .venv/.installed
-	set -e; for one in $(STUDIES); do \
-		$(BIN)/hetero-bench study study=$$(echo $$one | sed 's/:/ budget=/; s/,/ /g') paths.output=$(OUTPUT); done
+	set -ef; for one in $(STUDIES); do \
+		$(BIN)/hetero-bench study study=$$(echo $$one | sed 's/:/ budget=/; s/,\([a-z_.]*=\)/ \1/g') paths.output=$(OUTPUT); done
 	$(BIN)/hetero-bench report paths.output=$(OUTPUT) > /dev/null
 	rm -rf docs/reproduced && mkdir docs/reproduced && cp $(OUTPUT)/report/studies.md docs/reproduced/README.md
 	cd $(OUTPUT)/report && tar c */figure.png */figure.csv | tar x -C $(CURDIR)/docs/reproduced
