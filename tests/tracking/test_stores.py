@@ -18,7 +18,7 @@ import pytest
 
 from hetero_bench.tracking.server import free_port
 from tests.conftest import lacking
-from tests.release.commands import ARCHIVE
+from tests.release.d734159.commands import ARCHIVE
 from tests.running import TINY, UNTRACKED
 
 

@@ -1,4 +1,4 @@
-"""Writes the pinned files. `python -m tests.release.pin FOLDER`, with the release to pin first on the path."""
+"""Writes the pinned files. `python -m tests.release.d734159.pin FOLDER`, with the release to pin first on the path."""
 
 import json
 import shutil
@@ -9,7 +9,7 @@ import tarfile
 import time
 from pathlib import Path
 
-from tests.release import commands
+from tests.release.d734159 import commands
 from tests.release.names import offered_names
 
 PROGRAM = sys.executable, "-m", "hetero_bench"

@@ -1,4 +1,4 @@
-"""What release d734159 stored and offered keeps working. The pinned files beside this one are never edited."""
+"""What release d734159 stored and offered keeps working. Its pinned files are never edited."""
 
 import csv
 import json
@@ -8,7 +8,7 @@ import tarfile
 import numpy as np
 import pytest
 
-from tests.release import commands
+from tests.release.d734159 import commands
 from tests.release.names import offered_names
 from tests.running import read_result
 

@@ -1,0 +1,85 @@
+"""What release b872cc5 stored opens, resumes and predicts to that release's numbers. The archive is never edited."""
+
+import json
+import sys
+import tarfile
+
+import pandas as pd
+import pytest
+
+from tests.release.b872cc5 import commands
+from tests.running import read_result
+
+UNTRACKED = "mlflow.enabled=false"
+
+
+@pytest.fixture
+def stored(cli):
+    """The user's project, moved here from the cluster that it ran on."""
+    with tarfile.open(commands.ARCHIVE) as archive:
+        archive.extractall(cli.cwd, filter="data")
+    yield cli.output
+    sys.modules.pop("my_net", None)
+
+
+def expected(cli, name):
+    return json.loads((cli.cwd / f"expected/{name}.json").read_text())
+
+
+def scores_of(result):
+    return [(row["split"], row["val"], row["test"]) for row in result["replicates"]]
+
+
+def settled_trials(path):
+    """A trial that was cut off has another number each time."""
+    return pd.read_csv(path).drop(columns=["trial", "started", "seconds"])
+
+
+@pytest.mark.parametrize("name", [*commands.SAVED, "benchmark"])
+def test_a_saved_model_gives_its_answers(cli, stored, name):
+    (cli.cwd / "my_net.py").unlink()
+    graph = () if name == "benchmark" else commands.LATER_TABLES
+    cli("predict", f"predict.run=outputs/{name}", *graph, "hydra.run.dir=answers")
+    answers, wanted = pd.read_csv(cli.cwd / "answers/predictions.csv"), pd.read_csv(cli.cwd / f"expected/{name}.csv")
+    pd.testing.assert_frame_equal(answers[wanted.columns], wanted, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", commands.HALF_SWEEPS)
+def test_a_half_finished_sweep_ends_as_it_would_have(cli, stored, name):
+    studies = set(stored.glob("studies/*"))
+    job = cli(*commands.HALF_SWEEPS[name][0], "sweep.select=shared", UNTRACKED)
+    assert "Resuming" in job.err
+    assert set(stored.glob("studies/*")) == studies
+    trials = settled_trials(job.folder / "trials.csv")
+    pd.testing.assert_frame_equal(trials, settled_trials(cli.cwd / f"expected/{name}_trials.csv"))
+    assert job.result["sweep"]["best"] == expected(cli, name)["sweep"]["best"]
+    assert scores_of(job.result) == scores_of(expected(cli, name))
+
+
+def test_a_killed_auto_keeps_its_finished_members(cli, stored):
+    (folder,) = stored.glob("*_auto*")
+    finished = {path: path.read_bytes() for path in folder.glob("members/*/result.json")}
+    cli(*commands.KILLED_AUTO, UNTRACKED)
+    assert finished
+    assert all(path.read_bytes() == content for path, content in finished.items())
+    assert scores_of(read_result(folder)) == scores_of(expected(cli, "killed_auto"))
+
+
+def test_a_finished_study_trains_nothing(cli, stored):
+    again = cli(*commands.STUDY, UNTRACKED)
+    assert "0 trainings to run" in again.err
+    assert not again.folders
+    for folder in stored.glob("cells/*"):
+        assert f"{100 * read_result(folder)['test']['mean']:.2f}" in again.out
+
+
+def test_the_report_reads_every_folder(cli, stored):
+    report = cli("report")
+    assert "Skipped" not in report.err
+    assert f"{100 * read_result(stored / 'auto')['test']['mean']:.2f}" in report.out
+
+
+def test_the_store_holds_every_result_already(cli, stored):
+    assert "Imported 0 results" in cli("sync").out
+    logged = {run.data.tags.get("hetero_bench.id") for run in cli.runs()}
+    assert logged >= {read_result(folder)["id"] for folder in cli.folders()}
