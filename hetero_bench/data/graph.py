@@ -1,7 +1,7 @@
 """A labelled graph, held in NumPy so that reading and measuring it needs no torch."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 
-FINGERPRINTS = Path(__file__).with_name("fingerprints.txt")
+FINGERPRINTS = Path(__file__).with_name("fingerprints.txt")  # of the benchmarks, with every label set to -1
 # Features are kept sparse when they are at least this wide and at most this full.
 SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15
 
@@ -89,10 +89,13 @@ class Graph:
         x = sp.csr_array(self.x)
         return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index)
 
-    @property
+    @cached_property
     def is_benchmark(self) -> bool:
-        """A built-in graph, or a copy of one from a user's files or from `load`."""
-        return self.names is None or self.fingerprint in FINGERPRINTS.read_text().split()
+        """A built-in graph, or a user's with the features and edges of one. It steers training, so no label counts."""
+        if self.names is None:
+            return True
+        unlabeled = replace(self, y=np.full_like(self.y, -1))
+        return unlabeled.fingerprint in FINGERPRINTS.read_text().split()
 
     @cached_property
     def features_digest(self) -> str:

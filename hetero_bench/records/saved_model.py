@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import yaml
-from pydantic import ValidationError
+from pydantic import ValidationError, model_validator
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
@@ -43,6 +43,7 @@ class Blend(Part):
 class SavedReplicate(Part):
     split: int
     seed: int
+    rare_class: int
     blend: Blend
     for_new_nodes: Blend | None  # without the pieces that have a row per node; None if that leaves none
 
@@ -51,10 +52,20 @@ class SavedModel(Part):
     title: str
     dataset: Tree
     directed: bool
-    rare_class: int
     preparation: Preparation
     pieces: dict[str, Piece]
     replicates: list[SavedReplicate]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_rare_class(cls, values: Any) -> Any:
+        """Release b872cc5 stored one for all replicates."""
+        match values:
+            case {"rare_class": shared, "replicates": [*replicates]}:
+                for replicate in replicates:
+                    if isinstance(replicate, dict):
+                        replicate["rare_class"] = shared
+        return values
 
     def write(self, folder: Path) -> None:
         """Last, as it vouches for the other files."""

@@ -88,12 +88,14 @@ class Portfolio:
         blend, logits = self._fit(names, replicate)
         portable = [name for name in names if not self.trained[name].has_a_row_per_node]
         for_new_nodes = self._fit(portable, replicate)[0] if portable else None
-        self.blends.append(SavedReplicate(**replicate._asdict(), blend=blend, for_new_nodes=for_new_nodes))
+        val = task.val[replicate.split]
+        self.blends.append(
+            SavedReplicate(**replicate._asdict(), rare_class=val.rare_class, blend=blend, for_new_nodes=for_new_nodes)
+        )
 
         # The blend is fitted on the validation nodes, so its own score there would flatter it.
-        val = task.val[replicate.split]
         honest = cross_fitted(self._logits(names, replicate), val, task.settings.class_weight == "balanced")
-        score = score_nodes(honest, val, task.score, task.rare_class)
+        score = score_nodes(honest, val, task.score)
         losses = {
             "train_loss": loss_of(logits, task.train[replicate.split], task),
             "val_loss": loss_of(honest, val, task),

@@ -20,6 +20,7 @@ from hetero_bench.records.predictions import Predictions
 from hetero_bench.records.saved_model import GRAPH, SavedModel, find_model
 from hetero_bench.running.scorer import Scorer
 from hetero_bench.terminal import count, note, warn
+from hetero_bench.training.decisions import for_one_class
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ def predict(run: Path, reader: Reader | None, data: DataFolder) -> "pd.DataFrame
         for index, (replicate, blend) in enumerate(zip(saved.replicates, filter(None, blends), strict=True)):
             probabilities.append(scorer.probabilities(replicate, blend, graph.x, origin.known_labels(index)))
             if blend.threshold is not None:
-                thresholds.append(blend.threshold)
+                thresholds.append((blend.threshold, replicate.rare_class))
 
     seen = origin.seen
     if scorer.has_read_labels and not origin.is_unchanged:
@@ -60,7 +61,7 @@ def predict(run: Path, reader: Reader | None, data: DataFolder) -> "pd.DataFrame
             note(f"note: The model reads labels, and was given all {count(int(known.sum()), 'known one')}.")
         else:
             warn("The model reads labels, and this graph has none. Expect it to do worse than it scored.")
-    return Predictions(np.stack(probabilities), seen, thresholds, saved.rare_class).frame(graph.names, graph.y)
+    return Predictions(np.stack(probabilities), seen, *for_one_class(thresholds)).frame(graph.names, graph.y)
 
 
 def _read(saved: SavedModel, reader: Reader, data: DataFolder) -> Graph:

@@ -40,7 +40,14 @@ def save_evaluations(folder: Path, experiment: Experiment, evaluations: list[Eva
             decision = Decision.of(trained.task, outcome)
             blend = Blend(votes=[Vote(piece=name)], threshold=decision.threshold if decision.uses_threshold else None)
             for_new_nodes = None if trained.has_a_row_per_node else blend
-            replicates.append(SavedReplicate(**outcome.replicate._asdict(), blend=blend, for_new_nodes=for_new_nodes))
+            replicates.append(
+                SavedReplicate(
+                    **outcome.replicate._asdict(),
+                    rare_class=decision.val.rare_class,
+                    blend=blend,
+                    for_new_nodes=for_new_nodes,
+                )
+            )
     _describe(folder / MODEL, experiment, pieces, sorted(replicates, key=lambda each: (each.split, each.seed)))
 
 
@@ -88,7 +95,6 @@ def _describe(folder: Path, experiment: Experiment, pieces: dict[str, Piece], re
         title=f"{config.model.name} on {config.dataset.name}",
         dataset=config.tree["dataset"],
         directed=graph.directed,
-        rare_class=experiment.task.rare_class,
         preparation=graph.names.preparation if graph.names else numbered,
         pieces=pieces,
         replicates=replicates,

@@ -12,7 +12,7 @@ from hetero_bench.records.formats import Record, plain, write_arrays
 from hetero_bench.records.predictions import PREDICTIONS, Predictions
 from hetero_bench.records.spreadsheet import write_csv
 from hetero_bench.running.experiment import Experiment
-from hetero_bench.training.decisions import Decision, majority_score
+from hetero_bench.training.decisions import Decision, for_one_class, majority_score
 from hetero_bench.training.history import CURVES
 from hetero_bench.training.task import Labeled, Outcome, Replicate
 
@@ -56,7 +56,7 @@ def _write_predictions(folder: Path, experiment: Experiment, outcomes: list[Outc
     splits = [_split_of(experiment, outcome.replicate) for outcome in outcomes]
     decisions = [Decision.of(task, outcome) for outcome in outcomes]
     probabilities = softmax(np.stack([outcome.logits for outcome in outcomes]), axis=-1)
-    thresholds = [decision.threshold for decision in decisions if decision.uses_threshold]
+    thresholds = [(decision.threshold, decision.val.rare_class) for decision in decisions if decision.uses_threshold]
     arrays: Record = {
         "labels": graph.y,
         "edge_index": graph.edge_index.astype(np.int32),
@@ -67,11 +67,11 @@ def _write_predictions(folder: Path, experiment: Experiment, outcomes: list[Outc
         "probabilities": probabilities,
     }
     if thresholds:
-        arrays["threshold"] = thresholds
+        arrays["threshold"], arrays["rare_class"] = zip(*thresholds, strict=True)
     write_arrays(folder / "predictions.npz", _keys(outcomes) | arrays)
     if graph.names:
         seen = np.stack([split.train | split.val for split in splits])
-        predictions = Predictions(probabilities, seen, thresholds, task.rare_class)
+        predictions = Predictions(probabilities, seen, *for_one_class(thresholds))
         write_csv(folder / PREDICTIONS, predictions.frame(graph.names, graph.y))
 
 
@@ -110,9 +110,10 @@ def _classes(experiment: Experiment, outcomes: list[Outcome]) -> Record:
     }
     if task.num_classes == 2:
         flagged = np.concatenate([d.thresholded[test.nodes] for d, test in zip(decisions, tests, strict=True)])
-        report["rare_class"] = task.rare_class
-        report["threshold"] = np.mean([decision.threshold for decision in decisions])
-        report["at_threshold"] = _precision_and_recall(flagged == task.rare_class, labels == task.rare_class)
+        thresholds, rare = for_one_class([(decision.threshold, decision.val.rare_class) for decision in decisions])
+        report["rare_class"] = rare
+        report["threshold"] = np.mean(thresholds)
+        report["at_threshold"] = _precision_and_recall(flagged == rare, labels == rare)
     return report
 
 
@@ -127,7 +128,8 @@ def _precision_and_recall(guessed: np.ndarray, actual: np.ndarray) -> Record:
 
 
 def _test_nodes(experiment: Experiment, replicate: Replicate) -> Labeled:
-    return Labeled.where(_split_of(experiment, replicate).test, experiment.graph.y)
+    rare_class = experiment.task.val[replicate.split].rare_class
+    return Labeled.where(_split_of(experiment, replicate).test, experiment.graph.y, rare_class)
 
 
 def _split_of(experiment: Experiment, replicate: Replicate) -> Split:

@@ -34,24 +34,24 @@ class Decision:
     @cached_property
     def thresholded(self) -> np.ndarray:
         """With two classes, the predictions at the threshold, whatever the score."""
-        rare = self.task.rare_class
+        rare = self.val.rare_class
         return np.where(self._margins >= self._least_margin, rare, 1 - rare)
 
     @property
     def threshold(self) -> float:
-        """The probability of the rarer class from which on it is predicted."""
+        """The probability of the split's rarer class from which on it is predicted."""
         return float(expit(self._least_margin))
 
     def score(self, part: Labeled) -> float:
         task = self.task
         if task.score != "f1_macro":
-            return score_nodes(self.logits, part, task.score, task.rare_class)
+            return score_nodes(self.logits, part, task.score)
         predicted = torch.from_numpy(self.predicted[part.nodes])[None]
         return float(Targets([part], len(self.logits)).mean_over_classes(predicted, task.num_classes, task.score))
 
     @cached_property
     def _margins(self) -> np.ndarray:
-        rare = self.task.rare_class
+        rare = self.val.rare_class
         return (self.logits[:, rare] - self.logits[:, 1 - rare]).astype(float)
 
     @cached_property
@@ -65,6 +65,12 @@ class Decision:
         return float((last + below.max()) / 2 if len(below) else last)
 
 
+def for_one_class(thresholds: list[tuple[float, int]]) -> tuple[list[float], int]:
+    """Each comes with its split's rarer class. To be averaged, all are restated for the class that most have."""
+    common = int(2 * sum(rare for _, rare in thresholds) >= len(thresholds))
+    return [threshold if rare == common else 1 - threshold for threshold, rare in thresholds], common
+
+
 def majority_score(task: Task, train: Labeled, part: Labeled) -> float:
     """Of always answering the largest class among the training nodes."""
     majority = int(np.bincount(train.labels).argmax())
@@ -73,4 +79,4 @@ def majority_score(task: Task, train: Labeled, part: Labeled) -> float:
         return float(Targets([part], task.x.shape[0]).mean_over_classes(answers, task.num_classes, task.score))
     logits = np.zeros((task.x.shape[0], task.num_classes), dtype=np.float32)
     logits[:, majority] = 1
-    return score_nodes(logits, part, task.score, task.rare_class)
+    return score_nodes(logits, part, task.score)

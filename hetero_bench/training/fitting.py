@@ -23,7 +23,7 @@ def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Ou
     with threadpool_limits(torch.get_num_threads()):
         state = model.fit(task.x, task.edge_index, known, weights, seed)
         logits = model.logits(state, task.x, task.edge_index, known).astype(np.float32)
-    score = score_nodes(logits, val, task.score, task.rare_class)
+    score = score_nodes(logits, val, task.score)
     values = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}
     curves = {name: np.array([value]) for name, value in values.items()}
     return Outcome(replicate, "complete", 0, score, logits, {}, curves, state if task.keeps_weights else {})

@@ -22,7 +22,6 @@ class Targets:
         num_nodes: int,
         device: torch.device | str = "cpu",
         balanced: bool = False,
-        rare_class: int = 1,
     ) -> None:
         longest = max(len(part.nodes) for part in parts)
         rows = np.stack([np.resize(part.nodes, longest) + i * num_nodes for i, part in enumerate(parts)])
@@ -32,7 +31,9 @@ class Targets:
         self.counts = (self.labels != PADDING).sum(dim=1)
         self.mask = np.zeros((len(parts), num_nodes), dtype=bool)
         self.mask.flat[rows] = True
-        self.rare_class = rare_class
+        rare_classes = torch.as_tensor([[part.rare_class] for part in parts], device=device)
+        self.is_rare = self.labels == rare_classes
+        self.toward_rare = 2 * rare_classes - 1
         self.weights = None
         if balanced:
             weights = np.stack([np.resize(part.balancing_weights, longest) for part in parts])
@@ -40,7 +41,7 @@ class Targets:
 
     @classmethod
     def of(cls, task: Task, parts: Sequence[Labeled], device: torch.device | str = "cpu") -> "Targets":
-        return cls(parts, task.x.shape[0], device, task.settings.class_weight == "balanced", task.rare_class)
+        return cls(parts, task.x.shape[0], device, task.settings.class_weight == "balanced")
 
     def pick(self, logits: Tensor) -> Tensor:
         """(..., nodes, classes) -> (replicates, classes, targets). Softmax is slow along a short last axis."""
@@ -61,8 +62,7 @@ class Targets:
             return self._roc_auc(picked)
         if score == "average_precision":
             flagged, hits = self._from_each_node_up(picked)
-            rare = self.labels == self.rare_class
-            return torch.where(rare, hits / flagged, 0).sum(dim=1) / rare.sum(dim=1)
+            return torch.where(self.is_rare, hits / flagged, 0).sum(dim=1) / self.is_rare.sum(dim=1)
         if score == "f1_macro" and picked.shape[1] == 2:
             return self.f1_by_threshold(picked, macro=True).amax(dim=1)
         return self.mean_over_classes(picked.max(dim=1).indices, picked.shape[1], score)
@@ -79,12 +79,12 @@ class Targets:
 
     def margins(self, picked: Tensor) -> Tensor:
         """The log-odds of the rarer of two classes."""
-        return picked[:, self.rare_class] - picked[:, 1 - self.rare_class]
+        return (picked[:, 1] - picked[:, 0]) * self.toward_rare
 
     def f1_by_threshold(self, picked: Tensor, macro: bool) -> Tensor:
         """For each node, F1 if its margin were the threshold: of the rarer class, or the mean of both classes'."""
         flagged, hits = self._from_each_node_up(picked)
-        nodes, rare = self.counts[:, None], (self.labels == self.rare_class).sum(dim=1, keepdim=True)
+        nodes, rare = self.counts[:, None], self.is_rare.sum(dim=1, keepdim=True)
         f1 = 2 * hits / (flagged + rare)
         if macro:
             rightly_passed = nodes - rare - (flagged - hits)
@@ -99,7 +99,7 @@ class Targets:
             ascending = torch.where(among, margins, -torch.inf).sort(dim=1).values
             return (margins.shape[1] - torch.searchsorted(ascending, margins)).double()
 
-        return counted(self.labels != PADDING), counted(self.labels == self.rare_class)
+        return counted(self.labels != PADDING), counted(self.is_rare)
 
     def _roc_auc(self, picked: Tensor) -> Tensor:
         """The share of (positive, negative) pairs that are ranked rightly, a tie counting half."""
@@ -111,9 +111,9 @@ class Targets:
         return (halves * positive).sum(dim=1, dtype=torch.float64) / (2 * pairs)
 
 
-def score_nodes(logits: np.ndarray, part: Labeled, score: Score, rare_class: int = 1) -> float:
+def score_nodes(logits: np.ndarray, part: Labeled, score: Score) -> float:
     """One replicate's score, as an epoch's evaluation takes it."""
-    targets = Targets([part], len(logits), rare_class=rare_class)
+    targets = Targets([part], len(logits))
     return float(targets.score(targets.pick(torch.from_numpy(logits)), score))
 
 

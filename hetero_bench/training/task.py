@@ -40,12 +40,15 @@ class Variant:
 
 
 class Labeled(NamedTuple):
+    """One part of a split."""
+
     nodes: np.ndarray
     labels: np.ndarray
+    rare_class: int = 1  # of two, among the split's training and validation nodes
 
     @classmethod
-    def where(cls, mask: np.ndarray, labels: np.ndarray) -> "Labeled":
-        return cls(np.flatnonzero(mask), labels[mask])
+    def where(cls, mask: np.ndarray, labels: np.ndarray, rare_class: int = 1) -> "Labeled":
+        return cls(np.flatnonzero(mask), labels[mask], rare_class)
 
     @property
     def balancing_weights(self) -> np.ndarray:
@@ -73,7 +76,6 @@ class Task:
     model: ModelFactory
     settings: TrainSettings
     seed: int
-    rare_class: int = 1  # of two
     is_users: bool = False  # whether the graph came from the user's files
     ties_by_loss: bool = False  # a benchmark keeps the papers' rule, under which the first of equal epochs counts
 
@@ -89,16 +91,30 @@ class Task:
         seed: int = 0,
         stored_relations: StoredRelations = lambda _: None,
     ) -> "Task":
-        train = {split.index: Labeled.where(split.train, graph.y) for split in splits.members}
-        val = {split.index: Labeled.where(split.val, graph.y) for split in splits.members}
+        train, val = {}, {}
+        for split in splits.members:
+            rare_class = rarer(graph.y[split.train | split.val])
+            train[split.index] = Labeled.where(split.train, graph.y, rare_class)
+            val[split.index] = Labeled.where(split.val, graph.y, rare_class)
         _check_score(score, graph, splits)
         x, edge_index = model_inputs(graph, graph_settings)
         from hetero_bench.training.building import blank_model  # and so torch, which reading a config must not need
 
         if embedding := getattr(blank_model(model, x.shape[1], graph.num_classes), "relations", None):
             edge_index = relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding))
-        traits = rarer(graph.y), graph.names is not None, not graph.is_benchmark
-        return cls(x, edge_index, graph.num_classes, train, val, score, model, settings, seed, *traits)
+        return cls(
+            x=x,
+            edge_index=edge_index,
+            num_classes=graph.num_classes,
+            train=train,
+            val=val,
+            score=score,
+            model=model,
+            settings=settings,
+            seed=seed,
+            is_users=graph.names is not None,
+            ties_by_loss=not graph.is_benchmark,
+        )
 
     @property
     def keeps_weights(self) -> bool:

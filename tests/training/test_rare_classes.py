@@ -35,8 +35,8 @@ def test_a_stack_of_unequal_parts_with_ties(score, classes, rare, expected):
     random = np.random.default_rng(0)
     labels = random.integers(min(classes, 3), size=60)  # of four classes, one has no node
     logits = random.integers(4, size=(2, 60, classes)).astype(np.float32)
-    parts = [Labeled.where(np.arange(60) < size, labels) for size in (50, 31)]
-    targets = Targets(parts, 60, rare_class=rare)
+    parts = [Labeled.where(np.arange(60) < size, labels, rare) for size in (50, 31)]
+    targets = Targets(parts, 60)
     found = targets.score(targets.pick(torch.from_numpy(logits)), score)
     assert found.tolist() == pytest.approx([expected(p.labels, z[p.nodes]) for p, z in zip(parts, logits, strict=True)])
 
@@ -55,7 +55,7 @@ def test_the_threshold_comes_from_validation_alone():
     margins = np.zeros(120, dtype=np.float32)
     margins[:8] = [-5, -4, -3, -2.5, -2, -1, -2.2, -2.3]
     logits = np.stack([np.zeros_like(margins), margins], axis=1)
-    decision = Decision(replace(task, rare_class=1), logits, Labeled(np.arange(6), np.array([0, 0, 0, 0, 1, 1])))
+    decision = Decision(task, logits, Labeled(np.arange(6), np.array([0, 0, 0, 0, 1, 1])))
     assert decision.threshold == pytest.approx(1 / (1 + np.exp(2.25)))
     assert decision.predicted[:8].tolist() == [0, 0, 0, 0, 1, 1, 1, 0]
     assert decision.score(Labeled(np.array([6, 7]), np.array([0, 1]))) == 0
