@@ -1,8 +1,12 @@
-"""Number types that state their own range. `schema` enforces them on every config value."""
+"""Number types that state their own range, which `schema` enforces on every config value, and limits on products."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
+
+from hetero_bench.base.errors import UserError
+
+MOST_TRAININGS = {"train.seeds": 100_000, "sweep.trials": 1_000_000}  # of that key's value × the splits
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,14 @@ class Bound:
 
 def whole(least: int, most: int) -> Bound:
     return Bound(f"a whole number from {least} to {most:,}", lambda value: least <= value <= most)
+
+
+def limit_trainings(key: str, value: int, splits: int) -> None:
+    if value * splits > MOST_TRAININGS[key]:
+        raise UserError(
+            f"{key}={value} on {splits:,} split(s) asks for {value * splits:,} trainings, and the limit is "
+            f"{MOST_TRAININGS[key]:,}. Lower {key}, or take fewer splits with split.count or split.indices."
+        )
 
 
 Count = Annotated[int, Bound("a whole number of at least 1", lambda value: value >= 1)]

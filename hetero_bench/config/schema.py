@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hetero_bench.base.bounds import Depth, DropoutRate, Natural, Port, Width
+from hetero_bench.base.bounds import Depth, DropoutRate, Natural, Port, Width, limit_trainings
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import as_section, build, check, check_arguments
@@ -188,6 +188,12 @@ class Config(Sections):
         elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:
             raise UserError("sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers.")
         return cls(**sections, tree=tree)
+
+    def __post_init__(self) -> None:
+        splits = len(self.split.indices) if self.split.indices else self.split.count
+        limit_trainings("train.seeds", self.train.seeds, splits)
+        if self.sweep.sampler == "tpe" and self.sweep.trials:  # a grid may end long before sweep.trials
+            limit_trainings("sweep.trials", self.sweep.trials, splits)
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":
         """A checked copy with some dotted keys changed."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Features, Graph, Size, rarer
@@ -91,6 +92,7 @@ class Task:
         seed: int = 0,
         stored_relations: StoredRelations = lambda _: None,
     ) -> "Task":
+        limit_trainings("train.seeds", settings.seeds, len(splits.members))  # a config cannot count a graph's own
         train, val = {}, {}
         for split in splits.members:
             rare_class = rarer(graph.y[split.train | split.val])

@@ -36,7 +36,7 @@ def test_every_count_of_a_training_has_a_limit(key):
         (factory("nlmlp", hidden=1_000_000), {}, "Lower model.hidden or model.kernel,"),
         (factory("h2gcn2", layers=16), {}, "Lower model.hidden or model.layers,"),
         ("gcn", {"epochs": 10_000_000, "splits": 1}, "Lower train.epochs."),
-        ("gcn", {"seeds": 10_000, "splits": 20}, "Lower train.seeds"),
+        ("gcn", {"seeds": 10_000, "splits": 10, "epochs": 100}, "Lower train.seeds, split"),
     ],
 )
 def test_what_needs_too_much_memory_names_its_key(monkeypatch, model, settings, remedy):
