@@ -4,12 +4,12 @@ import os
 import re
 import secrets
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from hetero_bench.base.errors import UserError
@@ -118,17 +118,16 @@ class Store:
             raise DeletedExperimentError(name)
         return experiment.experiment_id
 
+    def experiment_ids(self) -> list[str]:
+        """Of all that are not deleted."""
+        return [experiment.experiment_id for experiment in _all_pages(self.client.search_experiments)]
+
     def runs(self, experiment_ids: list[str], query: str, include_deleted: bool = False) -> "list[Run]":
         """All that match, from the newest."""
         from mlflow.entities import ViewType
 
         kind = ViewType.ALL if include_deleted else ViewType.ACTIVE_ONLY
-        page = self.client.search_runs(experiment_ids, query, kind)
-        runs = list(page)
-        while page.token:
-            page = self.client.search_runs(experiment_ids, query, kind, page_token=page.token)
-            runs += page
-        return runs
+        return _all_pages(partial(self.client.search_runs, experiment_ids, query, kind))
 
     def table_page(self, name: str) -> str:
         """The runs table of that experiment if there is one, else of the newest, as the end of a link."""
@@ -187,3 +186,13 @@ class Store:
                 held.enter_context(file_lock(Path(f"{self.file}.lock"), timeout=LOCK_SECONDS, is_singleton=True))
                 held.enter_context(deferring_interrupts())
             yield
+
+
+def _all_pages(search: Callable[..., Any]) -> list[Any]:
+    """One call of an MLflow search gives only the first thousand that match."""
+    page = search()
+    found = list(page)
+    while page.token:
+        page = search(page_token=page.token)
+        found += page
+    return found

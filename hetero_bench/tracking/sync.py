@@ -84,7 +84,7 @@ def _refusal(store: Store, result: Result, error: Exception) -> str:
 def _end_dead_runs(store: Store) -> int:
     """Mark as killed the runs that this output folder's jobs left running, and count them."""
     with store.exclusive():
-        experiments = [experiment.experiment_id for experiment in store.client.search_experiments()]
+        experiments = store.experiment_ids()
         running = store.runs(experiments, RUNNING) if experiments else []
         dead = {run.info.run_id for run in running if _is_dead(store, run)}
         for run in running:
