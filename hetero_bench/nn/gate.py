@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.nn.linear import Linear
+from hetero_bench.nn.linear import Linear, matmul
 from hetero_bench.nn.switch import fused_for
 
 
@@ -27,7 +27,7 @@ class _Gate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, own: Tensor, other: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         own_weight, other_weight = weight.chunk(2, dim=-1)
-        alpha = (own_weight @ own.mT + other_weight @ other.mT + bias).sigmoid_().mT
+        alpha = (matmul(own_weight, own.mT) + matmul(other_weight, other.mT) + bias).sigmoid_().mT
         ctx.save_for_backward(own, other, weight, alpha)
         ctx.mark_non_differentiable(alpha)
         return torch.lerp(own, other, alpha), alpha

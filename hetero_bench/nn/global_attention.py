@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hetero_bench.nn.linear import matmul
+
 EPSILON = 1e-6  # under the square root of a distance, whose slope at zero is infinite
 CPU_CHUNK, GPU_CHUNK = 2**17, 2**26  # pairs of nodes at a time; on a CPU, what the cache holds
 
@@ -31,12 +33,12 @@ class _Attention(torch.autograd.Function):
         for_places, for_values = torch.zeros_like(places), torch.zeros_like(values)
         along = (grad * out).sum(dim=-1, keepdim=True)
         for rows, distances, weights in _chunks(places, ctx.sharpness):
-            for_values += (grad[..., rows, :].mT @ weights).mT
+            for_values += matmul(grad[..., rows, :].mT, weights).mT
             # The gradient of a distance is (p_i - p_j) / distance for i, and the opposite for j.
-            pull = (grad[..., rows, :] @ values.mT).sub_(along[..., rows, :]).mul_(weights).div_(distances)
+            pull = matmul(grad[..., rows, :], values.mT).sub_(along[..., rows, :]).mul_(weights).div_(distances)
             chunk = places[..., rows, :]
             for_places[..., rows, :] += pull.sum(dim=-1, keepdim=True) * chunk - pull @ places
-            for_places += pull.sum(dim=-2).unsqueeze(-1) * places - (chunk.mT @ pull).mT
+            for_places += pull.sum(dim=-2).unsqueeze(-1) * places - matmul(chunk.mT, pull).mT
         return -ctx.sharpness * for_places, for_values, None
 
 

@@ -52,8 +52,13 @@ class Linear(nn.Module):
         if not isinstance(x, Tensor):
             return x.times(self.matrix, bias)
         narrow = self.weight.dim() > 2 and self.out_channels < NARROW
-        product = _NarrowProduct.apply(x, self.weight) if narrow else x @ self.matrix
+        product = _NarrowProduct.apply(x, self.weight) if narrow else matmul(x, self.matrix)
         return product if bias is None else product + bias if narrow else product.add_(bias)
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right. On a GPU, torch 2.13 gives a batch of outer products to Triton, which needs a C compiler."""
+    return left * right if left.shape[-1] == 1 else left @ right
 
 
 class _NarrowProduct(torch.autograd.Function):
@@ -62,9 +67,23 @@ class _NarrowProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return x @ weight.mT
+        return matmul(x, weight.mT)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         x, weight = ctx.saved_tensors
-        return grad @ weight if ctx.needs_input_grad[0] else None, grad.mT @ x
+        return matmul(grad, weight) if ctx.needs_input_grad[0] else None, grad.mT @ x
+
+
+class ColumnProduct(torch.autograd.Function):
+    """x @ column, of shape (..., width, 1). Autograd's gradient would be the outer product that `matmul` avoids."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, column: Tensor) -> Tensor:
+        ctx.save_for_backward(x, column)
+        return x @ column
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
+        x, column = ctx.saved_tensors
+        return grad * column.mT, x.mT @ grad
