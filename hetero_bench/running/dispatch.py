@@ -1,9 +1,12 @@
 """The one loop that hands work to workers: a run's stacks, a sweep's trials and a study's cells.
 
 A worker that crashes or meets a CUDA error is replaced, since such an error spoils its process for good. Its work is
-tried once more, on another device if there is one. A GPU that keeps failing gets no more work.
+tried once more, on another device if there is one. A GPU that keeps failing, or that others have filled, gets no more
+work.
 """
 
+import os
+import signal
 import time
 import warnings
 from collections import defaultdict
@@ -18,7 +21,6 @@ from hetero_bench.training.machine import is_device_fault
 
 POLL_SECONDS = 1.0
 FAILURES_TO_RETIRE = 2  # of different work, in a row: one bad piece of work says nothing of the GPU
-KILLED = "its process was killed, most likely for lack of memory"
 
 
 class Parent(Protocol):
@@ -171,12 +173,13 @@ class _Pool(Generic[W]):
             self.failures[seat.device].clear()
             yield Ending(work, message.value, message.error)
         elif isinstance(message, Ended):
-            yield from self._replace(seat, KILLED)
+            # Only the host sends SIGKILL, so that says nothing of the GPU.
+            yield from self._replace(seat, _cause_of_death(message.code), blames_device=message.code != -signal.SIGKILL)
         else:
             self.workers.end(seat.pipe)
-            yield from self._replace(seat, message.cause)
+            yield from self._replace(seat, message.cause, blames_device=True)
 
-    def _replace(self, seat: _Seat[W], cause: str) -> Iterator[Ending[W]]:
+    def _replace(self, seat: _Seat[W], cause: str, blames_device: bool) -> Iterator[Ending[W]]:
         attempt, device = seat.attempt, seat.device
         assert attempt is not None
         seat.pipe = seat.attempt = None
@@ -187,7 +190,7 @@ class _Pool(Generic[W]):
             yield Ending(attempt.work, lost=cause)
 
         failures = self.failures[device]
-        if not any(work is attempt.work for work in failures):
+        if blames_device and not any(work is attempt.work for work in failures):
             failures.append(attempt.work)
         if device != "cpu" and len(failures) >= FAILURES_TO_RETIRE:
             self.retired.add(device)
@@ -202,6 +205,13 @@ class _Pool(Generic[W]):
         if text not in self.warned:
             self.warned.add(text)
             warnings.warn(text, stacklevel=1)
+
+
+def _cause_of_death(code: int) -> str:
+    if code == -signal.SIGKILL:
+        remedy = ", which cluster.mem_gb raises" if "SLURM_JOB_ID" in os.environ else ""
+        return f"its process was killed, most likely for lack of memory on the host{remedy}"
+    return f"its process crashed ({signal.strsignal(-code) if code < 0 else f'exit status {code}'})"
 
 
 # What follows runs in a worker, which sends one of these four.
@@ -242,6 +252,7 @@ class _ThroughPipe:
 
 
 def _serve(pipe: Connection, device: str) -> None:
+    os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # for a model that turns TF32 on again, as `cudnn.flags()` does by default
     warnings.showwarning = lambda message, *_, **__: pipe.send(_Warning(str(message)))
     while True:
         work = pipe.recv()

@@ -25,6 +25,7 @@ class Footprint:
 
     least: int
     most: int
+    weights: int  # the part of both that is one copy of the parameters
     stackable: bool
     remedy: str  # for a replicate that does not fit
 
@@ -44,14 +45,14 @@ class Footprint:
         # The inputs that are several states side by side.
         joined = [width for width in inputs if width > 2 * widest and width not in (size.features, size.nodes)]
         states = size.nodes * (sum(widths) + sum(joined) + norms * widest)
+        weights = 4 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
-        fixed = 16 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
-        fixed += CURVE_BYTES * epochs
+        fixed = 4 * weights + CURVE_BYTES * epochs
         entries = size.edges + size.stored_features
         least = fixed + LEAST_STATE_BYTES * states + 8 * entries
         most = fixed + MOST_STATE_BYTES * states + 64 * entries
         remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
-        return cls(least, most, not (foreign_parts(model) or is_fitted(factory)), remedy)
+        return cls(least, most, weights, not (foreign_parts(model) or is_fitted(factory)), remedy)
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""
@@ -69,15 +70,20 @@ def _shrink(factory: ModelFactory) -> str:
     return f"Lower {' or '.join(sizes)}, or use a smaller graph."
 
 
+def outcome_bytes(size: Size, epochs: int) -> int:
+    """Of one replicate's logits and curves."""
+    return 4 * size.nodes * size.classes + CURVE_BYTES * epochs
+
+
 def require_room_for_outcomes(size: Size, epochs: int, replicates: int) -> None:
     """Each replicate's logits and curves stay in memory until the job ends."""
-    needed = replicates * (4 * size.nodes * size.classes + CURVE_BYTES * epochs)
+    needed = replicates * outcome_bytes(size, epochs)
     remedy = "Lower train.seeds, split.count or train.epochs."
     memory.require(needed, memory.available_bytes(), f"Keeping the results of {replicates:,} replicates", remedy)
 
 
 def usable_bytes(device: torch.device) -> int:
-    """A GPU is taken to be empty, since asking what is free would open a context on it. If not, stacks are halved."""
+    """A GPU is taken to be empty, as `devices` leaves out the full ones. On one that is not, stacks are halved."""
     if device.type != "cuda":
         return memory.available_bytes()
     return int(GPU_SHARE * torch.cuda.get_device_properties(device.index or 0).total_memory)

@@ -58,10 +58,11 @@ class Trainer:
 
     @contextmanager
     def _on_device(self) -> Iterator[None]:
-        if self.on_gpu and self.device.index is not None:
-            torch.cuda.set_device(self.device)  # for good: going back to cuda:0 could open a context there
-        with full_precision(), torch.random.fork_rng(devices=[self.device] if self.on_gpu else []):
-            yield
+        with explain_out_of_memory(self.device), full_precision():
+            if self.on_gpu and self.device.index is not None:
+                torch.cuda.set_device(self.device)  # for good: going back to cuda:0 could open a context there
+            with torch.random.fork_rng(devices=[self.device] if self.on_gpu else []):
+                yield
 
     def facts(self) -> dict[str, Any]:
         """What a result records of the device."""
@@ -83,7 +84,7 @@ class Trainer:
         parts = [range(len(stack))]
         outcomes: list[Outcome] = []
         checked = self.on_gpu and self.task.settings.gpu_check
-        with explain_out_of_memory(), self._on_device():
+        with self._on_device():
             if checked:
                 self.gpu_check = check_gpu(self.task, self.device, _train_all)
             while parts:

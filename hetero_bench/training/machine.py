@@ -3,10 +3,12 @@
 import ctypes
 import os
 import platform
+import subprocess
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import torch
 
@@ -18,6 +20,7 @@ SLURM_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")  # set 
 WHEEL_ADVICE = 'Install a build of torch that suits this machine: see "Which torch" in docs/speed.md.'
 OUT_OF_MEMORY = ("can't allocate memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
 CUDA_ERRORS = ("CUDA error", "CUDA driver error", "cuDNN error", "CUDA call failed", "CUDA unknown error")
+ASK_GPU_MEMORY = ("nvidia-smi", "--query-gpu=uuid,memory.free,memory.total", "--format=csv,noheader,nounits")
 
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = 1, -1, -3, -4
 # By default each large tensor is mapped afresh, and faults in page by page, every epoch. Small freed blocks
@@ -31,8 +34,12 @@ class GpuCheckError(UserError):
     """A GPU computed other values than the CPU."""
 
 
+class GpuFullError(UserError):
+    """Other processes have taken the GPU's memory."""
+
+
 def usable_cores() -> int:
-    """The cores that a scheduler's affinity mask and a container's quota leave to this process."""
+    """The cores that a scheduler, a container and OMP_NUM_THREADS leave to this process and its workers together."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     for group in cgroups.groups("cpu"):
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, and v1
@@ -42,11 +49,16 @@ def usable_cores() -> int:
                     limits.append(max(1, quota // period))
     with suppress(KeyError, ValueError):  # not every Slurm binds a job to the cores that it was given
         limits.append(int(os.environ["SLURM_CPUS_ON_NODE"]))
+    # A job that `cluster=slurm` submitted inherits the login node's setting, but has cores of its own.
+    if os.environ.get("SUBMITIT_EXECUTOR") != "slurm":
+        threads = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # a list is for nested loops
+        if threads.isdecimal() and int(threads) > 0:
+            limits.append(int(threads))
     return min(limits)
 
 
 def devices(name: str) -> list[str]:
-    """What `train.device` stands for: the CPU, every visible GPU, or the one named. This opens no CUDA context."""
+    """What `train.device` stands for: the CPU, the free GPUs, or the one named. This opens no CUDA context."""
     if name == "cpu":
         return ["cpu"]
     with warnings.catch_warnings(action="ignore"):  # torch's own words on an old driver or GPU
@@ -58,7 +70,7 @@ def devices(name: str) -> list[str]:
             gpus = [name]
         mismatches = [_why_not_built_for(gpu) for gpu in gpus]
     if usable := [gpu for gpu, mismatch in zip(gpus, mismatches, strict=True) if not mismatch]:
-        return usable
+        return _free_ones(usable) if len(usable) > 1 else usable
     obstacle = obstacle or mismatches[0]
     if name != "auto":
         raise UserError(f"train.device={name} needs a GPU, but {obstacle} Or use train.device=cpu.")
@@ -72,6 +84,22 @@ def devices(name: str) -> list[str]:
 def choose_device(name: str) -> torch.device:
     """The first of `devices`."""
     return torch.device(devices(name)[0])
+
+
+def _free_ones(gpus: list[str]) -> list[str]:
+    """From the emptiest, and without those whose free share of memory is under half of that one's.
+
+    Torch would open a context on each GPU to ask. One that nvidia-smi says nothing of is taken to be empty.
+    """
+    by_uuid = {}
+    with suppress(OSError, subprocess.TimeoutExpired):
+        for line in subprocess.run(ASK_GPU_MEMORY, capture_output=True, text=True, timeout=20).stdout.splitlines():
+            with suppress(ValueError):  # an error message, or "[N/A]"
+                uuid, free, total = line.split(",")
+                by_uuid[uuid.removeprefix("GPU-")] = round(int(free) / int(total), 1)  # so that idle ones tie
+    shares = {gpu: by_uuid.get(str(torch.cuda.get_device_properties(gpu).uuid), 1) for gpu in gpus}
+    free_ones = [gpu for gpu in gpus if shares[gpu] >= max(shares.values()) / 2]
+    return sorted(free_ones, key=lambda gpu: -shares[gpu])
 
 
 def _why_no_gpu() -> str | None:
@@ -118,7 +146,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 def is_device_fault(error: BaseException) -> bool:
     """Whether this process must leave its GPU alone from now on. After most CUDA errors, every later call fails."""
-    if isinstance(error, GpuCheckError | torch.AcceleratorError):
+    if isinstance(error, GpuCheckError | GpuFullError | torch.AcceleratorError):
         return True
     if not isinstance(error, UserError) and any(words in str(error) for words in CUDA_ERRORS):
         return True
@@ -126,21 +154,46 @@ def is_device_fault(error: BaseException) -> bool:
 
 
 @contextmanager
-def explain_out_of_memory() -> Iterator[None]:
+def explain_out_of_memory(device: torch.device) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if is_out_of_memory(error):
-            raise UserError("Training ran out of memory. Lower train.stack or model.hidden.") from error
-        raise
+        if not is_out_of_memory(error):
+            raise
+        if device.type == "cuda" and _is_filled_by_others(device):
+            raise GpuFullError(f"Other processes hold most of the memory of {device}, as nvidia-smi shows.") from error
+        raise UserError(
+            "Training ran out of memory. Lower train.stack or model.hidden, or use a smaller graph."
+        ) from error
+
+
+def _is_filled_by_others(gpu: torch.device) -> bool:
+    try:
+        free, total = torch.cuda.mem_get_info(gpu)
+    except RuntimeError as error:  # there may be no room even for a context
+        return is_out_of_memory(error)
+    return free + torch.cuda.memory_reserved(gpu) < total / 2
 
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """TF32, which keeps ten bits of a product's factors, is off whatever the caller or a user's file has set."""
+    """TF32, which keeps ten bits of a product's factors, is off whatever the caller or a user's file has set.
+
+    Torch has an old and a new set of switches. Reading an old one, as `cudnn.flags()` does, raises if they disagree.
+    """
+    cudnn: Any = torch.backends.cudnn
+    mkldnn: Any = torch.backends.mkldnn
+    backends = cudnn, cudnn.conv, cudnn.rnn, torch.backends.cuda.matmul, mkldnn.conv, mkldnn.rnn, mkldnn.matmul
     with ExitStack() as undo:
-        for backend in (torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.mkldnn.matmul):  # type: ignore[attr-defined]
+        for backend in backends:
             undo.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+        with suppress(RuntimeError):
+            undo.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
+        with suppress(RuntimeError):
+            undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        cudnn.allow_tf32 = False
+        torch.set_float32_matmul_precision("highest")
+        for backend in backends:
             backend.fp32_precision = "ieee"
         yield
 

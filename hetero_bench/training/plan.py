@@ -8,7 +8,7 @@ from itertools import pairwise
 import torch
 
 from hetero_bench.training.building import is_fitted
-from hetero_bench.training.footprint import Footprint, require_room_for_outcomes, usable_bytes
+from hetero_bench.training.footprint import Footprint, outcome_bytes, require_room_for_outcomes, usable_bytes
 from hetero_bench.training.machine import devices, usable_cores
 from hetero_bench.training.task import Replicate, Stack, Task
 
@@ -20,6 +20,7 @@ SHARED_CPU_STACK_BYTES = 200 << 20  # a wide model waits for memory, and rates t
 # through its footprint at this rate, which is modelled for an H100, and not measured.
 STACK_SECONDS, GPU_BYTES_A_SECOND = 180, 2e11
 LARGEST_GPU_STACK = 1000  # the host builds the rows one by one
+OUTCOME_COPIES = 4  # on the host, as a stack ends: arrays and their pickle, in the worker and in its parent
 # The least work, in nodes × epochs over all replicates, that repays starting other processes.
 WORTH_A_POOL = 200_000
 FIT_EPOCHS = 10  # that take about as long as scikit-learn's fit
@@ -110,6 +111,9 @@ def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> i
         return settings.stack
     if torch.device(device).type == "cuda":
         worthwhile = min(LARGEST_GPU_STACK, int(STACK_SECONDS * GPU_BYTES_A_SECOND / settings.epochs / footprint.most))
+        returned = outcome_bytes(size, settings.epochs) + (footprint.weights if task.keeps_weights else 0)
+        host_share = usable_bytes(torch.device("cpu")) // (workers * torch.cuda.device_count())
+        worthwhile = min(worthwhile, host_share // (OUTCOME_COPIES * returned))
     else:
         rows = min(LARGEST_SHARED_CPU_STACK, max(LARGEST_CPU_STACK, SHARED_CPU_STACK_BYTES // footprint.most))
         worthwhile = rows if size.nodes <= TINY_NODES else 1

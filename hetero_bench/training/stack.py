@@ -29,11 +29,15 @@ def build_stack(
     weight_seeds, mask_seeds = zip(*(replicate_seeds(task.seed, r) for r in replicates), strict=True)
     if torch.device(device).type == "cuda":
         torch.cuda.manual_seed(weight_seeds[-1])
-    models = []
-    for seed, factory in zip(weight_seeds, factories or [task.model] * len(replicates), strict=True):
+
+    def build(seed: int, factory: ModelFactory) -> nn.Module:
         torch.default_generator.manual_seed(seed)
-        models.append(build_model(factory, task.x.shape[1], task.num_classes, task.x.shape[0]))
-    model = stack_models(models).to(device)
+        return build_model(factory, task.x.shape[1], task.num_classes, task.x.shape[0])
+
+    models = map(build, weight_seeds, factories or [task.model] * len(replicates))
+    model = next(models).to(device)
+    if len(replicates) > 1:
+        _add_rows(model, models, len(replicates))
     source = MaskSource(mask_seeds)
     for module in model.modules():
         if isinstance(module, Dropout):
@@ -41,16 +45,24 @@ def build_stack(
     return model, source
 
 
-def stack_models(models: Sequence[nn.Module]) -> nn.Module:
-    """The first model, changed to hold every model's parameters, buffers and dropout rates."""
-    if len(models) > 1:
-        twins: Sequence[Any]
-        for twins in zip(*(model.modules() for model in models), strict=True):
-            for name, _ in _tensors(twins[0]):
-                _replace(twins[0], name, torch.stack([getattr(twin, name).detach() for twin in twins]))
-            if isinstance(twins[0], Dropout):
-                twins[0].rate = joint_rate([twin.rate for twin in twins])
-    return models[0]
+def _add_rows(model: nn.Module, others: Iterator[nn.Module], rows: int) -> None:
+    """Give `model` the others' parameters, buffers and dropout rates.
+
+    Each is copied to the device before the next is built, since a GPU's stack may be larger than the host's memory.
+    """
+    modules = list(model.modules())
+    rates: dict[Any, list[Any]] = {module: [module.rate] for module in modules if isinstance(module, Dropout)}
+    for module in modules:
+        for name, tensor in _tensors(module):
+            _replace(module, name, torch.stack([tensor.detach()] * rows))
+    for row, other in enumerate(others, start=1):
+        for module, twin in zip(modules, other.modules(), strict=True):
+            for name, tensor in _tensors(twin):
+                getattr(module, name).detach()[row].copy_(tensor.detach())
+            if isinstance(twin, Dropout):
+                rates[module].append(twin.rate)
+    for dropout, by_row in rates.items():
+        dropout.rate = joint_rate(by_row)
 
 
 def narrow_model(model: nn.Module, rows: list[int]) -> None:

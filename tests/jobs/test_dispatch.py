@@ -9,6 +9,7 @@ import pytest
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.running.dispatch import Workload, dispatch
+from hetero_bench.training.machine import GpuFullError
 
 GPUS = ["cuda:0", "cuda:1"]
 
@@ -24,8 +25,12 @@ class Work:
         if device not in self.fails_on:
             time.sleep(0.1)
             return device
-        if self.how == "crash":
+        if self.how == "killed":
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.how == "crash":
+            os._exit(3)
+        if self.how == "full":
+            raise GpuFullError("Other processes hold its memory.")
         raise RuntimeError("CUDA error: device-side assert triggered" if self.how == "fault" else "a bug")
 
 
@@ -36,7 +41,7 @@ def run(works, devices):
     return {ending.work.number: ending for ending in dispatch(workload, devices, isolated=True)}, attempts
 
 
-@pytest.mark.parametrize("how", ["fault", "crash"])
+@pytest.mark.parametrize("how", ["fault", "crash", "full"])
 def test_a_failing_gpus_work_is_done_elsewhere_and_it_is_retired(how):
     with pytest.warns(UserWarning, match="cuda:1") as heard:
         endings, attempts = run([Work(number, ("cuda:1",), how) for number in range(30)], GPUS)
@@ -61,6 +66,28 @@ def test_an_ordinary_error_is_not_retried_and_keeps_its_worker():
 
 
 @pytest.mark.filterwarnings("ignore:A worker on")
-def test_without_a_working_gpu_the_job_stops():
-    with pytest.raises(UserError, match=r"Every GPU keeps failing.*device-side assert"):
-        run([Work(number, ("cuda:0",)) for number in range(5)], ["cuda:0"])
+@pytest.mark.parametrize(("how", "cause"), [("fault", "device-side assert"), ("crash", r"crashed \(exit status 3\)")])
+def test_without_a_working_gpu_the_job_stops(how, cause):
+    with pytest.raises(UserError, match=f"Every GPU keeps failing.*{cause}"):
+        run([Work(number, ("cuda:0",), how) for number in range(5)], ["cuda:0"])
+
+
+@pytest.mark.filterwarnings("ignore:A worker on")
+def test_a_kill_is_blamed_on_the_hosts_memory_and_the_gpu_goes_on(monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    endings, _ = run([*(Work(number, ("cuda:0",), "killed") for number in range(3)), Work(3)], ["cuda:0"])
+    assert all("lack of memory on the host, which cluster.mem_gb raises" in endings[n].lost for n in range(3))
+    assert endings[3].answer == "cuda:0"
+
+
+class ReadOverride:
+    number = 0
+
+    def run(self, device, parent):
+        return os.environ["NVIDIA_TF32_OVERRIDE"]
+
+
+def test_nvidias_libraries_are_told_to_refuse_tf32(monkeypatch):
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "1")
+    endings, _ = run([ReadOverride()], ["cuda:0"])
+    assert endings[0].answer == "0"

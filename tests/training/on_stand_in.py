@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
 from hetero_bench.models.custom import Custom
 from hetero_bench.training import replay
@@ -191,6 +192,30 @@ def test_a_stack_too_large_for_the_gpu_is_halved():
     task = gpu_task(wide, small_graph(sparse=False, nodes=20_000), splits=1, seeds=32)
     with pytest.warns(UserWarning, match="halved"):
         assert replays_of(task) >= 4
+
+
+def test_running_out_of_memory_is_the_gpus_fault_only_if_others_have_filled_it():
+    task = gpu_task(factory("mlp", hidden=20_000, layers=2), small_graph(sparse=False, nodes=20_000), splits=1)
+    gc.collect()
+    torch.cuda.empty_cache()
+    nearly_all = torch.cuda.mem_get_info()[0] - (1 << 30)
+
+    ours = torch.empty(nearly_all, dtype=torch.uint8, device="cuda:0")
+    with pytest.raises(UserError, match="Training ran out of memory") as raised:
+        replays_of(task)
+    assert not is_device_fault(raised.value)
+    del ours, raised
+    gc.collect()
+    torch.cuda.empty_cache()
+
+    theirs = ctypes.c_void_p()  # which torch knows nothing of
+    assert RUNTIME.cudaMalloc(ctypes.byref(theirs), ctypes.c_size_t(nearly_all)) == 0
+    try:
+        with pytest.raises(UserError, match="Other processes hold most of the memory of cuda:0") as raised:
+            replays_of(task)
+    finally:
+        RUNTIME.cudaFree(theirs)
+    assert is_device_fault(raised.value)
 
 
 def test_tf32_is_off_in_training_whatever_the_caller_set(request):
