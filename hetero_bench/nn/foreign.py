@@ -41,6 +41,11 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".strip().splitlines()[0].rstrip(".")
 
 
+def at_least_float32(tensor: Tensor) -> Tensor:
+    """Under autocast a module returns 16-bit numbers, which are too coarse for a loss and too narrow for a sum."""
+    return tensor.float() if tensor.dtype in (torch.bfloat16, torch.float16) else tensor
+
+
 class Foreign(nn.Module):
     """Built with keyword arguments that come from the config section `section`, and called as (x, edge_index)."""
 
@@ -70,7 +75,7 @@ class Foreign(nn.Module):
                 f"{self.name} returned {found}, where one row per node is needed: shape {(nodes, self.width)}. "
                 f"Correct its forward, or its arguments under {self.section}, such as heads and concat."
             )
-        return out
+        return at_least_float32(out)
 
 
 def foreign_parts(model: nn.Module) -> list[Foreign]:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hetero_bench.nn.foreign import at_least_float32
 from hetero_bench.training.scores import Targets
 from hetero_bench.training.stopping import Stopping
 from hetero_bench.training.task import Labeled, Outcome, Stack, Task
@@ -146,4 +147,4 @@ class History:
 
 
 def _array(tensor: Tensor) -> np.ndarray:
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).cpu().numpy()
+    return at_least_float32(tensor).cpu().numpy()

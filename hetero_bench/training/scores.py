@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hetero_bench.nn.foreign import at_least_float32
 from hetero_bench.training.settings import Score
 from hetero_bench.training.task import Labeled, Task
 
@@ -45,7 +46,7 @@ class Targets:
 
     def pick(self, logits: Tensor) -> Tensor:
         """(..., nodes, classes) -> (replicates, classes, targets). Softmax is slow along a short last axis."""
-        picked = logits.flatten(end_dim=-2).index_select(0, self.rows)
+        picked = at_least_float32(logits.flatten(end_dim=-2).index_select(0, self.rows))
         return picked.view(*self.labels.shape, -1).mT.contiguous()
 
     def loss(self, picked: Tensor) -> Tensor:
