@@ -50,14 +50,16 @@ class Answers:
         train_size: float,
         reads: sp.csr_array | None,
         predicted: Mapping[Replicate, np.ndarray] | None = None,
+        rare_classes: Mapping[int, int] | None = None,
     ) -> "Answers":
-        """Without `predicted`, the likeliest class is."""
+        """Without `predicted`, the likeliest class is. Without each split's `rare_classes`, all labels count."""
         test_nodes = {split: np.flatnonzero(mask) for split, mask in test_masks.items()}
         credits = {}
         for replicate, of_all_nodes in probabilities.items():
             nodes = test_nodes[replicate.split]
             classes = predicted[replicate][nodes] if predicted else of_all_nodes[nodes].argmax(axis=1)
-            credit = CREDITS[score](Guesses(of_all_nodes[nodes], classes, labels[nodes], rarer(labels)))
+            rare_class = rare_classes[replicate.split] if rare_classes else rarer(labels)
+            credit = CREDITS[score](Guesses(of_all_nodes[nodes], classes, labels[nodes], rare_class))
             if not np.isnan(credit).any():
                 credits[replicate] = credit
         scores = {replicate: float(credit.mean()) for replicate, credit in credits.items()}

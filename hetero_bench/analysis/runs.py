@@ -155,7 +155,8 @@ def _stored_answers(result: Result, train_size: float) -> Answers:
         neighbors, loops = result.settings["graph.neighbors"], result.settings["graph.self_loops"]
         reads = reading_matrix(arrays["edge_index"], result.dataset.nodes, neighbors, loops)
     predicted = dict(zip(probabilities, arrays["predicted"], strict=True))
-    return Answers.of(probabilities, test_masks, arrays["labels"], result.score, train_size, reads, predicted)
+    rare = dict(zip(splits, arrays["rare_class"], strict=True)) if "rare_class" in arrays else None
+    return Answers.of(probabilities, test_masks, arrays["labels"], result.score, train_size, reads, predicted, rare)
 
 
 def _number(value: float | None) -> float:

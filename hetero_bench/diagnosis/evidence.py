@@ -200,4 +200,5 @@ def _answers(evaluation: Evaluation) -> Answers:
         fmean(split.sizes["train"] for split in splits.members),
         reading_matrix(graph.edge_index, graph.num_nodes, config.graph.neighbors, config.graph.self_loops),
         {outcome.replicate: Decision.of(evaluation.experiment.task, outcome).predicted for outcome in complete},
+        {split: part.rare_class for split, part in evaluation.experiment.task.val.items()},
     )

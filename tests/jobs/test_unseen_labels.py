@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
+from hetero_bench.analysis.runs import read_runs
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.sources import DataFolder
@@ -57,12 +58,14 @@ def test_each_split_is_scored_and_answers_for_its_own_rarer_class(cli):
     folder, result = train(cli, FLIPPED, "model=mlp", "train.epochs=20", "dataset.score=average_precision")
     arrays = read_arrays(folder / "predictions.npz")
     answers = pd.read_csv(folder / "predictions.csv")
+    reported = read_runs(folder.parent, [])[0].answers
     for split, rare in enumerate([0, 1]):
         for part in ("val", "test"):
             nodes = arrays[f"{part}_mask"][split]
             expected = average_precision_score(FLIPPED[nodes] == rare, arrays["probabilities"][split, nodes, rare])
             assert result["replicates"][split][part] == pytest.approx(expected)
         assert answers.predicted[nodes].tolist() == arrays["predicted"][split, nodes].tolist()
+        assert reported.credits[split, 0].mean() == pytest.approx(expected)
     assert arrays["rare_class"].tolist() == [0, 1]
     classes, (first, second) = result["classes"], arrays["threshold"]
     assert (classes["rare_class"], classes["threshold"]) == (1, pytest.approx((1 - first + second) / 2))
