@@ -155,7 +155,7 @@ def test_groups_are_stepped_as_torch_steps_them():
         {"params": model.branches.parameters(), "weight_decay": 0.01},
         {"params": model.decoder.parameters()},
     ]
-    optimizer, (nodes, labels) = torch.optim.Adam(groups, lr=0.005), task.train[0]
+    optimizer, (nodes, labels) = torch.optim.Adam(groups, lr=0.005), task.train[0][:2]
     for _ in range(5):
         ours.epoch()
         optimizer.zero_grad()

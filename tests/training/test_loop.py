@@ -31,7 +31,7 @@ def test_the_loop_equals_a_plain_one(optimizer, dropout):
     task = small_task(factory("cagnn_gcn", dropout=dropout), splits=1, optimizer=optimizer.lower(), weight_decay=0.01)
     trainer, model = Trainer(task), build_stack(task, task.replicates)[0]
     steps = getattr(torch.optim, optimizer)(model.parameters(), lr=0.01, weight_decay=0.01)
-    (train_nodes, train_labels), (val_nodes, val_labels) = (map(torch.tensor, p[0]) for p in (task.train, task.val))
+    (train_nodes, train_labels), (val_nodes, val_labels) = (map(torch.tensor, p[0][:2]) for p in (task.train, task.val))
     rows, outputs = [], []
     for _ in range(task.settings.epochs):
         steps.zero_grad()
