@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection, wait
 from types import ModuleType
 from typing import Any, Self
 
+from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.interrupts import STOP, handling
 
@@ -61,7 +62,8 @@ class Workers:
     def start(self, target: Callable[..., None], *arguments: Any) -> Connection:
         context = warm_up()
         ours, theirs = context.Pipe()
-        process = context.Process(target=_work, args=(theirs, dict(os.environ), dumps((target, arguments))))
+        call = dumps((target, arguments))
+        process = context.Process(target=_work, args=(theirs, dict(os.environ), frozen.modules(), call))
         with _without_main():
             process.start()
         theirs.close()
@@ -148,7 +150,7 @@ def _without_main() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _work(pipe: Connection, environment: dict[str, str], call: bytes) -> None:
+def _work(pipe: Connection, environment: dict[str, str], code: dict[str, frozen.Module], call: bytes) -> None:
     global _is_worker
     _is_worker = True
     os.environ.clear()  # it is the server's, which may be as old as the notebook that started it
@@ -157,8 +159,9 @@ def _work(pipe: Connection, environment: dict[str, str], call: bytes) -> None:
     signal.signal(STOP, signal.default_int_handler)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        target, arguments = pickle.loads(call)
-        target(pipe, *arguments)
+        with frozen.freezing(code):
+            target, arguments = pickle.loads(call)
+            target(pipe, *arguments)
     except KeyboardInterrupt:
         pass
     except Exception as error:
