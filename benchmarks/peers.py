@@ -68,7 +68,10 @@ class PygLoop:
         self.graph = torch.as_tensor(task.edge_index, device=device)
         if peer == "expert":
             self.graph = to_torch_csr_tensor(self.graph.flip(0), size=len(self.x))
-        self.train, self.val = ([torch.as_tensor(a, device=device) for a in part[0]] for part in (task.train, task.val))
+        self.train, self.val = (
+            (torch.as_tensor(part.nodes, device=device), torch.as_tensor(part.labels, device=device))
+            for part in (task.train[0], task.val[0])
+        )
         self.model = _peer_of(task.model, self.x.shape[1], task.num_classes).to(device)
         rates = {"lr": task.settings.lr, "weight_decay": task.settings.weight_decay}
         self.optimizer = torch.optim.Adam(self.model.parameters(), **rates, fused=None if peer == "usual" else True)

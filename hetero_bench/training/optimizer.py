@@ -6,7 +6,8 @@ update. Each update treats every number on its own, which is what lets replicate
 
 import fnmatch
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -76,32 +77,76 @@ class Optimizer:
 
     def _update(self, group: "_Group", used: list[int], gradients: list[Tensor]) -> None:
         parameters = [self.parameters[index] for index in used]
-        kind = self.settings.optimizer
         if group.decay_by_row is not None:
             for index, parameter in enumerate(parameters):
                 decay = _along_rows(group.decay_by_row, parameter)
-                if kind == "adamw":
-                    parameter.addcmul_(parameter, decay, value=-group.lr)
+                if self.settings.optimizer == "adamw":
+                    parameter.addcmul_(parameter, decay, value=-group.spans[0].lr)
                 else:  # not in place: autograd may give two parameters the same tensor
                     gradients[index] = torch.addcmul(gradients[index], parameter, decay)
-        shared: dict[str, Any] = {"lr": group.lr, "weight_decay": group.decay, "fused": True, "maximize": False}
+        moments = [self.moments[index] for index in used] if self.moments else []
+        for span in group.spans[:-1]:  # the last one counts the step for all
+            copies = [(mean, square, steps.clone()) for mean, square, steps in moments]
+            self._update_span(span, parameters, gradients, copies)
+        self._update_span(group.spans[-1], parameters, gradients, moments)
+
+    def _update_span(
+        self, span: "_Span", parameters: list[Tensor], gradients: list[Tensor], moments: Sequence[tuple[Tensor, ...]]
+    ) -> None:
+        kind = self.settings.optimizer
+        parameters, gradients = span.of(parameters), span.of(gradients)
+        shared: dict[str, Any] = {"lr": span.lr, "weight_decay": span.decay, "fused": True, "maximize": False}
         if kind == "sgd":
-            sgd(parameters, gradients, [None] * len(used), momentum=0, dampening=0, nesterov=False, **shared)
+            sgd(parameters, gradients, [None] * len(parameters), momentum=0, dampening=0, nesterov=False, **shared)
             return
-        means, squares, steps = map(list, zip(*(self.moments[index] for index in used), strict=True))
-        shared |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
-        adam(parameters, gradients, means, squares, [], steps, decoupled_weight_decay=kind == "adamw", **shared)
+        means, squares, steps = map(list, zip(*moments, strict=True))
+        shared |= {
+            "beta1": 0.9,
+            "beta2": 0.999,
+            "eps": 1e-8,
+            "amsgrad": False,
+            "decoupled_weight_decay": kind == "adamw",
+        }
+        adam(parameters, gradients, span.of(means), span.of(squares), [], steps, **shared)
+
+
+class _Span(NamedTuple):
+    """Neighbouring rows of a stack that take one fused update; without `rows`, the whole of it."""
+
+    lr: float
+    decay: float
+    rows: slice | None = None
+
+    def of(self, stacked: list[Tensor]) -> list[Tensor]:
+        return stacked if self.rows is None else [tensor[self.rows] for tensor in stacked]
 
 
 class _Group:
-    """A fused update takes one rate and one decay. Where the replicates differ, it is given 1 and 0."""
+    """A fused update takes one rate and one decay.
+
+    Where the rows differ, a CPU updates each span of equal ones by itself, which saves passes over memory.
+    A GPU saves the launches: its update is given 1 and 0, and each row's own values are applied around that.
+    """
 
     def __init__(self, indices: list[int], rates: Rates, variants: Sequence[Variant], device: torch.device) -> None:
         self.indices = indices
         lr, decay = rates
-        self.lr, self.lr_by_row = _common([v.lr if lr is None else lr for v in variants], 1.0, device)
+        lrs = [variant.lr if lr is None else lr for variant in variants]
         decays = [variant.weight_decay if decay is None else decay for variant in variants]
-        self.decay, self.decay_by_row = _common(decays, 0.0, device)
+        self.lr_by_row = self.decay_by_row = None
+        if device.type == "cpu":
+            self.spans = _spans(list(zip(lrs, decays, strict=True)), variants[0].apart)
+        else:
+            lr, self.lr_by_row = _common(lrs, 1.0, device)
+            decay, self.decay_by_row = _common(decays, 0.0, device)
+            self.spans = [_Span(lr, decay)]
+
+
+def _spans(rates: list[tuple[float, float]], apart: bool) -> list[_Span]:
+    starts = [row for row in range(len(rates)) if apart or row == 0 or rates[row] != rates[row - 1]]
+    if len(starts) == 1:
+        return [_Span(*rates[0])]
+    return [_Span(*rates[start], slice(start, end)) for start, end in pairwise([*starts, len(rates)])]
 
 
 def declared_rates(model: nn.Module) -> dict[int, Rates]:

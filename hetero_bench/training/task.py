@@ -38,6 +38,7 @@ class Variant:
     model: ModelFactory
     lr: float
     weight_decay: float
+    apart: bool = False  # on a CPU, the row is then updated by itself, and so rounds alike beside any other rows
 
 
 class Labeled(NamedTuple):
