@@ -5,11 +5,11 @@ import tempfile
 from statistics import fmean
 
 import numpy as np
-import pandas as pd
 
 import hetero_bench as hb
 from benchmarks import workloads
 from benchmarks.measuring import Report, hardware
+from hetero_bench.records.result import Result
 from hetero_bench.search.pruning import points_in_rung
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
@@ -18,32 +18,35 @@ MEASURED_ON = ("texas", "wisconsin", "cornell")
 NARROW = "sweep.space.model.hidden=[16,32,64]"  # the paper's widths take ten times as long
 GRIDS = {
     27: ("model=cagnn_gcn", "sweep=cagnn"),
-    216: ("model=mlp", "sweep=local_aggregation", "split.indices=[0,1]", "train.epochs=300", NARROW),
+    216: ("model=mlp", "sweep=local_aggregation", "train.epochs=300", NARROW),
 }
 CHOSEN_ON = ("cagnn_gcn:chameleon_filtered", "gcn:chameleon_filtered", "cagnn_gcn:cora", "gcn:citeseer")
 CANDIDATES = ((0.02, 0.1), (0.04, 0.2), (0.05, 0.4), (0.08, 0.3), (0.1, 0.25))
 SPLITS, EPOCHS = 2, 300
 
 
-def search(*overrides: str) -> tuple[int, float, float]:
-    """The epochs of all trials, the job's seconds, and the winning trial's validation score."""
+def search(*overrides: str) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        result = hb.train(*overrides, f"paths.output={folder}", "mlflow.enabled=false", "train.device=cpu")
-        trials = pd.read_csv(result.folder / "trials.csv")
-    return result.sweep.epochs, result.environment.seconds, trials.val[trials.state == "complete"].max()
+        return hb.train(*overrides, f"paths.output={folder}", "mlflow.enabled=false", "train.device=cpu")
 
 
 def measure(sizes: list[int]) -> None:
-    report = Report("halving", ["Points", "Graph", "Epochs", "Seconds", "Winner on validation", "Points lost"])
+    header = ["Points", "Graph", "Epochs trained", "Seconds", "Validation", "Test"]
+    report = Report("halving", header)
     for points in sizes:
         grid = GRIDS[points]
         for graph in MEASURED_ON:
-            all_epochs, all_seconds, best = search(*grid, f"dataset={graph}")
-            epochs, seconds, val = search(*grid, f"dataset={graph}", "sweep.pruner=halving")
-            time = f"{seconds:.0f} of {all_seconds:.0f}"
-            lost = f"{100 * (best - val):z.2f}"
-            report.add(str(points), graph, f"{epochs / all_epochs:.1%}", time, f"{100 * val:.2f}", lost)
-    report.finish(f"On {hardware()}.")
+            whole = search(*grid, f"dataset={graph}")
+            halved = search(*grid, f"dataset={graph}", "sweep.pruner=halving")
+            report.add(
+                str(points),
+                graph.capitalize(),
+                f"{halved.sweep.epochs / whole.sweep.epochs:.1%}",
+                f"{halved.environment.seconds:.0f} ({whole.environment.seconds:.0f})",
+                f"{100 * halved.val.mean:.2f} ({100 * whole.val.mean:.2f})",
+                f"{100 * halved.test.mean:.2f} ({100 * whole.test.mean:.2f})",
+            )
+    report.finish(f"With halving, and in brackets on the full grid. On {hardware()}.")
 
 
 def best_so_far(workload: str) -> np.ndarray:

@@ -24,6 +24,7 @@ hydra:
         diagnose   will a GNN help on this graph? An audit, some training, and a verdict
         predict    score a graph with the models that a run saved
         study      run and write a paper's table or figure, ours beside theirs
+        status     what is queued, running, finished and failed in the output folder
         report     the models × data sets table of your runs, as CSV, Markdown, LaTeX and HTML
         download   fetch all data sets, or the one chosen, for use without a network
         list       describe the data sets, models, splits, recipes, sweeps, studies and budgets

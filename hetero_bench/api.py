@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
 from hetero_bench.cli.composing import compose_job, own_hydra
@@ -97,7 +98,7 @@ def results(folder: str | Path = "outputs") -> "pd.DataFrame":
 def _as_the_command() -> Iterator[None]:
     """What the command would print as an error is raised as a `UserError`."""
     try:
-        with own_hydra():
+        with own_hydra(), frozen.freezing():
             yield
     except UserError:
         raise

@@ -60,6 +60,7 @@ def cli(tmp_path, monkeypatch, capfd):
     if data := os.environ.get("HETERO_BENCH_DATA"):
         monkeypatch.setenv("HETERO_BENCH_DATA", str(Path(data).resolve()))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())  # a command adds its folder
     runner = Cli(tmp_path, monkeypatch, capfd)
     yield runner
     runner.end_processes()

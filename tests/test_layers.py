@@ -12,7 +12,7 @@ CORE = {"training", "models", "nn", "metrics", "data"}
 ROWS = [
     {"__init__", "__main__", "cli", "api", "pyfunc"},
     {"commands"},
-    {"studies", "diagnosis"},
+    {"studies", "diagnosis", "status"},
     {"running"},
     {"analysis", "pages"},
     {"search", "tracking"},

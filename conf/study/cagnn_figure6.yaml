@@ -7,6 +7,7 @@ view: curves
 common:
   dataset: [citeseer, chameleon]
   recipe: cagnn
+  sweep.select: shared  # the paper's protocol
 cells:
   - {<<: &depths {model.layers: [2, 4, 8, 16, 32]}, model: &models [cagnn_gcn, gcn, cagnn_gat, gat, cagnn_gin, gin]}
   - {<<: *depths, model: cagnn_gin, model._target_: hetero_bench.models.Ungated, model.name: gin-control}

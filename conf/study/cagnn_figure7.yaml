@@ -2,6 +2,8 @@
 name: cagnn_figure7
 title: CAGNN, Figure 7
 view: gates
+common:
+  sweep.select: shared  # the paper's protocol
 cells:
   - {model: cagnn_gcn, dataset: [cora, squirrel, actor]}
 options:

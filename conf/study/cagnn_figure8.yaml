@@ -9,6 +9,7 @@ common:
   recipe: cagnn
   split.indices: [[0]]
   train.epochs: 200
+  sweep.select: shared  # the paper's protocol
 cells:
   - {model: [gin, gat, gcn]}
   - {model: cagnn_gin, model._target_: hetero_bench.models.Ungated, model.name: gin-control}

@@ -7,6 +7,7 @@ about: >-
   The paper quotes its plain models' scores and gives no settings for them, so they run untuned here; sweep=model tunes all rows.
 common:
   dataset: &nine [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
+  sweep.select: shared  # the paper's protocol
 cells:
   - {model: [geom_gcn_i, geom_gcn_p, geom_gcn_s, mixhop, h2gcn1, h2gcn2, gprgnn, fagcn, gcnii]}
   - {model: [mlp, gin, gat, gcn], recipe: cagnn}

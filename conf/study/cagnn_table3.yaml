@@ -3,6 +3,8 @@ name: cagnn_table3
 title: CAGNN, Table 3 and Figure 3
 about: A lower H_neighbor means an easier graph, so its τ should be negative. The paper prints the size alone.
 view: kendall
+common:
+  sweep.select: shared  # the paper's protocol
 cells:
   - {model: cagnn_gcn, dataset: [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]}
   - {model: gcn, recipe: cagnn, dataset: [actor, squirrel, chameleon, citeseer, pubmed, cora]}

@@ -5,6 +5,7 @@ about: Each variant keeps the full model's optimiser settings. The paper gives o
 common:
   model: [cagnn_gcn, cagnn_gat, cagnn_gin]
   dataset: [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
+  sweep.select: shared  # the paper's protocol
 cells:
   - {model.mixer: gate}
   - {model.mixer: [add, concat, global]}

@@ -3,6 +3,8 @@ name: la_figure1a
 title: On Local Aggregation, Figure 1a
 about: The paper copies MixHop's curve from its authors. Ours is trained, with their settings for these graphs.
 view: homophily
+common:
+  sweep.select: shared  # the paper's protocol
 cells:
   - dataset: mixhop
     model: [gcn, sage, mlp, mixhop]

@@ -14,6 +14,7 @@ cells:
     dataset.homophily: [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]
     dataset.seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 common:
+  sweep.select: shared  # the paper's protocol
   dataset.num_nodes: 10000
   split.train: 0.2
   split.val: 0.1

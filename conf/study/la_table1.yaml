@@ -5,6 +5,8 @@ about: >-
   We count each undirected edge once and leave self-loops out, of edge homophily too. The paper counts directed edges,
   and its homophily includes self-loops.
 view: graphs
+common:
+  sweep.select: shared  # the paper's protocol
 cells:
   - command: metrics
     dataset: [chameleon, squirrel, cornell, texas, wisconsin, actor]

@@ -3,6 +3,7 @@ name: la_table2
 title: On Local Aggregation, Table 2
 common:
   dataset: [chameleon, squirrel, cornell, texas, wisconsin, actor]
+  sweep.select: shared  # the paper's protocol
 cells:
   - split: geom_gcn
     train.seeds: 10

@@ -5,6 +5,8 @@ about: >-
   The paper used syn-products, and its published values belong to that alone. syn-cora is a smaller family from the same
   generator, with Cora's features.
 view: homophily
+common:
+  sweep.select: shared  # the paper's protocol
 cells:
   - dataset: [syn_products, syn_cora]
     model: [gcn, sage, mlp, h2gcn1, h2gcn2]

@@ -8,5 +8,5 @@ jobs: ${usual_jobs:}  # cluster jobs that share the work: 1, or 8 for `hetero-be
 job: 0  # which of them this is; set by the launcher
 pruner: none  # none, median, halving
 prune_every: 50  # epochs, for median
-select: shared  # one winner for all splits, or per_split
+select: per_split  # each split chooses on its own validation nodes; shared is the papers' one winner for all
 fresh: false  # true starts afresh, and leaves the old trials

@@ -41,7 +41,7 @@ class Contender:
 
     @property
     def budget(self) -> str:
-        return tuning_budget(max(self.runs, key=lambda run: run.trials), self.tried)
+        return tuning_budget(self.run if self.run.trials else max(self.runs, key=lambda run: run.trials), self.tried)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,15 +24,12 @@ def best_run(runs: Iterable["Run"]) -> "Run":
 
 
 def best_trial(trials: list[Trial]) -> Trial | None:
-    """The complete trial with the highest mean over the splits."""
-    return _best_complete(trials, lambda trial: trial.val or 0.0)
+    """The complete trial with the highest mean over its splits."""
+    complete = [trial for trial in trials if trial.state == "complete"]
+    return best_on_validation(complete, lambda trial: trial.val or 0.0) if complete else None
 
 
 def best_for_split(trials: list[Trial], split: int) -> Trial | None:
-    """The complete trial that is best on one split. No other split, not even in a tie, has a say."""
-    return _best_complete(trials, lambda trial: trial.val_by_split[split])
-
-
-def _best_complete(trials: list[Trial], val: Callable[[Trial], float]) -> Trial | None:
-    complete = [trial for trial in trials if trial.state == "complete"]
-    return best_on_validation(complete, val) if complete else None
+    """The trial that is best on one split. No other split has a say, neither in a tie nor by diverging."""
+    scored = [trial for trial in trials if split in trial.val_by_split]
+    return best_on_validation(scored, lambda trial: trial.val_by_split[split]) if scored else None

@@ -78,7 +78,7 @@ class Standings:
 def tuning_budget(run: Run, tried: int = 1) -> str:
     """`tried` counts the settings that validation chose among, if that is more than the run's own trials."""
     if run.trials:
-        return count(max(tried, run.trials), "trial")
+        return count(max(tried, run.trials), "shared trial" if run.result.is_tuned_on_all_splits else "trial")
     if tried > 1:
         return f"best of {tried}"
     if run.result.members:
@@ -99,9 +99,23 @@ def caption(columns: Mapping[str, Standings], budgets: Mapping[str, Mapping[str,
         f"(a paired test on the test nodes, at {ALPHA:.0%}).",
         f"Tuning: {_budgets(budgets)}.",
     ]
+    if caution := selection_caution(runs):
+        sentences.append(caution)
     if any(shortfalls(run.result) for run in runs):
         sentences.append(f"{SHORTENED}: a shortened run.")
     return " ".join(sentences)
+
+
+def selection_caution(runs: list[Run]) -> str:
+    """What a table must say if all splits chose some cell's settings together."""
+    tuned = [run.result for run in runs if run.trials and run.splits > 1]
+    shared = dict.fromkeys(result.title for result in tuned if result.is_tuned_on_all_splits)
+    if not shared:
+        return ""
+    caution = "Shared trials choose one winner for all splits, as in the papers, which can flatter a score."
+    if all(result.is_tuned_on_all_splits for result in tuned):
+        return caution
+    return f"{caution} Two protocols are mixed: that is so for {', '.join(shared)}; elsewhere each split chose its own."
 
 
 def _scores(columns: Mapping[str, Standings]) -> str:

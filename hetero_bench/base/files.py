@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock
 
 # Mount options under which a lock holds on one machine only: NFS's, Lustre's and SMB's.
 LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "nobrl"}
@@ -60,14 +60,15 @@ def file_lock(path: Path, **options: Any) -> BaseFileLock:
 
 
 def is_locked(path: Path) -> bool:
-    """Whether a living process holds the lock on `path`."""
-    if not path.exists():
-        return False
+    """Whether a living process holds the lock on `path`. This writes nothing."""
     try:
-        with file_lock(path, blocking=False):
-            return False
-    except Timeout:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except OSError:  # it is held; or the file system has no flock, and there the file itself is the lock
         return True
+    return False
 
 
 def lock_problem(folder: Path) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hydra
 
+from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli import arguments
 from hetero_bench.cli.jobs import ReportedError, ReportedExit, report, run_job
@@ -21,7 +22,7 @@ def run() -> None:
     try:
         sys.argv[1:] = arguments.rewrite(sys.argv[1:])
         _refuse_shadowed_configs(sys.argv[1:])
-        with afterwards:
+        with frozen.freezing(), afterwards:
             hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(run_job)()
     except (Exception, ReportedExit) as error:
         if wants_traceback or not (isinstance(error, ReportedError | ReportedExit) or report(error)):

@@ -5,7 +5,7 @@ import re
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config.overrides import quote_text
 
-COMMANDS = ("train", "metrics", "diagnose", "predict", "study", "report", "download", "list", "ui", "sync")
+COMMANDS = ("train", "metrics", "diagnose", "predict", "study", "status", "report", "download", "list", "ui", "sync")
 
 # Hydra's flags that take a value, which must not be mistaken for a command word.
 FLAGS_WITH_VALUE = (

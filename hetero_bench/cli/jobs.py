@@ -1,19 +1,24 @@
 """What Hydra calls: one job, and the check of all of a multirun's jobs before the first starts."""
 
 import importlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from hetero_bench.cli.arguments import check_command
 from hetero_bench.cli.composing import Composer
+from hetero_bench.cli.freezing import as_submitted, submission_of
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
 from hetero_bench.config import resolvers
 from hetero_bench.terminal import note
+
+if TYPE_CHECKING:
+    from hetero_bench.running.job import Job
 
 
 class ReportedError(Exception):
@@ -39,22 +44,14 @@ def run_job(values: DictConfig) -> None:
             importlib.import_module("hetero_bench.commands.list").run(_config_folders(hydra))
             return
 
-        from hetero_bench.running.job import Job
-
-        use_folders_source(hydra)
-        config = parse(values, Path(hydra.runtime.cwd))
-        submission = Path(hydra.runtime.cwd, hydra.sweep.dir) if _in_multirun(hydra) else folder
-        composer = Composer(str(hydra.job.config_name), Path(hydra.runtime.cwd))
-        job = Job.of(
-            config,
-            folder,
-            tuple(hydra.overrides.task),
-            submission=str(submission),
-            in_multirun=_in_multirun(hydra),
-            sharers=_sharers(hydra),
-            composer=composer,
-        )
-        importlib.import_module(f"hetero_bench.commands.{config.command}").run(with_typed_keys(job))
+        with ExitStack() as stack:
+            entry, data = None, {}
+            if submission := submission_of(hydra):
+                entry = stack.enter_context(submission.entry(str(hydra.job.num)).running())
+                data = stack.enter_context(as_submitted(submission))
+            job = replace(_job(values, hydra), entry=entry)
+            job.graphs.digests.update(data)
+            importlib.import_module(f"hetero_bench.commands.{job.config.command}").run(job)
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.
         if report(error):
@@ -66,6 +63,22 @@ def run_job(values: DictConfig) -> None:
                 folder.rmdir()  # only if the job wrote nothing
 
 
+def _job(values: DictConfig, hydra: Any) -> "Job":
+    from hetero_bench.running.job import Job
+
+    use_folders_source(hydra)
+    cwd, folder = Path(hydra.runtime.cwd), Path(hydra.runtime.output_dir)
+    job = Job.of(
+        parse(values, cwd),
+        folder,
+        tuple(hydra.overrides.task),
+        submission=str(cwd / hydra.sweep.dir if _in_multirun(hydra) else folder),
+        in_multirun=_in_multirun(hydra),
+        composer=Composer(str(hydra.job.config_name), cwd),
+    )
+    return with_typed_keys(job)
+
+
 def _config_folders(hydra: Any) -> list[Path]:
     """The user's, from --config-dir or hydra.searchpath."""
     sources = hydra.runtime.config_sources
@@ -74,13 +87,6 @@ def _config_folders(hydra: Any) -> list[Path]:
 
 def _in_multirun(hydra: Any) -> bool:
     return "num" in hydra.job
-
-
-def _sharers(hydra: Any) -> int | None:
-    """How many jobs the launcher runs at once on this machine; None for one on every core."""
-    if "joblib" not in hydra.launcher._target_ or not _in_multirun(hydra):
-        return 1
-    return hydra.launcher.n_jobs if hydra.launcher.n_jobs > 0 else None
 
 
 resolvers.register()  # here, so that a launcher's processes have them as soon as they unpickle `run_job`

@@ -1,10 +1,10 @@
-"""Around a multirun: checking all its jobs before the first starts, and importing a cluster's results."""
+"""Around a multirun: checking and freezing all its jobs before the first starts, and showing how they end."""
 
 import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,12 +17,18 @@ from omegaconf import DictConfig, open_dict
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.composing import Composer
+from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
+from hetero_bench.config.overrides import command_line, override_key
+from hetero_bench.records.submission import Submission
+from hetero_bench.status.survey import Group, follow
+from hetero_bench.status.view import scores
 from hetero_bench.terminal import say, warn
 
 if TYPE_CHECKING:
     from hetero_bench.running.job import Job
+    from hetero_bench.studies.cells import Cell
 
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
 afterwards = ExitStack()
@@ -31,65 +37,147 @@ afterwards = ExitStack()
 class CheckJobs(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         try:
-            _check_jobs(config)
+            _submit(config)
         except Exception as error:
             if report(error):
                 sys.exit(1)  # Hydra turns any other exception in a callback into a warning
             raise
 
 
-def _check_jobs(master: DictConfig) -> None:
-    """This also downloads the data, which a compute node may be unable to do."""
+def _submit(master: DictConfig) -> None:
+    if "cluster" in master:
+        _leave_allocation()
+    use_folders_source(master.hydra)
+    folder = Path(master.hydra.sweep.dir).absolute()
+    snapshot = Snapshot.take(master.hydra, folder.parent)
+    jobs = _jobs(master, folder)
+    cells = [cell for job in jobs if job.config.sweep.job == 0 for cell in _check(job, jobs)]
+    config = jobs[0].config
+    if config.cluster:
+        _require_slurm()
+    afterwards.push(partial(_finish, {job.config.paths.output for job in jobs}, folder))
+
+    on_slurm = master.hydra.launcher._target_.endswith("SlurmLauncher")
+    logs = str(Path(master.hydra.launcher.submitit_folder).absolute()) if on_slurm else None
+    title = "Study" if config.command == "study" else "Sweep" if config.sweep.active else "Multirun"
+    line = command_line([*([] if config.cluster else ["-m"]), *master.hydra.overrides.task])
+    submission = afterwards.enter_context(Submission.new(config.paths.output, title=title, line=line, slurm_logs=logs))
+    snapshot.store(submission, {name: digest for job in jobs for name, digest in job.graphs.digests.items()})
+    for number, job in enumerate(jobs):
+        varied = _varied(job.overrides, [each.overrides for each in jobs])
+        submission.entry(str(number)).queue(
+            title=_title(job, varied),
+            dataset=job.config.dataset.name,
+            varied=list(map(override_key, varied)),
+            order=number,
+        )
+    if cells:
+        from hetero_bench.studies.running import queue_cells
+
+        queue_cells(submission, cells)
+    afterwards.enter_context(_watching(submission, jobs[0], on_slurm))
+
+
+def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
+    """All are composed, and their models imported, before any data is read."""
     from hetero_bench.running.graphs import Graphs
     from hetero_bench.running.job import Job
 
-    if "cluster" in master:
-        _leave_allocation()
+    loader = GlobalHydra.instance().config_loader()
+    in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
+    overrides = OverridesParser.create(loader).parse_overrides([*in_files, *master.hydra.overrides.task])
+    (combinations,) = BasicSweeper.split_arguments(overrides, None)
     composer = Composer(master.hydra.job.config_name, Path.cwd())
-    folder = Path(master.hydra.sweep.dir).absolute()
-    use_folders_source(master.hydra)
-    job = None
     graphs: dict[Path, Graphs] = {}  # by data folder
-    outputs = set()
-    jobs = list(_job_values(master))
-    for overrides, values in jobs:
-        try:
+    jobs = []
+    for typed in combinations:
+        values = loader.load_sweep_config(master, typed)
+        with open_dict(values):
+            del values["hydra"]
+        with _naming_the_job(_varied(typed, combinations)):
             config = parse(values, Path.cwd())
-            if job and config.sweep.job > 0:  # it only shares the work of a job that is checked
-                continue
             graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
-            job = with_typed_keys(Job(config, folder, tuple(overrides), graphs[config.paths.data], composer=composer))
-            _check_job(job)
-        except UserError as error:
-            varied = [override for override in overrides if any(override not in other for other, _ in jobs)]
-            if not (varied := [override for override in varied if not override.startswith("sweep.job=")]):
-                raise
-            raise UserError(f"In the job {' '.join(varied)}: {error}") from error
-        outputs.add(config.paths.output)
-    afterwards.push(partial(_finish, outputs, folder))
-    if job and job.config.cluster:
-        _require_slurm()
-        say(f"Slurm's logs are in {job.folder.absolute() / 'slurm'}. The jobs go on if you stop this command.")
-        if job.config.mlflow.enabled:
-            afterwards.callback(_import_results, job)
+            jobs.append(
+                with_typed_keys(Job(config, folder, tuple(typed), graphs[config.paths.data], composer=composer))
+            )
+            if config.command == "train":
+                config.model.factory()
+    return jobs
 
 
-def _check_job(job: "Job") -> None:
+def _check(job: "Job", jobs: list["Job"]) -> list["Cell"]:
+    """This also downloads the data, which a compute node may be unable to do. It returns a study's cells."""
     from hetero_bench.running.experiment import Experiment
     from hetero_bench.search.space import Space
 
-    if job.config.command == "study" and job.config.cluster:
-        from hetero_bench.commands.study import plan
-        from hetero_bench.studies.digest import REPORT
+    config = job.config
+    with _naming_the_job(_varied(job.overrides, [each.overrides for each in jobs])):
+        job.graphs.require_unchanged(config.dataset.reader)
+        if config.command == "study":
+            from hetero_bench.commands.study import announce, plan
+            from hetero_bench.studies.digest import REPORT
 
-        planner, _ = plan(job)
-        say(f"The first job will write the study to {job.config.paths.output / REPORT / str(planner.study.name)}")
-    if job.config.command == "train":
-        experiment = Experiment.load(job.config, job.graphs)
-        # A cluster's GPUs and memory cannot be seen from here, so there the task itself is all that is checked.
-        _ = (experiment.task, experiment.members) if job.config.cluster else experiment.plan()
-        if job.config.sweep.active:
-            Space.of(job.config, job.typed_keys)
+            planner, cells = plan(job)
+            if config.cluster:
+                announce(planner, cells)
+                say(f"The first job will write the study to {config.paths.output / REPORT / str(planner.study.name)}")
+            return cells if planner.study.train else []
+        if config.command == "train":
+            experiment = Experiment.load(config, job.graphs)
+            if not config.cluster:  # whose GPUs and memory cannot be seen from here
+                experiment.plan()
+            _ = experiment.task, experiment.source  # the first checks the settings, and the second freezes all code
+            if config.sweep.active:
+                Space.of(config, job.typed_keys)
+    return []
+
+
+def _varied(overrides: Sequence[str], all_jobs: Sequence[Sequence[str]]) -> list[str]:
+    """The overrides that tell a job from the others."""
+    varied = (override for override in overrides if any(override not in other for other in all_jobs))
+    return [override for override in varied if override_key(override) != "sweep.job"]
+
+
+@contextmanager
+def _naming_the_job(varied: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        if not varied:
+            raise
+        raise UserError(f"In the job {' '.join(varied)}: {error}") from error
+
+
+def _title(job: "Job", varied: list[str]) -> str:
+    config = job.config
+    subject = config.model.name if config.command == "train" else config.command
+    words = [f"study {config.study['name']}" if config.command == "study" else f"{subject} on {config.dataset.name}"]
+    words += [override for override in varied if override_key(override) not in ("model", "dataset", "study")]
+    if config.sweep.jobs > 1:
+        words.append(f"job {config.sweep.job + 1} of {config.sweep.jobs}")
+    return ", ".join(words)
+
+
+@contextmanager
+def _watching(submission: Submission, job: "Job", on_slurm: bool) -> Iterator[None]:
+    """Around the jobs. However they end, a cluster's results are imported, and the scores are shown."""
+    group: Callable[[], Group] = partial(follow, submission, submission.command(), [], None, [])
+    try:
+        with ExitStack() as stack:
+            if on_slurm:
+                from hetero_bench.cli.waiting import waiting_for_slurm
+
+                say(f"Slurm's logs are in {job.folder / 'slurm'}.")
+                say(f"The jobs go on if you stop this command, and `{job.command_for('status')}` shows how they stand.")
+                if job.config.mlflow.enabled:
+                    stack.callback(_import_results, job)
+                group = stack.enter_context(waiting_for_slurm(submission, job.config)).last_look
+            yield
+    finally:
+        if on_slurm or job.config.command == "train":
+            ended = group()
+            if any(row.state not in ("queued", "stopped") for row in ended.rows):
+                say("\n".join(["", *scores(ended)]))
 
 
 def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None, *_: object) -> None:
@@ -100,18 +188,6 @@ def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None,
         for output in outputs:
             for marker in multirun_markers(output, str(folder)):
                 marker.unlink()
-
-
-def _job_values(master: DictConfig) -> Iterator[tuple[list[str], DictConfig]]:
-    loader = GlobalHydra.instance().config_loader()
-    in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
-    overrides = OverridesParser.create(loader).parse_overrides([*in_files, *master.hydra.overrides.task])
-    (jobs,) = BasicSweeper.split_arguments(overrides, None)
-    for job in jobs:
-        values = loader.load_sweep_config(master, job)
-        with open_dict(values):
-            del values["hydra"]
-        yield job, values
 
 
 def _leave_allocation() -> None:

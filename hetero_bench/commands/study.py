@@ -1,5 +1,7 @@
 """`hetero-bench study`: run the cells of a table or figure that are missing, then write it."""
 
+from dataclasses import replace
+
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import check_writable
 from hetero_bench.config.checks import build
@@ -21,7 +23,13 @@ from hetero_bench.terminal import count, note, say
 
 def run(job: Job) -> None:
     planner, cells = plan(job)
+    announce(planner, cells)
     check_writable(job.folder)
+    with job.followed(f"Study {planner.study.name}", is_lone=False) as entry:
+        _run(replace(job, entry=entry), planner, cells)
+
+
+def _run(job: Job, planner: Planner, cells: list[Cell]) -> None:
     failed = run_cells(job, cells, alone=planner.study.view == "timing") if planner.study.train else {}
     if job.config.sweep.job == 0:  # one of `sweep.jobs` finishes for all
         if searches := _shared_searches(planner.study, cells):
@@ -35,14 +43,20 @@ def run(job: Job) -> None:
 
 
 def plan(job: Job) -> tuple[Planner, list[Cell]]:
-    """Check the whole study, and say how much there is to do."""
+    """Check the whole study."""
     study = build(StudySettings, job.config.study, "study")
     open_view(study)
-    if job.config.sweep.fresh or (study.shared_point and job.config.sweep.select != "shared"):
+    asks_per_split = "sweep.select" in job.typed_keys and job.config.sweep.select == "per_split"
+    if job.config.sweep.fresh or (study.shared_point and asks_per_split):
         key = "sweep.fresh" if job.config.sweep.fresh else "sweep.select"
         raise UserError(f"{key} does not go with this study. Remove it; another paths.output starts afresh.")
     planner = Planner(job, study, job.config.budget)
-    cells = planner.cells()
+    return planner, planner.cells()
+
+
+def announce(planner: Planner, cells: list[Cell]) -> None:
+    """Say how much there is to do."""
+    study = planner.study
     distinct = {cell.folder: cell for cell in cells if cell.folder}.values()
     missing = [cell for cell in distinct if cell.result() is None]
     shared = [cell for cell in _shared_searches(study, cells) if cell.folder]
@@ -55,7 +69,6 @@ def plan(job: Job) -> tuple[Planner, list[Cell]]:
     )
     for line in budget_notes(planner, cells):
         note(line)
-    return planner, cells
 
 
 def _shared_searches(study: StudySettings, cells: list[Cell]) -> list[Cell]:

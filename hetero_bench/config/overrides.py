@@ -58,7 +58,7 @@ def command_line(words: list[str]) -> str:
         unquoted if quote_text(unquoted, False) in (word, unquoted) and _is_text(unquoted) else word
         for unquoted, word in zip(bare, words, strict=True)
     )
-    return shlex.join(["hetero-bench", *typed, *flags])
+    return shlex.join(["hetero-bench", *(word.removeprefix("command=") for word in typed), *flags])
 
 
 def _is_text(override: str) -> re.Match[str] | None:

@@ -28,7 +28,7 @@ class SweepSettings:
     def require_active(self, spreads_cells: bool) -> None:
         """A study spreads its cells over the workers and jobs, with or without a sweep."""
         spread = (self.jobs > 1 or self.workers != "auto") and not spreads_cells
-        if not self.active and (spread or self.trials or self.prunes or self.fresh or self.select != "shared"):
+        if not self.active and (spread or self.trials or self.prunes or self.fresh):
             raise UserError("The sweep.* keys need a sweep. Add sweep=cagnn, local_aggregation or tpe.")
 
     @property

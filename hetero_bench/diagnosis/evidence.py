@@ -22,7 +22,7 @@ from hetero_bench.data.graph import SPARSE_WIDTH
 from hetero_bench.diagnosis.audit import DOMINANT, TINY_CLASS
 from hetero_bench.diagnosis.chance import rewired
 from hetero_bench.records.result import SCORE_NAMES
-from hetero_bench.running.evaluation import Evaluation
+from hetero_bench.running.evaluation import Evaluation, evaluate
 from hetero_bench.running.experiment import Experiment
 from hetero_bench.running.job import Job
 from hetero_bench.running.scoring import score_replicates
@@ -177,8 +177,9 @@ class Contest:
         experiment, model = replace(experiment), values["model"]
         neighbors = experiment.config.graph.neighbors if self.graph.directed and model in GNNS else None
         evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.shelf)
-        evaluation.run(
-            title=f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}"
+        evaluate(
+            [evaluation],
+            title=f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}",
         )
         scores, by_split = score_replicates(experiment, evaluation.outcomes), defaultdict(list)
         for row in scores["replicates"]:

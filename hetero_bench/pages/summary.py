@@ -1,5 +1,6 @@
 """A result in a few lines. Scores are fractions in files and percentages here."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
@@ -24,6 +25,7 @@ Row = tuple[str, str]
 
 MOST_CLASSES = 12
 NO_BETTER, MATTERS = 0.002, 0.01  # a lead in the score, and a rise of the loss
+KEY_MATTERS = 0.1  # from this share of a sweep's importance
 
 METRIC_NAMES = {
     "nic": "NIC",
@@ -75,7 +77,7 @@ def result_rows(result: Result) -> Iterator[Row]:
     if has_fallback_recipe(result) and not (result.search or result.members):
         yield "Tuning", "untuned: no recipe was chosen for this model on this graph. sweep=model tunes it"
     if result.sweep:
-        yield from _sweep_rows(result.sweep)
+        yield from _sweep_rows(result, result.sweep)
     yield "Splits", _splits(result.split)
     yield "Graph", f"NIC {_decimals(metrics.nic)}, H_neighbor {_decimals(metrics.h_neighbor)}"
     cost = f"{duration(result.environment.seconds)} on {result.environment.device}"
@@ -153,15 +155,22 @@ def percent(score: Spread | Published) -> str:
     return f"{100 * score.mean:.2f}" + ("" if score.std is None else f" ± {100 * score.std:.2f}")
 
 
-def _sweep_rows(sweep: Sweep) -> Iterator[Row]:
-    states = ", ".join(f"{number} {state}" for state, number in sweep.counts.items() if number)
-    yield "Trials", f"{states or 'none finished'} of {sweep.planned}"
-    for split, point in sweep.best_by_split.items():
-        yield f"Best on split {split}", describe_point(point)
-    if sweep.best_by_split and sweep.steered:
-        yield "Caution", "TPE or the pruner saw all splits' validation nodes, which are other splits' test nodes"
-    if sweep.best is not None and not sweep.best_by_split:
+def _sweep_rows(result: Result, sweep: Sweep) -> Iterator[Row]:
+    states = ", ".join(f"{number:,} {state}" for state, number in sweep.counts.items() if number)
+    searches = f", in a search for each of {sweep.searches} splits" if sweep.searches > 1 else ""
+    yield "Trials", f"{states or 'none finished'} of {sweep.planned:,}{searches}"
+    if sweep.best is not None:
         yield "Best", describe_point(sweep.best)
+    if sweep.best_by_split:
+        points = count(len({repr(point) for point in sweep.best_by_split.values()}), "point")
+        yield "Selection", f"each split chose its own winner ({points} in all), and the scores are theirs"
+    elif result.is_tuned_on_all_splits:
+        yield "Selection", "one winner for all splits, as in the papers (sweep.select=shared)"
+    if len(sweep.importance) > 1:
+        mattered = [f"{key} {share:.0%}" for key, share in sweep.importance.items() if share >= KEY_MATTERS]
+        yield "Keys that mattered", ", ".join(mattered) or "none stands out"
+    if sweep.widen:
+        yield "Still rising", f"at an end of its range; to search further, add {shlex.join(sweep.widen)}"
     yield "Study", sweep.study
 
 

@@ -8,6 +8,9 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.records.result import RESULT, Result, read_result
 
 ARTIFACTS = "mlartifacts"  # MLflow's copies of the folders
+JOB_LOCK = ".lock"  # in its folder, held for as long as a job runs
+# Followed by a job's key, this file says that the command which uses the folder has not ended.
+MARKER = ".unfinished-"
 
 
 def job_folders(root: Path) -> Iterator[Path]:

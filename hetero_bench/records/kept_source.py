@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
+from hetero_bench.base import frozen
 from hetero_bench.base.files import write_bytes
 
 SOURCE = "source"
@@ -36,7 +37,8 @@ def only_kept_source(folder: Path) -> Iterator[None]:
     callers_modules, callers_path = take_modules(), sys.path.copy()
     try:
         use_kept_source(folder)
-        yield
+        with frozen.setting_aside(names):
+            yield
     finally:
         take_modules()
         sys.modules.update(callers_modules)

@@ -144,10 +144,19 @@ class Sweep(Search):
     select: Literal["shared", "per_split"]
     keys: list[str]
     planned: int
+    searches: int = 1  # one for each split, if TPE or a pruner steers them; the counts are over all of them
     best_by_split: dict[int, Point] = {}
     epochs: int | None = None  # that the trials' replicates trained, in all
     lost: int = 0  # of the failed trials, those whose workers crashed
     steered: bool = False  # whether TPE or a pruner chose, by all splits' scores, which points were trained in full
+    importance: dict[str, float] = {}  # each key's share
+    at_edge: list[str] = []  # the keys whose best value is at an end of its range
+    widen: list[str] = []  # overrides, for those of them where the score is still rising
+
+    @property
+    def trials(self) -> int:
+        """The points that a split chose among."""
+        return super().trials // self.searches
 
 
 class SharedPoint(Search):
@@ -257,6 +266,7 @@ class Result(GraphResult):
     importance: list[Importance] = []
     member_of: str | None = None  # the id of a `model=auto` result
     overrides: list[str]
+    varied: list[str] = []  # the keys that tell it from the other jobs of its multirun or study
     environment: Environment
 
     @model_validator(mode="after")
@@ -281,6 +291,15 @@ class Result(GraphResult):
     @property
     def search(self) -> Search | None:
         return self.sweep or self.tuned
+
+    @property
+    def is_tuned_on_all_splits(self) -> bool:
+        """Whether other splits' validation nodes, which are a split's test nodes too, had a say in its settings."""
+        if len(self.split.indices) == 1:
+            return False
+        if self.sweep:
+            return self.sweep.select == "shared" or self.sweep.steered
+        return self.tuned is not None
 
     @property
     def is_final(self) -> bool:

@@ -11,11 +11,11 @@ from hetero_bench.base.files import atomically
 from hetero_bench.config.checks import show
 from hetero_bench.records.formats import FORMAT
 
-TRIALS = "trials.csv"
+TRIALS, SWEEP_PAGE = "trials.csv", "sweep.html"
 DIVERGED = "diverged"
 LOST = "lost twice to the machine"  # how the error begins of a trial whose workers crashed
 SPLIT_COLUMN = "val_split_"
-LEADING, TRAILING = ("trial", "state", "val"), ("started", "seconds", "error", "format")
+LEADING, TRAILING = ("split", "trial", "state", "val"), ("started", "seconds", "error", "format")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Trial:
     seconds: float
     error: str
     epochs: int | None = None  # trained, over all splits; only the journal has it
+    split: int | None = None  # whose search it belongs to, where each split has its own
+
+    @property
+    def name(self) -> str:
+        return str(self.number) if self.split is None else f"{self.number} of split {self.split}"
 
 
 def describe_point(point: dict[str, Any]) -> str:
@@ -42,14 +47,20 @@ def describe_point(point: dict[str, Any]) -> str:
 
 
 def write_trials(path: Path, trials: list[Trial], keys: list[str]) -> None:
-    splits = sorted({split for trial in trials for split in trial.val_by_split})
+    """A trial of one split's search names that split. Any other has a column for each split's score."""
+    splits = sorted({split for trial in trials if trial.split is None for split in trial.val_by_split})
+    columns = [*LEADING, *keys, *(f"{SPLIT_COLUMN}{split}" for split in splits), *TRAILING]
+    if all(trial.split is None for trial in trials):
+        columns.remove("split")
     with atomically(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow([*LEADING, *keys, *(f"{SPLIT_COLUMN}{split}" for split in splits), *TRAILING])
+        writer = csv.DictWriter(file, columns, extrasaction="ignore")
+        writer.writeheader()
         for trial in trials:
-            values = [show(trial.point[key]) for key in keys] + [trial.val_by_split.get(s) for s in splits]
-            trailing = [trial.started, round(trial.seconds, 3), trial.error, FORMAT]
-            writer.writerow([trial.number, trial.state, trial.val, *values, *trailing])
+            row = {"split": trial.split, "trial": trial.number, "state": trial.state, "val": trial.val}
+            row |= {key: show(value) for key, value in trial.point.items()}
+            row |= {f"{SPLIT_COLUMN}{split}": val for split, val in trial.val_by_split.items()}
+            row |= {"started": trial.started, "seconds": round(trial.seconds, 3), "error": trial.error}
+            writer.writerow(row | {"format": FORMAT})
 
 
 def read_trials(path: Path) -> list[Trial]:
@@ -72,6 +83,7 @@ def _parse(row: dict[str, str]) -> Trial:
         started=float(row["started"]),
         seconds=float(row["seconds"]),
         error=row["error"],
+        split=int(row["split"]) if "split" in row else None,
     )
 
 

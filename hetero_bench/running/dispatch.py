@@ -53,7 +53,6 @@ class Workload(Generic[W]):
     take: Callable[[], W | None]  # work for an idle worker, if there is any now
     hear: Callable[[W, Any], Any] = lambda work, message: None
     expects_more: Callable[[], bool] = lambda: False  # though none runs here, as when other jobs hold the rest
-    before_start: Callable[[], None] = lambda: None  # of each worker
     seconds_to_stop: float = 0  # that running work gets to record an interruption
 
 
@@ -153,7 +152,6 @@ class _Pool(Generic[W]):
 
     def _begin(self, seat: _Seat[W], attempt: _Attempt[W]) -> None:
         if seat.pipe is None:
-            self.workload.before_start()
             seat.pipe = self.workers.start(_serve, seat.device)
         seat.attempt = attempt
         self.workers.send(seat.pipe, attempt.work)

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,7 @@ class Draft:
         self.evaluations: list[Evaluation] = []
         self.portfolio = Portfolio(job, experiment) if experiment.members else None
         self.importance: list[Record] = []
+        self.varied = job.entry.read().varied if job.entry else ()
         self.started = time.time()
         self.description = describe_experiment(experiment)
 
@@ -45,6 +47,8 @@ class Draft:
         values = self._description() | scores | {"environment": self._environment(), "overrides": self.job.overrides}
         if self.sweep:
             values["sweep"] = self.sweep.summary()
+        if self.varied:
+            values["varied"] = self.varied
         if self.job.tuned:
             values["tuned"] = self.job.tuned.model_dump()
         if self.job.member_of:
@@ -76,10 +80,8 @@ class Draft:
 
     @property
     def _subject(self) -> Experiment:
-        """What the result is about: a sweep's winner, once one has won on all splits."""
-        if self.sweep and self.evaluations and not self.sweep.best_by_split:
-            return self.evaluations[0].experiment
-        return self.experiment
+        """What the result is about: a sweep's best point, once there is one."""
+        return self.sweep.at_best.experiment if self.sweep and self.sweep.at_best else self.experiment
 
     @property
     def _outcomes(self) -> Outcomes:
@@ -88,11 +90,16 @@ class Draft:
         return {replicate: outcome for each in self.evaluations for replicate, outcome in each.outcomes.items()}
 
     def _description(self) -> Record:
-        if self.sweep and self.sweep.best_by_split:
-            recipe = self.description["recipe"]
-            changed = sorted({*recipe["changed"], *self.sweep.space.distributions})
-            return self.description | {"published": None, "recipe": recipe | {"changed": changed}}
-        return self.description if self._subject is self.experiment else describe_experiment(self._subject)
+        if self._subject is self.experiment:
+            return self.description
+        description = describe_experiment(self._subject)
+        if self.sweep and len(self.evaluations) > 1:  # each split has its own winner
+            changed = sorted({*description["recipe"]["changed"], *self.sweep.space.distributions})
+            description["recipe"] |= {"changed": changed}
+            description["published"] = None
+            if sizes := [size for each in self.evaluations if (size := each.experiment.parameters)]:
+                description["parameters"] = round(fmean(sizes))
+        return description
 
     def _environment(self) -> Record:
         first = self.evaluations[0] if self.evaluations else None

@@ -35,6 +35,7 @@ class Experiment:
     graph: Graph
     splits: Splits
     folder: DataFolder
+    like: "Experiment | None" = None  # on the same graph, whose inputs it shares if they are the same
 
     @classmethod
     def load(cls, config: Config, graphs: Graphs) -> "Experiment":
@@ -49,9 +50,12 @@ class Experiment:
     def task(self) -> Task:
         config = self.config
         model, score = config.model.factory(), config.dataset.score
-        return Task.create(
+        task = Task.create(
             self.graph, self.splits, model, config.graph, config.train, score, config.seed, self._relations
         )
+        if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
+            return replace(task, x=self.like.task.x, edge_index=self.like.task.edge_index)
+        return task
 
     def plan(self, cores: int | None = None) -> Plan:
         """How to train here. Any mistake in the settings or the model shows now."""

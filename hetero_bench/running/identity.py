@@ -40,11 +40,12 @@ def portable(identity: Identity) -> Identity:
     return {key: value for key, value in identity.items() if key not in paths}
 
 
-def sweep_identity(replicate: Identity, config: Config, space: dict[str, Any]) -> Identity:
-    """`sweep.trials`, `sweep.select` and `train.seeds` are not in it: they reuse the same trials."""
+def sweep_identity(replicate: Identity, config: Config, space: dict[str, Any], by_split: bool) -> Identity:
+    """`sweep.trials` and `train.seeds` are not in it, nor is a grid's `sweep.select`: they reuse the same trials."""
     sweep = config.sweep
     pruners = {"median": ["median", sweep.prune_every], "halving": ["halving"]}
-    return replicate | {"space": space, "sampler": sweep.sampler, "pruner": pruners.get(str(sweep.pruner))}
+    identity = replicate | {"space": space, "sampler": sweep.sampler, "pruner": pruners.get(str(sweep.pruner))}
+    return identity | {"searches": "per_split"} if by_split else identity
 
 
 def unseen_differences(one: Identity, other: Identity) -> list[str] | None:

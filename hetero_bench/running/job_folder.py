@@ -13,6 +13,7 @@ from filelock import BaseFileLock, Timeout
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import check_writable, file_lock
 from hetero_bench.config.resolvers import STAMPED
+from hetero_bench.records.folders import JOB_LOCK, MARKER
 from hetero_bench.records.formats import NewerFormatError, read_json, write_json
 from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import RESULT, GraphResult, Result, read_result
@@ -21,11 +22,9 @@ from hetero_bench.running.identity import key_of
 from hetero_bench.running.job import Job
 from hetero_bench.terminal import note
 
-LOCK, EARLIER = ".lock", "earlier"
-# Followed by a job's key, this file says that the command which uses the folder has not ended.
-MARKER = ".unfinished-"
+EARLIER = "earlier"
 RESULT_FILES = re.compile(
-    r"result\.json|(curves|predictions|readings)\.npz|(predictions|trials)\.csv|diagnosis\.html"
+    r"result\.json|(curves|predictions|readings)\.npz|(predictions|trials)\.csv|(diagnosis|sweep)\.html"
     r"|(rerun|best|best_split_\d+)\.yaml"
 )
 
@@ -112,7 +111,7 @@ def _take_up(job: Job, key: str) -> tuple[Path, BaseFileLock] | None:
     for marker, values in submissions.items():
         if values.get("submission") == job.submission and values.get("job") != job.folder.name:
             continue  # another job of this multirun, which differs only in how it is run
-        lock = file_lock(marker.parent / LOCK)
+        lock = file_lock(marker.parent / JOB_LOCK)
         with suppress(Timeout):
             lock.acquire(blocking=False)
             if marker.exists():
@@ -125,7 +124,7 @@ def _take_up(job: Job, key: str) -> tuple[Path, BaseFileLock] | None:
 def _wait_for(folder: Path) -> BaseFileLock:
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder)
-    lock = file_lock(folder / LOCK)
+    lock = file_lock(folder / JOB_LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -5,9 +5,12 @@ import shlex
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.data.splits import untrained_classes
 from hetero_bench.pages.summary import graph_size, majority_warning, result_rows, show_notes
+from hetero_bench.records.formats import write_json
 from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
+from hetero_bench.records.submission import Entry
+from hetero_bench.records.trials import SWEEP_PAGE, Trial
 from hetero_bench.running.draft import Draft
 from hetero_bench.running.identity import TIMED_KEYS, job_key
 from hetero_bench.running.job_folder import JobFolder
@@ -21,8 +24,9 @@ OF_GRADIENT_DESCENT = {f"train.{key}" for key in ("lr", "weight_decay", "epochs"
 class Recording:
     """A complete result in the folder stays there, and its MLflow run as it is, until there is another complete one."""
 
-    def __init__(self, draft: Draft, folder: JobFolder) -> None:
+    def __init__(self, draft: Draft, folder: JobFolder, entry: Entry | None) -> None:
         self.draft = draft
+        self.entry = entry
         self.folder = folder
         self.config = draft.job.config
         self.tracker = Tracker(self.config)
@@ -32,6 +36,8 @@ class Recording:
         draft.folder = folder.path
         draft.id = self.earlier.id if self.earlier else draft.id or folder.id
         self.running = draft.result("running")
+        if entry:
+            entry.update(folder=folder.path)
 
     def take_stored_result(self) -> Result | None:
         """The folder's result, if training again would change nothing."""
@@ -56,8 +62,16 @@ class Recording:
             self.folder.make_room(self.running)
             self.draft.write_files(self.folder.path)
             self.tracker.start(self.running)
+            if self.tracker.deferred and self.entry and self.draft.sweep:
+                write_json(self.entry.running_result, self.running.model_dump() | {"folder": str(self.folder.path)})
         if self.tracker.problem:
             warn(f"MLflow failed: {self.tracker.problem}. The job goes on, and its result will be on disk.")
+
+    def follow(self, trials: list[Trial], share: float, best: float | None) -> None:
+        """Pass on how a sweep stands."""
+        self.tracker.follow(trials, share, best)
+        if self.entry:
+            self.entry.sweep = {"searched": share, "best": best}
 
     def finish(self, state: str) -> Result:
         written = None
@@ -91,6 +105,8 @@ class Recording:
 
     def _summarize(self, result: Result) -> None:
         rows = [*result_rows(result), ("Files", str(result.folder))]
+        if (result.folder / SWEEP_PAGE).exists():
+            rows.append(("Page", str(result.folder / SWEEP_PAGE)))
         if (result.folder / PREDICTIONS).exists():
             rows.append(("Predictions", str(result.folder / PREDICTIONS)))
         if (result.folder / MODEL / DESCRIPTION).exists():
@@ -120,19 +136,17 @@ class Recording:
 
     def _tracking(self) -> str:
         tracker, store = self.tracker, self.tracker.store
-        where = ""
-        if "paths.output" in self.draft.job.typed_keys:
-            where = " " + shlex.quote(f"paths.output={self.config.paths.output}")
+        job = self.draft.job
         if tracker.problem:
             return (
                 f"not logged to {store.location}: {tracker.problem}. "
-                f"The result is on disk, and `hetero-bench sync{where}` logs it later."
+                f"The result is on disk, and `{job.command_for('sync')}` logs it later."
             )
         if tracker.deferred:
-            return f"cluster jobs do not write {store.location}; `hetero-bench sync{where}` imports this."
+            return f"cluster jobs do not write {store.location}; `{job.command_for('sync')}` imports this."
         if tracker.mirror is None:
             return "off"
         link = store.link(self.config.mlflow.port, tracker.mirror.experiment_id, tracker.mirror.run_id)
         if store.is_http:
             return link
-        return f"{link}\nstored in {store.location}; `hetero-bench ui{where}` serves it"
+        return f"{link}\nstored in {store.location}; `{job.command_for('ui')}` serves it"

@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -14,8 +14,9 @@ from hetero_bench.running.dispatch import Parent, Workload, dispatch
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
-from hetero_bench.training.plan import Plan
-from hetero_bench.training.task import Outcome, Stack, Task
+from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.stack import can_share_stack
+from hetero_bench.training.task import Outcome, Stack, Task, Variant
 
 REPORT_SECONDS = 0.25
 
@@ -43,6 +44,7 @@ class Run:
 
     task: Task
     plan: Plan
+    variants: dict[int, Variant] = field(default_factory=dict)  # by split, where those have their own
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
@@ -67,7 +69,36 @@ class StackWork:
                 _trainers.clear()
                 _trainers[self.of.id] = Trainer(task, device)
             trainer = _trainers[self.of.id]
-            return trainer.train(self.stack, on_epoch), trainer.facts()
+            variants = [self.of.variants.get(row.split, task.variant) for row in self.stack]
+            return trainer.train(self.stack, on_epoch, variants), trainer.facts()
+
+
+def in_shared_stacks(runs: list[Run]) -> list[Run]:
+    """Join runs on different splits that differ only in learning rate, weight decay and dropout."""
+    groups: list[list[Run]] = []
+    for run in runs:
+        if group := next((group for group in groups if _can_share(group[0].task, run.task)), None):
+            group.append(run)
+        else:
+            groups.append([run])
+    return [_joined(group) if len(group) > 1 else group[0] for group in groups]
+
+
+def _can_share(one: Task, other: Task) -> bool:
+    settings = replace(other.settings, lr=one.settings.lr, weight_decay=one.settings.weight_decay)
+    same_inputs = one.x is other.x and one.edge_index is other.edge_index
+    if not (same_inputs and one.settings == settings and one.seed == other.seed):
+        return False
+    return can_share_stack([one.model, other.model], one.x.shape[1], one.num_classes)
+
+
+def _joined(runs: list[Run]) -> Run:
+    train = {split: part for run in runs for split, part in run.task.train.items()}
+    val = {split: part for run in runs for split, part in run.task.val.items()}
+    task = replace(runs[0].task, train=train, val=val)
+    left = {replicate for run in runs for stack in run.plan.stacks for replicate in stack}
+    plan = replace(make_plan(task).without(set(task.replicates) - left), devices=runs[0].plan.devices)
+    return Run(task, plan, {split: run.task.variant for run in runs for split in run.task.train})
 
 
 def run_plan(
@@ -75,11 +106,16 @@ def run_plan(
     plan: Plan,
     on_progress: Callable[[int], None] = lambda _: None,
     on_facts: Callable[[Facts], None] = lambda _: None,
-    before_start: Callable[[], None] = lambda: None,
 ) -> Generator[list[Outcome], None, None]:
-    """Yield each stack's outcomes as it finishes. `on_progress` hears the epochs done, over all replicates."""
-    run = Run(task, plan)
-    waiting = (StackWork(run, stack) for stack in plan.stacks)
+    return run_together([Run(task, plan)], on_progress, on_facts)
+
+
+def run_together(
+    runs: list[Run], on_progress: Callable[[int], None], on_facts: Callable[[Facts], None]
+) -> Generator[list[Outcome], None, None]:
+    """Yield each stack's outcomes as it finishes, on the first plan's workers. `on_progress` hears all epochs done."""
+    stacks = [StackWork(run, stack) for run in runs for stack in run.plan.stacks]
+    waiting = iter(stacks)
     done: dict[StackWork, int] = {}
     lost = ""
 
@@ -87,9 +123,9 @@ def run_plan(
         done[work] = epochs
         on_progress(sum(done.values()))
 
-    workload = Workload(take=lambda: next(waiting, None), hear=hear, before_start=before_start)
+    workload = Workload(take=lambda: next(waiting, None), hear=hear)
     try:
-        with closing(dispatch(workload, plan.devices[: len(plan.stacks)])) as endings:
+        with closing(dispatch(workload, runs[0].plan.devices[: len(stacks)])) as endings:
             for ending in endings:
                 if ending.error:
                     raise ending.error
@@ -98,7 +134,7 @@ def run_plan(
                     break
                 outcomes, facts = ending.answer
                 on_facts(facts)
-                hear(ending.work, task.settings.epochs * len(outcomes))
+                hear(ending.work, ending.work.of.task.settings.epochs * len(outcomes))
                 yield outcomes
     finally:
         _trainers.clear()

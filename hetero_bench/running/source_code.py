@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base import frozen
 from hetero_bench.running import user_files
 
 ENGINE_VERSION = 1
@@ -47,7 +47,8 @@ RELEASED_DIGESTS = {
 @dataclass(frozen=True)
 class Source:
     digest: str
-    files: dict[Path, bytes]  # of the parts from outside, as they were
+    files: list[Path]  # of the parts from outside
+    classes: list[type] = field(default_factory=list)  # the model's and those parts', if it is not built in
     kept: dict[str, bytes] = field(default_factory=dict)  # the user's among them, by their paths for importing
 
     @classmethod
@@ -57,26 +58,18 @@ class Source:
         versions = {part.__name__: vars(part).get("version", 1) for part in ours} | {"engine": ENGINE_VERSION}
         is_built_in = all(map(_is_ours, classes))
         if is_built_in and set(versions.values()) == {1} and classes[0].__name__ in RELEASED_DIGESTS:
-            return cls(RELEASED_DIGESTS[classes[0].__name__], {})
+            return cls(RELEASED_DIGESTS[classes[0].__name__], [])
         paths: dict[str, Path] = {}
         code = _describe(classes, paths, set())
-        files = {path: path.read_bytes() for path in paths.values()}
-        kept = {name: files[path] for name, path in paths.items() if user_files.is_users(path)}
+        files = {path: frozen.read(path) for path in paths.values()}
+        kept = {name: files[path] for name, path in paths.items() if frozen.is_users(path)}
         kept |= {f"{part.__name__}.txt": text for part in classes if (text := user_files.defining_text(part))}
-        return cls(hashlib.sha256(f"{versions} {code}".encode() + b"".join(files.values())).hexdigest(), files, kept)
+        digest = hashlib.sha256(f"{versions} {code}".encode() + b"".join(files.values())).hexdigest()
+        return cls(digest, list(files), classes, kept)
 
     @cached_property
     def git_commit(self) -> str | None:
-        return next((user_files.git_commit(path) for path in self.files if user_files.is_users(path)), None)
-
-    def require_unchanged(self) -> None:
-        """A new process imports the files as they are now, and its scores would stand under the old digest."""
-        for path, content in self.files.items():
-            if not path.is_file() or path.read_bytes() != content:
-                raise UserError(
-                    f"{path} changed while this job was using it. What is finished is kept: "
-                    "restore the file and run this again to go on, or run it as it is to start afresh."
-                )
+        return next((user_files.git_commit(path) for path in self.files if frozen.is_users(path)), None)
 
 
 def _describe(value: Any, files: dict[str, Path], seen: set[int]) -> str:

@@ -4,34 +4,29 @@ import ast
 import linecache
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import FunctionType
 
-PACKAGE = Path(__file__).resolve().parents[1]
+from hetero_bench.base import frozen
 
 
 def collect(module: str, files: dict[str, Path]) -> None:
     """Add a module's file under its path for importing; and if it is the user's, those of theirs that it imports."""
-    path = _file_of(module)
+    path = file_of(module)
     if path is None or path in files.values():
         return
     is_package = path.name == "__init__.py"
     files[module.replace(".", "/") + ("/__init__.py" if is_package else ".py")] = path
-    if is_users(path):
+    if frozen.is_users(path):
+        frozen.keep(module, path)  # the caller may have imported it before the job began
         package = module if is_package else module.rpartition(".")[0]
         for imported in (package, *_imports(path, package)):
-            top = _file_of(imported.partition(".")[0])
-            if (top is None or is_users(top)) and (other := _file_of(imported)) and is_users(other):
+            top = file_of(imported.partition(".")[0])
+            if (top is None or frozen.is_users(top)) and (other := file_of(imported)) and frozen.is_users(other):
                 collect(imported, files)
-
-
-def is_users(path: Path) -> bool:
-    libraries = PACKAGE, Path(sysconfig.get_path("stdlib")).resolve()
-    return not any(map(path.is_relative_to, libraries)) and not {"site-packages", "dist-packages"} & set(path.parts)
 
 
 def defining_text(cls: type) -> bytes | None:
@@ -52,18 +47,18 @@ def git_commit(path: Path) -> str | None:
     return None
 
 
-def _file_of(module: str) -> Path | None:
+def file_of(module: str) -> Path | None:
     origin = getattr(sys.modules.get(module), "__file__", None)
     if module and module not in sys.modules:
         with suppress(Exception):  # as for a name within a module, or a package that cannot be imported
             origin = getattr(find_spec(module), "origin", None)
     path = Path(origin or "").resolve()
-    return path if path.suffix == ".py" and path.is_file() else None
+    return path if path.suffix == ".py" and (module in frozen.modules() or path.is_file()) else None
 
 
 def _imports(path: Path, package: str) -> Iterator[str]:
     with suppress(SyntaxError, ValueError, ImportError):
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        for node in ast.walk(ast.parse(frozen.read(path))):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):

@@ -16,7 +16,7 @@ from hetero_bench.base.files import file_lock, write_bytes
 from hetero_bench.terminal import warn
 
 JOURNAL = "journal.log"
-CREATE_STUDY, CREATE_TRIAL = 0, 4  # Optuna's `op_code`s
+CREATE_TRIAL = 4  # Optuna's `op_code`
 
 
 class Journal:
@@ -25,27 +25,40 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / JOURNAL
         self.lock = file_lock(folder / "journal.lock")
+        self.trials: int | None = None  # counted once for each time that the lock is taken
         with self.exclusive():
             self._mend()
             self.storage = JournalStorage(JournalFileBackend(str(self.path), self))  # type: ignore[arg-type]
 
-    def open_study(self, name: str) -> optuna.Study:
-        """The journal's one study, which gets this name if it is new."""
+    def open_study(self, name: str, split: int | None) -> optuna.Study:
+        """A split's study. Without a split it is the journal's only one, which gets this name if it is new."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         with self.exclusive():
-            if self.storage.get_all_studies():
-                study = optuna.load_study(study_name=None, storage=self.storage)
-            else:
-                study = optuna.create_study(storage=self.storage, study_name=name, direction="maximize")
-        self.study_id = self.storage.get_study_id_from_name(study.study_name)
-        return study
+            names = [study.study_name for study in self.storage.get_all_studies()]
+            if split is not None:
+                name = f"split_{split}"
+            elif names:
+                name = names[0]
+            if name in names:
+                return optuna.load_study(study_name=name, storage=self.storage)
+            return optuna.create_study(storage=self.storage, study_name=name, direction="maximize")
 
-    def trial_id(self, number: int) -> int:
-        return self.storage.get_trial_id_from_study_id_trial_number(self.study_id, number)
+    def trial_id(self, study: optuna.Study, number: int) -> int:
+        study_id = self.storage.get_study_id_from_name(study.study_name)
+        return self.storage.get_trial_id_from_study_id_trial_number(study_id, number)
+
+    def next_number(self) -> int:
+        """Of a trial that is about to be added, counting those of all studies. It needs the lock."""
+        if self.trials is None:
+            studies = (self.storage.get_study_id_from_name(each.study_name) for each in self.storage.get_all_studies())
+            self.trials = sum(map(self.storage.get_n_trials, studies))
+        self.trials += 1
+        return self.trials - 1
 
     def acquire(self) -> bool:
         self.lock.acquire()
         if self.lock.lock_counter == 1:
+            self.trials = None
             self._drop_torn_line()
         return True
 
@@ -76,7 +89,8 @@ class Journal:
         if None not in steps:
             return
         first_damaged = steps.index(None)
-        if _numbers_hold([step for step in steps if step]):
+        studies_are_whole = any(step and step["op_code"] == CREATE_TRIAL for step in steps[:first_damaged])
+        if studies_are_whole and _numbers_hold([step for step in steps if step]):
             kept = [line for line, step in zip(lines, steps, strict=True) if step]
         else:
             kept = lines[:first_damaged]
@@ -106,4 +120,4 @@ def _numbers_hold(steps: list[dict[str, Any]]) -> bool:
             created += 1
         elif step.get("trial_id", -1) >= created:
             return False
-    return bool(steps) and steps[0]["op_code"] == CREATE_STUDY
+    return True

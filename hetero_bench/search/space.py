@@ -5,6 +5,7 @@ import math
 import random
 import re
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -71,6 +72,11 @@ class Space:
         """TPE has nothing to choose if its budget covers the space."""
         return self.config.sweep.sampler == "grid" or self.size <= (self.config.sweep.trials or 0)
 
+    @property
+    def is_steered(self) -> bool:
+        """Whether validation scores decide which points are trained, or for how long."""
+        return self.config.sweep.prunes or not self.is_grid
+
     @cached_property
     def slots(self) -> list[int]:
         """The trials to run: positions in the grid, or places in TPE's sequence."""
@@ -104,6 +110,15 @@ class Space:
         """TPE's first point: as near to the recipe as the space allows."""
         values = flatten(self.config.tree)
         return {key: _nearest(values[key], distribution) for key, distribution in self.distributions.items()}
+
+    def override_for(self, key: str, entries: list[Any]) -> str | None:
+        """The override that gives a key the first of these entries that it can take."""
+        for entry in entries:
+            with suppress(UserError):
+                _check(self.config, key, _parse(key, entry))
+                plus = "++" if _built_in(self.config, key) is None else ""
+                return f"{plus}sweep.space.{key}={show(entry)}"
+        return None
 
     def identity(self) -> dict[str, Any]:
         """The space as plain values, in words of our own: Optuna's may change between its versions."""

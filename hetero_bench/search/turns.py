@@ -13,12 +13,13 @@ class Turn:
     slot: int
     point: Point
     share: float = 1.0
+    split: int | None = None  # the only one to train on, where each split has a search of its own
     number: int | None = None  # of its Optuna trial, once it has one
 
 
 @dataclass(frozen=True)
 class TurnEnd:
-    """With a validation score for each split, or pruned, or with an error."""
+    """With a validation score for each split that has one. A pruned turn has none."""
 
     val_by_split: dict[int, float] = field(default_factory=dict)
     pruned: bool = False

@@ -21,7 +21,6 @@ from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint
 from hetero_bench.running.experiment import Experiment
 from hetero_bench.running.identity import TIMED_KEYS, key_of, key_of_result
 from hetero_bench.running.job import Job
-from hetero_bench.running.source_code import Source
 from hetero_bench.studies.selection import Selection
 from hetero_bench.terminal import count, warn
 
@@ -38,7 +37,6 @@ class Cell:
     trainings: int = 0
     work: float = 0  # roughly in proportion to its time
     overrides: tuple[str, ...] = ()
-    source: Source | None = None  # of its model, when it was planned
     tuned: SharedPoint | None = None
 
     @property
@@ -77,6 +75,8 @@ class Planner:
             overrides = tuple(o for o in overrides if override_key(o).split(".")[0] != "sweep")
         caps, changes = self._limits(values, {override_key(override) for override in overrides})
         chosen = {"command": "train", **values, **changes, **(point or {})}
+        if point is None and value_of(values, "model") in shared:
+            chosen.setdefault("sweep.select", "shared")
         try:
             config = self.job.compose(overrides, chosen)
             fallback = recipes.is_fallback(config.recipe.name, config.model.id, config.dataset.id)
@@ -127,9 +127,12 @@ class Planner:
         trainings = len(experiment.task.replicates)
         apart = None  # what sets the cell apart from a plain run of the same settings
         if config.sweep.active:
+            from hetero_bench.running.sweep_folder import as_begun
             from hetero_bench.search.space import Space
 
-            space = Space.of(config, {override_key(override) for override in cell.overrides})
+            typed = {override_key(override) for override in cell.overrides}
+            space = Space.of(config, typed)
+            config = as_begun(experiment, space, typed)
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
         elif self.study.view == "timing":
@@ -139,9 +142,7 @@ class Planner:
             # The first release did not record the source. Only its own models are known to be unchanged.
             sources = (source, None) if config.model.convention is None else (source,)
             folder = next((self._finished[key, s] for s in sources if (key, s) in self._finished), folder)
-        return replace(
-            cell, folder=folder, trainings=trainings, work=trainings * _work(experiment), source=experiment.source
-        )
+        return replace(cell, config=config, folder=folder, trainings=trainings, work=trainings * _work(experiment))
 
     def _folder(self, subject: str, config: Config, key: str) -> Path:
         return config.paths.output / CELLS / f"{slug(subject)}_{slug(config.dataset.name)}_{key}"

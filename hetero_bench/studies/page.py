@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from hetero_bench.analysis.grouping import grouped
+from hetero_bench.analysis.standings import selection_caution
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.study import Values
 from hetero_bench.pages.page import Block, Bullets, Command, Page
@@ -32,6 +33,8 @@ def opening(planner: Planner, results: list[CellResult]) -> list[Block]:
     if runs := [result.run for result in results if result.run]:
         devices = sorted({"{device} ({device_name})".format(**dict(run.result.environment)) for run in runs})
         notes.append(f"{count(sum(run.splits * run.seeds for run in runs), 'training')}, on {' and '.join(devices)}.")
+        if study.view != "table" and (caution := selection_caution(runs)):  # a table's caption says it
+            notes.append(caution)
     for reason, affected in grouped(results, lambda result: result.reason).items():
         if reason:
             which = describe_cells([result.cell.values for result in affected], [cell.values for cell in cells])

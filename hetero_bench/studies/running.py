@@ -6,8 +6,10 @@ from pathlib import Path
 
 from filelock import BaseFileLock, Timeout
 
+from hetero_bench.analysis.grouping import grouped, varying, with_settings
 from hetero_bench.base.files import file_lock
 from hetero_bench.base.interrupts import termination_as_interrupt
+from hetero_bench.records.submission import Entry, Submission
 from hetero_bench.running.dispatch import Parent, Workload, describe_error, dispatch
 from hetero_bench.running.graphs import Graphs
 from hetero_bench.running.job import Job
@@ -27,6 +29,7 @@ class CellWork:
     graphs: Graphs
     sharers: int
     one_process: bool
+    entry: Entry
 
     def run(self, device: str, parent: Parent) -> None:
         """The parent is told each warning."""
@@ -38,12 +41,12 @@ class CellWork:
         if self.one_process and cell.config.train.workers == "auto":
             values["train.workers"] = 1
         config = cell.config.with_values(values)
-        job = Job(config, cell.folder, cell.overrides, self.graphs, sharers=self.sharers, tuned=cell.tuned)
-        if cell.source:
-            cell.source.require_unchanged()
+        job = Job(
+            config, cell.folder, cell.overrides, self.graphs, sharers=self.sharers, tuned=cell.tuned, entry=self.entry
+        )
         heard: list[str] = []
         try:
-            with collecting_warnings(heard):
+            with self.entry.running(), collecting_warnings(heard):
                 if config.command == "metrics":
                     measure(job)
                 else:
@@ -53,8 +56,30 @@ class CellWork:
                 parent.tell(warning)
 
 
+def queue_cells(submission: Submission, cells: list[Cell]) -> None:
+    """Add to the command's record the cells that it lacks."""
+    by_title = grouped(cells, lambda cell: cell.title)
+    for order, cell in enumerate(cells):
+        if cell.folder and not (entry := submission.entry(cell.folder.name)).path.exists():
+            varied = varying([sibling.values for sibling in by_title[cell.title]], cell.values)
+            entry.queue(
+                title=with_settings(cell.title, cell.values, varied),
+                varied=[key.lstrip("+") for key in varied],
+                dataset=cell.config.dataset.name,
+                is_cell=True,
+                order=order,
+                work=1 + cell.work,
+                state="finished" if cell.result() else "queued",
+                folder=cell.folder,
+            )
+
+
 def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | None, str]:
     """Returns why a cell failed, by its folder. Of a cluster's jobs, the first waits for the others' cells."""
+    assert job.entry is not None
+    submission = job.entry.submission
+    if job.config.sweep.job == 0:
+        queue_cells(submission, cells)
     missing = {cell.folder: cell for cell in cells if cell.folder and cell.result() is None}
     if not missing:
         return {}
@@ -66,14 +91,20 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     warned: set[str] = set()
     failed: dict[Path | None, str] = {}
 
+    def entry_of(cell: Cell) -> Entry:
+        assert cell.folder is not None
+        return submission.entry(cell.folder.name)
+
     def take() -> CellWork | None:
         for cell in list(waiting):
             if claim := _claim(cell):
                 waiting.remove(cell)
+                entry = entry_of(cell)
                 if cell.result() is None:
                     claims[cell] = claim
-                    sharers = len(devices) * (job.sharers or 1)
-                    return CellWork(cell, job.graphs.for_worker(cell.config), sharers, one_process)
+                    return CellWork(cell, job.graphs.for_worker(cell.config), len(devices), one_process, entry)
+                if entry.read().state == "queued":  # another command has trained it
+                    entry.update(state="finished")
                 claim.release()
         return None
 
@@ -97,6 +128,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
                 claims.pop(cell).release()
                 if (ending.error or ending.lost) and cell.result() is None:
                     failed[cell.folder] = describe_error(ending.error) if ending.error else ending.lost
+                    entry_of(cell).update(state="failed", error=failed[cell.folder])
                     warn(f"{cell.title} failed: {failed[cell.folder]}")
                 done = set(missing.values()) - {*waiting, *claims}
                 progress.update(sum(1 + cell.work for cell in done), f"{len(done)} of {count(len(missing), 'cell')}")

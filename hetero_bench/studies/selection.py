@@ -51,12 +51,14 @@ def describe_cells(cells: list[Values], among: list[Values]) -> str:
     for key in dict.fromkeys(key for cell in cells for key in cell):
         others = [value_of(cell, key) for cell in among if cell not in cells]
         whole = [value_of(cell, key) for cell in rest if key in cell and value_of(cell, key) not in others]
-        if whole and key not in ("model.name", "model._target_"):
+        if whole and key not in ("model.name", "model._target_", "sweep.select"):
             phrases.append(f"{key}={','.join(dict.fromkeys(map(show, whole)))}")
             rest = [cell for cell in rest if value_of(cell, key) not in whole]
     models: dict[str, dict[str, None]] = {}
     for cell in rest:
-        place = cell.get("dataset") or " ".join(f"{k}={show(v)}" for k, v in cell.items() if k != "model")
+        place = cell.get("dataset") or " ".join(
+            f"{k}={show(v)}" for k, v in cell.items() if k not in ("model", "sweep.select")
+        )
         models.setdefault(str(place), {})[str(value_of(cell, "model"))] = None
     alike = grouped(models, lambda dataset: ", ".join(models[dataset]))
     return "; ".join([*phrases, *(f"{names} on {', '.join(datasets)}" for names, datasets in alike.items())])

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from rich import progress as rich
 
@@ -13,6 +13,26 @@ from hetero_bench.terminal import console, duration, note
 
 LINE_SECONDS, LONGEST_SILENCE = 5, 120
 FRAME_SECONDS = 0.2
+
+
+class Report(NamedTuple):
+    title: str
+    share: float
+    detail: str
+    seconds_left: float | None
+
+
+_listeners: list[Callable[[Report], None]] = []
+
+
+@contextmanager
+def listening(listener: Callable[[Report], None]) -> Iterator[None]:
+    """During the block, the innermost listener hears every update of any progress in this process."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.pop()
 
 
 class NotebookBar:
@@ -73,15 +93,19 @@ class Progress:
         if not self.bar.disable:  # stopping a disabled bar prints an empty line
             self.bar.stop()
 
-    def update(self, done: float, detail: str = "") -> None:
+    def update(self, done: float, detail: str = "", best: float | None = None) -> None:
+        """`best` is the best validation score so far."""
         now = time.monotonic()
         if self.first is None and done > self.done_before:
             self.first = now, done
         self.share = done / self.total
-        status = [f"{self.share:.0%}", detail]
+        status = [f"{self.share:.0%}", detail, "" if best is None else f"best {100 * best:.2f}"]
+        left = None
         if self.first and done > self.first[1]:
             left = (self.total - done) * (now - self.first[0]) / (done - self.first[1])
             status.append(f"{duration(left)} left")
+        if _listeners:
+            _listeners[-1](Report(self.title, self.share, detail, left))
         text = ", ".join(filter(None, status))
         self.bar.update(self.task, completed=done, status=text)
         if self.notebook:

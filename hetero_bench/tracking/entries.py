@@ -21,6 +21,7 @@ STATUS = {"complete": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED",
 CURVES = ("train_loss", "val_loss", "val_score")
 CURVE_POINTS = 100  # logging every epoch would take seconds and megabytes a run
 NAME_LENGTH, PARAM_LENGTH = 250, 6000  # MLflow's limits
+PROGRESS = "progress"  # of a sweep, from 0 to 1
 LATEST_TIME = 2**35  # in seconds: the year 3058
 
 # The user's files may be moved. The fingerprint says whether they hold the same graph.
@@ -37,14 +38,17 @@ def run_name(result: Result) -> str:
 
 
 def full_name(result: Result) -> str:
-    """With the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`."""
+    """With the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`.
+
+    MLflow's table cuts a long name, so those that differ between the jobs of one command come first.
+    """
     if result.member_of:
         return run_name(result)
     typed = {override_key(override): override_value(override) for override in result.overrides}
     searched = result.sweep.keys if result.sweep else []
     changed = {key: None for key in result.recipe.changed if key not in typed and key not in searched}  # in a file
     words = []
-    for key, typed_value in (typed | changed).items():
+    for key, typed_value in sorted((typed | changed).items(), key=lambda pair: pair[0] not in result.varied):
         value = show(result.settings.get(key, typed_value))
         if override_section(key) in NAMED_SECTIONS and key not in UNNAMED_KEYS and not _shows(result, key, value):
             short_key = re.sub(r"^(sweep\.space\.)?(train|model)\.", "", key)
@@ -60,7 +64,7 @@ def _shows(result: Result, key: str, value: str) -> bool:
     if label is None:
         return False
     if not name:
-        return value in ("custom", "files", "pyg") or label.partition("-")[0] == value
+        return value in ("custom", "files", "pyg") or label.partition("-")[0].lower() == value.lower()
     if name == "_target_":
         return value.rpartition(".")[2] in label
     if name.startswith("args."):
@@ -95,7 +99,7 @@ def params(result: Result) -> dict[str, str]:
         }
     if sweep := result.sweep:
         values |= {"sweep": sweep.name, "sweep.select": sweep.select}
-        if sweep.select == "per_split":
+        if sweep.best_by_split:
             values |= dict.fromkeys(sweep.keys, "per split")
     left_out = (*EXECUTION_KEYS, "model.members.")  # the members are runs of their own
     return _as_params({key: value for key, value in values.items() if not key.startswith(left_out)})
@@ -130,6 +134,7 @@ def curves(result: Result) -> Iterator[tuple[str, float, int]]:
 
 
 def trials(result: Result) -> list[Trial]:
+    """Those that get a child run. Of a search for each split, that is its winner: all would drown the table."""
     path = result.folder / TRIALS
     found = read_trials(path) if path.exists() else []
     for trial in found:
@@ -137,13 +142,17 @@ def trials(result: Result) -> list[Trial]:
             raise UserError(
                 f"{path} is damaged at trial {trial.number}. Run its sweep again, which trains nothing twice."
             )
-    return found
+    shown = [trial for trial in found if trial.split is None]
+    for split, point in result.sweep.best_by_split.items() if result.sweep else ():
+        shown += [trial for trial in found if trial.split == split and _as_params(trial.point) == _as_params(point)]
+    return shown
 
 
 def trial_name(result: Result, trial: Trial) -> str:
     """The settings come first: they are what tells a sweep's children apart in a narrow column."""
     ending = "" if trial.state == "complete" else f", {trial.state}"
-    return f"{describe_point(trial.point)} ({result.title}{ending})"
+    split = "" if trial.split is None else f"split {trial.split}: "
+    return f"{split}{describe_point(trial.point)} ({result.title}{ending})"
 
 
 def trial_params(result: Result, trial: Trial) -> dict[str, str]:

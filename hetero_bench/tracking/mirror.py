@@ -53,7 +53,7 @@ class Mirror:
         self.store = store
         self.client = store.client
         self.result = result
-        self.logged_trials: set[int] = set()
+        self.logged_trials: set[str] = set()
         with store.exclusive():
             self.experiment_id = store.experiment_id(experiment)
             tags = {ID_TAG: result.id}
@@ -84,6 +84,8 @@ class Mirror:
         name = result.dataset.name[: entries.NAME_LENGTH]
         dataset = Dataset(name, result.dataset.fingerprint, "code", json.dumps({"tags": {}}))
 
+        if result.sweep and result.state == "complete":
+            self.log_progress(1.0, None)
         with self.store.exclusive():
             self._log(self.run, entries.params(result), entries.metrics(result), tags, environment.ended)
             self.client.log_batch(self.run_id, metrics=curves, synchronous=True)
@@ -93,16 +95,26 @@ class Mirror:
             self._log(self.run, {}, {}, {ENDED_TAG: repr(environment.ended)})  # last, as it means "whole"
         return True
 
+    def log_progress(self, share: float, best: float | None) -> None:
+        """Of a running sweep, at a step for each percent."""
+        from mlflow.entities import Metric
+
+        values = {entries.PROGRESS: share, f"val_{self.result.score}_so_far": best}
+        stamp, step = _stamp(time.time()), int(100 * share)
+        metrics = [Metric(name, value, stamp, step) for name, value in values.items() if value is not None]
+        with self.store.exclusive():
+            self.client.log_batch(self.run_id, metrics, synchronous=True)
+
     def log_trials(self, trials: Iterable[Trial]) -> None:
         """Give each trial a child run, unless it has one."""
         for trial in trials:
-            if trial.number not in self.logged_trials:
+            if trial.name not in self.logged_trials:
                 with self.store.exclusive():
                     self._log_trial(trial)
-                self.logged_trials.add(trial.number)
+                self.logged_trials.add(trial.name)
 
     def _log_trial(self, trial: Trial) -> None:
-        tags = {PARENT_TAG: self.run_id, TRIAL_TAG: str(trial.number)}
+        tags = {PARENT_TAG: self.run_id, TRIAL_TAG: trial.name}
         found = self._search(tags, include_deleted=True)
         child = found[0] if found else self._create(entries.trial_name(self.result, trial), trial.started, tags)
         if child.info.status in ("RUNNING", "KILLED") and child.info.lifecycle_stage == "active":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import is_locked, lock_problem
-from hetero_bench.records.folders import read_results
+from hetero_bench.records.folders import JOB_LOCK, read_results
 from hetero_bench.records.result import Result
 from hetero_bench.tracking import entries
 from hetero_bench.tracking.mirror import FOLDER_TAG, ID_TAG, OWNER_TAG, PARENT_TAG, Mirror, is_current, run_of
@@ -16,7 +16,6 @@ from hetero_bench.tracking.store import DeletedExperimentError, Store
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
-JOB_LOCK = ".lock"  # in its folder, held for as long as a job runs
 RUNNING = "attributes.status = 'RUNNING'"
 
 

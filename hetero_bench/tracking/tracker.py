@@ -1,6 +1,7 @@
 """A running job's contact with MLflow, which may fail without harm to the job."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ from hetero_bench.records.result import Result
 from hetero_bench.records.trials import Trial
 from hetero_bench.tracking.mirror import Mirror
 from hetero_bench.tracking.store import Store
+
+PROGRESS_SECONDS = 10
 
 
 class Tracker:
@@ -22,6 +25,7 @@ class Tracker:
         self.live = config.mlflow.enabled and not self.deferred
         self.mirror: Mirror | None = None
         self.problem: str | None = None
+        self.next_progress = 0.0
 
     def start(self, result: Result) -> None:
         if self.live:
@@ -29,10 +33,14 @@ class Tracker:
                 self.mirror = Mirror(self.store, self.experiment, result)
                 self.mirror.mark_running()
 
-    def log_trials(self, trials: list[Trial]) -> None:
+    def follow(self, trials: list[Trial], share: float, best: float | None) -> None:
+        """Log how a sweep stands. The trials of a search for each split wait for its winner."""
         if self.mirror and not self.problem:
             with self._harmless():
-                self.mirror.log_trials(trials)
+                self.mirror.log_trials(trial for trial in trials if trial.split is None)
+                if time.monotonic() >= self.next_progress:
+                    self.next_progress = time.monotonic() + PROGRESS_SECONDS
+                    self.mirror.log_progress(share, best)
 
     def finish(self, result: Result) -> None:
         """A store that failed while the job ran gets a second chance; one that never answered does not."""

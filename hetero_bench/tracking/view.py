@@ -13,7 +13,7 @@ RUN_NAME = "attributes.`Run Name`"
 # MLflow leaves out a column that no run has.
 SCORES = [name for s in get_args(Score) for name in (f"test_{s}_mean", f"test_{s}_std", f"val_{s}_mean")]
 # In order, each with a width in pixels that shows its whole heading.
-COLUMNS = {f"metrics.`{name}`": max(100, 30 + 7 * len(name)) for name in (*SCORES, "nic", "h_neighbor")}
+COLUMNS = {f"metrics.`{name}`": max(100, 30 + 7 * len(name)) for name in (*SCORES, "progress", "nic", "h_neighbor")}
 COLUMNS |= {"params.`model`": 110, "params.`dataset`": 110}
 STATE = json.dumps(
     {"selectedColumns": [*COLUMNS], "columnOrder": [RUN_NAME, *COLUMNS], "columnWidths": {RUN_NAME: 420, **COLUMNS}}

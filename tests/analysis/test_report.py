@@ -19,7 +19,7 @@ from hetero_bench.records.result import read_result
 from tests.conftest import lacking
 from tests.running import UNTRACKED
 
-SWEEP = {"complete": 3, "pruned": 0, "failed": 0, "planned": 3, "name": "tpe", "select": "shared", "keys": []}
+SWEEP = {"complete": 3, "pruned": 0, "failed": 0, "planned": 3, "name": "tpe", "select": "per_split", "keys": []}
 SWEEP |= {"best": {}, "study": "/cluster/outputs/studies/a_g_0123/1/journal.log"}
 NASTY = r"=<b>&_%$x$#{}\input|*[é中]~^"
 

@@ -44,6 +44,11 @@ def test_the_limit_itself_is_allowed_and_only_what_runs_counts(overrides):
         compose_job(tuple(overrides.split()))
 
 
+def test_a_grid_counts_by_its_points(cli):
+    grid = "sweep=local_aggregation", "model=sage", "dataset.num_nodes=60", "split.count=10000", "train.epochs=1"
+    assert "asks for 2,160,000 trainings" in cli.error(*grid, "mlflow.enabled=false")
+
+
 def test_a_graphs_own_splits_count_once_they_are_read():
     with pytest.raises(UserError, match=r"train\.seeds=10000 on 11 split"):
         small_task("mlp", splits=11, seeds=10_000)

@@ -47,13 +47,27 @@ def test_a_saved_model_gives_its_answers(cli, stored, name):
 @pytest.mark.parametrize("name", commands.HALF_SWEEPS)
 def test_a_half_finished_sweep_ends_as_it_would_have(cli, stored, name):
     studies = set(stored.glob("studies/*"))
-    job = cli(*commands.HALF_SWEEPS[name][0], "sweep.select=shared", UNTRACKED)
+    is_steered = name in ("halving", "tpe")
+    job = cli(*commands.HALF_SWEEPS[name][0], *([] if is_steered else ["sweep.select=shared"]), UNTRACKED)
     assert "Resuming" in job.err
+    assert ("goes on under sweep.select=shared" in job.err) == is_steered
+    assert job.result["sweep"]["select"] == "shared"
     assert set(stored.glob("studies/*")) == studies
     trials = settled_trials(job.folder / "trials.csv")
     pd.testing.assert_frame_equal(trials, settled_trials(cli.cwd / f"expected/{name}_trials.csv"))
     assert job.result["sweep"]["best"] == expected(cli, name)["sweep"]["best"]
     assert scores_of(job.result) == scores_of(expected(cli, name))
+
+
+@pytest.mark.parametrize(("name", "keeps_trials"), [("grid", True), ("tpe", False)])
+def test_each_split_chooses_from_stored_trials_only_if_no_score_steered_them(cli, stored, name, keeps_trials):
+    job = cli(*commands.HALF_SWEEPS[name][0], "sweep.select=per_split", UNTRACKED)
+    assert ("Resuming" in job.err) == keeps_trials
+    assert len(job.result["sweep"]["best_by_split"]) == 2
+
+
+def test_status_finds_the_killed_jobs(cli, stored):
+    assert "6 finished, 5 dead" in cli("status").out
 
 
 def test_a_killed_auto_keeps_its_finished_members(cli, stored):

@@ -39,11 +39,23 @@ def test_every_released_name_is_still_offered(kind):
 
 def test_a_finished_sweep_trains_nothing(cli, stored):
     (before,) = stored.glob("*_gcn_synthetic")
-    again = cli(*commands.FINISHED_SWEEP, "mlflow.enabled=false")
+    again = cli(*commands.FINISHED_SWEEP, "sweep.select=shared", "mlflow.enabled=false")
     assert "trainings of" not in again.err
     assert trials_in(again.folder) == trials_in(before)
     for key in ("replicates", "id", "source"):
         assert again.result[key] == read_result(before)[key]
+
+
+def test_a_custom_models_sweep_keeps_its_trials(cli, stored):
+    (before,) = stored.glob("*.GCN_synthetic")
+    again = cli(*commands.CUSTOM_SWEEP, "mlflow.enabled=false")
+    assert "Resuming: 4 of 4" in again.err
+    assert trials_in(again.folder) == trials_in(before)
+
+
+def test_it_starts_afresh_if_the_models_file_is_another(cli, stored, monkeypatch):
+    monkeypatch.setattr("hetero_bench.base.frozen.read", lambda path: path.read_bytes() + b"# edited")
+    assert "the model's code changed" in cli(*commands.CUSTOM_SWEEP, "mlflow.enabled=false").err
 
 
 def test_a_half_finished_sweep_trains_the_rest(cli, stored):

@@ -40,6 +40,15 @@ def test_tpe_asks_for_a_batch(cli, on_gpus):
     assert replays(cli) == {"0": 2 * 2 + 2}
 
 
+@pytest.mark.parametrize("pruner", ["halving", "median"])
+def test_a_search_for_each_split_takes_no_more_stacks_than_one_for_all(cli, on_gpus, pruner):
+    words = *UNCHECKED, "sweep=cagnn", f"sweep.pruner={pruner}", "split.count=4", "train.epochs=20"
+    on_gpus(*words, "sweep.select=shared")
+    shared = replays(cli)
+    on_gpus(*words)
+    assert replays(cli) == shared + shared
+
+
 def test_a_plain_run_uses_every_gpu(cli, on_gpus):
     on_gpus(*UNCHECKED, MOCK_GPUS="2")
     assert replays(cli) == {"0": 2, "1": 2}

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.conftest import lacking
+from tests.jobs.test_frozen import assert_ran_as_written, ruin_project, write_project
 from tests.running import TINY, UNTRACKED, read_result, wait_for
 from tests.search.test_resume import completions, finished_trials
 from tests.search.test_sweeps import GRID
@@ -50,6 +51,8 @@ def test_a_preempted_sweep_is_requeued_and_runs_each_point_once(cli, slurm):
     output_of("scancel", "--signal=USR2", job)
     wait_for(lambda: "PENDING" in output_of("squeue", "--job", job, "--format=%T"), process, pause=0.5)
     assert finished_trials(cli.output) < 6
+    assert "1 job: 1 queued" in cli("status").out
+    assert [0 <= run.data.metrics["progress"] < 1 for run in cli.runs()] == [True]
     output_of("scontrol", "update", f"JobId={job}", "StartTime=now")  # Slurm would hold it for two minutes
     cli.finish(process)
 
@@ -97,12 +100,28 @@ def test_a_cancelled_job_is_taken_up_by_the_same_command(cli, slurm):
     wait_for(lambda: finished_trials(cli.output) >= 1, process)
     job = next(cli.output.rglob("*_submission.sh")).name.partition("_")[0]
     output_of("scancel", "--signal=KILL", f"{job}.0")  # its step: the job itself would get 30 s to finish in
-    wait_for(lambda: not output_of("squeue", "--noheader", f"--jobs={job}").strip())
-    process.kill()  # without Slurm's accounting, it never hears that the job is gone
+    assert f"Slurm job {job} ended as" in cli.finish(process, code=1)
+    assert "1 job: 1 dead" in cli("status").out
     cli.finish(cli.start(*command))
     (folder,) = cli.folders()
     assert list(completions(read_result(folder)).values()) == [1] * 6
     assert "Resuming" in "".join(path.read_text() for path in cli.output.rglob("*.err"))
+
+
+def test_held_jobs_run_the_code_and_yaml_as_submitted(cli, slurm):
+    write_project(cli.cwd)
+    held = "+hydra.launcher.additional_parameters.hold=true"
+    words = "--config-dir=own", "model=own", "sweep=own", "seed=0,1", "cluster.gpus=0", "cluster.cpus=1"
+    process = cli.start(*words, *TINY, *CLUSTER, "cluster.mem_gb=3", held)
+    wait_for(lambda: "JobHeld" in process.log.read_text(), process)
+    assert "2 jobs: 2 queued" in cli("status").out
+    ruin_project(cli.cwd)
+    output_of("scontrol", "release", next(cli.output.rglob("*_submission.sh")).name.partition("_")[0])
+    log = cli.finish(process)
+    assert_ran_as_written(cli.folders())
+    for folder in cli.folders():
+        assert f"{100 * read_result(folder)['test']['mean']:.2f} ± " in "\n".join(log.splitlines()[-2:])
+    assert "sacct" not in log
 
 
 def test_without_slurm_the_message_says_so(cli, monkeypatch):

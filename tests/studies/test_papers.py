@@ -57,7 +57,7 @@ def test_retuning_gives_all_three_models_the_best_ones_point(cli, real_data):
     for result in shared:
         assert result["config"]["train"]["lr"] == shared[0]["tuned"]["best"]["train.lr"]
         assert result["config"]["model"]["dropout"] == shared[0]["tuned"]["best"]["model.dropout"]
-    assert "4 trials" in finished.out
+    assert "4 shared trials" in finished.out
     assert "83.10" not in finished.out  # the published score of mlp on Texas, whose protocol this is not
     assert not cli(*words, "sweep=local_aggregation").folders
 
@@ -89,4 +89,4 @@ def test_a_baseline_whose_recipe_is_a_fallback_is_tuned_and_marked(cli, real_dat
     assert "untuned" in cli(*words, "dataset=wisconsin").out
     assert "untuned" not in cli(*words, "dataset=texas").out
     finished = cli("study", "study=cagnn_table2", *SMOKE, "model=gprgnn", "study.datasets=[texas,wisconsin]")
-    assert "(2 trials on Wisconsin) for GPR-GNN" in finished.out
+    assert "(2 shared trials on Wisconsin) for GPR-GNN" in finished.out

@@ -16,7 +16,7 @@ from tests.jobs import shop
 from tests.release.b872cc5 import commands
 from tests.release.d734159.pin import PROGRAM, anonymous
 
-MY_NET = '''import torch
+MY_NET = """import torch
 import torch.nn.functional as F
 from torch_geometric.nn import GCNConv, SAGEConv
 
@@ -29,13 +29,13 @@ class MyNet(torch.nn.Module):
 
     def forward(self, x, edge_index):
         return self.second(F.dropout(self.first(x, edge_index).relu(), self.dropout, self.training), edge_index)
-'''
+"""
 STUDY = """name: pinned
 cells:
   - {model: [sage, gprgnn], dataset.homophily: [0.2, 0.8]}
   - {model: gin, dataset.homophily: 0.2, sweep: tpe, sweep.trials: 3}
 """
-WORDS = "late paid twice refund asked new card moved abroad called never opened".split()
+WORDS = ["late", "paid", "twice", "refund", "asked", "new", "card", "moved", "abroad", "called", "never", "opened"]
 
 
 def with_remarks(nodes):

@@ -1,0 +1,1 @@
+"""How the work in an output folder stands. Nothing here changes a file."""

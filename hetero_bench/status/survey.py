@@ -1,0 +1,203 @@
+"""Finding each job's state from what it last reported, from its lock, and from Slurm."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import is_locked
+from hetero_bench.records import submission as stored
+from hetero_bench.records.folders import ARTIFACTS, JOB_LOCK, MARKER
+from hetero_bench.records.result import RESULT, Result, read_result
+from hetero_bench.records.submission import Command, Entry, Item, Submission
+from hetero_bench.status import slurm
+from hetero_bench.status.slurm import SlurmJob
+
+STATES = ("running", "queued", "finished", "failed", "dead", "stopped")
+TRUSTED_SECONDS = 60  # that a report from another machine counts for, since its lock may not show here
+NO_LAST_WORD = "Its process is gone and left no error, as after a kill or the loss of its machine."
+
+Queue = dict[str, SlurmJob] | None  # None if Slurm did not answer
+
+
+@dataclass(frozen=True)
+class Row:
+    """A job or a cell as it is now. A `dead` one was killed, and a `stopped` one was interrupted or never began."""
+
+    item: Item
+    state: str
+    folder: Path | None = None
+    result: Result | None = None  # if it is finished
+    note: str = ""  # why it waits, or its last error
+    log: Path | None = None
+    entry: Entry | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in ("running", "queued")
+
+    @property
+    def val(self) -> float | None:
+        return self.result.val.mean if self.result else self.item.best
+
+
+@dataclass(frozen=True)
+class Group:
+    """The work of one command; or, without a `command`, the jobs that lie in one folder."""
+
+    title: str
+    rows: list[Row]
+    started: float
+    command: Command | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return any(row.is_live for row in self.rows)
+
+
+def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[Group]:
+    """All work in an output folder, the earliest first. `problems` gains what could not be read."""
+    commands = {}
+    for path in sorted(output.glob(f"{stored.SUBMISSIONS}/*/{stored.COMMAND}")):
+        submission = Submission(path.parent)
+        try:
+            commands[submission] = submission.command(), submission.slurm_ids()
+        except UserError:
+            if path.exists():  # a lone job removes its record when it finishes
+                problems.append(f"Skipped {submission.folder}, which is damaged or from a newer hetero-bench.")
+    queue: Queue = None
+    if users := {command.user for command, ids in commands.values() if ids}:
+        try:
+            queue = slurm.queue(users, seconds_for_slurm)  # after the ids are read, so that it knows them all
+        except UserError as error:
+            problems.append(str(error))
+    groups = [follow(each, command, ids, queue, problems) for each, (command, ids) in commands.items()]
+    groups = _without_repeated(sorted(groups, key=lambda group: group.started))
+    known = {row.folder for group in groups for row in group.rows}
+    return sorted([*groups, *_unrecorded(output, known)], key=lambda group: group.started)
+
+
+def follow(submission: Submission, command: Command, ids: list[str], queue: Queue, problems: list[str]) -> Group:
+    """One command's jobs, and then its cells."""
+    items = []
+    for entry in submission.entries():
+        try:
+            items.append((entry, entry.read()))
+        except UserError:
+            if entry.path.exists():
+                problems.append(f"Skipped {entry.path}, which is damaged.")
+    command_lives = is_locked(submission.folder / stored.LOCK)
+    rows: list[Row] = []
+    for entry, item in sorted(items, key=lambda pair: (pair[1].is_cell, pair[1].order)):
+        if item.is_cell:
+            row = _reported(entry, item, will_start=command_lives or any(_is_live_job(row) for row in rows))
+            if row.state in ("dead", "stopped") and any(_is_live_job(row) for row in rows):
+                row = replace(row, state="queued", note="")  # one of the study's jobs takes it up
+        elif item.order < len(ids) and command.slurm_logs:
+            id = ids[item.order]
+            row = _in_slurm(_reported(entry, item, will_start=True), id, queue, slurm.log_of(command.slurm_logs, id))
+        else:
+            row = _reported(entry, item, will_start=command_lives)
+        rows.append(_with_result(row))
+    is_deleted = [row.state == "finished" and row.folder is not None and not row.folder.exists() for row in rows]
+    kept = [row for row, deleted in zip(rows, is_deleted, strict=True) if not deleted]
+    return Group(command.title, kept, command.started, command)
+
+
+def _is_live_job(row: Row) -> bool:
+    return row.is_live and not row.item.is_cell
+
+
+def _reported(entry: Entry, item: Item, will_start: bool) -> Row:
+    holds_lock = item.state == "running" and is_locked(entry.lock)
+    if item.state == "running" and not holds_lock:
+        with suppress(UserError):
+            item = entry.read()  # it may have ended since
+    is_trusted = item.host != socket.gethostname() and time.time() - (item.updated or 0) < TRUSTED_SECONDS
+    state: str = item.state
+    note = item.error
+    if state == "running" and not (holds_lock or is_trusted):
+        state, note = "dead", NO_LAST_WORD
+    if state == "interrupted" or (state == "queued" and not will_start):
+        state = "stopped"
+    folder, log = (None if path is None else entry.submission.output / path for path in (item.folder, item.log))
+    return Row(item, state, folder, note=note, log=log, entry=entry)
+
+
+def _in_slurm(row: Row, id: str, queue: Queue, log: Path) -> Row:
+    """Slurm knows better than a lock whether a job lives, and it alone knows of a requeue."""
+    if row.state == "failed":
+        return replace(row, log=log if log.exists() else row.log)
+    if row.state == "finished" or queue is None:
+        return row
+    job = queue.get(id)
+    if job and job.state in slurm.STARTED:
+        return replace(row, state="running", note="")
+    if job and not job.has_ended:
+        reason = job.state if job.reason == "None" else job.reason
+        return replace(row, state="queued", note=f"Slurm job {id}: {reason}")
+    if not log.exists():
+        return replace(row, state="stopped", note=f"Slurm job {id} left the queue before it began.")
+    ending = f"ended as {job.state}" if job else "is gone"
+    return replace(row, state="dead", note=f"Slurm job {id} {ending}. {slurm.last_error(log)}".strip(), log=log)
+
+
+def _with_result(row: Row) -> Row:
+    """Another command may have finished what this one left."""
+    if row.is_live or row.folder is None or (result := _result_in(row.folder)) is None:
+        return row
+    is_newer = result.state == "complete" and result.environment.ended > (row.item.updated or 0)
+    return replace(row, state="finished", result=result, note="") if row.state == "finished" or is_newer else row
+
+
+def _result_in(folder: Path) -> Result | None:
+    try:
+        result = read_result(folder)
+    except UserError:
+        return None
+    return result if isinstance(result, Result) else None
+
+
+def _without_repeated(groups: list[Group]) -> list[Group]:
+    """A command that has ended gives way to a later run of itself, which took up its work."""
+    lines = [(group.command.cwd, group.command.line) for group in groups if group.command]
+    last = {line: index for index, line in enumerate(lines)}
+    kept = (group for index, group in enumerate(groups) if group.is_live or last[lines[index]] == index)
+    return [group for group in kept if group.rows]
+
+
+def _unrecorded(output: Path, known: set[Path | None]) -> Iterator[Group]:
+    """The job folders that no command's record names, such as those of finished lone jobs."""
+    by_parent: dict[Path, list[Row]] = {}
+    for name, subfolders, files in os.walk(output):
+        folder = Path(name)
+        is_a_jobs = RESULT in files or any(file.startswith(MARKER) for file in files)
+        subfolders[:] = [] if is_a_jobs else sorted(s for s in subfolders if s != ARTIFACTS and not s.startswith("."))
+        if is_a_jobs and folder not in known and (row := _from_folder(folder, RESULT in files)):
+            by_parent.setdefault(folder.parent, []).append(row)
+    for parent, rows in by_parent.items():
+        if parent == output:
+            yield from (Group("", [row], row.item.started or 0) for row in rows)
+        else:
+            yield Group(f"Jobs in {parent}", rows, min(row.item.started or 0 for row in rows))
+
+
+def _from_folder(folder: Path, has_result: bool) -> Row | None:
+    result = _result_in(folder) if has_result else None
+    if result:
+        title = f"{result.title}, tuned" if result.sweep else result.title
+        item = Item(title=title, dataset=result.dataset.name, started=result.environment.started)
+    elif has_result:  # a graph's metrics, or a damaged file, of which `report` tells
+        return None
+    else:
+        item = Item(title=folder.name, started=folder.stat().st_mtime)
+    if is_locked(folder / JOB_LOCK):
+        return Row(item, "running", folder)
+    if result is None:
+        return Row(item, "dead", folder, note=NO_LAST_WORD)
+    state = {"complete": "finished", "failed": "failed"}.get(result.state, "stopped")
+    return Row(item, state, folder, result if state == "finished" else None)

@@ -1,0 +1,142 @@
+"""The state of some work, as lines of text."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from hetero_bench.pages.summary import percent
+from hetero_bench.records.result import SCORE_NAMES
+from hetero_bench.status.survey import STATES, Group, Row
+from hetero_bench.terminal import count, duration
+
+MOST_ROWS = 10  # in one state; failures are all shown
+MOST_OPEN = 3  # finished commands, the latest, whose jobs are listed
+QUIET_SECONDS = 300  # without a report, after which a running job is called slow
+FAILURES = ("failed", "dead")
+
+
+def overview(groups: list[Group]) -> Iterator[str]:
+    """The lone jobs together, and then each multirun and study. The latest comes last."""
+    lone = [group for group in groups if not group.title or (group.command and group.command.is_lone)]
+    if rows := [row for group in lone for row in group.rows]:
+        yield f"Single runs and sweeps: {_counts(rows)}"
+        yield from _table(rows, latest=True)
+    others = [group for group in groups if not any(group is each for each in lone)]
+    finished = [group for group in others if all(row.state == "finished" for row in group.rows)]
+    for group in others:
+        yield ""
+        yield from standing(group, with_jobs=not any(group is each for each in finished[:-MOST_OPEN]))
+
+
+def standing(group: Group, with_jobs: bool = True) -> Iterator[str]:
+    started = time.strftime("%Y-%m-%d %H:%M", time.localtime(group.started))
+    yield f"{group.title}, started {started}"
+    if group.command:
+        yield f"  {group.command.line}"
+    jobs = [row for row in group.rows if not row.item.is_cell]
+    cells = [row for row in group.rows if row.item.is_cell]
+    if cells and len(jobs) == 1 and not (group.command and group.command.slurm_logs) and jobs[0].state not in FAILURES:
+        jobs = []  # the command itself
+    for noun, rows in {"job": jobs, "cell": cells}.items():
+        if rows:
+            left = seconds_left(rows) if rows is (cells or jobs) else None
+            yield f"  {count(len(rows), noun)}: {_counts(rows)}" + (
+                "" if left is None else f"; about {duration(left)} left"
+            )
+    yield from _best(group.rows)
+    if with_jobs:
+        yield from _table([*cells, *(row for row in jobs if not cells or row.state != "finished")])
+    if not group.is_live and any(row.state != "finished" for row in group.rows):
+        yield "  The same command takes up what is not finished."
+
+
+def scores(group: Group) -> Iterator[str]:
+    """Every job's score, and the cause of each failure."""
+    rows = [row for row in group.rows if row.result or row.state != "finished"]
+    if rows:
+        cells = [["Job", "Score", "Validation", "Test"]]
+        for row in rows:
+            if result := row.result:
+                cells.append([row.item.title, SCORE_NAMES[result.score], percent(result.val), percent(result.test)])
+            else:
+                cells.append([row.item.title, row.state, "", ""])
+        yield from _with_failures(_aligned(cells), rows)
+
+
+def seconds_left(rows: list[Row]) -> float | None:
+    """If the queued ones go at the pace of the others, and as many run at once as now."""
+    running = [row.item for row in rows if row.state == "running"]
+    queued = [row.item for row in rows if row.state == "queued"]
+    paces = [
+        (item.updated - item.started + (item.seconds_left or 0) * (row.state == "running")) / item.work
+        for row in rows
+        if (item := row.item).started and item.updated
+        if row.state == "finished" or (row.state == "running" and item.seconds_left is not None)
+    ]
+    if not running or not paces:
+        return None
+    pace = fmean(paces)
+    lefts = [pace * item.work if item.seconds_left is None else item.seconds_left for item in running]
+    return max(*lefts, (sum(lefts) + pace * sum(item.work for item in queued)) / len(running))
+
+
+def _counts(rows: Sequence[Row]) -> str:
+    states = Counter(row.state for row in rows)
+    return ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state])
+
+
+def _best(rows: list[Row]) -> Iterator[str]:
+    """Scores on different graphs do not compare, so there each job's own must do."""
+    scored = [row for row in rows if row.val is not None]
+    if len(scored) > 1 and len({row.item.dataset for row in scored}) == 1:
+        best = max(scored, key=lambda row: row.val or 0)
+        yield f"  Best validation score so far: {100 * (best.val or 0):.2f}, by {best.item.title}"
+
+
+def _table(rows: list[Row], latest: bool = False) -> Iterator[str]:
+    shown: list[Row] = []
+    left_out: list[Row] = []
+    for state in STATES:
+        alike = [row for row in (reversed(rows) if latest else rows) if row.state == state]
+        most = len(alike) if state in FAILURES else MOST_ROWS
+        shown += alike[:most]
+        left_out += alike[most:]
+    cells = [["Job", "State", "Validation", "Progress"]]
+    cells += [[row.item.title, row.state, f"{100 * row.val:.2f}" if row.val else "", _progress(row)] for row in shown]
+    yield from _with_failures(_aligned(cells), shown)
+    if left_out:
+        yield f"  and {_counts(left_out)} more"
+
+
+def _progress(row: Row) -> str:
+    item = row.item
+    if row.state == "finished":
+        return str(row.folder or "")
+    if row.state in FAILURES:
+        return item.stage
+    if row.state != "running":
+        return row.note or item.stage
+    words = [item.stage or "starting"]
+    if item.seconds_left is not None:
+        words.append(f"{duration(item.seconds_left)} left")
+    if item.updated and time.time() - item.updated > QUIET_SECONDS:
+        words.append(f"alive, but silent for {duration(time.time() - item.updated)}")
+    return ", ".join(words)
+
+
+def _aligned(cells: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+
+
+def _with_failures(lines: list[str], rows: list[Row]) -> Iterator[str]:
+    header, *others = lines
+    yield header
+    for line, row in zip(others, rows, strict=True):
+        yield line
+        if row.state in FAILURES:
+            if row.note:
+                yield f"    {row.note}"
+            if row.log or row.folder:
+                yield f"    Log: {row.log}" if row.log else f"    Folder: {row.folder}"
