@@ -12,11 +12,11 @@ import torch
 from benchmarks.measuring import peak_bytes
 from benchmarks.peers import Peer, PygLoop
 from hetero_bench.base.processes import Workers
-from hetero_bench.running.replicates import run_plan
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process, usable_cores
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.task import Task
+from hetero_bench.training.workers.stacks import run_plan
 
 SHORT_RUN = 5  # epochs: past a process's first page faults
 STEADY = 0.1, 0.95  # the part of a run in which all its processes have started, and none is idle

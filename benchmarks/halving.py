@@ -8,9 +8,9 @@ import numpy as np
 
 import hetero_bench as hb
 from benchmarks import workloads
-from benchmarks.measuring import Report, hardware
+from benchmarks.measuring import Report
+from hetero_bench.fits.sweep.pruning import points_in_rung
 from hetero_bench.records.result import Result
-from hetero_bench.search.pruning import points_in_rung
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 
@@ -31,7 +31,7 @@ def search(*overrides: str) -> Result:
 
 
 def measure(sizes: list[int]) -> None:
-    header = ["Points", "Graph", "Epochs trained", "Seconds", "Validation", "Test"]
+    header = ["Points", "Graph", "Epochs trained", "Validation", "Test"]
     report = Report("halving", header)
     for points in sizes:
         grid = GRIDS[points]
@@ -42,11 +42,10 @@ def measure(sizes: list[int]) -> None:
                 str(points),
                 graph.capitalize(),
                 f"{halved.sweep.epochs / whole.sweep.epochs:.1%}",
-                f"{halved.environment.seconds:.0f} ({whole.environment.seconds:.0f})",
                 f"{100 * halved.val.mean:.2f} ({100 * whole.val.mean:.2f})",
                 f"{100 * halved.test.mean:.2f} ({100 * whole.test.mean:.2f})",
             )
-    report.finish(f"With halving, and in brackets on the full grid. On {hardware()}.")
+    report.finish("With halving, and in brackets on the full grid.")
 
 
 def best_so_far(workload: str) -> np.ndarray:

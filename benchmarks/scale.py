@@ -16,11 +16,11 @@ from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.metrics import graph_metrics
-from hetero_bench.running.replicates import run_plan
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
+from hetero_bench.training.workers.stacks import run_plan
 
 SIZES = 100_000, 1_000_000
 

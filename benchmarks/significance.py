@@ -11,13 +11,13 @@ from scipy.special import softmax
 
 from benchmarks import workloads
 from benchmarks.measuring import Report
-from hetero_bench.analysis.answers import Answers, reading_matrix
-from hetero_bench.analysis.significance import p_against_best
-from hetero_bench.analysis.statistics import ALPHA
 from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Splits, SplitSettings, random_splits
 from hetero_bench.data.transforms import GraphSettings
+from hetero_bench.reports.answers import Answers, reading_matrix
+from hetero_bench.reports.significance import p_against_best
+from hetero_bench.reports.statistics import ALPHA
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.settings import Score, TrainSettings

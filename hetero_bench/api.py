@@ -13,6 +13,7 @@ import numpy as np
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
+from hetero_bench.base.terminal import warn
 from hetero_bench.cli.composing import compose_job, own_hydra
 from hetero_bench.cli.messages import explain
 from hetero_bench.config.checks import build
@@ -21,7 +22,6 @@ from hetero_bench.data.graph import dense
 from hetero_bench.data.own.settings import PATH_KEYS, Files
 from hetero_bench.data.splits import PARTS, choose_splits
 from hetero_bench.records.result import Result
-from hetero_bench.terminal import warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +63,7 @@ def predict(run: "str | Path | Result", data: "Data | Mapping[str, Any] | None" 
     `data` is a PyG `Data`; or the keys of `dataset=files`, with paths or DataFrames, as in {"nodes": …, "edges": …}.
     Without it, the run's own graph is scored.
     """
-    from hetero_bench.running.predicting import predict as predict_graph
+    from hetero_bench.predicting.new_graph import predict as predict_graph
 
     folder = run.folder if isinstance(run, Result) else Path(run).expanduser().absolute()
     with _as_the_command(), TemporaryDirectory() as scratch:
@@ -89,7 +89,7 @@ def _reader(data: "Data | Mapping[str, Any]", scratch: Path) -> Files:
 
 def results(folder: str | Path = "outputs") -> "pd.DataFrame":
     """One row for each run in an output folder."""
-    from hetero_bench.analysis.runs import results_frame
+    from hetero_bench.reports.runs import results_frame
 
     return results_frame(Path(folder).expanduser().absolute())
 

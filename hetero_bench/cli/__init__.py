@@ -21,7 +21,7 @@ def main() -> None:
 
 
 def _as_a_line(message: Warning | str, *_: object, **__: object) -> str:
-    from hetero_bench.terminal import printable
+    from hetero_bench.base.terminal import printable
 
     return printable(f"warning: {message}\n")
 
@@ -31,7 +31,7 @@ def _dispatch(words: list[str]) -> None:
     if words in (["--help"], ["-h"]):
         print(builtin.read("application")["hydra"]["help"]["template"])
     elif words == ["list"]:
-        from hetero_bench.commands import list as list_command
+        from hetero_bench.cli.commands import list as list_command
 
         list_command.run()
     else:

@@ -26,7 +26,7 @@ from hetero_bench.config.overrides import quote_text
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.job import Job
 
 GROUPS = ("dataset", "model", "split", "recipe", "sweep")
 # What Hydra keeps of an application, as opposed to its plugins and stored configs.
@@ -88,7 +88,7 @@ def own_hydra() -> Iterator[None]:
 
 def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> "Job":
     """The one training job that these overrides describe. It needs `own_hydra`."""
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.job import Job
 
     for override in overrides:
         if not isinstance(override, str) or override.startswith("-") or not ("=" in override or override[:1] == "~"):

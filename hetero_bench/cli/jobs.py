@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from hetero_bench.base.terminal import note
 from hetero_bench.cli.arguments import check_command
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import as_submitted, submission_of
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
 from hetero_bench.config import resolvers
-from hetero_bench.terminal import note
 
 if TYPE_CHECKING:
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.job import Job
 
 
 class ReportedError(Exception):
@@ -41,7 +41,7 @@ def run_job(values: DictConfig) -> None:
     folder = Path(hydra.runtime.output_dir)
     try:
         if check_command(str(values.command)) == "list":  # it needs no config, and so no heavy import
-            importlib.import_module("hetero_bench.commands.list").run(_config_folders(hydra))
+            importlib.import_module("hetero_bench.cli.commands.list").run(_config_folders(hydra))
             return
 
         with ExitStack() as stack:
@@ -51,7 +51,7 @@ def run_job(values: DictConfig) -> None:
                 data = stack.enter_context(as_submitted(submission))
             job = replace(_job(values, hydra), entry=entry)
             job.graphs.digests.update(data)
-            importlib.import_module(f"hetero_bench.commands.{job.config.command}").run(job)
+            importlib.import_module(f"hetero_bench.cli.commands.{job.config.command}").run(job)
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.
         if report(error):
@@ -64,7 +64,7 @@ def run_job(values: DictConfig) -> None:
 
 
 def _job(values: DictConfig, hydra: Any) -> "Job":
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.job import Job
 
     use_folders_source(hydra)
     cwd, folder = Path(hydra.runtime.cwd), Path(hydra.runtime.output_dir)

@@ -16,6 +16,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, open_dict
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
@@ -24,10 +25,9 @@ from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.records.submission import Submission
 from hetero_bench.status.survey import Group, follow
 from hetero_bench.status.view import scores
-from hetero_bench.terminal import say, warn
 
 if TYPE_CHECKING:
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.job import Job
     from hetero_bench.studies.cells import Cell
 
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
@@ -80,8 +80,8 @@ def _submit(master: DictConfig) -> None:
 
 def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
     """All are composed, and their models imported, before any data is read."""
-    from hetero_bench.running.graphs import Graphs
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.graphs import Graphs
+    from hetero_bench.experiment.job import Job
 
     loader = GlobalHydra.instance().config_loader()
     in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
@@ -107,14 +107,14 @@ def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
 
 def _check(job: "Job", jobs: list["Job"]) -> list["Cell"]:
     """This also downloads the data, which a compute node may be unable to do. It returns a study's cells."""
-    from hetero_bench.running.experiment import Experiment
-    from hetero_bench.search.space import Space
+    from hetero_bench.experiment.experiment import Experiment
+    from hetero_bench.fits.sweep.space import Space
 
     config = job.config
     with _naming_the_job(_varied(job.overrides, [each.overrides for each in jobs])):
         job.graphs.require_unchanged(config.dataset.reader)
         if config.command == "study":
-            from hetero_bench.commands.study import announce, plan
+            from hetero_bench.cli.commands.study import announce, plan
             from hetero_bench.studies.digest import REPORT
 
             planner, cells = plan(job)
@@ -202,7 +202,7 @@ def _require_slurm() -> None:
 
 
 def _import_results(job: "Job") -> None:
-    from hetero_bench.commands.sync import import_results
+    from hetero_bench.cli.commands.sync import import_results
     from hetero_bench.running.job_folder import multirun_markers
     from hetero_bench.studies.cells import CELLS
     from hetero_bench.tracking.store import Store

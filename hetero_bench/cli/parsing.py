@@ -16,7 +16,7 @@ from hetero_bench.records.kept_source import use_kept_source
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
-    from hetero_bench.running.job import Job
+    from hetero_bench.experiment.job import Job
 
 READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("report",), "predict": ("predict",)}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.live import Live
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import console, note, warn
 from hetero_bench.config.schema import Config
 from hetero_bench.records.formats import read_json
 from hetero_bench.records.result import Result
@@ -16,7 +17,6 @@ from hetero_bench.records.submission import Submission
 from hetero_bench.status import slurm
 from hetero_bench.status.survey import Group, Queue, follow
 from hetero_bench.status.view import standing
-from hetero_bench.terminal import console, note, warn
 from hetero_bench.tracking.tracker import Tracker
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 2, 30  # seconds between two questions to Slurm

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from hetero_bench.base.errors import listing
+from hetero_bench.base.terminal import count
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Splits
-from hetero_bench.terminal import count
 
 TINY_CLASS = 10
 DOMINANT, MANY_ISOLATED, MANY_DUPLICATES = 0.75, 0.1, 0.2  # shares of the nodes

@@ -5,11 +5,11 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from hetero_bench.analysis.runs import METRICS
 from hetero_bench.data import edges
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.graph import Graph
 from hetero_bench.metrics import graph_metrics
+from hetero_bench.reports.runs import METRICS
 
 FEWEST_SHUFFLES, MOST_SHUFFLES = 5, 100
 EDGE_BUDGET = 20_000_000  # over all shuffles

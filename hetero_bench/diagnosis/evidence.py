@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from hetero_bench.analysis.answers import Answers, reading_matrix
-from hetero_bench.analysis.selection import best_on_validation
-from hetero_bench.analysis.significance import compare
-from hetero_bench.analysis.statistics import Difference
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import count, note
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
 from hetero_bench.config.study import Caps
 from hetero_bench.data.graph import SPARSE_WIDTH
 from hetero_bench.diagnosis.audit import DOMINANT, TINY_CLASS
 from hetero_bench.diagnosis.chance import rewired
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.job import Job
+from hetero_bench.fits.trainings import Evaluation, evaluate
 from hetero_bench.records.result import SCORE_NAMES
-from hetero_bench.running.evaluation import Evaluation, evaluate
-from hetero_bench.running.experiment import Experiment
-from hetero_bench.running.job import Job
-from hetero_bench.running.scoring import score_replicates
-from hetero_bench.terminal import count, note
+from hetero_bench.reports.answers import Answers, reading_matrix
+from hetero_bench.reports.selection import best_on_validation
+from hetero_bench.reports.significance import compare
+from hetero_bench.reports.statistics import Difference
+from hetero_bench.running.final_scores import score_replicates
 from hetero_bench.training.decisions import Decision
 from hetero_bench.training.settings import Score
 

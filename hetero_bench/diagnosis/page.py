@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hetero_bench.analysis.runs import METRICS, metrics_of
 from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.diagnosis.audit import Finding
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.diagnosis.verdict import Verdict, spread
 from hetero_bench.metrics import nic
-from hetero_bench.pages.charts import COLORS, Chart, series, shorten
-from hetero_bench.pages.page import Block, Bullets, Command, Entry, Heading, Page, Row, Tabular, number, percent
-from hetero_bench.pages.summary import METRIC_NAMES, graph_size
 from hetero_bench.records.result import SCORE_NAMES, GraphResult
+from hetero_bench.reports.pages.charts import COLORS, Chart, series, shorten
+from hetero_bench.reports.pages.page import Block, Bullets, Command, Entry, Heading, Page, Row, Tabular, number, percent
+from hetero_bench.reports.pages.summary import METRIC_NAMES, graph_size
+from hetero_bench.reports.runs import METRICS, metrics_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

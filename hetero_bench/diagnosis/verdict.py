@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from hetero_bench.analysis.selection import best_on_validation
-from hetero_bench.analysis.statistics import Difference
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
-from hetero_bench.pages.page import points
 from hetero_bench.records.result import SCORE_NAMES
+from hetero_bench.reports.pages.page import points
+from hetero_bench.reports.selection import best_on_validation
+from hetero_bench.reports.statistics import Difference
 
 Answer = Literal["helps", "does not help", "cannot tell"]
 

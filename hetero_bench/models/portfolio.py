@@ -1,4 +1,4 @@
-"""What `model=auto` is made of. Its members are jobs of their own, which `running/portfolio.py` trains and blends."""
+"""What `model=auto` is made of. Its members are jobs of their own, which `fits/auto.py` trains and blends."""
 
 from typing import Any, Literal
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from hetero_bench.base.terminal import count
 from hetero_bench.config import recipes
 from hetero_bench.config.protocol import changes_data
 from hetero_bench.config.recipes import Published
 from hetero_bench.data.splits import SplitSettings
 from hetero_bench.records.result import Result
-from hetero_bench.terminal import count
 from hetero_bench.training.settings import TrainSettings
 
 

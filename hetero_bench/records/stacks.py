@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import warn
 from hetero_bench.records.formats import NewerFormatError, read_arrays, write_arrays
-from hetero_bench.terminal import warn
 from hetero_bench.training.task import Outcome, Replicate
 
 

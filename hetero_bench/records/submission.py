@@ -18,9 +18,9 @@ from pydantic import ValidationError
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import file_lock, write_text
+from hetero_bench.base.terminal import progress
 from hetero_bench.records.formats import Record, read_json, write_json
 from hetero_bench.records.result import Part
-from hetero_bench.terminal import progress
 
 SUBMISSIONS = ".submissions"
 COMMAND, SLURM, LOCK, JOBS = "command.json", "slurm.json", "command.lock", "jobs"

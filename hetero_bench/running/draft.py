@@ -6,23 +6,23 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from hetero_bench.experiment.description import describe_experiment
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.job import Job
+from hetero_bench.fits.auto import Portfolio
+from hetero_bench.fits.trainings import Evaluation
+from hetero_bench.predicting.importance import column_importance
 from hetero_bench.records.environment import describe_environment
 from hetero_bench.records.formats import Record
 from hetero_bench.records.kept_source import keep_source
 from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Result
-from hetero_bench.running.description import describe_experiment
-from hetero_bench.running.evaluation import Evaluation
-from hetero_bench.running.experiment import Experiment
-from hetero_bench.running.importance import column_importance
-from hetero_bench.running.job import Job
-from hetero_bench.running.portfolio import Portfolio
+from hetero_bench.running.final_scores import Outcomes, score_replicates, write_replicate_arrays
 from hetero_bench.running.saving import save_evaluations, save_portfolio
-from hetero_bench.running.scoring import Outcomes, score_replicates, write_replicate_arrays
 from hetero_bench.training.plan import Plan
 
 if TYPE_CHECKING:
-    from hetero_bench.running.sweep import Sweep
+    from hetero_bench.fits.sweep.fit import Sweep
 
 
 class Draft:

@@ -12,15 +12,15 @@ from filelock import BaseFileLock, Timeout
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import check_writable, file_lock
+from hetero_bench.base.terminal import note
 from hetero_bench.config.resolvers import STAMPED
+from hetero_bench.experiment.identity import key_of
+from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import JOB_LOCK, MARKER
 from hetero_bench.records.formats import NewerFormatError, read_json, write_json
 from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import RESULT, GraphResult, Result, read_result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
-from hetero_bench.running.identity import key_of
-from hetero_bench.running.job import Job
-from hetero_bench.terminal import note
 
 EARLIER = "earlier"
 RESULT_FILES = re.compile(

@@ -1,9 +1,9 @@
 """A job that describes a graph, and trains nothing."""
 
+from hetero_bench.experiment.description import describe_graph
+from hetero_bench.experiment.identity import key_of
+from hetero_bench.experiment.job import Job
 from hetero_bench.records.result import GraphResult
-from hetero_bench.running.description import describe_graph
-from hetero_bench.running.identity import key_of
-from hetero_bench.running.job import Job
 from hetero_bench.running.job_folder import hold_folder
 
 

@@ -3,18 +3,18 @@
 import shlex
 
 from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.terminal import note, show_rows, warn
 from hetero_bench.data.splits import untrained_classes
-from hetero_bench.pages.summary import graph_size, majority_warning, result_rows, show_notes
+from hetero_bench.experiment.identity import TIMED_KEYS, job_key
 from hetero_bench.records.formats import write_json
 from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.submission import Entry
 from hetero_bench.records.trials import SWEEP_PAGE, Trial
+from hetero_bench.reports.pages.summary import graph_size, majority_warning, result_rows, show_notes
 from hetero_bench.running.draft import Draft
-from hetero_bench.running.identity import TIMED_KEYS, job_key
 from hetero_bench.running.job_folder import JobFolder
-from hetero_bench.terminal import note, show_rows, warn
 from hetero_bench.tracking.tracker import Tracker
 from hetero_bench.training.building import is_fitted
 

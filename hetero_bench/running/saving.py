@@ -7,6 +7,9 @@ import numpy as np
 
 from hetero_bench.data.own.preparation import Preparation
 from hetero_bench.data.transforms import feature_moments
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.fits.auto import Portfolio
+from hetero_bench.fits.trainings import Evaluation
 from hetero_bench.records.formats import write_arrays
 from hetero_bench.records.kept_source import keep_source
 from hetero_bench.records.saved_model import (
@@ -20,9 +23,6 @@ from hetero_bench.records.saved_model import (
     weights_file,
     write_weights,
 )
-from hetero_bench.running.evaluation import Evaluation
-from hetero_bench.running.experiment import Experiment
-from hetero_bench.running.portfolio import Portfolio
 from hetero_bench.training.decisions import Decision
 
 ONLY_PIECE = "model"

@@ -5,15 +5,15 @@ from contextlib import nullcontext
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.base.processes import is_worker, warm_up
+from hetero_bench.base.terminal import count
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.identity import job_key
+from hetero_bench.experiment.job import Job
+from hetero_bench.fits.trainings import Evaluation, evaluate
 from hetero_bench.records.result import Result
 from hetero_bench.running.draft import Draft
-from hetero_bench.running.evaluation import Evaluation, evaluate
-from hetero_bench.running.experiment import Experiment
-from hetero_bench.running.identity import job_key
-from hetero_bench.running.job import Job
 from hetero_bench.running.job_folder import hold_folder
 from hetero_bench.running.recording import Recording
-from hetero_bench.terminal import count
 
 
 def train(job: Job) -> Result:
@@ -22,7 +22,7 @@ def train(job: Job) -> Result:
     plan = experiment.plan(job.cores)  # any mistake in the settings or the model shows now
     sweep = None
     if job.config.sweep.active:
-        from hetero_bench.running.sweep import Sweep  # and so Optuna
+        from hetero_bench.fits.sweep.fit import Sweep  # and so Optuna
 
         sweep = Sweep(job, experiment)
     if not is_worker() and (not sweep.ledger.is_finished if sweep else plan.uses_processes):
@@ -77,7 +77,7 @@ def _require_success(result: Result) -> None:
 
 def help_search(job: Job) -> None:
     """The part of a cluster job that shares a sweep. The first of `sweep.jobs` evaluates and records for all."""
-    from hetero_bench.running.sweep import Sweep
+    from hetero_bench.fits.sweep.fit import Sweep
 
     experiment = Experiment.load(job.config, job.graphs)
     experiment.plan(job.cores)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from hetero_bench.pages.summary import percent
+from hetero_bench.base.terminal import count, duration
 from hetero_bench.records.result import SCORE_NAMES
+from hetero_bench.reports.pages.summary import percent
 from hetero_bench.status.survey import STATES, Group, Row
-from hetero_bench.terminal import count, duration
 
 MOST_ROWS = 10  # in one state; failures are all shown
 MOST_OPEN = 3  # finished commands, the latest, whose jobs are listed

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import count, warn
 from hetero_bench.config import recipes
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import override_key
@@ -16,13 +17,12 @@ from hetero_bench.config.study import Budget, StudySettings, Values, matches, va
 from hetero_bench.config.trees import flatten
 from hetero_bench.data.sources import MissingDataError
 from hetero_bench.data.splits import Splits
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.identity import TIMED_KEYS, key_of, key_of_result
+from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import read_results
 from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint, read_result
-from hetero_bench.running.experiment import Experiment
-from hetero_bench.running.identity import TIMED_KEYS, key_of, key_of_result
-from hetero_bench.running.job import Job
 from hetero_bench.studies.selection import Selection
-from hetero_bench.terminal import count, warn
 
 CELLS = "cells"
 
@@ -127,8 +127,8 @@ class Planner:
         trainings = len(experiment.task.replicates)
         apart = None  # what sets the cell apart from a plain run of the same settings
         if config.sweep.active:
-            from hetero_bench.running.sweep_folder import as_begun
-            from hetero_bench.search.space import Space
+            from hetero_bench.fits.sweep.folder import as_begun
+            from hetero_bench.fits.sweep.space import Space
 
             typed = {override_key(override) for override in cell.overrides}
             space = Space.of(config, typed)
@@ -164,7 +164,7 @@ def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
     cuts = list(cell.cuts)
     wanted = {"epoch": config.train.epochs, "split": len(indices), "seed": config.train.seeds}
     if config.sweep.active:
-        from hetero_bench.search.space import Space
+        from hetero_bench.fits.sweep.space import Space
 
         wanted["trial"] = len(Space.of(config, {override_key(override) for override in cell.overrides}).slots)
     for noun, number in wanted.items():

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from hetero_bench.analysis.runs import Run
-from hetero_bench.analysis.selection import best_on_validation
 from hetero_bench.config.study import Expectation, matches
-from hetero_bench.pages.page import Block, Entry, Row, Tabular
+from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular
+from hetero_bench.reports.runs import Run
+from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 
 VERDICTS = {True: "held", False: "did not hold", None: "not tested"}

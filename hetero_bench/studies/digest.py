@@ -4,10 +4,10 @@ from pathlib import Path
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
-from hetero_bench.pages import markdown
-from hetero_bench.pages.page import Entry, Page, Row, Tabular
-from hetero_bench.pages.publishing import publish
 from hetero_bench.records.formats import Record, read_json, write_json
+from hetero_bench.reports.pages import markdown
+from hetero_bench.reports.pages.page import Entry, Page, Row, Tabular
+from hetero_bench.reports.pages.publishing import publish
 
 REPORT, SUMMARY, DIGEST = "report", "study.json", "studies.md"
 INTRODUCTION = (

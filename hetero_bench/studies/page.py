@@ -5,17 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from hetero_bench.analysis.grouping import grouped
-from hetero_bench.analysis.standings import selection_caution
+from hetero_bench.base.grouping import grouped
+from hetero_bench.base.terminal import count
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.study import Values
-from hetero_bench.pages.page import Block, Bullets, Command, Page
 from hetero_bench.records.trials import describe_point
+from hetero_bench.reports.pages.page import Block, Bullets, Command, Page
+from hetero_bench.reports.standings import selection_caution
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import Findings, claims_table
 from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.selection import OWN_KEYS, describe_cells
-from hetero_bench.terminal import count
 
 UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they change no number
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from hetero_bench.analysis.grouping import grouped
-from hetero_bench.analysis.selection import best_on_validation
+from hetero_bench.base.grouping import grouped
 from hetero_bench.records.result import SharedPoint
+from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.results import CellResult, scored
 

@@ -6,18 +6,19 @@ from pathlib import Path
 
 from filelock import BaseFileLock, Timeout
 
-from hetero_bench.analysis.grouping import grouped, varying, with_settings
 from hetero_bench.base.files import file_lock
+from hetero_bench.base.grouping import grouped
 from hetero_bench.base.interrupts import termination_as_interrupt
+from hetero_bench.base.terminal import collecting_warnings, count, note, warn
+from hetero_bench.base.terminal.progress import Progress
+from hetero_bench.experiment.graphs import Graphs
+from hetero_bench.experiment.job import Job
 from hetero_bench.records.submission import Entry, Submission
-from hetero_bench.running.dispatch import Parent, Workload, describe_error, dispatch
-from hetero_bench.running.graphs import Graphs
-from hetero_bench.running.job import Job
+from hetero_bench.reports.variants import varying, with_settings
 from hetero_bench.running.measure import measure
 from hetero_bench.running.train import train
 from hetero_bench.studies.cells import Cell
-from hetero_bench.terminal import collecting_warnings, count, note, warn
-from hetero_bench.terminal.progress import Progress
+from hetero_bench.training.workers.dispatch import Parent, Workload, describe_error, dispatch
 
 CLAIM = ".claim"
 STOP_SECONDS = 20

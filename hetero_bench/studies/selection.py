@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hetero_bench.analysis.grouping import grouped
 from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.grouping import grouped
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_key, override_section, override_value
 from hetero_bench.config.study import Budget, Cut, StudySettings, Values, listed, matches, value_of

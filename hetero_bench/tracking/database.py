@@ -11,8 +11,8 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from hetero_bench.base.files import atomically
+from hetero_bench.base.terminal import note
 from hetero_bench.records.folders import ARTIFACTS
-from hetero_bench.terminal import note
 
 SQLITE = "sqlite:///"
 BUSY_SECONDS = 60

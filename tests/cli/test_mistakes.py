@@ -92,7 +92,7 @@ def test_a_system_error_in_a_sweep_is_named_once(cli, monkeypatch, number, remed
         monkeypatch.setattr(os, "fsync", fails_from_now_on)
         raise OSError(number, os.strerror(number))
 
-    monkeypatch.setattr("hetero_bench.search.ledger.Ledger.record", fails_from_now_on)
+    monkeypatch.setattr("hetero_bench.fits.sweep.ledger.Ledger.record", fails_from_now_on)
     lines = cli(*UNTRACKED, "+sweep.space.train.lr=[0.1,0.2]", code=1).err.splitlines()
     (message,) = (line for line in lines if os.strerror(number) in line)
     assert message == lines[-1]

@@ -84,7 +84,7 @@ def test_the_command_that_diagnose_suggests_runs(cli):
 
 
 def test_the_suggested_command_takes_free_text(cli, monkeypatch):
-    monkeypatch.setattr("hetero_bench.pages.html.render", lambda *_: "")
+    monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
     words = shop.write(cli.cwd, 100, lambda nodes: nodes.assign(note="please send me the last invoice again"))
     finished = cli("diagnose", *words, "dataset.label=status", "budget=smoke", "budget.epochs=1")
     assert "dataset.text=note" in shlex.split(finished.result["diagnosis"]["command"])

@@ -4,7 +4,7 @@ from hydra import compose, initialize_config_dir
 from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.protocol import departures, published_score, scored_values
-from hetero_bench.search.space import Space
+from hetero_bench.fits.sweep.space import Space
 
 
 def configure(*overrides):

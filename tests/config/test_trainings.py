@@ -4,7 +4,7 @@ import pytest
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.composing import compose_job, own_hydra
-from hetero_bench.running.graphs import Graphs
+from hetero_bench.experiment.graphs import Graphs
 from tests.toys import small_task
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hydra import compose, initialize_config_dir
 
-from hetero_bench.analysis.statistics import Difference
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin
@@ -18,14 +17,15 @@ from hetero_bench.diagnosis.audit import audit
 from hetero_bench.diagnosis.chance import rewired, shuffled_metrics
 from hetero_bench.diagnosis.evidence import Contest
 from hetero_bench.diagnosis.verdict import decide, verdict_on
+from hetero_bench.experiment.job import Job
 from hetero_bench.metrics import graph_metrics
-from hetero_bench.running.job import Job
+from hetero_bench.reports.statistics import Difference
 
 
 @pytest.fixture
 def diagnose(cli, monkeypatch):
     """Without the page, whose charts take longer than these trainings."""
-    monkeypatch.setattr("hetero_bench.pages.html.render", lambda *_: "")
+    monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
     return lambda *words: cli("diagnose", "budget=smoke", "train.workers=1", *words).result["diagnosis"]
 
 

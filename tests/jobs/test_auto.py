@@ -37,7 +37,7 @@ def test_the_blend_finds_the_member_that_knows_and_cross_fitting_is_not_flattere
 
 
 def test_from_two_tables_to_next_months_predictions(cli, monkeypatch):
-    monkeypatch.setattr("hetero_bench.pages.html.render", lambda *_: "")
+    monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
     shop.write(cli.cwd)
     words = "dataset.directed=true", "split.count=3", "train.workers=1"
     diagnosis = cli("diagnose", *shop.FILES, *words, "budget=smoke", "graph.neighbors=out").result["diagnosis"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from hetero_bench.commands import train
+from hetero_bench.cli.commands import train
 from tests.jobs.test_nothing_lost import FILES, write_graph
 from tests.running import UNTRACKED, read_result
 
@@ -77,7 +77,7 @@ def test_a_multirun_and_its_workers_go_on_while_the_user_edits(cli, project, mon
 
 
 def test_a_studys_workers_do_too(cli, project, monkeypatch):
-    from hetero_bench.commands import study
+    from hetero_bench.cli.commands import study
 
     (project / "own/study").mkdir()
     (project / "own/study/own.yaml").write_text("name: own\ncells: [{model: own, sweep: own, seed: [0, 1]}]")

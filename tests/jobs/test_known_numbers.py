@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hetero_bench.running import source_code
-from hetero_bench.running.source_code import Source
+from hetero_bench.experiment import source_code
+from hetero_bench.experiment.source_code import Source
 from hetero_bench.training.loop import Trainer
 from tests.toys import MODELS, factory, small_graph, small_task
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from hetero_bench.running import evaluation
-from hetero_bench.running.sweep import Sweep
+from hetero_bench.fits import trainings
+from hetero_bench.fits.sweep.fit import Sweep
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result, wait_for
 from tests.studies.own import write_study
@@ -30,7 +30,7 @@ def write_graph(folder, informative=True):
 
 def interrupt_after(monkeypatch, stacks):
     """Ctrl-C, once that many stacks are saved."""
-    save, saved = evaluation.save_stack, []
+    save, saved = trainings.save_stack, []
 
     def save_and_count(*arguments):
         save(*arguments)
@@ -38,7 +38,7 @@ def interrupt_after(monkeypatch, stacks):
         if len(saved) == stacks:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(evaluation, "save_stack", save_and_count)
+    monkeypatch.setattr(trainings, "save_stack", save_and_count)
 
 
 def test_a_sweep_keeps_the_data_that_it_fingerprinted(cli, monkeypatch):
@@ -59,7 +59,7 @@ def test_a_sweep_keeps_the_data_that_it_fingerprinted(cli, monkeypatch):
 
 
 def test_a_studys_workers_get_the_data_that_it_fingerprinted(cli, monkeypatch):
-    from hetero_bench.commands import study
+    from hetero_bench.cli.commands import study
 
     files, run_cells = write_graph(cli.cwd), study.run_cells
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.running.replicates import run_plan
 from hetero_bench.training.plan import make_plan
+from hetero_bench.training.workers.stacks import run_plan
 from tests.faulty import Faulty
 from tests.toys import small_graph, small_task
 

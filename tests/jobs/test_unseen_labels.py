@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
-from hetero_bench.analysis.runs import read_runs
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.records.formats import read_arrays
+from hetero_bench.reports.runs import read_runs
 from hetero_bench.training.decisions import for_one_class
 from tests.running import read_result
 

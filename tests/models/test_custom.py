@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from hetero_bench.running.source_code import Source
+from hetero_bench.experiment.source_code import Source
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 from tests.config.test_recipes import configure

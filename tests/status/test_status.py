@@ -1,4 +1,4 @@
-"""`hetero-bench status` on this machine. tests/search/test_slurm.py has it on a cluster."""
+"""`hetero-bench status` on this machine. tests/sweep/test_slurm.py has it on a cluster."""
 
 import os
 import re

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hetero_bench.analysis.runs import METRICS
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import Expectation
+from hetero_bench.reports.runs import METRICS
 from hetero_bench.studies.claims import judge
 from hetero_bench.studies.views import homophily, kendall, metric_power, timing
 

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from hetero_bench.nn import sparse
-from hetero_bench.running.replicates import run_plan
 from hetero_bench.training import replay
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.task import Variant
+from hetero_bench.training.workers.stacks import run_plan
 from tests.toys import MODELS, factory, small_graph, small_task
 
 pytestmark = [pytest.mark.cuda, pytest.mark.filterwarnings("error:The epoch cannot be a CUDA graph")]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hetero_bench.analysis.statistics import pearson
-from hetero_bench.pages.charts import Chart, second_axis, series
-from hetero_bench.pages.names import display_name
+from hetero_bench.reports.pages.charts import Chart, second_axis, series
+from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.statistics import pearson
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, scored
 

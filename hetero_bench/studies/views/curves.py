@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hetero_bench.pages.charts import COLORS, MARKERS, Chart, series
-from hetero_bench.pages.names import display_name
+from hetero_bench.reports.pages.charts import COLORS, MARKERS, Chart, series
+from hetero_bench.reports.pages.names import display_name
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, scored
 

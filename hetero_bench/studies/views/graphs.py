@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from hetero_bench.analysis.runs import metrics_of
-from hetero_bench.pages.page import Entry, Row, Tabular, number
-from hetero_bench.pages.summary import METRIC_NAMES
+from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
+from hetero_bench.reports.pages.summary import METRIC_NAMES
+from hetero_bench.reports.runs import metrics_of
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, as_grid
 

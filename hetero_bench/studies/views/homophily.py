@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hetero_bench.analysis.grouping import grouped, with_settings
-from hetero_bench.analysis.statistics import pearson
-from hetero_bench.pages.charts import Chart, second_axis, series
-from hetero_bench.pages.names import display_name
-from hetero_bench.pages.page import Entry, Row, Tabular, percent
+from hetero_bench.base.grouping import grouped
+from hetero_bench.reports.pages.charts import Chart, second_axis, series
+from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import Entry, Row, Tabular, percent
+from hetero_bench.reports.statistics import pearson
+from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, scored
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hetero_bench.analysis.runs import Run
 from hetero_bench.config import recipes
-from hetero_bench.pages.charts import Chart, series
-from hetero_bench.pages.names import display_name
-from hetero_bench.pages.page import Entry, Row, Tabular, number
-from hetero_bench.pages.summary import METRIC_NAMES
+from hetero_bench.reports.pages.charts import Chart, series
+from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
+from hetero_bench.reports.pages.summary import METRIC_NAMES
+from hetero_bench.reports.runs import Run
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, scored
 

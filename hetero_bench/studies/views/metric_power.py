@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from hetero_bench.analysis.runs import METRICS
-from hetero_bench.analysis.selection import best_on_validation
-from hetero_bench.analysis.statistics import spearman
-from hetero_bench.pages.charts import Chart, series
-from hetero_bench.pages.page import Block, Entry, Row, Tabular, number
-from hetero_bench.pages.summary import METRIC_NAMES
+from hetero_bench.reports.pages.charts import Chart, series
+from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular, number
+from hetero_bench.reports.pages.summary import METRIC_NAMES
+from hetero_bench.reports.runs import METRICS
+from hetero_bench.reports.selection import best_on_validation
+from hetero_bench.reports.statistics import spearman
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
 

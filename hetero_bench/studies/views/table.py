@@ -6,15 +6,16 @@ from statistics import fmean
 
 import pandas as pd
 
-from hetero_bench.analysis.grouping import grouped, with_settings
-from hetero_bench.analysis.selection import best_on_validation
-from hetero_bench.analysis.significance import compare
-from hetero_bench.analysis.standings import SHORTENED, Standings, caption, tuning_budget
-from hetero_bench.analysis.statistics import Difference
+from hetero_bench.base.grouping import grouped
 from hetero_bench.config import recipes
-from hetero_bench.pages.names import display_name
-from hetero_bench.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
 from hetero_bench.records.caveats import keeps_protocol, published_beside, shortfalls
+from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
+from hetero_bench.reports.selection import best_on_validation
+from hetero_bench.reports.significance import compare
+from hetero_bench.reports.standings import SHORTENED, Standings, caption, tuning_budget
+from hetero_bench.reports.statistics import Difference
+from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 

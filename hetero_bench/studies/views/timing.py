@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from hetero_bench.base.bounds import Positive
-from hetero_bench.pages.charts import COLORS, Chart
-from hetero_bench.pages.names import display_name
-from hetero_bench.pages.page import Tabular
+from hetero_bench.reports.pages.charts import COLORS, Chart
+from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import Tabular
 from hetero_bench.studies.claims import Claim, Findings
 from hetero_bench.studies.results import CellResult, as_grid, scored
 

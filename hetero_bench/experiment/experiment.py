@@ -1,0 +1,136 @@
+"""From a config to the graph, the splits and the training task that it describes."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.config.portfolio import member_configs
+from hetero_bench.config.schema import Config
+from hetero_bench.data import relations
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.sources import DataFolder
+from hetero_bench.data.splits import Splits, choose_splits
+from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.experiment.graphs import Graphs
+from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key
+from hetero_bench.experiment.source_code import Source
+from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.training.building import blank_model
+from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.inspection import check_model, count_parameters
+from hetero_bench.training.machine import choose_device
+from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.task import Task
+from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    config: Config
+    graph: Graph
+    splits: Splits
+    folder: DataFolder
+    like: "Experiment | None" = None  # on the same graph, whose inputs it shares if they are the same
+
+    @classmethod
+    def load(cls, config: Config, graphs: Graphs) -> "Experiment":
+        reader = config.dataset.reader
+        if isinstance(reader, Synthetic) and not graphs.holds(config) and graphs.trains_here:
+            # Before the graph is generated, which may take minutes.
+            Footprint.of(config.model.factory(), reader.size).require(choose_device(config.train.device))
+        graph, given_splits = graphs.load(config)
+        return cls(config, graph, choose_splits(given_splits, graph.y, config.split), graphs.folder)
+
+    @cached_property
+    def task(self) -> Task:
+        config = self.config
+        model, score = config.model.factory(), config.dataset.score
+        task = Task.create(
+            self.graph, self.splits, model, config.graph, config.train, score, config.seed, self._relations
+        )
+        if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
+            return replace(task, x=self.like.task.x, edge_index=self.like.task.edge_index)
+        return task
+
+    def plan(self, cores: int | None = None) -> Plan:
+        """How to train here. Any mistake in the settings or the model shows now."""
+        plan = make_plan(self.task, cores)
+        self.check()
+        return plan
+
+    def check(self) -> None:
+        """The part of `plan` that holds however many cores there are, and whatever else runs."""
+        device = str(choose_device(self.config.train.device))
+        _ = self.task, self.members
+        if not foreign_parts(self._blank_model):  # then nothing is run, and no worker is needed for a GPU
+            check_model(self.task, device)
+            return
+        checks = iter([_Check(self.task)])
+        for ending in dispatch(Workload(take=lambda: next(checks, None)), [device]):
+            if ending.error:  # a failing GPU is no mistake in the model, and is dealt with in training
+                raise ending.error
+
+    @cached_property
+    def source(self) -> Source:
+        """Taken once, since the files may be edited while a job runs."""
+        models = [self._blank_model]
+        for config in self.members.values():
+            with suppress(UserError):  # such a member is left out when its turn comes
+                models.append(replace(self, config=config)._blank_model)
+        return Source.of(
+            [*map(type, models), *(type(part.module) for model in models for part in foreign_parts(model))]
+        )
+
+    @cached_property
+    def members(self) -> dict[str, Config]:
+        """Of `model=auto`; no other model has any."""
+        return member_configs(self.config, self.graph) if self.config.model.is_portfolio else {}
+
+    @cached_property
+    def parameters(self) -> int | None:
+        return None if self.members else count_parameters(self.task)
+
+    @property
+    def has_a_row_per_node(self) -> bool:
+        return getattr(self._blank_model, "has_a_row_per_node", False)
+
+    @property
+    def ignores_graph(self) -> bool:
+        return getattr(self._blank_model, "ignores_graph", False)
+
+    @property
+    def identity(self) -> Identity:
+        return replicate_identity(self.config.tree, self.graph.fingerprint, self.splits.hash, self.source.digest)
+
+    @property
+    def result_key(self) -> str:
+        indices = [split.index for split in self.splits.members]
+        return result_key(self.config.tree, self.graph.fingerprint, self.splits.hash, indices)
+
+    def folder_in(self, shelf: Path) -> Path:
+        """Where a folder of finished stacks keeps this experiment's."""
+        released = shelf / key_of(self.identity)
+        return released if released.exists() else shelf / key_of(portable(self.identity))
+
+    @property
+    def _blank_model(self) -> nn.Module:
+        graph = self.graph
+        return blank_model(self.config.model.factory(), graph.x.shape[1], graph.num_classes, graph.num_nodes)
+
+    def _relations(self, embedding: relations.Embedding) -> np.ndarray | None:
+        if self.config.dataset.relations is None or self.config.graph.noise:
+            return None
+        return relations.parse(self.folder.read(relations.file_name(self.config.dataset.relations, embedding)))
+
+
+@dataclass(frozen=True)
+class _Check:
+    task: Task
+
+    def run(self, device: str, parent: Parent) -> None:
+        check_model(self.task, device)

@@ -1,0 +1,1 @@
+"""The three ways to fit a job: a plain run, a sweep and `model=auto`."""

@@ -1,0 +1,99 @@
+"""A swept key's values, laid along a line from 0 to 1."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+from hetero_bench.fits.sweep.space import Distribution
+
+GROUPS = 5  # that a range is cut into
+MOST_LISTED = 10  # whole numbers of a range that are taken one by one
+LONGEST_STEP = 10  # the factor by which an end is moved at most
+
+
+@dataclass(frozen=True)
+class Axis:
+    """It has at least two values. Listed ones are evenly spaced, and numbers among them are in order."""
+
+    key: str
+    distribution: Distribution
+
+    @cached_property
+    def is_ordered(self) -> bool:
+        return all(type(choice) in (int, float) for choice in getattr(self.distribution, "choices", ()))
+
+    @cached_property
+    def listed(self) -> list[Any]:
+        """Empty for a range."""
+        values = self.distribution
+        if isinstance(values, CategoricalDistribution):
+            choices: list[Any] = list(values.choices)
+            return sorted(choices) if self.is_ordered else choices
+        if isinstance(values, IntDistribution) and values.high - values.low < MOST_LISTED:
+            return list(range(values.low, values.high + 1))
+        return []
+
+    @property
+    def groups(self) -> int:
+        return len(self.listed) or GROUPS
+
+    def position(self, value: Any) -> float:
+        if self.listed:
+            return self.listed.index(value) / (len(self.listed) - 1)
+        low, high, is_log = self._range
+        return math.log(value / low) / math.log(high / low) if is_log else (value - low) / (high - low)
+
+    def value_at(self, position: float) -> Any:
+        """Of a range, which goes on beyond its ends. It is rounded for people."""
+        low, high, is_log = self._range
+        value = low * (high / low) ** position if is_log else low + (high - low) * position
+        return round(value) if isinstance(self.distribution, IntDistribution) else _rounded(value)
+
+    def group(self, value: Any) -> int:
+        return self.listed.index(value) if self.listed else min(GROUPS - 1, int(GROUPS * self.position(value)))
+
+    def distance(self, one: Any, other: Any) -> float:
+        return abs(self.position(one) - self.position(other)) if self.is_ordered else float(one != other)
+
+    def end_of(self, value: Any) -> int:
+        """-1 at the low end, 1 at the high end, and 0 between them or where the values have no order."""
+        return {0: -1, self.groups - 1: 1}.get(self.group(value), 0) if self.is_ordered else 0
+
+    def widened(self, end: int) -> list[Any]:
+        """Entries of `sweep.space` that go on beyond an end, the boldest first. None goes past 0."""
+        if isinstance(self.distribution, CategoricalDistribution):
+            last, before = self.listed[:2] if end < 0 else reversed(self.listed[-2:])
+            return [sorted([*self.listed, value]) for value in _next_values(last, before)]
+        low, high, is_log = self._range
+        kind = "log" if is_log else "uniform" if isinstance(self.distribution, FloatDistribution) else "int"
+        last, entries = low if end < 0 else high, []
+        for step in (1 / 3, 1 / 6):
+            value = self.value_at(-step if end < 0 else 1 + step)
+            if kind == "int" and value == last:
+                value += end
+            if value * last > 0:
+                entries.append(f"{kind}({min(low, value):g},{max(high, value):g})")
+        return entries
+
+    @property
+    def _range(self) -> tuple[float, float, bool]:
+        assert not isinstance(self.distribution, CategoricalDistribution)
+        return self.distribution.low, self.distribution.high, self.distribution.log
+
+
+def _next_values(last: float, before: float) -> list[float]:
+    """A list's last step once more, as a factor if it is at least a doubling; then smaller steps."""
+    values = [last + (last - before), last + (last - before) / 2, last / 2 if last < before else last]
+    if last and not 0.5 < before / last < 2:
+        factor = last / before if before else LONGEST_STEP
+        values.insert(0, last * min(max(factor, 1 / LONGEST_STEP), LONGEST_STEP))
+    is_whole = isinstance(last, int) and isinstance(before, int)
+    values = [round(value) if is_whole else _rounded(value) for value in values]
+    return [value for value in values if value * last > 0 and (value - last) * (last - before) > 0]
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")

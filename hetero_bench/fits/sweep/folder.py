@@ -1,0 +1,132 @@
+"""Finding the folder that holds a sweep's trials: `studies/<model>_<data set>_<key>/<generation>`."""
+
+import secrets
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.files import file_lock
+from hetero_bench.base.terminal import note, warn
+from hetero_bench.config.resolvers import slug
+from hetero_bench.config.schema import Config
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.first_digest import first_digest
+from hetero_bench.experiment.identity import key_of, portable, sweep_identity, unseen_differences
+from hetero_bench.experiment.source_code import ENGINE_VERSION, Source
+from hetero_bench.fits.sweep.space import Space
+from hetero_bench.records.formats import NewerFormatError, Record, plain, read_json, write_json
+
+DESCRIPTION = "study.json"
+
+
+def searched_splits(experiment: Experiment, space: Space) -> list[int]:
+    """The splits that each get a search of their own. A grid needs none, as no score steers it."""
+    splits = [split.index for split in experiment.splits.members]
+    sweep = space.config.sweep
+    if sweep.select == "shared" or len(splits) == 1:
+        return []
+    # TPE's searches go on when a larger budget turns them into a grid.
+    was_steered = sweep.sampler == "tpe" and _root(experiment, space, by_split=True)[0].exists()
+    return splits if space.is_steered or was_steered else []
+
+
+def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Config:
+    """The config; with `sweep.select=shared`, if a release in which that was the default began this steered sweep."""
+    config = experiment.config
+    if "sweep.select" in typed_keys or config.sweep.fresh or not searched_splits(experiment, space):
+        return config
+    if _root(experiment, space, by_split=True)[0].exists():
+        return config
+    stored = _newest(_root(experiment, space, by_split=False)[0])
+    return config.with_values({"sweep.select": "shared"}) if stored and "select" not in stored else config
+
+
+def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> tuple[Path, str]:
+    """The newest generation's folder and id, made if there is none.
+
+    With `sweep.fresh`, a submission gets a new generation, once: its other jobs and its requeued ones join that.
+    """
+    sweep, by_split = space.config.sweep, bool(searched_splits(experiment, space))
+    root, restart = _root(experiment, space, by_split)
+    if restart:
+        note(restart)
+    fresh_for = submission if sweep.fresh else None
+    new = {
+        "identity": sweep_identity(experiment.identity, space.config, space.identity(), by_split),
+        "engine": ENGINE_VERSION,
+        "select": sweep.select,
+        "id": secrets.token_hex(8),
+        "fresh_for": fresh_for,
+    }
+    with file_lock(root / "generations.lock"):
+        for stray in root.glob(f"*/{DESCRIPTION}"):
+            if not stray.parent.name.isdecimal():
+                warn(f"Skipped {stray.parent}: a sweep's own folders are named by a number.")
+        folders = _generations(root)
+        for folder in reversed(folders):
+            description = _description(folder)
+            if description is None:  # the folder's name vouches for its trials
+                warn(f"{folder / DESCRIPTION} was damaged, and is written again.")
+                description = new | {"fresh_for": None}
+                write_json(folder / DESCRIPTION, description)
+            if fresh_for is None or description.get("fresh_for") == fresh_for:
+                return folder, str(description["id"])
+        folder = root / str(int(folders[-1].name) + 1 if folders else 1)
+        write_json(folder / DESCRIPTION, new)
+        return folder, str(new["id"])
+
+
+def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, str]:
+    """The sweep's folder; and if that is new beside one with the same settings, why.
+
+    A folder of release d734159 is named after the paths of the user's files too, which may have moved since.
+    """
+    config = space.config
+    identity = sweep_identity(experiment.identity, config, space.identity(), by_split)
+    studies = config.paths.output / "studies"
+    prefix = f"{slug(config.model.id)}_{slug(config.dataset.id)}_"
+    released, root = (studies / f"{prefix}{key_of(values)}" for values in (identity, portable(identity)))
+    for known in (released, root):
+        if known.exists():
+            return known, ""
+    restart = ""
+    for other in sorted(studies.glob(f"{prefix}*")):
+        if (stored := _newest(other)) is None:
+            continue
+        if "engine" not in stored and stored["identity"].get("source") == _first_digest(experiment.source):
+            stored["identity"]["source"] = identity["source"]
+        differences = unseen_differences(stored["identity"], plain(identity))
+        if differences == []:
+            return other, ""
+        if differences:
+            restart = (
+                f"Starting afresh. The sweep in {other} has the same settings, but {' and '.join(differences)} changed."
+            )
+    return root, restart
+
+
+def _first_digest(source: Source) -> str:
+    return first_digest(source.classes) if source.classes and ENGINE_VERSION == 1 else source.digest
+
+
+def _newest(root: Path) -> Record | None:
+    """The description of a sweep's newest generation that this release can read."""
+    with suppress(NewerFormatError):
+        return next(filter(None, map(_description, reversed(_generations(root)))), None)
+    return None
+
+
+def _generations(root: Path) -> list[Path]:
+    folders = (path.parent for path in root.glob(f"*/{DESCRIPTION}") if path.parent.name.isdecimal())
+    return sorted(folders, key=lambda folder: int(folder.name))
+
+
+def _description(folder: Path) -> Record | None:
+    try:
+        stored = read_json(folder / DESCRIPTION)
+    except NewerFormatError:
+        raise
+    except UserError:
+        return None
+    return stored if isinstance(stored.get("id"), str) and isinstance(stored.get("identity"), dict) else None

@@ -1,0 +1,205 @@
+"""What a sweep varies, and over which values."""
+
+import itertools
+import math
+import random
+import re
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.config import builtin
+from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import changes_data, scored_values
+from hetero_bench.config.schema import Config
+from hetero_bench.config.trees import flatten
+from hetero_bench.fits.sweep.turns import Point
+from hetero_bench.models.custom import PYG_NAMES, unused_keys
+from hetero_bench.training.building import blank_model, is_fitted
+
+Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
+
+RANGE = re.compile(r"\s*(\w+)\((.*),(.*)\)\s*")
+# Trials that differed in these would be different models, data sets or scores: that is a multirun.
+UNSWEPT = (
+    "model.id",
+    "model._target_",
+    "model.convention",
+    "dataset.id",
+    "dataset.format",
+    "dataset.score",
+    "split.indices",
+)
+LARGEST_GRID = 100_000
+TPE_BRACKET = 27  # points that successive halving compares at a time, so that TPE can learn in between
+
+
+@dataclass(frozen=True)
+class Space:
+    config: Config
+    distributions: dict[str, Distribution]
+    left_out: tuple[str, ...] = ()  # keys of a built-in space that this model has no use for
+
+    @classmethod
+    def of(cls, config: Config, fixed: Container[str] = ()) -> "Space":
+        """The config's space without the `fixed` keys, with each of its values checked."""
+        entries = {k: v for k, v in flatten(config.sweep.space).items() if k not in fixed and v is not None}
+        left_out = tuple(
+            key for key in _useless_keys(config) if key in entries and entries[key] == _built_in(config, key)
+        )
+        distributions = {key: _parse(key, entry) for key, entry in sorted(entries.items()) if key not in left_out}
+        space = cls(config, distributions, left_out)
+        for key, distribution in space.distributions.items():
+            _check(config, key, distribution)
+        if config.sweep.sampler == "grid" and space.size > LARGEST_GRID:
+            raise UserError(f"The grid has {space.size:,} points. List fewer values, or use sweep=tpe.")
+        return space
+
+    @cached_property
+    def size(self) -> float:
+        """The number of points, which a range makes infinite."""
+        if any(isinstance(d, FloatDistribution) and not d.single() for d in self.distributions.values()):
+            return math.inf
+        return math.prod(1 if d.single() else len(_listed(d)) for d in self.distributions.values())
+
+    @property
+    def is_grid(self) -> bool:
+        """TPE has nothing to choose if its budget covers the space."""
+        return self.config.sweep.sampler == "grid" or self.size <= (self.config.sweep.trials or 0)
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether validation scores decide which points are trained, or for how long."""
+        return self.config.sweep.prunes or not self.is_grid
+
+    @cached_property
+    def slots(self) -> list[int]:
+        """The trials to run: positions in the grid, or places in TPE's sequence."""
+        trials = self.config.sweep.trials
+        if not self.is_grid:
+            return list(range(trials or 0))
+        slots = list(range(int(self.size)))
+        if trials:
+            random.Random(self.config.seed).shuffle(slots)  # so that a larger budget extends a smaller one
+        return slots[:trials]
+
+    @cached_property
+    def brackets(self) -> list[list[int]]:
+        """The slots that compete with each other in successive halving."""
+        if self.is_grid:
+            return [self.slots]
+        return [self.slots[start : start + TPE_BRACKET] for start in range(0, len(self.slots), TPE_BRACKET)]
+
+    def point(self, slot: int) -> Point:
+        """Of a grid."""
+        return dict(zip(self.distributions, self._grid[slot], strict=True))
+
+    def slot_of(self, point: Point, recorded: int) -> int:
+        """A trial's slot. One that TPE chose under a smaller budget has its place in the grid all the same."""
+        if self.config.sweep.sampler == "tpe" and self.is_grid:
+            return self._grid.index(tuple(point[key] for key in self.distributions))
+        return recorded
+
+    @property
+    def start(self) -> Point:
+        """TPE's first point: as near to the recipe as the space allows."""
+        values = flatten(self.config.tree)
+        return {key: _nearest(values[key], distribution) for key, distribution in self.distributions.items()}
+
+    def override_for(self, key: str, entries: list[Any]) -> str | None:
+        """The override that gives a key the first of these entries that it can take."""
+        for entry in entries:
+            with suppress(UserError):
+                _check(self.config, key, _parse(key, entry))
+                plus = "++" if _built_in(self.config, key) is None else ""
+                return f"{plus}sweep.space.{key}={show(entry)}"
+        return None
+
+    def identity(self) -> dict[str, Any]:
+        """The space as plain values, in words of our own: Optuna's may change between its versions."""
+        return {
+            key: {"log" if d.log else "uniform": _listed(d)} if isinstance(d, FloatDistribution) else list(_listed(d))
+            for key, d in self.distributions.items()
+        }
+
+    @cached_property
+    def _grid(self) -> list[tuple[Any, ...]]:
+        return list(itertools.product(*(dict.fromkeys(_listed(d)) for d in self.distributions.values())))
+
+
+def _useless_keys(config: Config) -> list[str]:
+    factory: Any = config.model.factory()
+    if config.model.convention == "pyg":
+        return [f"model.{key}" for key in unused_keys(factory.keywords["cls"])]
+    keys = [f"model.{key}" for key in PYG_NAMES if key not in config.model.arguments]
+    return [*keys, "train.lr", "train.weight_decay"] if is_fitted(factory) else keys
+
+
+def _built_in(config: Config, key: str) -> Any:
+    """What the sweep's own file lists for a key."""
+    sweep = builtin.read(f"sweep/{config.sweep.name}") or {}
+    return flatten(sweep.get("space", {})).get(key)
+
+
+def _parse(key: str, entry: Any) -> Distribution:
+    if not isinstance(entry, str) or "(" not in entry:
+        choices = entry if isinstance(entry, list) else [entry]
+        if choices and not any(isinstance(choice, list | dict) for choice in choices):
+            return CategoricalDistribution(list(dict.fromkeys(choices)))
+    elif match := RANGE.fullmatch(entry):
+        try:
+            if match[1] == "int":
+                return IntDistribution(int(match[2]), int(match[3]))
+            if match[1] in ("log", "uniform"):
+                return FloatDistribution(float(match[2]), float(match[3]), log=match[1] == "log")
+        except ValueError:
+            pass
+    raise UserError(
+        f"sweep.space.{key}={show(entry)} is neither a list of values nor a range. Write [0.01,0.05], "
+        "log(1e-4,1e-1), uniform(0,0.7) or int(1,5), with the low end first, and above 0 for log."
+    )
+
+
+def _check(config: Config, key: str, distribution: Distribution) -> None:
+    sweepable = [name for name in (*scored_values(config), "train.class_weight") if name not in UNSWEPT]
+    if key not in sweepable:
+        if key in flatten(config.tree) or key in config.tree:
+            raise UserError(f"{key} is not a setting to tune. To try several, use -m {key}=a,b.")
+        raise UserError(f"sweep.space.{key} names no config key. {suggest(key, sweepable, 'sweep.space.')}")
+    if config.sweep.sampler == "grid" and isinstance(distribution, FloatDistribution):
+        raise UserError(f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe.")
+    if config.sweep.select == "per_split" and changes_data(key):
+        raise UserError(f"{key} changes the data, which all splits must share. Use sweep.select=shared.")
+    values = _listed(distribution)
+    if isinstance(distribution, IntDistribution):
+        values = distribution.low, distribution.high
+    elif isinstance(distribution, FloatDistribution):
+        values = *values, values[0] + (values[1] - values[0]) / math.pi  # which a whole-number key refuses
+    for value in values:
+        try:
+            blank_model(config.with_values({key: value}).model.factory(), features=2, classes=2)
+        except UserError as error:
+            raise UserError(f"In sweep.space: {error}") from error
+
+
+def _listed(distribution: Distribution) -> Any:
+    """All the values of a list or an integer range; the ends of a continuous one."""
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices
+    if isinstance(distribution, IntDistribution):
+        return range(distribution.low, distribution.high + 1)
+    return distribution.low, distribution.high
+
+
+def _nearest(value: Any, distribution: Distribution) -> Any:
+    options = _listed(distribution)
+    if not all(isinstance(item, int | float) for item in (value, *options)):
+        return value if value in options else options[0]
+    if isinstance(distribution, FloatDistribution):
+        return min(max(value, distribution.low), distribution.high)
+    return min(options, key=lambda option: abs(option - value))

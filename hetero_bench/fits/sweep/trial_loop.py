@@ -1,0 +1,105 @@
+"""Handing a sweep's open trials to the workers. Only this process touches the ledger."""
+
+from collections.abc import Callable
+from contextlib import closing
+from statistics import fmean
+
+from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.terminal import warn
+from hetero_bench.base.terminal.progress import Progress
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.job import Job
+from hetero_bench.fits.sweep.ledger import Ledger
+from hetero_bench.fits.sweep.trial_stacks import Stacker
+from hetero_bench.fits.sweep.trial_work import Checkpoint, TrialWork
+from hetero_bench.fits.sweep.turns import TurnEnd
+from hetero_bench.records.trials import LOST, Trial, describe_point
+from hetero_bench.reports.selection import best_for_split, best_trial
+from hetero_bench.training.workers.dispatch import Ending, Workload, describe_error, dispatch
+
+# It hears the finished trials, the share of the search that is done, and the best validation score so far.
+OnNews = Callable[[list[Trial], float, float | None], None]
+
+
+class TrialLoop:
+    def __init__(self, job: Job, experiment: Experiment, ledger: Ledger, progress: Progress, on_news: OnNews) -> None:
+        self.job = job
+        self.ledger = ledger
+        self.progress = progress
+        self.on_news = on_news
+        self.devices = job.devices
+        self.splits = [split.index for split in experiment.splits.members]
+        self.stacker = Stacker(experiment, self.devices, len(ledger.searches))
+        self.running: dict[TrialWork, float] = {}  # how far each is, in whole trials
+        self.trials = ledger.finished()
+        self.warned = {(describe_point(trial.point), trial.error) for trial in self.trials}
+        self.has_news = True
+        self.done = 0.0
+        self.best: float | None = None
+
+    def run(self) -> None:
+        workload = Workload(self._take, self._hear, self._expects_more)
+        with closing(dispatch(workload, self.devices, isolated=True)) as endings:  # a point may crash its process
+            for ending in endings:
+                with deferring_interrupts():
+                    self.ledger.record(zip(ending.work.turns, _ends(ending), strict=True))
+                self.running.pop(ending.work, None)
+                self.has_news = True  # reported once the worker has new work, since MLflow takes its time
+
+    def _take(self) -> TrialWork | None:
+        if turns := self.ledger.claim(self.stacker.choose, self.stacker.tpe_batch):
+            cores = max(1, self.job.cores // len(self.devices))
+            return TrialWork(
+                self.ledger.space.config, self.job.graphs, turns, cores, self.stacker.rows_for(turns[0].point)
+            )
+        return None
+
+    def _hear(self, work: TrialWork, message: float | Checkpoint) -> list[int] | None:
+        if isinstance(message, Checkpoint):
+            vals = message.vals.items()
+            return [place for place, val in vals if self.ledger.should_prune(work.turns[place], message.step, val)]
+        self.running[work] = message * sum(turn.share for turn in work.turns)
+        self._report()
+        return None
+
+    def _expects_more(self) -> bool:
+        """The first job stays for the others' trials, and takes over any they drop. A next rung needs every job."""
+        self.has_news = True
+        self._report()
+        sweep = self.job.config.sweep
+        return (sweep.job == 0 or sweep.pruner == "halving") and len(self.trials) < self.ledger.planned
+
+    def _report(self) -> None:
+        if self.has_news:
+            self.has_news = False
+            self.trials = self.ledger.finished()
+            self.done = self.ledger.progress()[0]
+            self.best = self._best_so_far()
+            self._warn_of_failures()
+        done = min(self.progress.total, self.done + sum(self.running.values()))
+        self.on_news(self.trials, done / self.progress.total, self.best)
+        self.progress.update(done, f"{len(self.trials):,} of {self.ledger.planned:,} trials", self.best)
+
+    def _best_so_far(self) -> float | None:
+        """The validation score that the winners would have if the sweep ended now."""
+        if self.ledger.space.config.sweep.select == "shared":
+            best = best_trial(self.trials)
+            return best.val if best else None
+        winners = {split: best_for_split(self.trials, split) for split in self.splits}
+        scores = [winner.val_by_split[split] for split, winner in winners.items() if winner]
+        return fmean(scores) if len(scores) == len(self.splits) else None
+
+    def _warn_of_failures(self) -> None:
+        for trial in (trial for trial in self.trials if trial.error):
+            point = describe_point(trial.point)
+            if (point, trial.error) not in self.warned:  # each split's search may meet the same
+                self.warned.add((point, trial.error))
+                warn(f"Trial {trial.name} ({point}) failed: {trial.error}")
+
+
+def _ends(ending: Ending[TrialWork]) -> list[TurnEnd]:
+    if ending.error:
+        return [TurnEnd(error=describe_error(ending.error))] * len(ending.work.turns)
+    if ending.lost:
+        return [TurnEnd(error=f"{LOST}: {ending.lost}")] * len(ending.work.turns)
+    return ending.answer

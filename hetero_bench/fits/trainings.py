@@ -1,0 +1,104 @@
+"""Training an experiment's replicates, and keeping each stack as it finishes."""
+
+import shutil
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hetero_bench.base.grouping import grouped
+from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.terminal import count, note
+from hetero_bench.base.terminal.progress import Progress
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.records.stacks import load_stacks, save_stack
+from hetero_bench.training.plan import Plan
+from hetero_bench.training.task import Outcome, Replicate
+from hetero_bench.training.workers.stacks import Facts, Run, in_shared_stacks, run_together
+
+
+class Pace:
+    """The time of one replicate's epoch, taken from the end of the first: that one also builds and loads things."""
+
+    def __init__(self) -> None:
+        self.marks: list[tuple[float, int]] = []
+        self.saved = 0  # epochs that count as done, and that an early stop left out
+
+    def note(self, done: int) -> None:
+        if done > (self.marks[-1][1] if self.marks else 0):
+            self.marks[1:] = [(time.perf_counter(), done)]
+
+    @property
+    def seconds(self) -> float | None:
+        if len(self.marks) < 2:
+            return None
+        (start, first), (end, last) = self.marks
+        trained = last - first - self.saved
+        return (end - start) / trained if trained > 0 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """`shelf` holds finished stacks. Only those of an identical experiment are taken from it."""
+
+    experiment: Experiment
+    plan: Plan
+    shelf: Path
+    outcomes: dict[Replicate, Outcome] = field(default_factory=dict)
+    pace: Pace = field(default_factory=Pace)
+    facts: Facts = field(default_factory=dict)
+
+    def resume(self) -> Run:
+        """Take the finished replicates from the shelf, and return what is left to train."""
+        task = self.experiment.task
+        stored = load_stacks(self.experiment.folder_in(self.shelf), task.replicates)
+        self.outcomes.update({row: kept for row, kept in stored.items() if kept.weights or not task.keeps_weights})
+        return Run(task, self.plan.without(self.outcomes))
+
+    def keep(self, outcomes: list[Outcome]) -> None:
+        self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})
+        save_stack(self.experiment.folder_in(self.shelf), outcomes)
+
+    def clear_shelf(self) -> None:
+        """Once a job's folder holds all that the stacks did."""
+        shutil.rmtree(self.experiment.folder_in(self.shelf), ignore_errors=True)
+        with suppress(OSError):  # it may hold the stacks of other work
+            self.shelf.rmdir()
+
+
+def evaluate(evaluations: list[Evaluation], title: str = "") -> None:
+    """Train the replicates that are not finished yet, on one set of workers. A `title` stands in for the line on how.
+
+    The first evaluation records the pace and the device for all.
+    """
+    first, runs = evaluations[0], [evaluation.resume() for evaluation in evaluations]
+    if first.plan.device != "cpu":  # a CPU gains little by it, and there each keeps the very numbers that it has alone
+        runs = in_shared_stacks(runs)
+    owners = {replicate: each for each in evaluations for replicate in each.experiment.task.replicates}
+    if kept := sum(len(evaluation.outcomes) for evaluation in evaluations):
+        note(f"Keeping {count(kept, 'finished training')}")
+    stacks = [(stack, run.task.settings.epochs) for run in runs for stack in run.plan.stacks]
+    if not stacks:
+        return
+    devices = first.plan.devices[: len(stacks)]
+    missing, longest = sum(len(stack) for stack, _ in stacks), max(epochs for _, epochs in stacks)
+    largest = max(run.plan.stack_size for run in runs)
+    note(
+        title
+        or f"{count(missing, 'training')} of {count(longest, 'epoch')} on "
+        f"{', '.join(sorted(set(devices)))} ({count(len(devices), 'process')}, stacks of {largest})"
+    )
+
+    def report(done: int) -> None:
+        progress.update(done)
+        first.pace.note(done)
+
+    with (
+        Progress(title or "Training", total=sum(len(stack) * epochs for stack, epochs in stacks)) as progress,
+        closing(run_together(runs, report, first.facts.update)) as finished,
+    ):
+        for outcomes in finished:
+            with deferring_interrupts():
+                for owner, own in grouped(outcomes, lambda outcome: owners[outcome.replicate]).items():
+                    owner.keep(own)
+                    first.pace.saved += sum(owner.experiment.task.settings.epochs - outcome.epochs for outcome in own)

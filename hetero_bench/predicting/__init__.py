@@ -1,0 +1,1 @@
+"""A fitted model, its files, and its answers on any graph."""

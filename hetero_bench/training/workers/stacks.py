@@ -1,0 +1,145 @@
+"""Training a plan's stacks. Like the core, this needs neither Hydra nor MLflow, so the benchmarks can time it."""
+
+import secrets
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.training.history import History
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.machine import tuned_process
+from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.stack import can_share_stack
+from hetero_bench.training.task import Outcome, Stack, Task, Variant
+from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
+
+REPORT_SECONDS = 0.25
+
+Facts = dict[str, Any]  # of the device that trained, for the result's environment
+
+
+class Reporter:
+    """Tells the parent how far some work is, a few times a second."""
+
+    def __init__(self, parent: Parent, device: str) -> None:
+        self.parent, self.device = parent, device
+        self.due = 0.0
+
+    def report(self, done: float, at_once: bool = False) -> None:
+        if at_once or time.monotonic() > self.due:
+            if self.device != "cpu":  # or the report would count what is launched, and not what is done
+                torch.cuda.synchronize(self.device)
+            self.parent.tell(done)
+            self.due = time.monotonic() + REPORT_SECONDS
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What all stacks of one run share. A worker keeps its trainer from one stack to the next."""
+
+    task: Task
+    plan: Plan
+    variants: dict[int, Variant] = field(default_factory=dict)  # by split, where those have their own
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+_trainers: dict[str, Trainer] = {}  # this process's, for the last run alone
+
+
+@dataclass(frozen=True, eq=False)
+class StackWork:
+    of: Run
+    stack: Stack
+
+    def run(self, device: str, parent: Parent) -> tuple[list[Outcome], Facts]:
+        task, plan, reporter = self.of.task, self.of.plan, Reporter(parent, device)
+        epochs = task.settings.epochs
+
+        def on_epoch(done: int, history: History) -> None:
+            before = history.rows[0]  # a stack that ran out of memory is trained in parts
+            reporter.report(before * epochs + done * len(history.rows), at_once=done == epochs)
+
+        with tuned_process(plan.threads, plan.kernels):
+            if self.of.id not in _trainers:
+                _trainers.clear()
+                _trainers[self.of.id] = Trainer(task, device)
+            trainer = _trainers[self.of.id]
+            variants = [self.of.variants.get(row.split, task.variant) for row in self.stack]
+            return trainer.train(self.stack, on_epoch, variants), trainer.facts()
+
+
+def in_shared_stacks(runs: list[Run]) -> list[Run]:
+    """Join runs on different splits that differ only in learning rate, weight decay and dropout."""
+    groups: list[list[Run]] = []
+    for run in runs:
+        if group := next((group for group in groups if _can_share(group[0].task, run.task)), None):
+            group.append(run)
+        else:
+            groups.append([run])
+    return [_joined(group) if len(group) > 1 else group[0] for group in groups]
+
+
+def _can_share(one: Task, other: Task) -> bool:
+    settings = replace(other.settings, lr=one.settings.lr, weight_decay=one.settings.weight_decay)
+    same_inputs = one.x is other.x and one.edge_index is other.edge_index
+    if not (same_inputs and one.settings == settings and one.seed == other.seed):
+        return False
+    return can_share_stack([one.model, other.model], one.x.shape[1], one.num_classes)
+
+
+def _joined(runs: list[Run]) -> Run:
+    train = {split: part for run in runs for split, part in run.task.train.items()}
+    val = {split: part for run in runs for split, part in run.task.val.items()}
+    task = replace(runs[0].task, train=train, val=val)
+    left = {replicate for run in runs for stack in run.plan.stacks for replicate in stack}
+    plan = replace(make_plan(task).without(set(task.replicates) - left), devices=runs[0].plan.devices)
+    return Run(task, plan, {split: run.task.variant for run in runs for split in run.task.train})
+
+
+def run_plan(
+    task: Task,
+    plan: Plan,
+    on_progress: Callable[[int], None] = lambda _: None,
+    on_facts: Callable[[Facts], None] = lambda _: None,
+) -> Generator[list[Outcome], None, None]:
+    return run_together([Run(task, plan)], on_progress, on_facts)
+
+
+def run_together(
+    runs: list[Run], on_progress: Callable[[int], None], on_facts: Callable[[Facts], None]
+) -> Generator[list[Outcome], None, None]:
+    """Yield each stack's outcomes as it finishes, on the first plan's workers. `on_progress` hears all epochs done."""
+    stacks = [StackWork(run, stack) for run in runs for stack in run.plan.stacks]
+    waiting = iter(stacks)
+    done: dict[StackWork, int] = {}
+    lost = ""
+
+    def hear(work: StackWork, epochs: int) -> None:
+        done[work] = epochs
+        on_progress(sum(done.values()))
+
+    workload = Workload(take=lambda: next(waiting, None), hear=hear)
+    try:
+        with closing(dispatch(workload, runs[0].plan.devices[: len(stacks)])) as endings:
+            for ending in endings:
+                if ending.error:
+                    raise ending.error
+                if ending.lost:
+                    lost = ending.lost
+                    break
+                outcomes, facts = ending.answer
+                on_facts(facts)
+                hear(ending.work, ending.work.of.task.settings.epochs * len(outcomes))
+                yield outcomes
+    finally:
+        _trainers.clear()
+    if lost:
+        raise UserError(
+            f"A training failed twice: {lost}. The finished ones are kept. Run this again, "
+            "on another machine or with a lower train.workers, train.stack or model.hidden."
+        )
