@@ -68,7 +68,8 @@ def predict(run: "str | Path | Result", data: "Data | Mapping[str, Any] | None" 
     folder = run.folder if isinstance(run, Result) else Path(run).expanduser().absolute()
     with _as_the_command(), TemporaryDirectory() as scratch:
         reader = None if data is None else _reader(data, Path(scratch))
-        return predict_graph(folder, reader, compose_job(()).data)
+        typed = set(data) if isinstance(data, Mapping) else set()
+        return predict_graph(folder, reader, typed, compose_job(()).data)
 
 
 def _reader(data: "Data | Mapping[str, Any]", scratch: Path) -> Files:

@@ -1,37 +1,35 @@
 """Scoring a graph with a saved model: the training's own, a later state of it, or another with the same columns."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Set
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import count, note, warn
-from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import Graph, Names
 from hetero_bench.data.own.encoding import FAR_OUTSIDE
-from hetero_bench.data.own.settings import PATH_KEYS, Files
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
+from hetero_bench.predicting.reading import read_like_the_training
 from hetero_bench.predicting.scorer import Scorer
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.records.kept_source import only_kept_source
 from hetero_bench.records.predictions import Predictions
-from hetero_bench.records.saved_model import GRAPH, SavedModel, find_model
+from hetero_bench.records.saved_model import GRAPH, find_model
 from hetero_bench.training.decisions import for_one_class
 
 if TYPE_CHECKING:
     import pandas as pd
 
-OF_THE_TRAINING_ONLY = (*PATH_KEYS, "split", "ignore", "text", "keep")
 
-
-def predict(run: Path, reader: Reader | None, data: DataFolder) -> "pd.DataFrame":
+def predict(run: Path, reader: Reader | None, typed: Set[str], data: DataFolder) -> "pd.DataFrame":
     """The columns of predictions.csv. Without a `reader`, for the graph of the training."""
     folder, saved = find_model(run)
-    graph = _read(saved, reader or DatasetConfig.parse(saved.dataset).reader, data)
+    graph = read_like_the_training(saved, reader, typed, data)
     assert graph.names is not None
     for line in graph.names.notes:
         if line.startswith(FAR_OUTSIDE):
@@ -62,38 +60,6 @@ def predict(run: Path, reader: Reader | None, data: DataFolder) -> "pd.DataFrame
         else:
             warn("The model reads labels, and this graph has none. Expect it to do worse than it scored.")
     return Predictions(np.stack(probabilities), seen, *for_one_class(thresholds)).frame(graph.names, graph.y)
-
-
-def _read(saved: SavedModel, reader: Reader, data: DataFolder) -> Graph:
-    if isinstance(reader, Files):
-        return _with_the_trainings_keys(reader, saved).read(data, saved.preparation)[0]
-    graph, preparation = reader.read(data)[0], saved.preparation
-    if graph.x.shape[1] != preparation.width or graph.num_classes > len(preparation.classes):
-        raise UserError(
-            f"{saved.title} takes {preparation.width:,} features and {len(preparation.classes)} classes, "
-            f"and this graph has {graph.x.shape[1]:,} and {graph.num_classes:,}. Give it one like its own."
-        )
-    numbers = np.arange(graph.num_nodes)
-    return replace(graph, names=graph.names or Names(numbers.astype(str).astype(object), numbers, [], preparation))
-
-
-def _with_the_trainings_keys(reader: Files, saved: SavedModel) -> Files:
-    """For each key that is not set now."""
-    inherited: dict[str, Any] = {"directed": saved.directed}
-    if isinstance(earlier := DatasetConfig.parse(saved.dataset).reader, Files):
-        is_arrays = reader.path is not None and (reader.path.is_dir() or reader.path.suffix in (".npz", ".mat"))
-        same_kind = (reader.path is None) == (earlier.path is None)
-        for key in fields(Files):
-            if key.name not in (*OF_THE_TRAINING_ONLY, "directed") and (
-                same_kind or key.name in ("label", "unlabeled")
-            ):
-                inherited[key.name] = getattr(earlier, key.name)
-        if is_arrays and not same_kind:
-            del inherited["label"]
-    usual = Files()
-    return replace(
-        reader, **{key: value for key, value in inherited.items() if getattr(reader, key) == getattr(usual, key)}
-    )
 
 
 @dataclass(frozen=True, eq=False)

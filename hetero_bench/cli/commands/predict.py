@@ -20,7 +20,8 @@ def run(job: Job) -> None:
             raise UserError(f"{key} has no effect on predict, which takes the run's own settings. Remove it.")
     check_writable(job.folder)
     names_a_graph = config.dataset.id != "synthetic" or any(key.startswith("dataset") for key in job.typed_keys)
-    frame = predict(config.predict.run, config.dataset.reader if names_a_graph else None, job.data)
+    typed = {key.removeprefix("dataset.") for key in job.typed_keys if key.startswith("dataset.")}
+    frame = predict(config.predict.run, config.dataset.reader if names_a_graph else None, typed, job.data)
     write_csv(job.folder / PREDICTIONS, frame)
     unlabelled = frame[frame.label == ""]
     rows = [
