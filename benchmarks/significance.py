@@ -20,7 +20,8 @@ from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
-from hetero_bench.training.settings import Score, TrainSettings
+from hetero_bench.training.scores import SCORES, ScoreKey
+from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Outcome, Replicate, Task
 
 WIDTH, SIGNAL, WEAK_SIGNAL = 8, 2.1, 1.11  # of the simulated features; the weak ones cost about 15 points
@@ -36,7 +37,7 @@ def loses_its_mark(table: Table, model: str = "0") -> bool:
 
 
 def simulated_table(
-    random: np.random.Generator, nodes: int, splits: int, signals: list[float], score: Score = "accuracy"
+    random: np.random.Generator, nodes: int, splits: int, signals: list[float], score: ScoreKey = "accuracy"
 ) -> Table:
     """Nearest-mean classifiers of two classes, each on features of its own, fitted on overlapping splits."""
     labels = random.permutation(nodes) % 2
@@ -57,8 +58,8 @@ def simulated_table(
 def simulate(tables: int) -> None:
     report = Report("significance_simulated", ["Nodes, splits, models", "Score", "Equal", "Behind", "By points"])
     random = np.random.default_rng(0)
-    cases: list[tuple[tuple[int, int, int], Score]] = [(shape, "accuracy") for shape in SIMULATED]
-    cases += [(SIMULATED[0], score) for score in Score.__args__[1:]]
+    cases: list[tuple[tuple[int, int, int], ScoreKey]] = [(shape, "accuracy") for shape in SIMULATED]
+    cases += [(SIMULATED[0], score) for score in list(SCORES)[1:]]
     for (nodes, splits, models), score in cases:
         equal = [simulated_table(random, nodes, splits, [SIGNAL] * models, score) for _ in range(tables)]
         signals = [WEAK_SIGNAL, *[SIGNAL] * (models - 1)]

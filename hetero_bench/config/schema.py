@@ -25,8 +25,9 @@ from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
 from hetero_bench.data.splits import SplitSettings
 from hetero_bench.data.synthetic import Borrowed, Synthetic
 from hetero_bench.data.transforms import GraphSettings, Scaling
-from hetero_bench.training.settings import Score, TrainSettings
-from hetero_bench.training.task import ModelFactory
+from hetero_bench.training.scores import ScoreKey
+from hetero_bench.training.settings import TrainSettings
+from hetero_bench.training.traits import ModelFactory, Traits
 
 PORTFOLIO = "hetero_bench.models.portfolio.Portfolio"
 READERS: dict[str, type[Reader]] = {
@@ -47,7 +48,7 @@ class DatasetConfig:
 
     id: str
     name: str
-    score: Score
+    score: ScoreKey
     default_features: Scaling
     nic_neighbors: Neighbors
     relations: str | None  # whose files of Geom-GCN's typed edges belong to this graph
@@ -112,7 +113,7 @@ class ModelConfig:
 
     def _checked_arguments(self, cls: type) -> dict[str, Any]:
         try:
-            return check_arguments(cls, self.arguments, "model", 3 if getattr(cls, "takes_num_nodes", False) else 2)
+            return check_arguments(cls, self.arguments, "model", 3 if Traits.of_class(cls).takes_num_nodes else 2)
         except UserError as error:
             if self._target_.startswith("hetero_bench.") or not builtin.read(f"model/{self.id}"):
                 raise

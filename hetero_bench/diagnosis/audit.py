@@ -11,6 +11,7 @@ from hetero_bench.base.terminal import count
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Splits
+from hetero_bench.training.scores import ACCURACY, for_rare_classes
 
 TINY_CLASS = 10
 DOMINANT, MANY_ISOLATED, MANY_DUPLICATES = 0.75, 0.1, 0.2  # shares of the nodes
@@ -27,10 +28,8 @@ class Finding:
 def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[Finding]:
     sizes, unlabelled = np.bincount(graph.y[graph.y >= 0]), int((graph.y < 0).sum())
     largest = sizes.max() / sizes.sum()
-    skewed = largest > DOMINANT and score == "accuracy"
-    advice = (
-        " Accuracy then says little" + f"; try dataset.score={'average_precision' if len(sizes) == 2 else 'f1_macro'}."
-    )
+    skewed = largest > DOMINANT and score == ACCURACY.key
+    advice = f" Accuracy then says little; try dataset.score={for_rare_classes(len(sizes)).key}."
     tiny = [f"{classes[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < TINY_CLASS)]
     isolated = graph.num_nodes - len(np.unique(edges.without_loops(graph.edge_index)))
     giveaways = list(dict.fromkeys(_giveaways(graph, classes)))

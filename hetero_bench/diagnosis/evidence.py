@@ -21,14 +21,13 @@ from hetero_bench.diagnosis.chance import rewired
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.trainings import Evaluation, evaluate
-from hetero_bench.records.result import SCORE_NAMES
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.running.final_scores import score_replicates
 from hetero_bench.training.decisions import Decision
-from hetero_bench.training.settings import Score
+from hetero_bench.training.scores import ACCURACY, BALANCED_ACCURACY, ScoreKey, for_rare_classes
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
 FITTED = ("logreg", "trees")
@@ -71,7 +70,7 @@ class Evidence:
     best: Candidate  # on validation
     rewired: Candidate
     budget: str
-    score: Score
+    score: ScoreKey
 
     @property
     def blind(self) -> Candidate:
@@ -133,21 +132,21 @@ class Contest:
         shutil.rmtree(shelf)
         return Evidence(mlp, logreg, gnns, best, control, self.budget, self.score)
 
-    def _choose_score(self) -> Score:
+    def _choose_score(self) -> ScoreKey:
         """Where one class holds most nodes, every model's accuracy is about that share."""
         given = self.job.config.dataset.score
         sizes = np.bincount(self.graph.y[self.graph.y >= 0])
         largest = sizes.max() / sizes.sum()
-        if "dataset.score" in self.job.typed_keys or given != "accuracy" or largest <= DOMINANT:
+        if "dataset.score" in self.job.typed_keys or given != ACCURACY.key or largest <= DOMINANT:
             return given
-        score: Score = "f1_macro"
-        if len(sizes) == 2:  # a split may lack a tiny class, and then only balanced accuracy exists
-            score = "average_precision" if sizes.min() >= TINY_CLASS else "balanced_accuracy"
+        score = for_rare_classes(len(sizes))
+        if len(sizes) == 2 and sizes.min() < TINY_CLASS:  # a split may lack it, and then only this score exists
+            score = BALANCED_ACCURACY
         self.remarks.append(
-            f"One class holds {largest:.0%} of the labelled nodes, so the models are judged by {SCORE_NAMES[score]}, "
+            f"One class holds {largest:.0%} of the labelled nodes, so the models are judged by {score.name}, "
             "and not by accuracy."
         )
-        return score
+        return score.key
 
     def _shared(self, first: Experiment) -> dict[str, Any]:
         budget, typed = self.job.config.budget, self.job.typed_keys

@@ -12,11 +12,12 @@ from hetero_bench.diagnosis.audit import Finding
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.diagnosis.verdict import Verdict, spread
 from hetero_bench.metrics import nic
-from hetero_bench.records.result import SCORE_NAMES, GraphResult
+from hetero_bench.records.result import GraphResult
 from hetero_bench.reports.pages.charts import COLORS, Chart, series, shorten
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Entry, Heading, Page, Row, Tabular, number, percent
 from hetero_bench.reports.pages.summary import METRIC_NAMES, graph_size
 from hetero_bench.reports.runs import METRICS, metrics_of
+from hetero_bench.training.scores import SCORES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,7 +83,7 @@ class Diagnosis:
             for name, score in self._scores().items()
         ]
         caption = (
-            f"{SCORE_NAMES[evidence.score]} in percent, with {evidence.budget}. "
+            f"{SCORES[evidence.score].name} in percent, with {evidence.budget}. "
             "The intervals are 95% ones, paired by test node. Bold is validation's choice."
         )
         return Tabular(

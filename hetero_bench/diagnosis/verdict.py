@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
-from hetero_bench.records.result import SCORE_NAMES
 from hetero_bench.reports.pages.page import points
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.statistics import Difference
+from hetero_bench.training.scores import SCORES
 
 Answer = Literal["helps", "does not help", "cannot tell"]
 
@@ -52,7 +52,7 @@ def verdict_on(evidence: Evidence) -> Verdict:
     over_blind, over_rewired = evidence.gain(best, blind), evidence.gain(best, evidence.rewired)
     answer = decide(over_blind, over_rewired)
     reasons = (
-        f"The best model with the edges on validation, {best.model}, has a test {SCORE_NAMES[evidence.score]} of "
+        f"The best model with the edges on validation, {best.model}, has a test {SCORES[evidence.score].name} of "
         f"{100 * best.test:.1f}, and the best without them, {blind.model}, {100 * blind.test:.1f}. "
         f"Its gain in points, with the 95% interval, is {spread(over_blind)} over {blind.model}, "
         f"and {spread(over_rewired)} over itself on randomly rewired edges."

@@ -26,6 +26,7 @@ from hetero_bench.training.inspection import check_model, count_parameters
 from hetero_bench.training.machine import choose_device
 from hetero_bench.training.plan import Plan, make_plan
 from hetero_bench.training.task import Task
+from hetero_bench.training.traits import Traits
 from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
 
 
@@ -97,11 +98,11 @@ class Experiment:
 
     @property
     def has_a_row_per_node(self) -> bool:
-        return getattr(self._blank_model, "has_a_row_per_node", False)
+        return Traits.of(self._blank_model).has_a_row_per_node
 
     @property
     def ignores_graph(self) -> bool:
-        return getattr(self._blank_model, "ignores_graph", False)
+        return Traits.of(self._blank_model).ignores_graph
 
     @property
     def identity(self) -> Identity:

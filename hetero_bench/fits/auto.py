@@ -15,9 +15,8 @@ from hetero_bench.records.formats import Record
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.training.blending import Mixture, as_logits, cross_fitted
-from hetero_bench.training.decisions import Decision
+from hetero_bench.training.decisions import Decision, loss_of, score_nodes
 from hetero_bench.training.machine import is_device_fault
-from hetero_bench.training.scores import loss_of, score_nodes
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.workers.dispatch import describe_error
 

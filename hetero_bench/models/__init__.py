@@ -1,15 +1,8 @@
 """The models. A model's keyword arguments are its `model.*` keys, checked against their annotations.
 
-A model is built with the numbers of features and classes, and called as `model(x, graph)` for logits. It may have:
-
-- `readings`, tensors of its last pass; the trainer keeps those of the best epoch.
-- `penalty()`, a term for each replicate that is added to the loss.
-- `relations`, the name of an embedding; `graph.edges` is then Geom-GCN's typed graph for it.
-- `ignores_graph`, if its nodes have no bearing on each other; it then runs only on those that are scored.
-- `most_nodes`, above which a graph is refused.
-- `takes_num_nodes`, if its third argument is the number of nodes; `has_a_row_per_node`, if it cannot score new ones.
-- `parameter_groups()`, as `torch.optim` takes them, for parameters with a rate or a decay of their own.
-- `stage_epochs` and `begin_stage(stage)`, to train in stages. Each stage starts from the best epoch so far.
+A model is built with the numbers of features and classes, and called as `model(x, graph)` for logits.
+`Traits` in training/traits.py lists what else it may declare. It may also keep tensors of its last pass in a dict
+`readings`, and the trainer then keeps those of the best epoch.
 """
 
 from hetero_bench.models.acm_gcn import ACMGCN

@@ -59,6 +59,8 @@ class LogisticRegression(Fitted):
 class Trees(Fitted):
     """On the features and, in each direction, the degree and the mean features and labels one and two hops away."""
 
+    reads_labels = True
+
     def __init__(
         self, in_channels: int, out_channels: int, *, trees: Annotated[int, whole(1, 10_000)], leaf: Count
     ) -> None:

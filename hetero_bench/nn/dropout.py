@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hetero_bench.nn.draw import Draw
 from hetero_bench.nn.sparse import MOST_ENTRIES, SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
@@ -22,14 +23,6 @@ Rate = float | tuple[float, ...]  # a tuple has one for each replicate, and they
 
 def joint_rate(rates: Sequence[float]) -> Rate:
     return rates[0] if len(set(rates)) == 1 else tuple(rates)
-
-
-class Draw(NamedTuple):
-    """Random 16-bit words. They are five times cheaper than Bernoulli draws, and round the rate to 1/65536."""
-
-    words: np.ndarray  # (replicates, elements)
-    dropped: np.ndarray  # for each replicate, the least word that keeps its element
-    scale: np.ndarray  # for each replicate, the factor of the kept ones
 
 
 class MaskSource:

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hetero_bench.nn.dropout import Draw
+from hetero_bench.nn.draw import Draw
 from hetero_bench.nn.kernels import attention, masks, products, rows
 from hetero_bench.nn.sparse import Pattern, SparseMatrix
 

@@ -13,7 +13,7 @@ from hetero_bench.predicting.scorer import Scorer
 from hetero_bench.records.formats import Record
 from hetero_bench.records.saved_model import find_model
 from hetero_bench.training.blending import as_logits
-from hetero_bench.training.scores import loss_of
+from hetero_bench.training.decisions import loss_of
 
 REPLICATES, MOST_COLUMNS = 3, 50
 

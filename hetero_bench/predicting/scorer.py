@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,8 @@ from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.foreign import describe
 from hetero_bench.records.saved_model import BEST_EPOCH, Blend, Piece, SavedModel, SavedReplicate, Weights, weights_file
 from hetero_bench.training.blending import as_logits
-from hetero_bench.training.building import blank_model, build_model, is_fitted
+from hetero_bench.training.building import blank_model, build_model
+from hetero_bench.training.traits import Traits
 
 
 class Scorer:
@@ -57,21 +57,22 @@ class _Runner:
 
     def logits(self, replicate: SavedReplicate, x: Features, known: np.ndarray) -> np.ndarray:
         state = self._weights.of(replicate.split, replicate.seed)
-        best_epoch = state.pop(BEST_EPOCH)
+        best_epoch = int(state.pop(BEST_EPOCH))
         x = scale_features(x, self._settings.features, self._weights.arrays.get("moments"))
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             model: Any = build_model(self._factory, x.shape[1], self.classes, x.shape[0])
-            if is_fitted(self._factory):
-                self.has_read_labels = not getattr(model, "ignores_graph", False)
+            traits = Traits.of(model)
+            if traits.is_fitted:
+                self.has_read_labels = traits.reads_labels
                 return model.logits(state, x, self._adjacency.edges, known)
             self._load(model, state)
-            if starts := list(accumulate(getattr(model, "stage_epochs", ()))):
-                model.begin_stage(sum(best_epoch >= start for start in starts))
-            if hasattr(model, "take_labels"):
-                model.take_labels(torch.tensor(known))
+            if starts := traits.stage_starts:
+                traits.begin_stage(sum(best_epoch >= start for start in starts))
+            if traits.take_labels:
+                traits.take_labels(torch.tensor(known))
             features = torch.tensor(x) if isinstance(x, np.ndarray) else SparseMatrix.from_scipy(x)
             logits = model.eval()(features, self._adjacency).numpy()
-        self.has_read_labels = getattr(model, "reads_labels", False)
+        self.has_read_labels = Traits.of(model).reads_labels
         return logits
 
     def _load(self, model: torch.nn.Module, state: dict[str, np.ndarray]) -> None:
@@ -100,7 +101,7 @@ class _Runner:
         graph, settings = self.graph, self._settings
         reads = edges.messages(graph.edge_index, graph.num_nodes, settings.neighbors, settings.self_loops)
         if "typed_edges" in self._weights.arrays:
-            embedding = blank_model(self._factory, graph.x.shape[1], self.classes).relations
+            embedding = Traits.of(blank_model(self._factory, graph.x.shape[1], self.classes)).relations
             stored = self._weights.arrays["typed_edges"]
             reads = stored if self.is_original else relations.typed_graph(graph, settings, embedding, None)  # type: ignore[arg-type]
         return Adjacency(reads, graph.num_nodes)

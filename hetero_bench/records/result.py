@@ -13,16 +13,9 @@ from hetero_bench.config.protocol import SCORED_SECTIONS
 from hetero_bench.config.recipes import Published
 from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.records.formats import plain, read_arrays, read_json, write_json
-from hetero_bench.training.settings import Score
+from hetero_bench.training.scores import ScoreKey
 
 RESULT = "result.json"
-SCORE_NAMES = {
-    "accuracy": "accuracy",
-    "roc_auc": "ROC AUC",
-    "balanced_accuracy": "balanced accuracy",
-    "f1_macro": "macro F1",
-    "average_precision": "average precision",
-}
 # The settings that readers look up in any result's config.
 NEEDED_SETTINGS = {
     "command": str,
@@ -248,7 +241,7 @@ class Result(GraphResult):
 
     id: str  # ties it to its MLflow run
     state: Literal["running", "complete", "interrupted", "failed"]
-    score: Score
+    score: ScoreKey
     val: Spread
     test: Spread
     test_by_class: list[float | None]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from hetero_bench.records.caveats import published_beside
-from hetero_bench.records.result import SCORE_NAMES
 from hetero_bench.reports.comparison import Benchmark
 from hetero_bench.reports.pages.charts import Chart, series, shorten
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.selection import best_on_validation
+from hetero_bench.training.scores import SCORES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def scores_chart(columns: list[Benchmark]) -> Chart:
             if panel.published.notna().any():
                 axes.plot(100 * panel.published, places, ls="", mfc="none", label="Published", **series(1))
             axes.set_yticks(places, map(shorten, panel.model))
-            axes.set(title=shorten(column.name), xlabel=f"Test {SCORE_NAMES[column.first.result.score]} (%)")
+            axes.set(title=shorten(column.name), xlabel=f"Test {SCORES[column.first.result.score].name} (%)")
             low, high = axes.get_xlim()
             axes.set(xlim=(max(low, 0), min(high, 100)), ylim=(len(panel) - 0.5, -0.5))
 

@@ -7,11 +7,12 @@ from functools import cached_property
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import count
 from hetero_bench.records.caveats import has_fallback_recipe, shortfalls
-from hetero_bench.records.result import RESULT, SCORE_NAMES
+from hetero_bench.records.result import RESULT
 from hetero_bench.reports.pages.page import Entry, percent
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
+from hetero_bench.training.scores import SCORES
 
 SHORTENED = "†"
 MOST_WAYS = 3  # in which a caption spells out the splits and seeds
@@ -121,8 +122,8 @@ def selection_caution(runs: list[Run]) -> str:
 def _scores(columns: Mapping[str, Standings]) -> str:
     scores = {name: run.result.score for name, column in columns.items() for run in column.runs.values()}
     usual, *others = sorted(grouped(scores, scores.__getitem__).items(), key=lambda pair: -len(pair[1]))
-    exceptions = "; ".join(f"{SCORE_NAMES[score]} on {', '.join(names)}" for score, names in others)
-    return f"{SCORE_NAMES[usual[0]]} ({exceptions})" if others else SCORE_NAMES[usual[0]]
+    exceptions = "; ".join(f"{SCORES[score].name} on {', '.join(names)}" for score, names in others)
+    return f"{SCORES[usual[0]].name} ({exceptions})" if others else SCORES[usual[0]].name
 
 
 def _protocols(runs: list[Run]) -> str:

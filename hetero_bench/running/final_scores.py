@@ -14,7 +14,8 @@ from hetero_bench.records.predictions import PREDICTIONS, Predictions
 from hetero_bench.records.spreadsheet import write_csv
 from hetero_bench.training.decisions import Decision, for_one_class, majority_score
 from hetero_bench.training.history import CURVES
-from hetero_bench.training.task import Labeled, Outcome, Replicate
+from hetero_bench.training.labeled import Labeled
+from hetero_bench.training.task import Outcome, Replicate
 
 Outcomes = Mapping[Replicate, Outcome]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from hetero_bench.base.terminal import count, duration
-from hetero_bench.records.result import SCORE_NAMES
 from hetero_bench.reports.pages.summary import percent
 from hetero_bench.status.survey import STATES, Group, Row
+from hetero_bench.training.scores import SCORES
 
 MOST_ROWS = 10  # in one state; failures are all shown
 MOST_OPEN = 3  # finished commands, the latest, whose jobs are listed
@@ -58,7 +58,7 @@ def scores(group: Group) -> Iterator[str]:
         cells = [["Job", "Score", "Validation", "Test"]]
         for row in rows:
             if result := row.result:
-                cells.append([row.item.title, SCORE_NAMES[result.score], percent(result.val), percent(result.test)])
+                cells.append([row.item.title, SCORES[result.score].name, percent(result.val), percent(result.test)])
             else:
                 cells.append([row.item.title, row.state, "", ""])
         yield from _with_failures(_aligned(cells), rows)

@@ -1,9 +1,8 @@
 """The runs table as our links open it. MLflow's own shows no scores until its user picks them as columns."""
 
 import json
-from typing import get_args
 
-from hetero_bench.training.settings import Score
+from hetero_bench.training.scores import SCORES
 
 WORKFLOW = "workflowType=machine_learning"  # without it, MLflow opens its view for language models
 KEY = "hetero-bench"
@@ -11,9 +10,9 @@ TAG = f"mlflow.sharedViewState.{KEY}"  # of the experiment: where MLflow keeps a
 
 RUN_NAME = "attributes.`Run Name`"
 # MLflow leaves out a column that no run has.
-SCORES = [name for s in get_args(Score) for name in (f"test_{s}_mean", f"test_{s}_std", f"val_{s}_mean")]
+SCORED = [name for s in SCORES for name in (f"test_{s}_mean", f"test_{s}_std", f"val_{s}_mean")]
 # In order, each with a width in pixels that shows its whole heading.
-COLUMNS = {f"metrics.`{name}`": max(100, 30 + 7 * len(name)) for name in (*SCORES, "progress", "nic", "h_neighbor")}
+COLUMNS = {f"metrics.`{name}`": max(100, 30 + 7 * len(name)) for name in (*SCORED, "progress", "nic", "h_neighbor")}
 COLUMNS |= {"params.`model`": 110, "params.`dataset`": 110}
 STATE = json.dumps(
     {"selectedColumns": [*COLUMNS], "columnOrder": [RUN_NAME, *COLUMNS], "columnWidths": {RUN_NAME: 420, **COLUMNS}}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from hetero_bench.training.task import Labeled
+from hetero_bench.training.labeled import Labeled
 
 TEMPERATURES = np.geomspace(0.2, 20, 41)
 ROUNDS, FOLDS = 25, 5

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.training.task import ModelFactory
+from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.training.traits import ModelFactory, Traits
 
 
 def build_model(factory: ModelFactory, features: int, classes: int, nodes: int) -> nn.Module:
-    if getattr(getattr(factory, "func", factory), "takes_num_nodes", False):
+    if Traits.of_class(factory).takes_num_nodes:
         return factory(features, classes, nodes)
     return factory(features, classes)
 
@@ -19,8 +20,13 @@ def blank_model(factory: ModelFactory, features: int, classes: int, nodes: int =
 
 
 def is_fitted(factory: ModelFactory) -> bool:
-    """Whether scikit-learn fits the model in one go, so that it has no epochs and no optimiser."""
-    return getattr(getattr(factory, "func", factory), "is_fitted", False)
+    return Traits.of_class(factory).is_fitted
+
+
+def is_built_in(model: nn.Module) -> bool:
+    """Whether none of its code is a user's."""
+    ours = ("hetero_bench.models.", "hetero_bench.nn.", "torch.nn.")
+    return all(type(module).__module__.startswith(ours) for module in model.modules()) and not foreign_parts(model)
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:

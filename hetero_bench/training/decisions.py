@@ -7,8 +7,10 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from hetero_bench.training.scores import Targets, score_nodes
-from hetero_bench.training.task import Labeled, Outcome, Task
+from hetero_bench.training.labeled import Labeled
+from hetero_bench.training.scores import SCORES, ScoreKey
+from hetero_bench.training.targets import Targets
+from hetero_bench.training.task import Outcome, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class Decision:
 
     @property
     def uses_threshold(self) -> bool:
-        return self.task.num_classes == 2 and self.task.score in ("f1_macro", "average_precision")
+        return self.task.num_classes == 2 and SCORES[self.task.score].uses_threshold
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -43,11 +45,7 @@ class Decision:
         return float(expit(self._least_margin))
 
     def score(self, part: Labeled) -> float:
-        task = self.task
-        if task.score != "f1_macro":
-            return score_nodes(self.logits, part, task.score)
-        predicted = torch.from_numpy(self.predicted[part.nodes])[None]
-        return float(Targets([part], len(self.logits)).mean_over_classes(predicted, task.num_classes, task.score))
+        return _score_answers(self.logits, self.predicted, part, self.task)
 
     @cached_property
     def _margins(self) -> np.ndarray:
@@ -57,8 +55,8 @@ class Decision:
     @cached_property
     def _least_margin(self) -> float:
         """The one with the best F1 on validation: halfway between the last node that it takes and the next."""
-        targets = Targets.of(self.task, [self.val])
-        f1 = targets.f1_by_threshold(targets.pick(torch.from_numpy(self.logits)), macro=self.task.score == "f1_macro")
+        targets = Targets([self.val], len(self.logits))
+        f1 = SCORES[self.task.score].threshold_merit(targets, targets.pick(torch.from_numpy(self.logits)))
         margins = self._margins[self.val.nodes]
         last = margins[int(f1.argmax())]
         below = margins[margins < last]
@@ -74,9 +72,25 @@ def for_one_class(thresholds: list[tuple[float, int]]) -> tuple[list[float], int
 def majority_score(task: Task, train: Labeled, part: Labeled) -> float:
     """Of always answering the largest class among the training nodes."""
     majority = int(np.bincount(train.labels).argmax())
-    if task.score == "f1_macro":
-        answers = torch.full((1, len(part.nodes)), majority)
-        return float(Targets([part], task.x.shape[0]).mean_over_classes(answers, task.num_classes, task.score))
     logits = np.zeros((task.x.shape[0], task.num_classes), dtype=np.float32)
     logits[:, majority] = 1
-    return score_nodes(logits, part, task.score)
+    return _score_answers(logits, np.full(len(logits), majority), part, task)
+
+
+def _score_answers(logits: np.ndarray, predicted: np.ndarray, part: Labeled, task: Task) -> float:
+    of_predictions = SCORES[task.score].of_predictions
+    if of_predictions is None:
+        return score_nodes(logits, part, task.score)
+    targets = Targets([part], len(logits))
+    return float(of_predictions(targets, torch.from_numpy(predicted[part.nodes])[None], task.num_classes))
+
+
+def score_nodes(logits: np.ndarray, part: Labeled, score: ScoreKey) -> float:
+    """One replicate's score, as an epoch's evaluation takes it."""
+    targets = Targets([part], len(logits))
+    return float(SCORES[score].formula(targets, targets.pick(torch.from_numpy(logits))))
+
+
+def loss_of(logits: np.ndarray, part: Labeled, task: Task) -> float:
+    targets = Targets([part], len(logits), balanced=task.settings.balances_classes)
+    return float(targets.loss(targets.pick(torch.from_numpy(logits))))

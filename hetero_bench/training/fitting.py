@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from hetero_bench.training.building import build_model
-from hetero_bench.training.scores import loss_of, score_nodes
+from hetero_bench.training.decisions import loss_of, score_nodes
 from hetero_bench.training.stack import replicate_seeds
-from hetero_bench.training.task import ModelFactory, Outcome, Replicate, Task
+from hetero_bench.training.task import Outcome, Replicate, Task
+from hetero_bench.training.traits import ModelFactory
 
 
 def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Outcome:
@@ -17,7 +18,7 @@ def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Ou
     nodes, features = task.x.shape
     train, val = task.train[replicate.split], task.val[replicate.split]
     known = train.spread_over(nodes)
-    weights = train.balancing_weights if task.settings.class_weight == "balanced" else None
+    weights = train.balancing_weights if task.settings.balances_classes else None
     seed = replicate_seeds(task.seed, replicate)[0] % 2**32
     model: Any = build_model(factory, features, task.num_classes, nodes)
     with threadpool_limits(torch.get_num_threads()):

@@ -9,8 +9,8 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength
-from hetero_bench.training.building import blank_model, is_fitted
-from hetero_bench.training.task import ModelFactory
+from hetero_bench.training.building import blank_model
+from hetero_bench.training.traits import ModelFactory, Traits
 
 # Bytes for each number that a layer or a norm puts out. A measured peak lies between the two: see docs/speed.md.
 LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
@@ -32,9 +32,10 @@ class Footprint:
     @classmethod
     def of(cls, factory: ModelFactory, size: Size, epochs: int = 0) -> "Footprint":
         model = blank_model(factory, size.features, size.classes, size.nodes)
-        if size.nodes > (most_nodes := getattr(model, "most_nodes", size.nodes)):
+        traits = Traits.of(model)
+        if traits.most_nodes is not None and size.nodes > traits.most_nodes:
             raise UserError(
-                f"This model takes graphs of at most {most_nodes:,} nodes, and this one has {size.nodes:,}. "
+                f"This model takes graphs of at most {traits.most_nodes:,} nodes, and this one has {size.nodes:,}. "
                 "Use another model."
             )
         layers = [module for module in model.modules() if "weight" in dict(module.named_parameters(recurse=False))]
@@ -52,7 +53,7 @@ class Footprint:
         least = fixed + LEAST_STATE_BYTES * states + 8 * entries
         most = fixed + MOST_STATE_BYTES * states + 64 * entries
         remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
-        return cls(least, most, weights, not (foreign_parts(model) or is_fitted(factory)), remedy)
+        return cls(least, most, weights, not (foreign_parts(model) or traits.is_fitted), remedy)
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""

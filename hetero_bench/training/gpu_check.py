@@ -11,13 +11,15 @@ from torch import nn
 
 from hetero_bench.models import GCN
 from hetero_bench.nn import Dropout
-from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training import replay
-from hetero_bench.training.building import blank_model, build_model
+from hetero_bench.training.building import blank_model, build_model, is_built_in
+from hetero_bench.training.decisions import loss_of
+from hetero_bench.training.labeled import Labeled
 from hetero_bench.training.machine import WHEEL_ADVICE, GpuCheckError
-from hetero_bench.training.scores import loss_of
+from hetero_bench.training.scores import ACCURACY
 from hetero_bench.training.settings import TrainSettings
-from hetero_bench.training.task import Labeled, ModelFactory, Outcome, Task, Variant
+from hetero_bench.training.task import Outcome, Task, Variant
+from hetero_bench.training.traits import ModelFactory
 
 PASSED, PASSED_EAGERLY = "passed", "passed without replay"
 NODES, FEATURES, CLASSES, EPOCHS = 100, 128, 3, replay.EAGER_EPOCHS + 4
@@ -38,7 +40,8 @@ def check_gpu(task: Task, device: torch.device, train: Train) -> str:
     kinds = frozenset(type(module) for module in model.modules())
     key = device, kinds, type(task.x), task.settings.replay
     if key not in _verdicts:
-        _verdicts[key] = _verdict(_probe(task, _is_built_in(model)), str(device), train)
+        # A user's code may draw random numbers of its own, which differ between the devices.
+        _verdicts[key] = _verdict(_probe(task, is_built_in(model)), str(device), train)
     return PASSED_EAGERLY if PASSED_EAGERLY in _verdicts.values() else PASSED
 
 
@@ -112,7 +115,7 @@ def _probe(task: Task, with_its_model: bool) -> Task:
         CLASSES,
         train={0: Labeled.where(is_training, labels)},
         val={0: Labeled.where(~is_training, labels)},
-        score="accuracy",
+        score=ACCURACY.key,
         model=_WithoutDropout(task.model if with_its_model else SPARE_MODEL),
         settings=TrainSettings(epochs=EPOCHS, seeds=len(RATES), replay=task.settings.replay, gpu_check=False),
         seed=0,
@@ -122,12 +125,6 @@ def _probe(task: Task, with_its_model: bool) -> Task:
 def _nudged(probe: Task) -> Task:
     factors = 1 + NUDGE * np.random.default_rng(1).normal(size=FEATURES)
     return replace(probe, x=probe.x @ sp.diags_array(factors.astype(np.float32)))
-
-
-def _is_built_in(model: nn.Module) -> bool:
-    """A user's code may draw random numbers of its own, which differ between the devices."""
-    ours = ("hetero_bench.models.", "hetero_bench.nn.", "torch.nn.")
-    return all(type(module).__module__.startswith(ours) for module in model.modules()) and not foreign_parts(model)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from hetero_bench.nn.foreign import at_least_float32
-from hetero_bench.training.scores import Targets
+from hetero_bench.training.labeled import Labeled
+from hetero_bench.training.scores import SCORES
 from hetero_bench.training.stopping import Stopping
-from hetero_bench.training.task import Labeled, Outcome, Stack, Task
+from hetero_bench.training.targets import Targets
+from hetero_bench.training.task import Outcome, Stack, Task
 
 CURVES = ("train_loss", "val_loss", "val_score")
 WEIGHTS, AVERAGES = "weights.", "averages."  # how the names of those begin, among what is kept of a best epoch
@@ -47,7 +49,8 @@ class History:
 
     def targets(self, by_split: Mapping[int, Labeled]) -> Targets:
         """Those of the live rows."""
-        return Targets.of(self.task, [by_split[self.stack[index].split] for index in self.live], self.device)
+        parts = [by_split[self.stack[index].split] for index in self.live]
+        return Targets(parts, self.task.x.shape[0], self.device, balanced=self.task.settings.balances_classes)
 
     @torch.no_grad()
     def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> Tensor:
@@ -55,7 +58,8 @@ class History:
         settings = self.task.settings
         size = len(self.live)
         picked = self.val.pick(logits)
-        val_loss, val_score = self.val.loss(picked), self.val.score(picked, self.task.score)
+        val_loss = self.val.loss(picked)
+        val_score = SCORES[self.task.score].formula(self.val, picked)
         self.curves.index_copy_(0, self.epoch, torch.stack([train_loss, val_loss, val_score])[None])
         self.epochs_run += self.active
 

@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hetero_bench.training.traits import readings_of
+
 LIBRARIES = ("builtins", "abc", "torch", "torch_geometric", "hetero_bench")
 
 
@@ -24,7 +26,7 @@ class HostState(pickle.Pickler):
     def __init__(self, model: nn.Module) -> None:
         file = io.BytesIO()
         super().__init__(file)
-        self.readings = [module.readings for module in model.modules() if hasattr(module, "readings")]
+        self.readings = [readings_of(module) for module in model.modules()]
         self.held: list[object] = []  # so that no later object gets the id of one of these
         self.content: bytes | None = None
         generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()

@@ -5,7 +5,6 @@ import platform
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,11 @@ from hetero_bench.training.history import AVERAGES, WEIGHTS, History
 from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_out_of_memory
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Replayed
-from hetero_bench.training.scores import Targets
 from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
 from hetero_bench.training.stopping import Schedule
+from hetero_bench.training.targets import Targets
 from hetero_bench.training.task import Outcome, Stack, Task, Variant
+from hetero_bench.training.traits import Traits, readings_of
 
 # Asking a GPU which replicates are still active waits for it, so it is done this rarely.
 CHECK_EVERY = 25
@@ -158,16 +158,17 @@ class StackTraining:
         self.model, self.masks = build_stack(task, stack, device, [variant.model for variant in variants])
         self.set_training = mode_switch(self.model)
         self.foreign = foreign_parts(self.model)
-        if take_labels := getattr(self.model, "take_labels", None):  # a user's model, which is never stacked
-            take_labels(torch.as_tensor(task.train[stack[0].split].spread_over(task.x.shape[0]), device=device))
-        self.stage_starts = list(accumulate(getattr(self.model, "stage_epochs", ())))
+        self.traits = Traits.of(self.model)
+        if self.traits.take_labels:  # a user's model, which is never stacked
+            known = task.train[stack[0].split].spread_over(task.x.shape[0])
+            self.traits.take_labels(torch.as_tensor(known, device=device))
+        self.stage_starts = self.traits.stage_starts
         self.stage = 0
         if self.stage_starts:
-            self.model.begin_stage(0)  # type: ignore[operator]
+            self.traits.begin_stage(0)
         if any(map(is_lazy, self.model.parameters())):  # PyG's in_channels=-1: a first pass settles the shapes
             self.forward(training=False)
         self.optimizer = Optimizer(self.model, task.settings, variants)
-        self.penalty = getattr(self.model, "penalty", None)
         self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
         self.history = History(task, stack, device, rows or range(len(stack)), max(self.stage_starts, default=0))
         self._get_ready()
@@ -179,7 +180,7 @@ class StackTraining:
         # carry autograd's record from one replay to the next.
         on_cpu = self.device.type == "cpu"
         self.reuses_pass = on_cpu and not self.foreign and trains_as_it_evaluates(self.model)
-        self.focused = on_cpu and not self.reuses_pass and getattr(self.model, "ignores_graph", False)
+        self.focused = on_cpu and not self.reuses_pass and self.traits.ignores_graph
         self.logits = self.forward(training=True) if self.reuses_pass else torch.empty(0)
 
     def narrow(self, rows: list[int]) -> None:
@@ -198,14 +199,14 @@ class StackTraining:
             for name, tensor in self._state().items():
                 tensor.copy_(self.history.kept[name].view_as(tensor))
         self.stage = stage
-        self.model.begin_stage(stage)  # type: ignore[operator]
+        self.traits.begin_stage(stage)
         self._get_ready()
 
     def epoch(self) -> None:
         """One step on the training nodes, then one evaluation."""
         logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
         loss = self.targets.loss(self.targets.pick(logits))
-        total = loss + self.penalty() if self.penalty else loss
+        total = loss + self.traits.penalty() if self.traits.penalty else loss
         # Replicates share no parameter, so each gets the gradient of its own loss.
         self.optimizer.step(total.sum(), self.schedule.factor if self.schedule else None)
         self.logits = self.forward(training=self.reuses_pass, on=self.history.val)
@@ -223,7 +224,7 @@ class StackTraining:
     def outputs(self) -> dict[str, Tensor]:
         """All that is kept of a best epoch."""
         logits = self.forward(training=False) if self.focused else self.logits
-        return {"logits": logits, **getattr(self.model, "readings", {}), **self._state()}
+        return {"logits": logits, **readings_of(self.model), **self._state()}
 
     def _state(self) -> dict[str, Tensor]:
         """As much as is saved, or needed to start another stage."""

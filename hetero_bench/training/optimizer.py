@@ -18,6 +18,7 @@ from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.stack import take_rows
 from hetero_bench.training.task import Variant
+from hetero_bench.training.traits import Traits
 
 GROUP_KEYS = {"params", "lr", "weight_decay"}
 Rates = tuple[float | None, float | None]  # a learning rate and a weight decay; None for the training's own
@@ -153,7 +154,7 @@ def declared_rates(model: nn.Module) -> dict[int, Rates]:
     """By the id of a parameter, from groups such as `torch.optim` takes."""
     declared: dict[int, Rates] = {}
     parameters = {id(parameter) for parameter in model.parameters()}
-    for group in getattr(model, "parameter_groups", list)():
+    for group in Traits.of(model).parameter_groups():
         if not (isinstance(group, Mapping) and {"params"} <= group.keys() <= GROUP_KEYS):
             raise UserError("parameter_groups() must return a list of dicts with params, and lr or weight_decay.")
         for parameter in [group["params"]] if isinstance(group["params"], Tensor) else group["params"]:

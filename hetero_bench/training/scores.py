@@ -1,123 +1,78 @@
-"""Losses and scores of a whole stack, computed on its device."""
+"""The scores that a model can be judged by, each as one record."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
 
-from hetero_bench.nn.foreign import at_least_float32
-from hetero_bench.training.settings import Score
-from hetero_bench.training.task import Labeled, Task
+from hetero_bench.training import credits
 
-PADDING = -1
+if TYPE_CHECKING:  # reading a config or a result must not need torch
+    from torch import Tensor
 
+    from hetero_bench.training.targets import Targets
 
-class Targets:
-    """Each replicate's labelled nodes, padded to one length. Results have shape (replicates,)."""
-
-    def __init__(
-        self,
-        parts: Sequence[Labeled],
-        num_nodes: int,
-        device: torch.device | str = "cpu",
-        balanced: bool = False,
-    ) -> None:
-        longest = max(len(part.nodes) for part in parts)
-        rows = np.stack([np.resize(part.nodes, longest) + i * num_nodes for i, part in enumerate(parts)])
-        labels = [np.pad(p.labels, (0, longest - len(p.labels)), constant_values=PADDING) for p in parts]
-        self.rows = torch.as_tensor(rows.ravel(), device=device)
-        self.labels = torch.as_tensor(np.stack(labels), device=device)
-        self.counts = (self.labels != PADDING).sum(dim=1)
-        self.mask = np.zeros((len(parts), num_nodes), dtype=bool)
-        self.mask.flat[rows] = True
-        rare_classes = torch.as_tensor([[part.rare_class] for part in parts], device=device)
-        self.is_rare = self.labels == rare_classes
-        self.toward_rare = 2 * rare_classes - 1
-        self.weights = None
-        if balanced:
-            weights = np.stack([np.resize(part.balancing_weights, longest) for part in parts])
-            self.weights = torch.as_tensor(weights, dtype=torch.float32, device=device)
-
-    @classmethod
-    def of(cls, task: Task, parts: Sequence[Labeled], device: torch.device | str = "cpu") -> "Targets":
-        return cls(parts, task.x.shape[0], device, task.settings.class_weight == "balanced")
-
-    def pick(self, logits: Tensor) -> Tensor:
-        """(..., nodes, classes) -> (replicates, classes, targets). Softmax is slow along a short last axis."""
-        picked = at_least_float32(logits.flatten(end_dim=-2).index_select(0, self.rows))
-        return picked.view(*self.labels.shape, -1).mT.contiguous()
-
-    def loss(self, picked: Tensor) -> Tensor:
-        losses = F.cross_entropy(picked, self.labels, ignore_index=PADDING, reduction="none")
-        if self.weights is not None:
-            losses = losses * self.weights
-        return losses.sum(dim=1) / self.counts
-
-    def score(self, picked: Tensor, score: Score) -> Tensor:
-        """With two classes, `f1_macro` is taken at the threshold that suits these very nodes best."""
-        if score == "accuracy":
-            return (picked.max(dim=1).indices == self.labels).sum(dim=1, dtype=torch.float64) / self.counts
-        if score == "roc_auc":
-            return self._roc_auc(picked)
-        if score == "average_precision":
-            flagged, hits = self._from_each_node_up(picked)
-            return torch.where(self.is_rare, hits / flagged, 0).sum(dim=1) / self.is_rare.sum(dim=1)
-        if score == "f1_macro" and picked.shape[1] == 2:
-            return self.f1_by_threshold(picked, macro=True).amax(dim=1)
-        return self.mean_over_classes(picked.max(dim=1).indices, picked.shape[1], score)
-
-    def mean_over_classes(self, predicted: Tensor, num_classes: int, score: Score) -> Tensor:
-        """Of F1 or of recall, over the classes for which it exists."""
-        classes = torch.arange(num_classes, device=predicted.device)[:, None]
-        actual = self.labels[:, None] == classes
-        guessed = (predicted[:, None] == classes) & (self.labels[:, None] != PADDING)
-        hits = (actual & guessed).sum(dim=2, dtype=torch.float64)
-        if score == "f1_macro":
-            return (2 * hits / (actual.sum(dim=2) + guessed.sum(dim=2))).nanmean(dim=1)
-        return (hits / actual.sum(dim=2)).nanmean(dim=1)
-
-    def margins(self, picked: Tensor) -> Tensor:
-        """The log-odds of the rarer of two classes."""
-        return (picked[:, 1] - picked[:, 0]) * self.toward_rare
-
-    def f1_by_threshold(self, picked: Tensor, macro: bool) -> Tensor:
-        """For each node, F1 if its margin were the threshold: of the rarer class, or the mean of both classes'."""
-        flagged, hits = self._from_each_node_up(picked)
-        nodes, rare = self.counts[:, None], self.is_rare.sum(dim=1, keepdim=True)
-        f1 = 2 * hits / (flagged + rare)
-        if macro:
-            rightly_passed = nodes - rare - (flagged - hits)
-            f1 = (f1 + 2 * rightly_passed / (2 * nodes - flagged - rare)) / 2
-        return torch.where(self.labels == PADDING, -1, f1)
-
-    def _from_each_node_up(self, picked: Tensor) -> tuple[Tensor, Tensor]:
-        """For each node, how many have at least its margin: in all, and of the rarer class."""
-        margins = self.margins(picked)
-
-        def counted(among: Tensor) -> Tensor:
-            ascending = torch.where(among, margins, -torch.inf).sort(dim=1).values
-            return (margins.shape[1] - torch.searchsorted(ascending, margins)).double()
-
-        return counted(self.labels != PADDING), counted(self.is_rare)
-
-    def _roc_auc(self, picked: Tensor) -> Tensor:
-        """The share of (positive, negative) pairs that are ranked rightly, a tie counting half."""
-        margin = picked[:, 1] - picked[:, 0]
-        positive, negative = self.labels == 1, self.labels == 0
-        negatives = torch.where(negative, margin, torch.inf).sort(dim=1).values
-        halves = torch.searchsorted(negatives, margin) + torch.searchsorted(negatives, margin, side="right")
-        pairs = positive.sum(dim=1) * negative.sum(dim=1)
-        return (halves * positive).sum(dim=1, dtype=torch.float64) / (2 * pairs)
+ScoreKey = Literal["accuracy", "roc_auc", "balanced_accuracy", "f1_macro", "average_precision"]
+Formula = Callable[["Targets", "Tensor"], "Tensor"]  # of the logits that `Targets.pick` returns
 
 
-def score_nodes(logits: np.ndarray, part: Labeled, score: Score) -> float:
-    """One replicate's score, as an epoch's evaluation takes it."""
-    targets = Targets([part], len(logits))
-    return float(targets.score(targets.pick(torch.from_numpy(logits)), score))
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    key: ScoreKey  # in configs and results
+    name: str  # in sentences and tables
+    formula: Formula  # for each replicate of a stack, on its device
+    credits: Callable[[credits.Guesses], np.ndarray]  # for each test node
+    needs_two_classes: bool = False
+    needs_both_classes: bool = False  # where there are two, among each split's validation nodes and test nodes
+    uses_threshold: bool = False  # where there are two classes, a threshold from validation decides between them
+    threshold_merit: Formula = lambda targets, picked: targets.f1_by_threshold(picked, macro=False)
+    # For a score that depends on the threshold: its value for the predicted classes, given the number of classes.
+    of_predictions: Callable[["Targets", "Tensor", int], "Tensor"] | None = None
 
 
-def loss_of(logits: np.ndarray, part: Labeled, task: Task) -> float:
-    targets = Targets.of(task, [part])
-    return float(targets.loss(targets.pick(torch.from_numpy(logits))))
+ACCURACY = Score(
+    key="accuracy",
+    name="accuracy",
+    formula=lambda targets, picked: targets.accuracy(picked),
+    credits=credits.accuracy,
+)
+ROC_AUC = Score(
+    key="roc_auc",
+    name="ROC AUC",
+    formula=lambda targets, picked: targets.roc_auc(picked),
+    credits=credits.roc_auc,
+    needs_two_classes=True,
+    needs_both_classes=True,
+)
+BALANCED_ACCURACY = Score(
+    key="balanced_accuracy",
+    name="balanced accuracy",
+    formula=lambda targets, picked: targets.balanced_accuracy(picked),
+    credits=credits.balanced_accuracy,
+)
+F1_MACRO = Score(
+    key="f1_macro",
+    name="macro F1",
+    formula=lambda targets, picked: targets.best_f1_macro(picked),
+    credits=credits.f1_macro,
+    needs_both_classes=True,
+    uses_threshold=True,
+    threshold_merit=lambda targets, picked: targets.f1_by_threshold(picked, macro=True),
+    of_predictions=lambda targets, predicted, num_classes: targets.f1_macro(predicted, num_classes),
+)
+AVERAGE_PRECISION = Score(
+    key="average_precision",
+    name="average precision",
+    formula=lambda targets, picked: targets.average_precision(picked),
+    credits=credits.average_precision,
+    needs_two_classes=True,
+    needs_both_classes=True,
+    uses_threshold=True,
+)
+SCORES = {score.key: score for score in (ACCURACY, ROC_AUC, BALANCED_ACCURACY, F1_MACRO, AVERAGE_PRECISION)}
+
+
+def for_rare_classes(num_classes: int) -> Score:
+    """The score to use where one class holds most nodes, so that accuracy says little."""
+    return AVERAGE_PRECISION if num_classes == 2 else F1_MACRO

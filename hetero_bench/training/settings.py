@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from hetero_bench.base.bounds import Count, InnerShare, NonNegative, Positive, whole
 from hetero_bench.base.errors import UserError
 
-Score = Literal["accuracy", "roc_auc", "balanced_accuracy", "f1_macro", "average_precision"]
 Span = Annotated[int, whole(1, 1_000_000_000)]  # of epochs. One longer than the training never ends.
 
 
@@ -38,3 +37,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", self.device):
             raise UserError(f"train.device={self.device} is not a device. Use auto, cpu, cuda or cuda:N.")
+
+    @property
+    def balances_classes(self) -> bool:
+        return self.class_weight == "balanced"

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.nn.dropout import Dropout, MaskSource, ReluDropout, joint_rate
+from hetero_bench.nn.dropout import Dropout, MaskSource, joint_rate
 from hetero_bench.nn.foreign import foreign_parts
-from hetero_bench.training.building import blank_model, build_model, is_fitted
-from hetero_bench.training.task import ModelFactory, Replicate, Task
+from hetero_bench.training.building import blank_model, build_model, is_built_in, is_fitted
+from hetero_bench.training.task import Replicate, Task
+from hetero_bench.training.traits import ModelFactory, Traits
 
 
 def replicate_seeds(seed: int, replicate: Replicate) -> tuple[int, int]:
@@ -102,20 +103,13 @@ def can_share_stack(factories: Sequence[ModelFactory], features: int, classes: i
 
 def _layout(model: nn.Module) -> Iterator[object]:
     """All that a stack takes from its first model alone."""
-    rates_are_private = not any(_reads_a_rate(kind) for kind in {type(module) for module in model.modules()})
+    rates_may_differ = is_built_in(model) or Traits.of(model).allows_mixed_dropout
     for path, module in model.named_modules(remove_duplicate=False):
         stacked = {"_modules", "_parameters", "_buffers"}
         if isinstance(module, Dropout):
-            stacked |= {"source", "rate"} if rates_are_private else {"source"}
+            stacked |= {"source", "rate"} if rates_may_differ else {"source"}
         yield path, type(module), {name: value for name, value in vars(module).items() if name not in stacked}
         yield [(name, tensor.shape, tensor.dtype, tensor.requires_grad) for name, tensor in _tensors(module)]
-
-
-def _reads_a_rate(kind: type) -> bool:
-    """Whether a class looks into a `Dropout` block, as in `F.dropout(x, self.drop.rate)`, and so needs one number."""
-    members = [member for base in kind.__mro__ if base not in (Dropout, ReluDropout) for member in vars(base).values()]
-    names = {name for member in members if hasattr(member, "__code__") for name in member.__code__.co_names}
-    return bool(names & {"rate", "current_rate"})
 
 
 def trains_as_it_evaluates(model: nn.Module) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from hetero_bench.data import relations
 from hetero_bench.data.graph import Features, Graph, Size, rarer
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
-from hetero_bench.training.settings import Score, TrainSettings
+from hetero_bench.training.labeled import Labeled
+from hetero_bench.training.scores import ACCURACY, SCORES, Score, ScoreKey
+from hetero_bench.training.settings import TrainSettings
+from hetero_bench.training.traits import ModelFactory, Traits
 
-if TYPE_CHECKING:
-    from torch import nn
-
-ModelFactory = Callable[..., "nn.Module"]  # see `build_model`
 StoredRelations = Callable[[relations.Embedding], np.ndarray | None]
 
 
@@ -41,30 +40,6 @@ class Variant:
     apart: bool = False  # on a CPU, the row is then updated by itself, and so rounds alike beside any other rows
 
 
-class Labeled(NamedTuple):
-    """One part of a split."""
-
-    nodes: np.ndarray
-    labels: np.ndarray
-    rare_class: int = 1  # of two, among the split's training and validation nodes
-
-    @classmethod
-    def where(cls, mask: np.ndarray, labels: np.ndarray, rare_class: int = 1) -> "Labeled":
-        return cls(np.flatnonzero(mask), labels[mask], rare_class)
-
-    @property
-    def balancing_weights(self) -> np.ndarray:
-        """For each node. They average 1, and give every class the same total."""
-        sizes = np.bincount(self.labels)
-        return len(self.labels) / (np.count_nonzero(sizes) * sizes[self.labels])
-
-    def spread_over(self, num_nodes: int) -> np.ndarray:
-        """These labels, and -1 on every other node."""
-        labels = np.full(num_nodes, -1)
-        labels[self.nodes] = self.labels
-        return labels
-
-
 @dataclass(frozen=True, eq=False)
 class Task:
     """`train` and `val` are keyed by split index. `model` builds one replicate from its input and output widths."""
@@ -74,7 +49,7 @@ class Task:
     num_classes: int
     train: Mapping[int, Labeled]
     val: Mapping[int, Labeled]
-    score: Score
+    score: ScoreKey
     model: ModelFactory
     settings: TrainSettings
     seed: int
@@ -89,7 +64,7 @@ class Task:
         model: ModelFactory,
         graph_settings: GraphSettings,
         settings: TrainSettings,
-        score: Score = "accuracy",
+        score: ScoreKey = ACCURACY.key,
         seed: int = 0,
         stored_relations: StoredRelations = lambda _: None,
     ) -> "Task":
@@ -99,11 +74,11 @@ class Task:
             rare_class = rarer(graph.y[split.train | split.val])
             train[split.index] = Labeled.where(split.train, graph.y, rare_class)
             val[split.index] = Labeled.where(split.val, graph.y, rare_class)
-        _check_score(score, graph, splits)
+        _check_score(SCORES[score], graph, splits)
         x, edge_index = model_inputs(graph, graph_settings)
         from hetero_bench.training.building import blank_model  # and so torch, which reading a config must not need
 
-        if embedding := getattr(blank_model(model, x.shape[1], graph.num_classes), "relations", None):
+        if embedding := Traits.of(blank_model(model, x.shape[1], graph.num_classes)).relations:
             edge_index = relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding))
         return cls(
             x=x,
@@ -155,17 +130,18 @@ class Outcome:
 
 
 def _check_score(score: Score, graph: Graph, splits: Splits) -> None:
-    if score in ("roc_auc", "average_precision") and graph.num_classes != 2:
+    if score.needs_two_classes and graph.num_classes != 2:
+        *others, last = (other.key for other in SCORES.values() if not other.needs_two_classes)
         raise UserError(
-            f"dataset.score={score} needs a graph with two classes, and this one has {graph.num_classes}. "
-            "Use dataset.score=accuracy, balanced_accuracy or f1_macro."
+            f"dataset.score={score.key} needs a graph with two classes, and this one has {graph.num_classes}. "
+            f"Use dataset.score={', '.join(others)} or {last}."
         )
-    if graph.num_classes != 2 or score not in ("roc_auc", "average_precision", "f1_macro"):
+    if graph.num_classes != 2 or not score.needs_both_classes:
         return
     for split in splits.members:
         for part, mask in {"validation": split.val, "test": split.test}.items():
             if np.ptp(graph.y[mask]) == 0:
                 raise UserError(
-                    f"dataset.score={score} needs both classes among each split's {part} nodes, and split "
+                    f"dataset.score={score.key} needs both classes among each split's {part} nodes, and split "
                     f"{split.index} has only one. Label more nodes, change the split, or use dataset.score=accuracy."
                 )

@@ -6,9 +6,11 @@ from scipy import stats
 from sklearn import metrics
 
 from benchmarks.significance import SIGNAL, WEAK_SIGNAL, loses_its_mark, simulated_table
-from hetero_bench.reports.answers import CREDITS, Answers, Guesses, reading_matrix
+from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import spearman
+from hetero_bench.training.credits import Guesses
+from hetero_bench.training.scores import SCORES
 from hetero_bench.training.task import Replicate
 
 LIBRARY_SCORES = {
@@ -66,13 +68,13 @@ def test_on_a_single_split_seeds_stand_in():
     assert compare(answers(0.9, 1), answers(0.6, 1)).verdict == "not tested"
 
 
-@pytest.mark.parametrize("score", CREDITS)
+@pytest.mark.parametrize("score", SCORES)
 def test_credits_give_the_score_and_the_error_of_a_bootstrap(score):
     random = np.random.default_rng(0)
     labels = (random.random(600) < 0.25).astype(int)
     chance = stats.norm.cdf(random.normal(labels - 0.7))
     probabilities = np.stack([1 - chance, chance], axis=1)
-    credits = CREDITS[score](Guesses(probabilities, probabilities.argmax(axis=1), labels, 1))
+    credits = SCORES[score].credits(Guesses(probabilities, probabilities.argmax(axis=1), labels, 1))
     assert credits.mean() == pytest.approx(LIBRARY_SCORES[score](labels, probabilities))
     resampled = [LIBRARY_SCORES[score](labels[i], probabilities[i]) for i in random.integers(600, size=(300, 600))]
     assert credits.std() / np.sqrt(600) == pytest.approx(np.std(resampled), rel=0.15)

@@ -10,9 +10,10 @@ from sklearn import metrics
 from sklearn.utils.class_weight import compute_class_weight
 
 from hetero_bench.training.decisions import Decision
+from hetero_bench.training.labeled import Labeled
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.scores import Targets
-from hetero_bench.training.task import Labeled
+from hetero_bench.training.scores import SCORES
+from hetero_bench.training.targets import Targets
 from tests.toys import small_graph, small_task
 
 
@@ -37,7 +38,7 @@ def test_a_stack_of_unequal_parts_with_ties(score, classes, rare, expected):
     logits = random.integers(4, size=(2, 60, classes)).astype(np.float32)
     parts = [Labeled.where(np.arange(60) < size, labels, rare) for size in (50, 31)]
     targets = Targets(parts, 60)
-    found = targets.score(targets.pick(torch.from_numpy(logits)), score)
+    found = SCORES[score].formula(targets, targets.pick(torch.from_numpy(logits)))
     assert found.tolist() == pytest.approx([expected(p.labels, z[p.nodes]) for p, z in zip(parts, logits, strict=True)])
 
 

@@ -129,6 +129,8 @@ def test_the_halves_of_a_stack_keep_the_callers_positions(monkeypatch):
 
 
 class Keeping(MLP):
+    allows_mixed_dropout = True
+
     def __init__(self, *sides, keep, **size):
         super().__init__(*sides, **size)
         self.kept = keep(size["dropout"])

@@ -27,6 +27,7 @@ from hetero_bench.records.trials import LOST, SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
 from hetero_bench.reports.selection import best_trial
 from hetero_bench.training.plan import make_plan
+from hetero_bench.training.scores import SCORES
 
 
 class Sweep:
@@ -95,7 +96,7 @@ class Sweep:
             for name, winner in ({"best": self.at_best} | self.evaluations).items():
                 write_rerun(folder / f"{name}.yaml", winner.experiment.config, winner.plan, self.job.names_model)
             title = f"{self.config.model.name} on {self.config.dataset.name}"
-            score = result.SCORE_NAMES[self.config.dataset.score]
+            score = SCORES[self.config.dataset.score].name
             page = sweep_page(title, score, result.Sweep.of(**self.summary()), self.findings)
             write_text(folder / SWEEP_PAGE, html.render(page, folder))
 

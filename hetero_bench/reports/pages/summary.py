@@ -9,7 +9,6 @@ from hetero_bench.base.terminal import count, duration, note
 from hetero_bench.config.recipes import Published
 from hetero_bench.records.caveats import has_fallback_recipe, published_beside
 from hetero_bench.records.result import (
-    SCORE_NAMES,
     Classes,
     ClassScores,
     Dataset,
@@ -20,6 +19,7 @@ from hetero_bench.records.result import (
     Sweep,
 )
 from hetero_bench.records.trials import describe_point
+from hetero_bench.training.scores import ACCURACY, SCORES, for_rare_classes
 
 Row = tuple[str, str]
 
@@ -61,7 +61,7 @@ def metric_rows(result: GraphResult) -> Iterator[Row]:
 
 
 def result_rows(result: Result) -> Iterator[Row]:
-    score, metrics = SCORE_NAMES[result.score], result.graph_metrics
+    score, metrics = SCORES[result.score].name, result.graph_metrics
     yield f"Test {score}", f"{percent(result.test)} over {_replicates(result)}"
     yield f"Validation {score}", percent(result.val) + (", cross-fitted" if result.members else "")
     if result.classes:
@@ -91,8 +91,8 @@ def majority_warning(result: Result) -> str | None:
     if classes is None or val is None or classes.majority_val is None:
         return None
     advice = "model=auto"
-    if result.score == "accuracy":
-        advice = f"dataset.score={'average_precision' if len(classes.scores) == 2 else 'f1_macro'}"
+    if result.score == ACCURACY.key:
+        advice = f"dataset.score={for_rare_classes(len(classes.scores)).key}"
     advice = f"Try {advice}, or train.class_weight=balanced."
     if val <= classes.majority_val + NO_BETTER:
         return f"On validation, this model is no better than always answering the majority class. {advice}"
