@@ -5,6 +5,7 @@ has the labels that the model may see, and -1 on every other node.
 """
 
 import warnings
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,13 +13,16 @@ import scipy.sparse as sp
 from torch import nn
 
 from hetero_bench.base.bounds import Count, Positive, whole
-from hetero_bench.data.graph import Features, dense
+from hetero_bench.data.graph import Features, Size, dense
 
 State = dict[str, np.ndarray]
 
 NEVER = -30.0  # the logit of a class that no training node has
 WIDEST, COMPONENTS = 64, 32  # wider features are replaced by this many singular vectors
 SMOOTHING = 1e-3  # so that a class for which no tree votes is unlikely, and not impossible
+# scikit-learn keeps every class's share in every node of a tree, so a large forest is grown in batches of this size.
+BATCH_BYTES = 256 << 20
+FEW_CLASSES = 8  # with more, most of a leaf's shares are zero, and they are kept as a sparse matrix
 
 
 class Fitted(nn.Module):
@@ -68,19 +72,40 @@ class Trees(Fitted):
         self.trees, self.leaf = trees, leaf
 
     def fit(self, x: Features, edges: np.ndarray, known: np.ndarray, weights: np.ndarray | None, seed: int) -> State:
-        from sklearn.ensemble import ExtraTreesClassifier
-
         reads = _reads(edges, len(known))
         state = {"is_directed": np.array((reads != reads.T).nnz > 0)}
         if x.shape[1] > WIDEST:
             state["components"] = _components(x)
         nodes = np.flatnonzero(known >= 0)
-        forest = ExtraTreesClassifier(self.trees, min_samples_leaf=self.leaf, random_state=seed)
-        forest.fit(self.table(state, x, edges, known)[nodes], known[nodes], weights)
-        return state | as_arrays(forest, self.classes)
+        forests = self._grow(self.table(state, x, edges, known)[nodes], known[nodes], weights, seed)
+        return state | as_arrays(forests, self.classes)
+
+    def _grow(self, table: np.ndarray, labels: np.ndarray, weights: np.ndarray | None, seed: int) -> Iterator[Any]:
+        """The batches draw their trees' seeds from one stream, so together they are the forest of that seed."""
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        random = np.random.RandomState(seed)
+        batch = max(1, BATCH_BYTES // self._tree_bytes(len(table)))
+        for start in range(0, self.trees, batch):
+            count = min(batch, self.trees - start)
+            forest = ExtraTreesClassifier(count, min_samples_leaf=self.leaf, random_state=random)
+            yield forest.fit(table, labels, weights)
+
+    def _tree_bytes(self, rows: int) -> int:
+        """The most that scikit-learn keeps of one tree."""
+        forks_and_leaves = 2 * rows // self.leaf + 1
+        return forks_and_leaves * (64 + 8 * self.classes)
+
+    def working_bytes(self, size: Size) -> tuple[int, int]:
+        """The table is needed in any case. The forest's size depends on the labels, and is taken at its largest."""
+        width = size.features if size.features <= WIDEST else COMPONENTS
+        table = size.nodes * (16 * width + 44 * size.classes)  # of an undirected graph, while it is put together
+        batch = min(BATCH_BYTES, self.trees * self._tree_bytes(size.nodes)) + 2 * self._tree_bytes(size.nodes)
+        arrays = self.trees * size.nodes * (8 + 48 // self.leaf)
+        return table, 2 * table + 2 * batch + 2 * arrays
 
     def logits(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
-        return np.log(votes(state, self.table(state, x, edges, known)) + SMOOTHING)
+        return np.log(votes(state, self.table(state, x, edges, known), self.classes) + SMOOTHING)
 
     def table(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
         own = x @ state["components"] if "components" in state else dense(x)
@@ -98,29 +123,42 @@ class Trees(Fitted):
         return np.hstack(columns, dtype=np.float32)
 
 
-def as_arrays(forest: Any, classes: int) -> State:
-    """All trees' nodes in one list. A leaf's `left` is -1, and its `right` is its row of `shares`."""
-    trees = [estimator.tree_ for estimator in forest.estimators_]
-    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-    is_leaf = np.concatenate([tree.children_left < 0 for tree in trees])
-    left = np.concatenate([tree.children_left + root for tree, root in zip(trees, roots, strict=True)])
-    right = np.concatenate([tree.children_right + root for tree, root in zip(trees, roots, strict=True)])
-    shares = np.zeros((is_leaf.sum(), classes), dtype=np.float32)
-    shares[:, forest.classes_] = np.concatenate([tree.value[tree.children_left < 0, 0] for tree in trees])
-    return {
-        "roots": roots,
-        "left": np.where(is_leaf, -1, left).astype(np.int32),
-        "right": np.where(is_leaf, is_leaf.cumsum() - 1, right).astype(np.int32),
-        "column": np.concatenate([tree.feature for tree in trees]).astype(np.int32),
-        "threshold": np.concatenate([tree.threshold for tree in trees]),
-        "shares": shares,
+def as_arrays(forests: Iterable[Any], classes: int) -> State:
+    """All trees' nodes in one list. A leaf's `left` is -1, and its `right` is its row of the shares."""
+    roots, lefts, rights, columns, thresholds, shares = [], [], [], [], [], []
+    root = leaves = 0
+    for forest in forests:
+        for estimator in forest.estimators_:
+            tree = estimator.tree_
+            is_leaf = tree.children_left < 0
+            roots.append(root)
+            lefts.append(np.where(is_leaf, -1, root + tree.children_left).astype(np.int32))
+            rights.append(np.where(is_leaf, leaves + is_leaf.cumsum() - 1, root + tree.children_right).astype(np.int32))
+            columns.append(tree.feature.astype(np.int32))
+            thresholds.append(tree.threshold.copy())  # a view would keep the whole tree alive
+            of_leaves = np.zeros((tree.n_leaves, classes), dtype=np.float32)
+            of_leaves[:, forest.classes_] = tree.value[is_leaf, 0]
+            shares.append(of_leaves if classes <= FEW_CLASSES else sp.csr_array(of_leaves))
+            root += tree.node_count
+            leaves += tree.n_leaves
+    state = {
+        "roots": np.array(roots),
+        "left": np.concatenate(lefts),
+        "right": np.concatenate(rights),
+        "column": np.concatenate(columns),
+        "threshold": np.concatenate(thresholds),
     }
+    if classes <= FEW_CLASSES:
+        return state | {"shares": np.concatenate(shares)}
+    matrix = sp.vstack(shares, format="csr")
+    return state | {"share_values": matrix.data, "share_classes": matrix.indices, "share_offsets": matrix.indptr}
 
 
-def votes(state: State, table: np.ndarray) -> np.ndarray:
+def votes(state: State, table: np.ndarray, classes: int) -> np.ndarray:
     """The mean over the trees of the class shares in each row's leaf."""
     left, right, column, threshold = (state[name] for name in ("left", "right", "column", "threshold"))
-    total = np.zeros((len(table), state["shares"].shape[1]))
+    shares = _leaf_shares(state, classes)
+    total = np.zeros((len(table), classes))
     for root in state["roots"]:
         places = np.full(len(table), root)
         rows = np.flatnonzero(left[places] >= 0)
@@ -128,8 +166,15 @@ def votes(state: State, table: np.ndarray) -> np.ndarray:
             at = places[rows]
             places[rows] = reached = np.where(table[rows, column[at]] <= threshold[at], left[at], right[at])
             rows = rows[left[reached] >= 0]
-        total += state["shares"][right[places]]
+        total += dense(shares[right[places]])
     return total / len(state["roots"])
+
+
+def _leaf_shares(state: State, classes: int) -> Features:
+    if "shares" in state:
+        return state["shares"]
+    offsets = state["share_offsets"]
+    return sp.csr_array((state["share_values"], state["share_classes"], offsets), shape=(len(offsets) - 1, classes))
 
 
 def _components(x: Features) -> np.ndarray:

@@ -50,8 +50,9 @@ class Footprint:
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
         fixed = 4 * weights + CURVE_BYTES * epochs
         entries = size.edges + size.stored_features
-        least = fixed + LEAST_STATE_BYTES * states + 8 * entries
-        most = fixed + MOST_STATE_BYTES * states + 64 * entries
+        least_working, most_working = traits.working_bytes(size)
+        least = fixed + least_working + LEAST_STATE_BYTES * states + 8 * entries
+        most = fixed + most_working + MOST_STATE_BYTES * states + 64 * entries
         remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
         return cls(least, most, weights, not (foreign_parts(model) or traits.is_fitted), remedy)
 
@@ -66,6 +67,8 @@ class Footprint:
 
 def _shrink(factory: ModelFactory) -> str:
     """The remedy for a model that is too large, which names its own keys."""
+    if Traits.of_class(factory).is_fitted:
+        return "Use another model, or a graph with fewer nodes or classes."
     arguments = getattr(factory, "keywords", {})
     sizes = [f"model.{key}" for key in SIZE_KEYS if key in arguments] or ["the model's size"]
     return f"Lower {' or '.join(sizes)}, or use a smaller graph."

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+from hetero_bench.data.graph import Size
 from hetero_bench.data.relations import Embedding
 
 if TYPE_CHECKING:  # reading a config must not need torch
@@ -27,6 +28,8 @@ class Traits:
     reads_labels: bool = False  # of the training nodes. For a user's class, this is known after its first pass
     most_nodes: int | None = None  # a larger graph is refused
     relations: Embedding | None = None  # `graph.edges` is then Geom-GCN's typed graph for this embedding
+    # The least and the most memory that one replicate takes, beyond what its layers show.
+    working_bytes: Callable[[Size], tuple[int, int]] = lambda size: (0, 0)
     # Only its `Dropout` blocks read their `rate`, so the rows of a stack may differ in it. Built-in models are
     # known to keep to this, and need not declare it.
     allows_mixed_dropout: bool = False

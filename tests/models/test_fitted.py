@@ -22,8 +22,34 @@ def test_the_arrays_of_a_forest_give_its_probabilities():
     random = np.random.default_rng(0)
     table, labels = random.normal(size=(200, 6)).astype(np.float32), random.choice([0, 2, 3], 200)
     forest = ExtraTreesClassifier(7, min_samples_leaf=2, random_state=0).fit(table[:150], labels[:150])
-    votes = fitted.votes(fitted.as_arrays(forest, 4), table)
+    votes = fitted.votes(fitted.as_arrays([forest], 4), table, 4)
     np.testing.assert_allclose(votes[:, [0, 2, 3]], forest.predict_proba(table), atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [3, 30])
+def test_trees_grown_in_batches_are_the_forest_of_their_seed(monkeypatch, classes):
+    monkeypatch.setattr(fitted, "BATCH_BYTES", 30_000)
+    graph = small_graph(sparse=False)
+    random = np.random.default_rng(0)
+    known = np.where(np.arange(120) < 80, random.integers(classes, size=120), -1)
+    weights = random.random(80)
+    model = factory("trees", trees=11)(16, classes)
+    state = model.fit(graph.x, graph.edge_index, known, weights, 5)
+    table = model.table(state, graph.x, graph.edge_index, known)
+    forest = ExtraTreesClassifier(11, min_samples_leaf=2, random_state=5).fit(table[:80], known[:80], weights)
+    votes = fitted.votes(state, table, classes)
+    np.testing.assert_allclose(votes[:, forest.classes_], forest.predict_proba(table), atol=1e-6)
+
+
+def test_a_forest_of_many_classes_is_hardly_larger_than_one_of_few():
+    graph = small_graph(sparse=False)
+
+    def stored_bytes(classes):
+        known = np.random.default_rng(0).integers(classes, size=120)
+        state = factory("trees", trees=10)(16, classes).fit(graph.x, graph.edge_index, known, None, 0)
+        return sum(array.nbytes for array in state.values())
+
+    assert stored_bytes(100) < 2 * stored_bytes(5)
 
 
 @pytest.mark.parametrize("directed", [False, True])

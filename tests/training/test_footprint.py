@@ -1,10 +1,12 @@
 import pytest
+import torch
 
 from hetero_bench.base import memory
 from hetero_bench.base.errors import UserError
+from hetero_bench.data.graph import Size
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.plan import PROCESS_BYTES, make_plan
-from tests.toys import small_task
+from tests.toys import factory, small_task
 
 
 def test_the_plan_shrinks_to_the_memory_and_what_cannot_fit_is_refused(monkeypatch):
@@ -21,3 +23,11 @@ def test_the_plan_shrinks_to_the_memory_and_what_cannot_fit_is_refused(monkeypat
     monkeypatch.setattr(memory, "available_bytes", lambda: footprint.least - 1)
     with pytest.raises(UserError, match=r"Lower model\.hidden"):
         make_plan(task)
+
+
+def test_trees_are_refused_at_once_if_their_table_cannot_fit(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 4 << 30)
+    size = Size(nodes=100_000, features=32, classes=100, edges=1_000_000, stored_features=3_200_000)
+    assert Footprint.of(factory("trees"), size).most < 4 << 30
+    with pytest.raises(UserError, match="fewer nodes or classes"):
+        Footprint.of(factory("trees"), size._replace(classes=5000)).require(torch.device("cpu"))
