@@ -3,13 +3,10 @@
 import re
 import shlex
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
-
-from hetero_bench.config.checks import show
 
 # These steer a study or a diagnosis itself. Any other key on the command line is meant for its trainings.
 STEERING_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
@@ -40,10 +37,6 @@ def override_value(override: str) -> Any:
         return yaml.safe_load(text)
     except yaml.YAMLError:
         return text
-
-
-def as_overrides(values: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple(f"{key}={show(value)}" for key, value in values.items())
 
 
 def command_line(words: list[str]) -> str:

@@ -96,7 +96,6 @@ def register() -> None:
         "job_label": job_label,
         "output_folder": output_folder,
         "data_folder": _data_folder,
-        "none_if_zero": lambda number: number or None,  # for users' own cluster files
         "slurm": slurm_option,
         "either": lambda condition, yes, no: yes if condition else no,
     }

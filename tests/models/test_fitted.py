@@ -41,6 +41,7 @@ def test_trees_grown_in_batches_are_the_forest_of_their_seed(monkeypatch, classe
     np.testing.assert_allclose(votes[:, forest.classes_], forest.predict_proba(table), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_a_forest_of_many_classes_is_hardly_larger_than_one_of_few():
     graph = small_graph(sparse=False)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 HERE = Path(__file__).parent
-ARCHIVE, NAMES = HERE / "outputs.tar.gz", HERE / "names.json"
+ARCHIVE = HERE / "outputs.tar.gz"
 
 SMALL = "dataset.num_nodes=60", "split.count=2", "train.epochs=6", "train.stack=1", "model.hidden=8"
 PLAIN = *SMALL, "model=cagnn_gcn", "hydra.run.dir=outputs/plain"

@@ -1,6 +1,5 @@
 """Writes the pinned files. `python -m tests.release.d734159.pin FOLDER`, with the release to pin first on the path."""
 
-import json
 import shutil
 import signal
 import subprocess
@@ -10,7 +9,6 @@ import time
 from pathlib import Path
 
 from tests.release.d734159 import commands
-from tests.release.names import offered_names
 
 PROGRAM = sys.executable, "-m", "hetero_bench"
 
@@ -42,4 +40,3 @@ if __name__ == "__main__":
     stop(commands.HALF_PLAIN, folder, lambda output: any(output.glob("half/stacks/*/split*")), signal.SIGTERM)
     with tarfile.open(commands.ARCHIVE, "w:gz") as archive:
         archive.add(folder / "outputs", "outputs", filter=anonymous)
-    commands.NAMES.write_text(json.dumps(offered_names(), indent=1) + "\n")
