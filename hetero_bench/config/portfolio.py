@@ -36,7 +36,7 @@ class When:
 
 
 @dataclass(frozen=True)
-class Member:
+class MemberSettings:
     use: str
     model: dict[str, Any] = field(default_factory=dict)
     graph: dict[str, Any] = field(default_factory=dict)
@@ -54,7 +54,7 @@ def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
             continue
         if not re.fullmatch(r"\w[\w-]*", name):
             raise UserError(f"model.members.{name} names a folder. Use only letters, digits, _ and -.")
-        member = build(Member, values, f"model.members.{name}")
+        member = build(MemberSettings, values, f"model.members.{name}")
         try:
             member_config = _config_of(name, member, config)
         except UserError as error:
@@ -66,7 +66,7 @@ def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
     return configs
 
 
-def _config_of(name: str, member: Member, config: Config) -> Config:
+def _config_of(name: str, member: MemberSettings, config: Config) -> Config:
     models = [model for model in builtin.options("model") if model != "auto"]
     if member.use not in models:
         raise UserError(

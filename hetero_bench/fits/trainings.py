@@ -14,7 +14,7 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.records.stacks import load_stacks, save_stack
 from hetero_bench.training.plan import Plan
 from hetero_bench.training.task import Outcome, Replicate
-from hetero_bench.training.workers.stacks import Facts, Run, in_shared_stacks, run_together
+from hetero_bench.training.workers.stacks import Facts, PlannedTask, in_shared_stacks, run_together
 
 
 class Pace:
@@ -48,12 +48,12 @@ class Evaluation:
     pace: Pace = field(default_factory=Pace)
     facts: Facts = field(default_factory=dict)
 
-    def resume(self) -> Run:
+    def resume(self) -> PlannedTask:
         """Take the finished replicates from the shelf, and return what is left to train."""
         task = self.experiment.task
         stored = load_stacks(self.experiment.folder_in(self.shelf), task.replicates)
         self.outcomes.update({row: kept for row, kept in stored.items() if kept.weights or not task.keeps_weights})
-        return Run(task, self.plan.without(self.outcomes))
+        return PlannedTask(task, self.plan.without(self.outcomes))
 
     def keep(self, outcomes: list[Outcome]) -> None:
         self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})

@@ -29,7 +29,7 @@ def _indices(pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
     return pattern.offsets.numpy().view(np.uint32), pattern.columns.numpy().view(np.uint32)
 
 
-class UnitLength(torch.autograd.Function):
+class FusedUnitLength(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         ctx.results = rows.unit_length(_array(x))
@@ -40,7 +40,7 @@ class UnitLength(torch.autograd.Function):
         return _tensor(rows.unit_length_backward(_array(grad), *_spend(ctx, "results")))
 
 
-class Gate(torch.autograd.Function):
+class FusedGate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, own: Tensor, other: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         inputs = _array(own), _array(other), _array(weight)

@@ -17,7 +17,8 @@ class Gate(nn.Module):
         self.linear = Linear(2 * width, 1)
 
     def forward(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
-        gate = fused.Gate if (fused := fused_for(own)) else _Gate
+        fused = fused_for(own)
+        gate = fused.FusedGate if fused else _Gate
         return gate.apply(own, other, self.linear.matrix.mT, self.linear.bias)
 
 

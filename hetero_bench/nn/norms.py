@@ -32,7 +32,8 @@ class UnitLength(nn.Module):
     """Scales each row to length 1. A zero row stays zero, and passes no gradient."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return (fused.UnitLength if (fused := fused_for(x)) else _UnitLength).apply(x)
+        fused = fused_for(x)
+        return fused.FusedUnitLength.apply(x) if fused else _UnitLength.apply(x)
 
 
 class _UnitLength(torch.autograd.Function):

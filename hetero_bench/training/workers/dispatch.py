@@ -61,7 +61,8 @@ def dispatch(workload: Workload[W], devices: Sequence[str], isolated: bool = Fal
 
     One worker on a CPU is this process, unless it is to be `isolated`. A worker of an outer loop is isolated already.
     """
-    if len(devices) == 1 and (is_worker() or (devices[0] == "cpu" and not isolated)):
+    needs_own_process = isolated or list(devices) != ["cpu"]
+    if len(devices) == 1 and (is_worker() or not needs_own_process):
         yield from _run_here(workload, devices[0])
     else:
         yield from _Pool(workload, devices).run()
@@ -69,8 +70,10 @@ def dispatch(workload: Workload[W], devices: Sequence[str], isolated: bool = Fal
 
 def describe_error(error: Exception) -> str:
     """In one line, for work whose failure does not stop the rest."""
-    is_named = isinstance(error, UserError | WorkerError)
-    return (str(error) if is_named else f"{type(error).__name__}: {error}").partition("\n")[0]
+    text = str(error)
+    if not isinstance(error, UserError | WorkerError):
+        text = f"{type(error).__name__}: {text}"
+    return text.partition("\n")[0]
 
 
 def _run_here(workload: Workload[W], device: str) -> Iterator[Ending[W]]:
@@ -79,7 +82,7 @@ def _run_here(workload: Workload[W], device: str) -> Iterator[Ending[W]]:
             time.sleep(POLL_SECONDS)
             continue
         try:
-            ending = Ending(work, work.run(device, _SameProcess(workload, work)))
+            ending = Ending(work, answer=work.run(device, _SameProcess(workload, work)))
         except Exception as error:
             if is_device_fault(error):  # for the outer loop, which replaces this process
                 raise
@@ -95,7 +98,8 @@ class _SameProcess:
     def ask(self, message: Any) -> Any:
         return self.workload.hear(self.work, message)
 
-    tell = ask
+    def tell(self, message: Any) -> None:
+        self.ask(message)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +119,8 @@ class _Seat(Generic[W]):
 
 class _Pool(Generic[W]):
     def __init__(self, workload: Workload[W], devices: Sequence[str]) -> None:
-        self.workload, self.workers = workload, Workers()
+        self.workload = workload
+        self.workers = Workers()
         self.seats = [_Seat[W](device) for device in devices]
         self.retries: list[_Attempt[W]] = []
         self.failures: dict[str, list[W]] = defaultdict(list)  # on each device, since its last success
@@ -142,10 +147,10 @@ class _Pool(Generic[W]):
         for seat in sorted(usable, key=lambda seat: seat.pipe is None):  # those that have a process come first
             if seat.attempt:
                 continue
-            retry = next((retry for retry in self.retries if has_one_device or retry.failed_on != seat.device), None)
-            if retry:
-                self.retries.remove(retry)
-                self._begin(seat, retry)
+            retries = [retry for retry in self.retries if has_one_device or retry.failed_on != seat.device]
+            if retries:
+                self.retries.remove(retries[0])
+                self._begin(seat, retries[0])
             elif work := self.workload.take():
                 self._begin(seat, _Attempt(work))
         return any(seat.attempt for seat in self.seats)
@@ -167,23 +172,25 @@ class _Pool(Generic[W]):
             if message.wants_reply:
                 self.workers.send(seat.pipe, reply)
         elif isinstance(message, _Answer):
-            work, seat.attempt = seat.attempt.work, None
+            work = seat.attempt.work
+            seat.attempt = None
             self.failures[seat.device].clear()
-            yield Ending(work, message.value, message.error)
+            yield Ending(work, answer=message.value, error=message.error)
         elif isinstance(message, Ended):
-            # Only the host sends SIGKILL, so that says nothing of the GPU.
-            yield from self._replace(seat, _cause_of_death(message.code), blames_device=message.code != -signal.SIGKILL)
-        else:
+            was_killed = message.code == -signal.SIGKILL  # only the host does that, so it says nothing of the GPU
+            yield from self._replace(seat, _cause_of_death(message.code), blames_device=not was_killed)
+        else:  # a `_Fault`
             self.workers.end(seat.pipe)
             yield from self._replace(seat, message.cause, blames_device=True)
 
     def _replace(self, seat: _Seat[W], cause: str, blames_device: bool) -> Iterator[Ending[W]]:
-        attempt, device = seat.attempt, seat.device
+        attempt = seat.attempt
+        device = seat.device
         assert attempt is not None
         seat.pipe = seat.attempt = None
         if attempt.failed_on is None:
             self._warn(f"A worker on {device} failed: {cause}. Its work is tried again.")
-            self.retries.append(_Attempt(attempt.work, device))
+            self.retries.append(_Attempt(attempt.work, failed_on=device))
         else:
             yield Ending(attempt.work, lost=cause)
 
@@ -209,7 +216,9 @@ def _cause_of_death(code: int) -> str:
     if code == -signal.SIGKILL:
         remedy = ", which cluster.mem_gb raises" if "SLURM_JOB_ID" in os.environ else ""
         return f"its process was killed, most likely for lack of memory on the host{remedy}"
-    return f"its process crashed ({signal.strsignal(-code) if code < 0 else f'exit status {code}'})"
+    if code < 0:
+        return f"its process crashed ({signal.strsignal(-code)})"
+    return f"its process crashed (exit status {code})"
 
 
 # What follows runs in a worker, which sends one of these four.
@@ -258,6 +267,7 @@ def _serve(pipe: Connection, device: str) -> None:
             pipe.send(_Answer(work.run(device, _ThroughPipe(pipe))))
         except Exception as error:
             if is_device_fault(error):
-                pipe.send(_Fault(str(error).strip().partition("\n")[0].rstrip(".")))
+                first_line = str(error).strip().partition("\n")[0]
+                pipe.send(_Fault(first_line.rstrip(".")))
             else:
                 pipe.send(_Answer(error=portable(error)))

@@ -27,7 +27,8 @@ class Reporter:
     """Tells the parent how far some work is, a few times a second."""
 
     def __init__(self, parent: Parent, device: str) -> None:
-        self.parent, self.device = parent, device
+        self.parent = parent
+        self.device = device
         self.due = 0.0
 
     def report(self, done: float, at_once: bool = False) -> None:
@@ -39,8 +40,8 @@ class Reporter:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    """What all stacks of one run share. A worker keeps its trainer from one stack to the next."""
+class PlannedTask:
+    """What all stacks of one task share. A worker keeps its trainer from one stack to the next."""
 
     task: Task
     plan: Plan
@@ -48,40 +49,43 @@ class Run:
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
-_trainers: dict[str, Trainer] = {}  # this process's, for the last run alone
+_trainers: dict[str, Trainer] = {}  # this process's, for the last task alone
 
 
 @dataclass(frozen=True, eq=False)
 class StackWork:
-    of: Run
+    planned: PlannedTask
     stack: Stack
 
     def run(self, device: str, parent: Parent) -> tuple[list[Outcome], Facts]:
-        task, plan, reporter = self.of.task, self.of.plan, Reporter(parent, device)
-        epochs = task.settings.epochs
+        planned = self.planned
+        epochs = planned.task.settings.epochs
+        reporter = Reporter(parent, device)
 
         def on_epoch(done: int, history: History) -> None:
-            before = history.rows[0]  # a stack that ran out of memory is trained in parts
-            reporter.report(before * epochs + done * len(history.rows), at_once=done == epochs)
+            finished_rows = history.rows[0]  # a stack that ran out of memory is trained in parts
+            reporter.report(finished_rows * epochs + done * len(history.rows), at_once=done == epochs)
 
-        with tuned_process(plan.threads, plan.kernels):
-            if self.of.id not in _trainers:
+        with tuned_process(planned.plan.threads, planned.plan.kernels):
+            if planned.id not in _trainers:
                 _trainers.clear()
-                _trainers[self.of.id] = Trainer(task, device)
-            trainer = _trainers[self.of.id]
-            variants = [self.of.variants.get(row.split, task.variant) for row in self.stack]
+                _trainers[planned.id] = Trainer(planned.task, device)
+            trainer = _trainers[planned.id]
+            variants = [planned.variants.get(row.split, planned.task.variant) for row in self.stack]
             return trainer.train(self.stack, on_epoch, variants), trainer.facts()
 
 
-def in_shared_stacks(runs: list[Run]) -> list[Run]:
-    """Join runs on different splits that differ only in learning rate, weight decay and dropout."""
-    groups: list[list[Run]] = []
-    for run in runs:
-        if group := next((group for group in groups if _can_share(group[0].task, run.task)), None):
-            group.append(run)
+def in_shared_stacks(tasks: list[PlannedTask]) -> list[PlannedTask]:
+    """Join tasks on different splits that differ only in learning rate, weight decay and dropout."""
+    groups: list[list[PlannedTask]] = []
+    for planned in tasks:
+        for group in groups:
+            if _can_share(group[0].task, planned.task):
+                group.append(planned)
+                break
         else:
-            groups.append([run])
-    return [_joined(group) if len(group) > 1 else group[0] for group in groups]
+            groups.append([planned])
+    return [_joined(group) for group in groups]
 
 
 def _can_share(one: Task, other: Task) -> bool:
@@ -92,13 +96,17 @@ def _can_share(one: Task, other: Task) -> bool:
     return can_share_stack([one.model, other.model], one.x.shape[1], one.num_classes)
 
 
-def _joined(runs: list[Run]) -> Run:
-    train = {split: part for run in runs for split, part in run.task.train.items()}
-    val = {split: part for run in runs for split, part in run.task.val.items()}
-    task = replace(runs[0].task, train=train, val=val)
-    left = {replicate for run in runs for stack in run.plan.stacks for replicate in stack}
-    plan = replace(make_plan(task).without(set(task.replicates) - left), devices=runs[0].plan.devices)
-    return Run(task, plan, {split: run.task.variant for run in runs for split in run.task.train})
+def _joined(group: list[PlannedTask]) -> PlannedTask:
+    first = group[0]
+    if len(group) == 1:
+        return first
+    train = {split: part for planned in group for split, part in planned.task.train.items()}
+    val = {split: part for planned in group for split, part in planned.task.val.items()}
+    variants = {split: planned.task.variant for planned in group for split in planned.task.train}
+    task = replace(first.task, train=train, val=val)
+    unfinished = {replicate for planned in group for stack in planned.plan.stacks for replicate in stack}
+    plan = make_plan(task).without(set(task.replicates) - unfinished)
+    return PlannedTask(task, replace(plan, devices=first.plan.devices), variants)
 
 
 def run_plan(
@@ -107,14 +115,14 @@ def run_plan(
     on_progress: Callable[[int], None] = lambda _: None,
     on_facts: Callable[[Facts], None] = lambda _: None,
 ) -> Generator[list[Outcome], None, None]:
-    return run_together([Run(task, plan)], on_progress, on_facts)
+    return run_together([PlannedTask(task, plan)], on_progress, on_facts)
 
 
 def run_together(
-    runs: list[Run], on_progress: Callable[[int], None], on_facts: Callable[[Facts], None]
+    tasks: list[PlannedTask], on_progress: Callable[[int], None], on_facts: Callable[[Facts], None]
 ) -> Generator[list[Outcome], None, None]:
     """Yield each stack's outcomes as it finishes, on the first plan's workers. `on_progress` hears all epochs done."""
-    stacks = [StackWork(run, stack) for run in runs for stack in run.plan.stacks]
+    stacks = [StackWork(planned, stack) for planned in tasks for stack in planned.plan.stacks]
     waiting = iter(stacks)
     done: dict[StackWork, int] = {}
     lost = ""
@@ -124,8 +132,9 @@ def run_together(
         on_progress(sum(done.values()))
 
     workload = Workload(take=lambda: next(waiting, None), hear=hear)
+    devices = tasks[0].plan.devices[: len(stacks)]  # no more workers than stacks
     try:
-        with closing(dispatch(workload, runs[0].plan.devices[: len(stacks)])) as endings:
+        with closing(dispatch(workload, devices)) as endings:
             for ending in endings:
                 if ending.error:
                     raise ending.error
@@ -134,7 +143,7 @@ def run_together(
                     break
                 outcomes, facts = ending.answer
                 on_facts(facts)
-                hear(ending.work, ending.work.of.task.settings.epochs * len(outcomes))
+                hear(ending.work, ending.work.planned.task.settings.epochs * len(outcomes))
                 yield outcomes
     finally:
         _trainers.clear()
