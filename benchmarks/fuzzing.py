@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.files import Files
 from tests.data.own import released, writers
 
 MOST_BYTES, MOST_SECONDS = 6 << 30, 10

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.files import Files
 from hetero_bench.data.sources import DataFolder
 
 

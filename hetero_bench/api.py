@@ -1,25 +1,28 @@
 """The Python API: the command line's jobs, from a script or a notebook. docs/python.md describes it."""
 
 import hashlib
-import io
+import os
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
-from hetero_bench.base.terminal import warn
 from hetero_bench.cli.composing import compose_job, own_hydra
 from hetero_bench.cli.messages import explain
 from hetero_bench.config.checks import build
 from hetero_bench.config.overrides import override_key, override_section
 from hetero_bench.data.graph import dense
-from hetero_bench.data.own.settings import PATH_KEYS, Files
+from hetero_bench.data.own.content import Held
+from hetero_bench.data.own.files import Files
+from hetero_bench.data.own.held import hold_data, hold_table, is_directed
+from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.data.splits import PARTS, choose_splits
 from hetero_bench.records.result import Result
 
@@ -28,15 +31,19 @@ if TYPE_CHECKING:
     from torch import nn
     from torch_geometric.data import Data
 
+Given: TypeAlias = "Data | Mapping[str, Any]"
+
 GRAPHS = "graphs"  # in the output folder, for those that `train` is given
+# Hydra, torch's random numbers and the import system belong to the process, so threads take turns.
+_turn = threading.RLock()
 
 
 def load(name: str, *overrides: str) -> "Data":
     """A data set with `x`, `y`, `edge_index` as stored, and three masks of shape (nodes, splits)."""
-    import torch
-    from torch_geometric.data import Data
-
     with _as_the_command():
+        import torch
+        from torch_geometric.data import Data
+
         job = compose_job((f"dataset={name}", *overrides))
         graph, given_splits = job.graphs.load(job.config)
         splits = choose_splits(given_splits, graph.y, job.config.split).members
@@ -45,11 +52,11 @@ def load(name: str, *overrides: str) -> "Data":
     return Data(**{key: torch.tensor(array) for key, array in arrays.items()})
 
 
-def train(*overrides: str, model: "type[nn.Module] | str | None" = None, data: "Data | str | None" = None) -> Result:
-    """Run `hetero-bench <overrides>` and return its result. `model` may be any class, and `data` any PyG `Data`."""
-    from hetero_bench.running.train import train as train_job
-
+def train(*overrides: str, model: "type[nn.Module] | str | None" = None, data: "Given | str | None" = None) -> Result:
+    """Run `hetero-bench <overrides>` and return its result. `model` may be any class; `data` is as for `predict`."""
     with _as_the_command():
+        from hetero_bench.running.train import train as train_job
+
         overrides = (*overrides, *_model_overrides(model, overrides))
         if data is not None:
             overrides = (*overrides, *_data_overrides(data, overrides))
@@ -57,35 +64,19 @@ def train(*overrides: str, model: "type[nn.Module] | str | None" = None, data: "
         return train_job(job)
 
 
-def predict(run: "str | Path | Result", data: "Data | Mapping[str, Any] | None" = None) -> "pd.DataFrame":
+def predict(run: "str | Path | Result", data: "Given | None" = None) -> "pd.DataFrame":
     """Score a graph with the models that a run saved, and return the columns of predictions.csv.
 
-    `data` is a PyG `Data`; or the keys of `dataset=files`, with paths or DataFrames, as in {"nodes": …, "edges": …}.
+    `data` is a PyG `Data`; or the keys of `dataset=files`, with paths or tables, as in {"nodes": …, "edges": …}.
     Without it, the run's own graph is scored.
     """
-    from hetero_bench.predicting.new_graph import predict as predict_graph
-
     folder = run.folder if isinstance(run, Result) else Path(run).expanduser().absolute()
-    with _as_the_command(), TemporaryDirectory() as scratch:
-        reader = None if data is None else _reader(data, Path(scratch))
-        typed = set(data) if isinstance(data, Mapping) else set()
+    with _as_the_command():
+        from hetero_bench.predicting.new_graph import predict as predict_graph
+
+        reader = None if data is None else _reader(data, needs_labels=False)
+        typed = {key for key, value in data.items() if value is not None} if isinstance(data, Mapping) else set()
         return predict_graph(folder, reader, typed, compose_job(()).data)
-
-
-def _reader(data: "Data | Mapping[str, Any]", scratch: Path) -> Files:
-    import pandas as pd
-
-    if not isinstance(data, Mapping):
-        np.savez(scratch / "graph.npz", allow_pickle=False, **_arrays(data, needs_labels=False))
-        return Files(path=scratch / "graph.npz")
-    keys = dict(data)
-    for key, value in data.items():
-        if isinstance(value, pd.DataFrame):
-            keys[key] = scratch / f"{key}.csv"
-            value.to_csv(keys[key], index=value.index.name is not None)
-        elif key in PATH_KEYS:
-            keys[key] = Path(value).expanduser()
-    return build(Files, {key: str(value) if isinstance(value, Path) else value for key, value in keys.items()}, "data")
 
 
 def results(folder: str | Path = "outputs") -> "pd.DataFrame":
@@ -99,7 +90,7 @@ def results(folder: str | Path = "outputs") -> "pd.DataFrame":
 def _as_the_command() -> Iterator[None]:
     """What the command would print as an error is raised as a `UserError`."""
     try:
-        with own_hydra(), frozen.freezing():
+        with _turn, _usual_torch(), own_hydra(), frozen.freezing():
             yield
     except UserError:
         raise
@@ -107,6 +98,20 @@ def _as_the_command() -> Iterator[None]:
         if message := explain(error):
             raise UserError(message) from error
         raise
+
+
+@contextmanager
+def _usual_torch() -> Iterator[None]:
+    """With gradients and in float32, as in a new process, whatever the caller has set."""
+    import torch
+
+    callers_dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
+            yield
+    finally:
+        torch.set_default_dtype(callers_dtype)
 
 
 def _model_overrides(model: object, overrides: tuple[str, ...]) -> list[str]:
@@ -125,49 +130,58 @@ def _model_overrides(model: object, overrides: tuple[str, ...]) -> list[str]:
     return [target] if "model" in keys else ["model=custom", target]
 
 
-def _data_overrides(data: "Data | str", overrides: tuple[str, ...]) -> list[str]:
-    """The graph is saved beside the runs, so that a folder's rerun.yaml and every worker can read it."""
+def _reader(data: Given, needs_labels: bool) -> Files:
+    """What is no file is held in memory."""
+    if not isinstance(data, Mapping):
+        return Files(path=hold_data(data, needs_labels))
+    keys, paths = {}, dict[str, Any]()
+    for key, value in data.items():
+        if isinstance(value, np.ndarray | np.generic):  # MLflow's server makes an array of every JSON value
+            value = value.tolist()
+        if key not in PATH_KEYS or value is None:
+            keys[key] = list(value) if isinstance(value, tuple) else value
+        elif isinstance(value, str | os.PathLike):
+            paths[key] = Path(value).expanduser()
+        elif key == "path":
+            raise UserError('data["path"] takes the path of a file. Give tables as "nodes" and "edges".')
+        else:
+            paths[key] = hold_table(f'data["{key}"]', value)
+    return replace(build(Files, keys, "data"), **paths)
+
+
+def _data_overrides(data: "Given | str", overrides: tuple[str, ...]) -> list[str]:
     keys = {override_key(str(override)) for override in overrides}
     if keys & {"dataset", "dataset.path"}:
         raise UserError("The graph is given twice, as an override and as data=. Remove one.")
     if isinstance(data, str):
         return [f"dataset={data}"]
-    content = io.BytesIO()
-    np.savez_compressed(content, allow_pickle=False, **_arrays(data))
-    digest = hashlib.sha256(content.getvalue()).hexdigest()[:8]
+    reader = _reader(data, needs_labels=True)
+    values = {key: value for key, value in vars(reader).items() if value != getattr(Files, key)}
+    if twice := [key for key in values if f"dataset.{key}" in keys]:
+        raise UserError(f"dataset.{twice[0]} is given twice, as an override and in data=. Remove one.")
+    if not isinstance(data, Mapping) and "dataset.directed" not in keys:
+        values["directed"] = is_directed(data)
     where = tuple(override for override in overrides if override_section(str(override)) == "paths")
-    path = compose_job(where).config.paths.output / GRAPHS / f"graph_{digest}.npz"
-    if not path.exists():
-        write_bytes(path, content.getvalue())
-    directed = [] if "dataset.directed" in keys else [f"dataset.directed={str(data.is_directed()).lower()}"]
-    return ["dataset=files", f"dataset.path={path}", *directed]
+    values |= _saved(values, compose_job(where).config.paths.output / GRAPHS)
+    return ["dataset=files", *(f"dataset.{key}={_written(value)}" for key, value in values.items())]
 
 
-def _arrays(data: "Data", needs_labels: bool = True) -> dict[str, np.ndarray]:
-    """Named as `dataset=files` reads them from an `.npz`."""
-    import torch
-    from torch_geometric.data import Data
+def _saved(values: Mapping[str, Any], folder: Path) -> dict[str, Path]:
+    """What is held in memory is saved beside the runs, so that a folder's rerun.yaml and every worker can read it."""
+    held = {key: value.content for key, value in values.items() if isinstance(value, Held)}
+    digest = hashlib.sha256()
+    for content in held.values():
+        digest.update(content)
+    stem = f"graph_{digest.hexdigest()[:8]}"
+    paths = {key: folder / (f"{stem}.npz" if key == "path" else f"{stem}_{key}.parquet") for key in held}
+    for key, path in paths.items():
+        if not path.exists():
+            write_bytes(path, held[key])
+    return paths
 
-    def array(value: object) -> np.ndarray:
-        tensor = torch.as_tensor(value).detach().cpu().to_dense()
-        return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
-    if not isinstance(data, Data):
-        raise UserError(f"data= takes one PyG Data, and got a {type(data).__name__}. Of a Dataset, pass dataset[0].")
-    if missing := [
-        key for key in (("y", "edge_index") if needs_labels else ("edge_index",)) if getattr(data, key) is None
-    ]:
-        raise UserError(f"The Data has no {' and no '.join(missing)}. Give it labels as y, and edges as edge_index.")
-    labels = np.full(data.num_nodes, -1) if data.y is None else array(data.y)
-    arrays = {"node_labels": labels, "edges": array(data.edge_index).T}
-    if data.x is not None:
-        arrays["node_features"] = array(data.x)
-    masks = {part: array(data[f"{part}_mask"]) for part in PARTS if f"{part}_mask" in data and needs_labels}
-    for part, mask in masks.items():
-        if len(mask) != len(data.y) or mask.ndim > 2 or not np.isin(mask, (0, 1)).all():
-            raise UserError(f"{part}_mask is no mask. Give True or False for each node, or a column of them per split.")
-    if len(masks) == len(PARTS):
-        arrays |= {f"{part}_masks": mask.T for part, mask in masks.items()}
-    elif masks:
-        warn("The Data lacks one of train_mask, val_mask and test_mask, so the splits are random.")
-    return arrays
+def _written(value: object) -> str:
+    """As the value of an override. `compose_job` quotes it, and the reader takes a list of columns apart."""
+    if isinstance(value, tuple):
+        return "[" + ",".join('"' + name.replace('"', '""') + '"' for name in value) + "]"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -5,11 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import hydra
 import mlflow
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hydra.core.global_hydra import GlobalHydra
@@ -84,12 +87,81 @@ def test_a_data_with_one_split_or_none(cli):
         ([], {"model": torch.nn.Linear(2, 2)}, "Pass the class itself"),
         ([], {"data": Data(x=torch.ones(3, 2))}, "no y and no edge_index"),
         ([], {"data": [1]}, "one PyG Data"),
+        ([], {"data": Data(y=torch.ones(3), edge_index=torch.ones(400, 3))}, r"float32 of shape \(400, 3\)"),
+        ([], {"data": {"nodes": 3}}, "is no table"),
+        ([], {"data": {"lable": "class"}}, "Did you mean data.label?"),
+        (["dataset.label=a"], {"data": {"label": "b"}}, "given twice"),
     ],
 )
 def test_a_mistake_raises_a_user_error(cli, overrides, given, words):
     with pytest.raises(hb.UserError, match=words):
         hb.train(*overrides, **given)
     assert not cli.folders()
+
+
+def ring():
+    random, nodes = np.random.default_rng(0), np.arange(60)
+    arrays = {"x": random.random((60, 3)), "y": nodes % 2, "edge_index": np.stack([nodes, np.roll(nodes, 1)])}
+    return arrays, Data(**{key: torch.tensor(array) for key, array in arrays.items()})
+
+
+def test_a_data_of_arrays_lists_or_words_is_the_same_graph(cli):
+    arrays, tensors = ring()
+    words = *SHORT, "model=gcn", "split.count=1"
+    expected = hb.train(*words, data=tensors)
+    names = np.array(["even", "odd"])[arrays["y"]]
+    for change in (
+        {},
+        {"y": names},
+        {"y": pd.Series(names, dtype="category"), "x": arrays["x"].tolist()},
+        {"edge_index": tensors.edge_index.T},
+    ):
+        result = hb.train(*words, data=Data(**arrays | change))
+        assert (result.dataset.fingerprint, result.replicates) == (expected.dataset.fingerprint, expected.replicates)
+        assert result.config["dataset"]["directed"]
+    with_gaps = Data(**arrays | {"y": [None, float("nan"), *names[2:].tolist()]})
+    labels = hb.predict(hb.train(*words, data=with_gaps), with_gaps).label
+    assert labels.tolist() == ["", "", *names[2:]]
+
+
+class Noisy(torch.nn.Module):
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.layers = torch.nn.Sequential(torch.nn.Dropout(0.5), torch.nn.Linear(in_channels, out_channels))
+
+    def forward(self, x):
+        return self.layers(x)
+
+
+def probabilities(model):
+    """Of a training, and of its saved model."""
+    result = hb.train(*SHORT, "split.count=2", "train.workers=1", model=model, data=ring()[1])
+    return [result.probabilities.tolist(), hb.predict(result).probability_1.tolist()]
+
+
+@contextmanager
+def float64():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("model", ["gcn", Noisy])
+def test_the_callers_torch_settings_change_nothing(cli, model):
+    expected = probabilities(model)
+    for setting in (torch.no_grad, torch.inference_mode, float64, lambda: torch.autocast("cpu")):
+        with setting():
+            assert probabilities(model) == expected
+
+
+@pytest.mark.slow
+def test_threads_get_the_same_results(cli):
+    expected = probabilities(Noisy)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(probabilities, [Noisy] * 4)) == [expected] * 4
 
 
 def test_the_callers_state_stays_as_it_was(cli):

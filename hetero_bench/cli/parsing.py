@@ -24,7 +24,8 @@ READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("rep
 def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":
     """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
     from hetero_bench.config.schema import Config
-    from hetero_bench.data.own.settings import PATH_KEYS, Files
+    from hetero_bench.data.own.files import Files
+    from hetero_bench.data.own.settings import PATH_KEYS
 
     resolvers.register()
     tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)

@@ -19,8 +19,8 @@ from hetero_bench.config.sweep import SweepSettings
 from hetero_bench.config.trees import Tree
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
+from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.pyg import Pyg
-from hetero_bench.data.own.settings import Files
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
 from hetero_bench.data.splits import SplitSettings
 from hetero_bench.data.synthetic import Borrowed, Synthetic

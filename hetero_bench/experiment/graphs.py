@@ -9,8 +9,9 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal.progress import download_progress
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.pyg import Pyg
-from hetero_bench.data.own.settings import PATH_KEYS, Files
+from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits

@@ -14,7 +14,7 @@ from hetero_bench.data.graph import Graph, Names
 from hetero_bench.data.own.encoding import FAR_OUTSIDE
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.predicting.reading import read_like_the_training
+from hetero_bench.predicting.reading import read_like_the_training, refuse_reversed_edges
 from hetero_bench.predicting.scorer import Scorer
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.records.kept_source import only_kept_source
@@ -37,6 +37,7 @@ def predict(run: Path, reader: Reader | None, typed: Set[str], data: DataFolder)
         else:
             note(f"note: {line}")
     origin = _Origin(read_arrays(folder / GRAPH), graph, graph.names)
+    refuse_reversed_edges(saved, reader, typed, graph, origin.stored["ids"], origin.stored["edge_index"])
     blends = [each.blend if origin.has_the_same_nodes else each.for_new_nodes for each in saved.replicates]
     if None in blends:
         raise UserError(

@@ -2,53 +2,98 @@
 
 from collections.abc import Set
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import Graph, Names
-from hetero_bench.data.own.settings import PATH_KEYS, Files
+from hetero_bench.data.own.content import Held
+from hetero_bench.data.own.files import Files
+from hetero_bench.data.own.opening import read_files
+from hetero_bench.data.own.preparing import apply
+from hetero_bench.data.own.pyg import Pyg
+from hetero_bench.data.own.settings import PATH_KEYS, Settings
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.records.saved_model import SavedModel
 
-if TYPE_CHECKING:
-    pass
-
-OF_THE_TRAINING_ONLY = (*PATH_KEYS, "split", "ignore", "text", "keep")
+OF_THE_TRAINING_ONLY = {*PATH_KEYS, "split", "ignore", "text", "keep"}
+ENDS = {"source", "target"}
 
 
 def read_like_the_training(saved: SavedModel, reader: Reader | None, typed: Set[str], data: DataFolder) -> Graph:
     """Without a `reader`, the training's own graph. `typed` names the reader's keys that the user has set now."""
     reader = reader or DatasetConfig.parse(saved.dataset).reader
+    preparation = saved.preparation
+    if isinstance(reader, Pyg):
+        return apply(preparation, reader.parts(data), Settings(directed=saved.directed))
     if isinstance(reader, Files):
-        return _with_the_trainings_keys(reader, saved).read(data, saved.preparation)[0]
-    graph, preparation = reader.read(data)[0], saved.preparation
+        chosen = _chosen_keys(reader, typed)
+        columns = {role: name for role, name in preparation.columns.items() if role not in chosen}
+        settings = _with_the_trainings_keys(reader, saved, chosen)
+        raw = read_files(settings, [*columns.values(), *(rule.column for rule in preparation.rules)])
+        graph = apply(replace(preparation, columns=columns), raw, settings)
+        assert graph.names is not None
+        return replace(graph, names=replace(graph.names, preparation=preparation))
+    graph = reader.read(data)[0]
     if graph.x.shape[1] != preparation.width or graph.num_classes > len(preparation.classes):
         raise UserError(
             f"{saved.title} takes {preparation.width:,} features and {len(preparation.classes)} classes, "
             f"and this graph has {graph.x.shape[1]:,} and {graph.num_classes:,}. Give it one like its own."
         )
     numbers = np.arange(graph.num_nodes)
-    return replace(graph, names=graph.names or Names(numbers.astype(str).astype(object), numbers, [], preparation))
+    return replace(graph, names=Names(numbers.astype(str).astype(object), numbers, [], preparation))
 
 
-def _with_the_trainings_keys(reader: Files, saved: SavedModel) -> Files:
-    """For each key that is not set now."""
-    inherited: dict[str, Any] = {"directed": saved.directed}
-    if isinstance(earlier := DatasetConfig.parse(saved.dataset).reader, Files):
-        is_arrays = reader.path is not None and (reader.path.is_dir() or reader.path.suffix in (".npz", ".mat"))
-        same_kind = (reader.path is None) == (earlier.path is None)
-        for key in fields(Files):
-            if key.name not in (*OF_THE_TRAINING_ONLY, "directed") and (
-                same_kind or key.name in ("label", "unlabeled")
-            ):
-                inherited[key.name] = getattr(earlier, key.name)
-        if is_arrays and not same_kind:
-            del inherited["label"]
-    usual = Files()
-    return replace(
-        reader, **{key: value for key, value in inherited.items() if getattr(reader, key) == getattr(usual, key)}
-    )
+def refuse_reversed_edges(
+    saved: SavedModel, reader: Reader | None, typed: Set[str], graph: Graph, ids: np.ndarray, edge_index: np.ndarray
+) -> None:
+    """Where a model has no names for the ends, its training's `ids` and `edge_index` show if they changed places."""
+    reader = reader or DatasetConfig.parse(saved.dataset).reader
+    if not (isinstance(reader, Files) and reader.edges and graph.directed and graph.names):
+        return
+    if ENDS & typed or saved.preparation.columns.keys() >= ENDS:
+        return
+    places = {id: place for place, id in enumerate(ids.tolist())}
+    earlier = np.array([places.get(id, -1) for id in graph.names.ids])
+    now = earlier[graph.edge_index]
+    now = _one_way(now[:, (now >= 0).all(axis=0)], len(ids))
+    then = _one_way(edge_index[:, np.isin(edge_index, earlier).all(axis=0)], len(ids))
+    same = np.isin(_codes(now, len(ids)), _codes(then, len(ids))).sum()
+    turned = np.isin(_codes(now[::-1], len(ids)), _codes(then, len(ids))).sum()
+    if turned > 3 * same and 10 * turned > min(now.shape[1], then.shape[1]):  # more than chance gives
+        raise UserError(
+            f"{turned:,} edges of {reader.edges} run against their direction in the training, and {same:,} with it, "
+            "so its columns may have changed places. Name its ends with dataset.source and dataset.target."
+        )
+
+
+def _one_way(edges: np.ndarray, num_nodes: int) -> np.ndarray:
+    return edges[:, ~np.isin(_codes(edges[::-1], num_nodes), _codes(edges, num_nodes))]
+
+
+def _codes(edges: np.ndarray, num_nodes: int) -> np.ndarray:
+    return edges[0].astype(np.int64) * num_nodes + edges[1]
+
+
+def _chosen_keys(reader: Files, typed: Set[str]) -> set[str]:
+    """Those that are typed, or that a config file sets. To choose one end of the edges is to choose both."""
+    chosen = {key.name for key in fields(reader) if key.name in typed or getattr(reader, key.name) != key.default}
+    return chosen | ENDS if chosen & ENDS else chosen
+
+
+def _with_the_trainings_keys(reader: Files, saved: SavedModel, chosen: set[str]) -> Files:
+    if "directed" not in chosen:
+        reader = replace(reader, directed=saved.directed)
+    earlier = DatasetConfig.parse(saved.dataset).reader
+    if not isinstance(earlier, Files):
+        return reader
+    keys = {"label", "unlabeled"}
+    if (reader.path is None) == (earlier.path is None):
+        keys = {key.name for key in fields(reader)} - OF_THE_TRAINING_ONLY - {"directed"}
+    if path := reader.path:
+        has_no_columns = isinstance(path, Held) or path.is_dir() or path.suffix == ".npz"
+        if has_no_columns or (path.suffix == ".mat" and earlier.path is None):
+            keys -= {"label", "id"}
+    return replace(reader, **{key: getattr(earlier, key) for key in keys - chosen})

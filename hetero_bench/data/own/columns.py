@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.assembly import Parts
 from hetero_bench.data.own.labels import PART_WORDS, read_mask, read_parts
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Columns, Files
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Columns, Settings
 from hetero_bench.data.own.table import Column, Table, folded
 
 MASK_NAME = re.compile(rf"(is |mask )?({'|'.join(filter(None, PART_WORDS))})( mask)?( ?\d+)?")
@@ -21,10 +20,9 @@ SIGNS_OF_A_LAYOUT = ({"r", "g", "b", "x", "y"}, {"r", "g", "b", "size"}, {"vx", 
 COLOR_CODE = r"^(#[0-9a-fA-F]{6,8}|rgba?\(.*\))?$"
 
 
-def label_column(nodes: Table, settings: Files, fitted: Preparation | None) -> int | None:
-    """A graph to be scored needs none."""
-    if fitted and not (settings.label and nodes.has(settings.label)):
-        return None
+def label_column(nodes: Table, settings: Settings) -> int:
+    if not nodes.cells:
+        raise UserError(f"The nodes of {nodes.path} have no attributes. Give each one that holds its class.")
     if settings.label is None:
         names = f"one of {listing(nodes.header)}; or " if nodes.header else ""
         raise UserError(
@@ -33,41 +31,37 @@ def label_column(nodes: Table, settings: Files, fitted: Preparation | None) -> i
     return nodes.find("dataset.label", settings.label)
 
 
-def with_columns(
-    nodes: Table,
-    ids: Column,
-    used: set[int],
-    edge_index: np.ndarray,
-    settings: Files,
-    fitted: Preparation | None,
-    notes: list[str],
-) -> Parts:
-    label = label_column(nodes, settings, fitted)
-    if label in used:
-        raise UserError(f"dataset.label={settings.label} is the column of ids in {nodes.path}. Choose another.")
-    parts = Parts(ids, None if label is None else nodes.column(label), edge_index, notes, delimiter=nodes.delimiter)
-    columns = {p: nodes.column(p) for p in range(len(nodes.cells)) if p not in used and p != label}
-    if not fitted:  # whose rules name the columns that count
-        for position in _listed(nodes, "ignore", settings.ignore):
-            columns.pop(position, None)
-        if settings.split is not None:
-            parts.masks = read_parts(nodes.column(split := nodes.find("dataset.split", settings.split)))
-            columns.pop(split, None)
-        for role, key, names in (("text", "text", settings.text), ("kept", "keep", settings.keep)):
-            for position in _listed(nodes, key, names):
-                if position not in columns:
-                    raise UserError(f"dataset.{key} names '{nodes.column(position).name}', which has another role.")
-                columns[position] = replace(columns[position], role=role)
-        _take_masks(parts, columns)
-        _leave_out(columns, _copies_of(ids, columns), "they repeat the id", notes)
-        _leave_out(columns, _layout(columns), "they are a drawing's layout (dataset.keep takes them)", notes)
-        for column in columns.values():
-            if folded(column.name) == "split":
-                notes.append(
-                    f"'{column.name}' is read as a feature. If it divides the nodes, add dataset.split={column.name}."
-                )
+def take_label(parts: Parts, nodes: Table, label: int | None) -> dict[int, Column]:
+    """Gives the columns that are neither the id nor the label, by position."""
+    if label is not None:
+        parts.labels = nodes.column(label)
+        parts.names |= nodes.names_of(label=label)
+        if label == parts.id_position:
+            raise UserError(f"dataset.label={parts.labels.name} is the column of ids in {nodes.path}. Choose another.")
+    return {p: nodes.column(p) for p in range(len(nodes.cells)) if p not in (parts.id_position, label)}
+
+
+def choose_features(parts: Parts, nodes: Table, columns: dict[int, Column], settings: Settings) -> None:
+    """Takes the split out of `columns`, and whatever else is no feature."""
+    for position in _listed(nodes, "ignore", settings.ignore):
+        columns.pop(position, None)
+    if settings.split is not None:
+        parts.masks = read_parts(nodes.column(split := nodes.find("dataset.split", settings.split)))
+        columns.pop(split, None)
+    for role, key, names in (("text", "text", settings.text), ("kept", "keep", settings.keep)):
+        for position in _listed(nodes, key, names):
+            if position not in columns:
+                raise UserError(f"dataset.{key} names '{nodes.column(position).name}', which has another role.")
+            columns[position] = replace(columns[position], role=role)
+    _take_masks(parts, columns)
+    _leave_out(columns, _copies_of(parts.ids, columns), "they repeat the id", parts.notes)
+    _leave_out(columns, _layout(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
+    for column in columns.values():
+        if folded(column.name) == "split":
+            parts.notes.append(
+                f"'{column.name}' is read as a feature. If it divides the nodes, add dataset.split={column.name}."
+            )
     parts.columns = list(columns.values())
-    return parts
 
 
 def _take_masks(parts: Parts, columns: dict[int, Column]) -> None:

@@ -24,8 +24,20 @@ PICKLE_SUFFIXES = (".pkl", ".pickle", ".gpickle", ".pt", ".pth", ".joblib")
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
 
 
+class EmptyError(UserError):
+    """A file without rows, which is a mistake unless it is a file of edges."""
+
+
+class Held(type(Path())):  # type: ignore[misc]
+    """Data from Python, held in memory in a file's format. The path is only its name in messages."""
+
+    content: bytes
+
+
 def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
     """Unpacked, if it is gzipped."""
+    if isinstance(path, Held):
+        return path.content
     if suffix_of(path) in PICKLE_SUFFIXES:
         raise UserError(f"{path} is a pickle, which can run code and is never opened. Save it as CSV, Parquet or .npz.")
     try:
@@ -42,7 +54,7 @@ def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Correct the path.") from error
     if not content:
-        raise UserError(f"{path} is empty. Export it again.")
+        raise EmptyError(f"{path} is empty. Export it again.")
     return content
 
 

@@ -10,10 +10,11 @@ from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.own.dates import Dates, read_dates
-from hetero_bench.data.own.labels import places_among
+from hetero_bench.data.own.labels import as_zeros_and_ones, places_among
 from hetero_bench.data.own.numbers import LARGEST, Numbers, read_vectors
+from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import Rule
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, folded
 
 CELL_BYTES = 40  # at the peak of joining the columns
@@ -21,13 +22,11 @@ FAR_OUTSIDE = "Far outside the range that the model was trained on"
 
 
 class Encoder:
-    """`chosen` has the column of each rule, if the rules were chosen here."""
-
-    def __init__(self, columns: list[Column], graph: Graph, settings: Files, delimiter: str) -> None:
-        self.columns, self.graph, self.settings = columns, graph, settings
-        self.chosen: list[Column] = []
+    def __init__(self, parts: Parts, order: np.ndarray, graph: Graph, settings: Settings) -> None:
+        self.columns = [column.take(order) for column in parts.columns]
+        self.graph, self.settings = graph, settings
         self.free_text: list[str] = []
-        self._numbers = Numbers(columns, settings.decimal, delimiter)
+        self._numbers = Numbers(self.columns, settings.decimal, parts.nodes.delimiter if parts.nodes else "")
         self._remarks: dict[str, list[str]] = defaultdict(list)
 
     def remark(self, words: str, subject: str) -> None:
@@ -52,11 +51,11 @@ class Encoder:
         sources, targets = edges.without_loops(self.graph.edge_index)
         return np.log2(1 + np.bincount(targets if name == "in-degree" else sources, minlength=self.graph.num_nodes))
 
-    def encode(self, rules: list[Rule], is_new_data: bool) -> sp.csr_array:
+    def encode(self, rules: list[Rule], columns: list[Column]) -> sp.csr_array:
         if rules[0].kind == "degree":
             return sp.csr_array(np.hstack([self._degree(rule) for rule in rules]))
         blocks, stored = [], 0
-        for rule, column in zip(rules, self._columns_of(rules) if is_new_data else self.chosen, strict=True):
+        for rule, column in zip(rules, columns, strict=True):
             blocks.append(self._block(rule, column))
             stored += blocks[-1].nnz
             if len(blocks) % 256 == 1:
@@ -65,11 +64,17 @@ class Encoder:
                 )
         return sp.hstack(blocks, format="csc").tocsr()
 
-    def _columns_of(self, rules: list[Rule]) -> list[Column]:
+    def columns_named_in(self, rules: list[Rule]) -> list[Column]:
+        """An exact name goes first, so that `Age` and `age` may change places."""
+        rules = [rule for rule in rules if rule.kind != "degree"]
         unused = defaultdict(list)
         for column in self.columns:
             unused[folded(column.name)].append(column)
-        found = [unused[folded(rule.column)].pop(0) if unused[folded(rule.column)] else None for rule in rules]
+        found = []
+        for rule in rules:
+            alike = unused[folded(rule.column)]
+            alike.sort(key=lambda column: column.name != rule.column)
+            found.append(alike.pop(0) if alike else None)
         if missing := [rule.column for rule, column in zip(rules, found, strict=True) if column is None]:
             raise UserError(
                 f"The nodes lack the column(s) {listing(missing)}, which the model was trained on. Add them."
@@ -100,6 +105,8 @@ class Encoder:
     def _values(self, rule: Rule, column: Column) -> np.ndarray:
         """(nodes, width), with NaN in the gaps."""
         values, wrong = self.numbers(column)
+        if rule.kind == "number" and wrong.any() and (rule.low, rule.high) == (0, 1):
+            values, wrong = self.numbers(as_zeros_and_ones(column))
         if rule.kind == "number" and wrong.any():
             raise not_a_number(column, int(wrong.argmax()))
         if rule.kind == "number" or (np.isnan(values).all() and not wrong.any()):

@@ -1,13 +1,14 @@
 """Telling titles and headers from data, and finding the columns of ids. Each table is the other's best evidence."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.content import EmptyError
 from hetero_bench.data.own.table import NUMBER, TITLE_ROWS, Table, blank, folded, is_position
 
 Header = Literal["auto"] | bool
@@ -79,18 +80,18 @@ def feature_rows(table: Table, ids: pa.Array, header: Header, notes: list[str]) 
     return _divide(table, [], is_header, is_data, header, notes)
 
 
-def id_column(nodes: Table, edges: Table, label: int | None) -> int:
+def id_column(nodes: Table, edges: Table, taken: Set[int | None]) -> int:
     """A column that is named like an id, or the first; of those, the one in which most of the edges' cells occur."""
-    free = [position for position in range(len(nodes.cells)) if position != label]
+    free = [position for position in range(len(nodes.cells)) if position not in taken] or [0]
     names = nodes.header or []
     named = [position for position in nodes.named(ID_NAMES) if position in free]
     named += [position for position in free if names and _is_id_name(names[position])]
     has_row_numbers = bool(names) and len(free) > 1 and ROW_NUMBER_NAME.fullmatch(folded(names[free[0]]))
-    first_end = 0 if edges.cells[0][0].as_py() or len(edges.cells) < 3 else 1  # after an unnamed index
+    first_end = 0 if len(edges.cells) < 3 or edges.cells[0][0].as_py() else 1  # after an unnamed index
     ends = pa.concat_arrays([column[:SAMPLE] for column in edges.cells[first_end:3]])
 
     def hits(position: int) -> int:
-        return pc.sum(pc.is_in(ends, nodes.cells[position])).as_py()
+        return pc.sum(pc.is_in(ends, nodes.cells[position]), min_count=0).as_py()
 
     best = max(named + (free[:2] if has_row_numbers else free[:1]), key=hits)
     if has_row_numbers and best == free[0]:
@@ -104,21 +105,25 @@ def id_column(nodes: Table, edges: Table, label: int | None) -> int:
     return best
 
 
-def named_ends(edges: Table) -> list[int] | None:
+def named_ends(edges: Table, likely: Sequence[str]) -> list[int] | None:
+    if len(ends := edges.named(likely)) == 2:
+        return ends
     neo4j = {found[1]: p for p, name in enumerate(edges.header or []) if (found := NEO4J_ENDS.fullmatch(folded(name)))}
     if len(neo4j) == 2:
         return [neo4j["start"], neo4j["end"]]
     return next((ends for ends in map(edges.named, END_NAMES) if len(ends) == 2), None)
 
 
-def end_columns(edges: Table, source: str | None, target: str | None, ids: pa.Array) -> list[int]:
+def end_columns(
+    edges: Table, source: str | None, target: str | None, usual: list[int] | None, ids: pa.Array
+) -> list[int]:
+    """`usual` has the columns that are named like ends, if there are any."""
     if len(edges.cells) < 2:
         raise UserError(
             f"{edges.path}, row {edges.rows[0]}: an edge needs two cells, and there is one ({listing(edges.row(0))}). "
             "Separate them with commas, semicolons, tabs or spaces."
         )
     has_row_numbers = len(edges.cells) > 2 and edges.header and ROW_NUMBER_NAME.fullmatch(folded(edges.header[0]))
-    usual = named_ends(edges)
     if usual is None:
         usual = [1, 2] if has_row_numbers else [0, 1]
         if not (source or target):
@@ -180,7 +185,7 @@ def _divide(
             f"{table.path.name}: skipped {len(titles)} title row(s): {listing([c for r in titles for c in r if c], 3)}."
         )
     if start == len(table.rows):
-        raise UserError(f"{table.path} has a header and no rows. Export it again.")
+        raise EmptyError(f"{table.path} has a header and no rows. Export it again.")
     if names_row is not table.comment and names_row and table.rows[start - 1] in table.short_rows:
         names_row = _aligned(table, start, names_row, notes)
     return table.below(start, names_row)

@@ -1,6 +1,7 @@
 """Tying a table of edges to a table of nodes."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,70 +9,91 @@ import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own import headers
-from hetero_bench.data.own.assembly import Parts
-from hetero_bench.data.own.columns import label_column, with_columns
-from hetero_bench.data.own.content import read_bytes
+from hetero_bench.data.own.content import EmptyError, read_bytes
 from hetero_bench.data.own.formats.tables import read_table
 from hetero_bench.data.own.ids import edges_between
-from hetero_bench.data.own.layouts import Numbered, read_edges, refuse_adjacency_list
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Files
-from hetero_bench.data.own.table import Column, Table
+from hetero_bench.data.own.layouts import Numbered, pairs_table, read_edges, refuse_adjacency_list
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.table import Column, Table, texts
 
 TOTALS = ("total", "totals", "grand total", "sum", "average")
 ROW_IDS = {"row_from_0": 0, "row_from_1": 1}  # values of dataset.id, for a table without ids
 
 
-def two_tables(node_file: Path, edge_file: Path, settings: Files, fitted: Preparation | None = None) -> Parts:
-    notes: list[str] = []
-    nodes = read_table(node_file, read_bytes(node_file), "node", settings, notes)
-    listed = read_edges(edge_file, read_bytes(edge_file), settings, notes)
-    edges = listed.named(None, notes) if isinstance(listed, Numbered) else listed
-    if settings.comments is None and _hashes_are_ids(nodes, edges):
-        return two_tables(node_file, edge_file, replace(settings, comments=False), fitted)
+@dataclass
+class Tables:
+    """The two tables as they were read. Which columns tie them together is still open."""
 
-    names = [name for name in (settings.label, settings.id, settings.split) if name and name not in ROW_IDS]
-    if fitted:
-        names += [rule.column for rule in fitted.rules]
-    nodes = headers.node_rows(nodes, names, settings.label or "", edges, settings.header, notes)
-    ids, used = _ids(nodes, edges, isinstance(listed, Numbered), settings, fitted, notes)
-    if isinstance(listed, Numbered):
-        edges = listed.named(ids.cells.to_pylist(), notes)
-    edges = headers.edge_rows(
-        edges, list(filter(None, (settings.source, settings.target))), ids.cells, settings.header, notes
-    )
-    if not (settings.layout or settings.source or settings.target or headers.named_ends(edges)):
-        refuse_adjacency_list(edges, ids.cells)
-    ends = headers.end_columns(edges, settings.source, settings.target, ids.cells)
-    if unused := [edges.column(position).name for position in range(len(edges.cells)) if position not in ends]:
-        notes.append(
-            f"{edge_file.name}: edges have no weights or features here, so these are not used: {listing(unused)}."
-        )
+    nodes: Table
+    edges: Table
+    numbered: Numbered | None  # if the edges name no nodes; `edges` then has their usual numbers
+    notes: list[str]
 
-    edge_index, all_ids = edges_between(ids, edges.column(ends[0]), edges.column(ends[1]), settings.unlisted, notes)
-    last = len(nodes.rows) - 1
-    if (word := ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
-        raise UserError(f"{ids.place(last)}: '{word}' looks like a spreadsheet's sum, and not a node. Remove the row.")
-    return with_columns(nodes.padded(len(all_ids.cells)), all_ids, used, edge_index, settings, fitted, notes)
+    @classmethod
+    def read(cls, node_file: Path, edge_file: Path, settings: Settings, names: Iterable[str] = ()) -> "Tables":
+        """`names` are those that the header of the nodes is likely to hold, beside the ones in `settings`."""
+        notes: list[str] = []
+        nodes = read_table(node_file, read_bytes(node_file), "node", settings, notes)
+        try:
+            listed = read_edges(edge_file, read_bytes(edge_file), settings, notes)
+        except EmptyError:
+            listed = pairs_table(edge_file, texts([]), texts([]))
+        edges = listed.named(None, notes) if isinstance(listed, Numbered) else listed
+        if settings.comments is None and _hashes_are_ids(nodes, edges):
+            return cls.read(node_file, edge_file, replace(settings, comments=False), names)
+        names = [name for name in (settings.label, settings.id, settings.split, *names) if name and name not in ROW_IDS]
+        nodes = headers.node_rows(nodes, names, settings.label or "", edges, settings.header, notes)
+        return cls(nodes, edges, listed if isinstance(listed, Numbered) else None, notes)
 
+    def join(self, settings: Settings, taken: Set[int | None], likely_ends: Sequence[str] = ()) -> Parts:
+        """`taken` has the positions of the columns that are known to hold no ids."""
+        ids, id_position = self._ids(settings, taken)
+        edges = self.numbered.named(ids.cells.to_pylist(), self.notes) if self.numbered else self.edges
+        names = list(filter(None, (settings.source, settings.target, *likely_ends)))
+        try:
+            edges = headers.edge_rows(edges, names, ids.cells, settings.header, self.notes)
+        except EmptyError:
+            edges = pairs_table(edges.path, texts([]), texts([]))
+        named_ends = headers.named_ends(edges, likely_ends)
+        is_guess = not (settings.source or settings.target or named_ends)
+        if is_guess and not settings.layout:
+            refuse_adjacency_list(edges, ids.cells)
+        source, target = 0, 1
+        if len(edges.rows):
+            source, target = headers.end_columns(edges, settings.source, settings.target, named_ends, ids.cells)
+        if unused := [edges.column(p).name for p in range(len(edges.cells)) if p not in (source, target)]:
+            self.notes.append(
+                f"{edges.path.name}: edges have no weights or features here, so these are not used: {listing(unused)}."
+            )
 
-def _ids(
-    nodes: Table, edges: Table, is_numbered: bool, settings: Files, fitted: Preparation | None, notes: list[str]
-) -> tuple[Column, set[int]]:
-    """And the position of their column, if they have one."""
-    label = label_column(nodes, settings, fitted)
-    if settings.id in ROW_IDS and not nodes.named([settings.id]):
-        first = ROW_IDS[settings.id]
-    elif settings.id is None and len(nodes.cells) == 1 and label is not None:
-        first = 1 if is_numbered else _first_number(nodes, edges)
-    else:
-        position = (
-            headers.id_column(nodes, edges, label) if settings.id is None else nodes.find("dataset.id", settings.id)
-        )
-        return nodes.column(position), {position}
-    notes.append(f"{nodes.path.name}: a node's id is the number of its row, from {first}.")
-    numbers = nodes.rows - nodes.rows[0] + first  # an empty row keeps its number
-    return Column(nodes.path, "the row numbers", pa.array(numbers).cast(pa.string()), nodes.rows), set()
+        edge_index, ids = edges_between(ids, edges.column(source), edges.column(target), settings.unlisted, self.notes)
+        last = len(self.nodes.rows) - 1
+        if (word := ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
+            raise UserError(
+                f"{ids.place(last)}: '{word}' looks like a spreadsheet's sum, and not a node. Remove the row."
+            )
+        parts = Parts(ids, edge_index, self.notes, self.nodes.padded(len(ids.cells)), id_position)
+        parts.names = self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target)
+        parts.ends_are_guessed = is_guess
+        return parts
+
+    def _ids(self, settings: Settings, taken: Set[int | None]) -> tuple[Column, int | None]:
+        """And the position of their column, if they have one."""
+        nodes = self.nodes
+        if settings.id in ROW_IDS and not nodes.named([settings.id]):
+            first = ROW_IDS[settings.id]
+        elif settings.id is None and len(nodes.cells) == 1 and 0 in taken:
+            first = 1 if self.numbered else _first_number(nodes, self.edges)
+        elif settings.id is None:
+            position = headers.id_column(nodes, self.edges, taken)
+            return nodes.column(position), position
+        else:
+            position = nodes.find("dataset.id", settings.id)
+            return nodes.column(position), position
+        self.notes.append(f"{nodes.path.name}: a node's id is the number of its row, from {first}.")
+        numbers = nodes.rows - nodes.rows[0] + first  # an empty row keeps its number
+        return Column(nodes.path, "the row numbers", pa.array(numbers).cast(pa.string()), nodes.rows), None
 
 
 def _first_number(nodes: Table, edges: Table) -> int:

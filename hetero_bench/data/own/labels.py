@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -66,16 +67,26 @@ def known_labels(column: Column, classes: list[str], unlabeled: str | None, note
 
 
 def places_among(spellings: list[str], names: list[str]) -> np.ndarray:
-    """-1 for a text that is none of `names`. As in `values_of`, 1.0 is 1 and TRUE is true."""
+    """-1 for a text that is none of `names`. 1.0 is 1 and TRUE is true; and if all names are such words, true is 1."""
+    are_booleans = all(name.casefold() in MASK_WORDS or name.casefold() in NO_VALUE for name in names)
 
     def value(text: str) -> float | str:
         if NUMBER.fullmatch(text):
             return float(text.replace(",", "."))
-        return text.casefold() if text.casefold() in BOOLEANS else text
+        if text.casefold() in BOOLEANS:
+            return float(BOOLEANS[text.casefold()]) if are_booleans else text.casefold()
+        return text
 
     exactly = {name: place for place, name in enumerate(names)}
     by_value = {value(name): place for place, name in enumerate(names)}
     return np.array([exactly.get(text, by_value.get(value(text), -1)) for text in spellings])
+
+
+def as_zeros_and_ones(column: Column) -> Column:
+    """With 1 for true and 0 for false."""
+    spellings, codes = column.encoded()
+    digits = texts(int(BOOLEANS[text.casefold()]) if text.casefold() in BOOLEANS else text for text in spellings)
+    return replace(column, cells=digits.take(codes))
 
 
 def read_mask(column: Column) -> np.ndarray | None:

@@ -13,8 +13,8 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_size, parsing, suffix_of
 from hetero_bench.data.own.formats.delimited import DELIMITERS
 from hetero_bench.data.own.formats.feature_files import is_matrix_file, load_matrix
-from hetero_bench.data.own.formats.tables import read_table
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.formats.tables import PARQUET, read_table
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import NUMBER, Table, texts
 
 NAME_BYTES = 100  # that a node of a matrix takes, with its name
@@ -48,12 +48,10 @@ class Numbered:
 
 
 def pairs_table(path: Path, sources: pa.Array, targets: pa.Array) -> Table:
-    if not len(sources):
-        raise UserError(f"{path} has no edges. Export it again.")
     return Table(path, [sources, targets], np.arange(1, len(sources) + 1), ["source", "target"], row_word="edge")
 
 
-def read_edges(path: Path, content: bytes, settings: Files, notes: list[str]) -> Table | Numbered:
+def read_edges(path: Path, content: bytes, settings: Settings, notes: list[str]) -> Table | Numbered:
     layout = settings.layout or ("adjacency_list" if suffix_of(path) == ".adjlist" else None)
     if is_matrix_file(path, content):
         return _from_array(path, load_matrix(path, content), layout, notes)
@@ -61,7 +59,11 @@ def read_edges(path: Path, content: bytes, settings: Files, notes: list[str]) ->
         return _pajek(path, content, notes)
     if layout in ("adjacency_list", "rows"):
         check_size(path, len(content), MOST_SLOW_BYTES)
-        lines = _cells_by_line(as_text(path, content, notes), settings)
+        if content.startswith(PARQUET):
+            table = read_table(path, content, "edge", settings, notes)
+            lines = [list(filter(None, table.row(index))) for index in range(len(table.rows))]
+        else:
+            lines = _cells_by_line(as_text(path, content, notes), settings)
         return _two_rows(path, lines) if layout == "rows" else _adjacency_list(path, lines, notes)
     table = read_table(path, content, "edge", settings, notes)
     if layout == "matrix":
@@ -106,7 +108,7 @@ def _counts(row: list[str]) -> bool:
     return cells == list(map(str, range(len(cells))))
 
 
-def _cells_by_line(text: str, settings: Files) -> list[list[str]]:
+def _cells_by_line(text: str, settings: Settings) -> list[list[str]]:
     separators = DELIMITERS[settings.delimiter] if settings.delimiter else " \t,;"
     lines = (line for line in text.split("\n") if line.strip())
     comment = r"#\s" if settings.comments is False else "#"

@@ -42,6 +42,9 @@ class Numbers:
     def of(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where there is none; and which cells are neither a number nor a gap."""
         gaps = pc.is_in(pc.utf8_lower(column.cells), GAPS)
+        typed = column.values
+        if typed is not None and typed.ndim == 1 and (gaps.to_numpy(zero_copy_only=False) | ~np.isnan(typed)).all():
+            return typed, np.zeros(len(typed), dtype=bool)
         plain = _plain(pc.if_else(gaps, None, column.cells))
         if plain is not None and self.decimal != "comma" and not _could_be_grouped(plain, column.cells):
             return plain, np.zeros(len(plain), dtype=bool)
@@ -78,6 +81,8 @@ class Numbers:
 
 def read_vectors(column: Column) -> np.ndarray | None:
     """(nodes, width) with NaN in the gaps, if the other cells all hold equally many numbers."""
+    if column.values is not None and column.values.ndim == 2:
+        return column.values
     is_gap = pc.is_in(pc.utf8_lower(column.cells), GAPS).to_numpy(zero_copy_only=False)
     cells = pc.replace_substring_regex(column.cells.filter(~is_gap), r"^(array|tensor)\((.*\])[^\]]*$", r"\2")
     if not len(cells) or not pc.all(pc.match_substring_regex(cells, VECTOR)).as_py():
@@ -89,7 +94,11 @@ def read_vectors(column: Column) -> np.ndarray | None:
         return None
     vectors = np.full((len(is_gap), widths[0]), np.nan)
     vectors[~is_gap] = lists.flatten().cast(pa.float64()).to_numpy().reshape(-1, widths[0])
-    return None if np.isnan(vectors).all(axis=0).any() or (np.abs(vectors) > LARGEST).any() else vectors
+    return vectors if are_usable(vectors) else None
+
+
+def are_usable(vectors: np.ndarray) -> bool:
+    return not np.isnan(vectors).all(axis=0).any() and not (np.abs(vectors) > LARGEST).any()
 
 
 def _plain(cells: pa.Array) -> np.ndarray | None:

@@ -27,3 +27,5 @@ class Preparation:
     classes: list[str]
     width: int
     rules: list[Rule]
+    # The header's name for "id", "label", "source" and "target", where the column had one.
+    columns: dict[str, str] = field(default_factory=dict)

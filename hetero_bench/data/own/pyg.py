@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.data.graph import Graph
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.sources import DataFolder, MissingDataError, is_offline
 from hetero_bench.data.splits import PARTS, Splits
+
+if TYPE_CHECKING:
+    from hetero_bench.data.own.parts import Parts
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Pyg:
         return []
 
     def read(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
+        from hetero_bench.data.own.preparing import fit
+
+        return fit(self.parts(folder), Settings())
+
+    def parts(self, folder: DataFolder) -> "Parts":
         from hetero_bench.data.own.content import parsing
         from hetero_bench.data.own.formats.npz import from_arrays
 
@@ -39,7 +47,8 @@ class Pyg:
             parts = from_arrays(name, data.y.numpy(), data.edge_index.numpy(), x, all_masks)
         if all_masks is None and any(mask is not None for mask in masks):
             parts.notes.append("It lacks one of the train, val and test masks, so the splits are random.")
-        return parts.assemble(Files(directed=data.is_directed()))
+        parts.directed = data.is_directed()
+        return parts
 
     def _class(self) -> type:
         from torch_geometric import datasets

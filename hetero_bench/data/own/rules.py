@@ -16,13 +16,10 @@ MOSTLY = 0.8  # of a column's cells being numbers makes the others mistakes
 ID_NAME = re.compile(r"(^|\s)(id|uid|uuid|key|index|idx|no|nr|row)$|^unnamed")
 
 
-def choose_rules(encoder: Encoder, categorical: bool) -> list[Rule]:
-    rules = []
-    for column in encoder.columns:
-        if rule := _rule_for(encoder, column, categorical):
-            rules.append(rule)
-            encoder.chosen.append(column)
-    return rules
+def choose_rules(encoder: Encoder, categorical: bool) -> tuple[list[Rule], list[Column]]:
+    """And the column of each."""
+    chosen = {column: rule for column in encoder.columns if (rule := _rule_for(encoder, column, categorical))}
+    return list(chosen.values()), list(chosen)
 
 
 def degree_rules(encoder: Encoder) -> list[Rule]:

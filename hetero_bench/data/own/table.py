@@ -1,8 +1,8 @@
-"""A table of text cells that remembers where each came from."""
+"""A table that remembers where each cell came from. Every cell has a text, and a typed number keeps its value too."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing, suggest
+from hetero_bench.data.own.content import EmptyError
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 TITLE_ROWS = 20  # at most, above a header
@@ -27,6 +28,7 @@ class Column:
     rows: np.ndarray
     row_word: str = "row"
     role: str = ""  # "text" or "kept", if the user gave it one
+    values: np.ndarray | None = None  # a number or a vector for each cell; NaN where the file has no typed one
 
     def place(self, index: int) -> str:
         row = self.rows[index]
@@ -36,7 +38,10 @@ class Column:
         return self.cells[int(index)].as_py()
 
     def take(self, order: np.ndarray) -> "Column":
-        return replace(self, cells=self.cells.take(order), rows=self.rows[order])
+        """The position -1 gives a gap."""
+        cells = self.cells.take(pa.array(order, mask=order < 0)).fill_null("")
+        values = None if self.values is None else _with_gaps(self.values, 1)[order]
+        return replace(self, cells=cells, rows=self.rows[order], values=values)
 
     def encoded(self) -> tuple[list[str], np.ndarray]:
         """The distinct cells, and each cell's position among them."""
@@ -57,6 +62,7 @@ class Table:
     hashed_rows: list[list[str]] = field(default_factory=list)  # the comments that could be rows
     short_rows: dict[int, str] = field(default_factory=dict)  # lines above the others that lack one cell, by number
     row_word: str = "row"
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # of the typed columns, by position
 
     @classmethod
     def of(cls, path: Path, cells: Iterable[pa.Array], rows: np.ndarray, **more: Any) -> "Table":
@@ -68,28 +74,38 @@ class Table:
             filled |= is_filled
             used.append(is_filled.any() or more.get("header") is not None)
         if not filled.any():
-            raise UserError(f"{path} has no rows. Export it again.")
-        columns = columns[used.index(True) : len(used) - used[::-1].index(True)]
+            raise EmptyError(f"{path} has no rows. Export it again.")
+        first = used.index(True)
+        columns = columns[first : len(used) - used[::-1].index(True)]
+        more["values"] = {position - first: values[filled] for position, values in more.get("values", {}).items()}
         return cls(path, columns if filled.all() else [c.filter(filled) for c in columns], rows[filled], **more)
 
     def row(self, index: int) -> list[str]:
         return [column[index].as_py() for column in self.cells]
 
     def below(self, start: int, header: list[str] | None) -> "Table":
-        return replace(self, cells=[column[start:] for column in self.cells], rows=self.rows[start:], header=header)
+        cells = [column[start:] for column in self.cells]
+        values = {position: values[start:] for position, values in self.values.items()}
+        return replace(self, cells=cells, rows=self.rows[start:], header=header, values=values)
 
     def padded(self, length: int) -> "Table":
         """With empty rows at its end."""
         empty = pa.array([""] * (length - len(self.rows)), pa.string())
         rows = np.concatenate([self.rows, np.zeros(len(empty), dtype=self.rows.dtype)])
-        return replace(self, cells=[pa.concat_arrays([column, empty]) for column in self.cells], rows=rows)
+        values = {position: _with_gaps(values, len(empty)) for position, values in self.values.items()}
+        return replace(self, cells=[pa.concat_arrays([c, empty]) for c in self.cells], rows=rows, values=values)
 
     def has(self, name: str) -> bool:
         return bool(self.named([name])) or (is_position(name) and -len(self.cells) <= int(name) < len(self.cells))
 
     def column(self, position: int) -> Column:
         name = self.header[position] if self.header and self.header[position] else f"column {position}"
-        return Column(self.path, name, self.cells[position], self.rows, self.row_word)
+        return Column(self.path, name, self.cells[position], self.rows, self.row_word, values=self.values.get(position))
+
+    def names_of(self, **roles: int | None) -> dict[str, str]:
+        """The header's name for the column of each role; nothing, unless each has a name of its own."""
+        names = {role: self.header[p] for role, p in roles.items() if self.header and p is not None}
+        return names if all(name and len(self.named([name])) == 1 for name in names.values()) else {}
 
     def named(self, names: Iterable[str]) -> list[int]:
         """The positions of the columns with any of these names, in the order of the names."""
@@ -136,6 +152,19 @@ def texts(values: Iterable[Any]) -> pa.Array:
         return "" if value is None else value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
     return tidy(pa.array(map(text, values), pa.string()))
+
+
+def typed_values(columns: Iterable[Sequence[Any]]) -> dict[int, np.ndarray]:
+    """`Table.values`, for columns of Python's values. Whole numbers need none, as their text has one reading."""
+    return {
+        position: np.array([cell if type(cell) in (int, float) else np.nan for cell in cells], dtype=float)
+        for position, cells in enumerate(columns)
+        if any(isinstance(cell, float) for cell in cells)
+    }
+
+
+def _with_gaps(values: np.ndarray, count: int) -> np.ndarray:
+    return np.concatenate([values, np.full((count, *values.shape[1:]), np.nan)])
 
 
 def blank(cells: pa.Array) -> np.ndarray:

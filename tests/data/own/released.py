@@ -16,7 +16,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.io import savemat
 
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.files import Files
 
 N = 24
 FRAME = pd.DataFrame(

@@ -3,7 +3,7 @@
 import pytest
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.files import Files
 
 NODES = """id,height,town,class
 007,1.5,Köln,café

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.settings import PATH_KEYS, Files
+from hetero_bench.data.own.files import Files
+from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.metrics import graph_metrics
 
 CASES = Path(__file__).with_name("cases")

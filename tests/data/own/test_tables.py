@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import re
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -188,8 +189,8 @@ def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
         ({"edges": "a\n007,7\nb,a\n"}, "row 1: an end of the edge is empty"),
         ({"edges": EDGES + "a,b,NA\n"}, "edges.csv, row 7: 3 cell"),
         ({"edges": EDGES + "a\n"}, "edges.csv, row 7: 1 cell"),
-        ({"edges": "source,target\n"}, "no rows"),
-        ({"edges": ""}, "is empty"),
+        ({"edges": "source,target\n"}, "no edges"),
+        ({"edges": ""}, "no edges"),
         ({"edges": b"\x80\x04\x95\x00\x01"}, "not text"),
         ({"edges": gzip.compress(EDGES.encode())[:-12]}, "damaged"),
         ({"nodes": NODES + "7,1,Köln,tea\n"}, "nodes.csv, row 8: the id '7' is repeated from row 3"),
@@ -353,3 +354,17 @@ def test_a_quoted_cell_keeps_its_text(tmp_path):
 def test_negative_numbers_as_accountants_write_them(tmp_path):
     expected = read_tables(tmp_path, **many(size=[-1500.5, -2, 30] * 10)).x
     np.testing.assert_array_equal(read_tables(tmp_path, **many(size=["(1,500.5)", "2-", "30"] * 10)).x, expected)
+
+
+def test_one_long_id_costs_only_its_own_length(tmp_path):
+    def peak(first_id):
+        ids = [first_id, *(f"n{number}" for number in range(1, 20_000))]
+        nodes = "id,class\n" + "".join(f"{id},{number % 2}\n" for number, id in enumerate(ids))
+        tracemalloc.start()
+        try:
+            read_tables(tmp_path, nodes, f"source,target\n{first_id},n1\n")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak("n0") * 2 > peak("n" * 2000)  # as wide as the longest, the ids would take 160 MB

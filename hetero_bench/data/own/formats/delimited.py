@@ -14,8 +14,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.content import parsing
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.content import EmptyError, parsing
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import TITLE_ROWS, Table, blank, tidy
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -28,7 +28,7 @@ PREAMBLE = re.compile(r"\A(?:(?:%(?![0-9A-Fa-f]{2}).*|sep=.|\*[Vv]ertices +\d+ *
 EDGE_ATTRIBUTES = re.compile(r"^(\S+[ \t,]\S+)[ \t,]\{(?:'.*)?\}$", re.MULTILINE)  # as NetworkX's edge lists end
 
 
-def read_delimited(path: Path, text: str, subject: str, settings: Files, notes: list[str]) -> Table:
+def read_delimited(path: Path, text: str, subject: str, settings: Settings, notes: list[str]) -> Table:
     if preamble := PREAMBLE.match(text):
         notes.append(f"{path.name}: skipped the opening line(s) {listing(preamble[0].splitlines(), 1)}.")
         text = "\n" * preamble[0].count("\n") + text[preamble.end() :]
@@ -86,7 +86,7 @@ def _without_comments(text: str, keep_rows: bool) -> tuple[str, list[str], str]:
 def _first_lines(path: Path, text: str) -> list[str]:
     lines = [found[0] for found in islice(re.finditer(r"(?m)^.*\S.*$", text), SAMPLE_LINES)]
     if not lines:
-        raise UserError(f"{path} has no rows. Export it again.")
+        raise EmptyError(f"{path} has no rows. Export it again.")
     return lines
 
 

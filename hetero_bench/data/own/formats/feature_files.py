@@ -3,20 +3,17 @@
 import json
 import math
 from collections import Counter
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import scipy.io
 import scipy.sparse as sp
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.graph import Features
 from hetero_bench.data.own import headers
-from hetero_bench.data.own.assembly import Parts
 from hetero_bench.data.own.content import (
     MOST_SLOW_BYTES,
     as_text,
@@ -28,16 +25,25 @@ from hetero_bench.data.own.content import (
 )
 from hetero_bench.data.own.formats.tables import read_table
 from hetero_bench.data.own.ids import check_ids, positions
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, Table, folded, texts
 
 MOST_FEATURES = 1_000_000
 MATRIX_MARKET = b"%%MatrixMarket"
 
 
-def add_features(parts: Parts, path: Path, settings: Files, fitted: Preparation | None) -> None:
+def add_features(parts: Parts, settings: Settings) -> None:
     """A matrix takes the place of the node table's columns. A table's columns join them."""
+    if settings.features:
+        _read_into(parts, settings.features, settings)
+    if parts.x is not None and parts.columns:
+        names = listing([column.name for column in parts.columns])
+        parts.notes.append(f"Left out, as the features come from a matrix: {names}.")
+        parts.columns = []
+
+
+def _read_into(parts: Parts, path: Path, settings: Settings) -> None:
     content, ids = read_bytes(path), parts.ids.cells.to_pylist()
     if is_matrix_file(path, content):
         with parsing(path, "matrix"):
@@ -47,7 +53,7 @@ def add_features(parts: Parts, path: Path, settings: Files, fitted: Preparation 
         check_size(path, len(content), MOST_SLOW_BYTES)
         with parsing(path, "JSON"):
             pairs = json.loads(as_text(path, content, parts.notes), object_pairs_hook=tuple)
-            parts.x = _lists_by_node(path, pairs, ids, fitted, parts.notes)
+            parts.x, parts.x_is_indices = _lists_by_node(path, pairs, ids, parts.notes)
     else:
         table = read_table(path, content, "feature", settings, parts.notes)
         parts.columns += _columns_by_node(table, parts, settings)
@@ -79,7 +85,7 @@ def _note_order(path: Path, ids: list[str], notes: list[str]) -> None:
         notes.append(f"{path.name}: its rows are taken in the node table's order, which is not that of the ids.")
 
 
-def _columns_by_node(table: Table, parts: Parts, settings: Files) -> list[Column]:
+def _columns_by_node(table: Table, parts: Parts, settings: Settings) -> list[Column]:
     table = headers.feature_rows(table, parts.ids.cells, settings.header, parts.notes)
     path, count = table.path, len(parts.ids.cells)
     position = next(iter(table.named([parts.ids.name, *headers.ID_NAMES])), 0)
@@ -107,8 +113,7 @@ def _columns_by_node(table: Table, parts: Parts, settings: Files) -> list[Column
     ):
         parts.notes.append(f"{path.name}: left out '{repeats[0].name}', which is named as the label is.")
         columns = [column for column in columns if column not in repeats]
-    found = pa.array(rows, mask=rows < 0)
-    return [replace(column, cells=column.cells.take(found).fill_null(""), rows=column.rows[rows]) for column in columns]
+    return [column.take(rows) for column in columns]
 
 
 def checked_matrix(path: Path, x: Any, num_nodes: int, notes: list[str]) -> Features:
@@ -136,7 +141,8 @@ def checked_matrix(path: Path, x: Any, num_nodes: int, notes: list[str]) -> Feat
     return x.tocsr()
 
 
-def _lists_by_node(path: Path, pairs: Any, ids: list[str], fitted: Preparation | None, notes: list[str]) -> Features:
+def _lists_by_node(path: Path, pairs: Any, ids: list[str], notes: list[str]) -> tuple[Features, bool]:
+    """And whether the lists are indices."""
     remedy = 'Give each node its vector, or the indices of its features, as in {"a": [0, 3], "b": [2]}.'
     if not isinstance(pairs, tuple) or not all(isinstance(values, list) for _, values in pairs):
         raise UserError(f"{path} is not one JSON object of lists. {remedy}")
@@ -158,18 +164,15 @@ def _lists_by_node(path: Path, pairs: Any, ids: list[str], fitted: Preparation |
         check_size(path, 8 * len(ids) * len(lists[0]))
         x = np.full((len(ids), len(lists[0])), math.nan)
         x[rows] = np.array(lists, dtype=float)
-        return checked_matrix(path, x, len(ids), notes)
+        return checked_matrix(path, x, len(ids), notes), False
 
     for key, indices in zip(keys, lists, strict=True):
         if not all(type(index) is int and 0 <= index < MOST_FEATURES for index in indices):
             raise UserError(f"{path}: node '{key}' has no list of whole numbers below {MOST_FEATURES:,}. {remedy}")
     notes.append(f"{path.name}: its lists are taken as the indices of each node's features.")
     cells = np.array([(row, index) for row, indices in zip(rows, lists, strict=True) for index in set(indices)]).T
-    width = fitted.width if fitted else cells[1].max() + 1
-    if unseen := int((cells[1] >= width).sum()):
-        notes.append(f"{path.name}: {unseen:,} of its indices are past those that the model knows, and are not used.")
-        cells = cells[:, cells[1] < width]
-    return sp.csr_array((np.ones(cells.shape[1], dtype=np.float32), tuple(cells)), shape=(len(ids), width))
+    shape = len(ids), cells[1].max() + 1
+    return sp.csr_array((np.ones(cells.shape[1], dtype=np.float32), tuple(cells)), shape=shape), True
 
 
 def _are_vectors(lists: list[list[Any]]) -> bool:

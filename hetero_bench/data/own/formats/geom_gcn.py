@@ -1,5 +1,6 @@
 """A folder in Geom-GCN's layout: two tables, and perhaps its splits."""
 
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -9,17 +10,17 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.assembly import Parts
+from hetero_bench.data.own.columns import label_column, take_label
 from hetero_bench.data.own.content import parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import checked_matrix
 from hetero_bench.data.own.formats.npz import refuse_columns
-from hetero_bench.data.own.joining import two_tables
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.joining import Tables
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.splits import PARTS
 
 
-def read(folder: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def read(folder: Path, settings: Settings) -> Parts:
     files = [
         next(iter(sorted(folder.glob(f"out1_{name}.txt*"))), None) for name in ("node_feature_label", "graph_edges")
     ]
@@ -28,9 +29,11 @@ def read(folder: Path, settings: Files, fitted: Preparation | None) -> Parts:
             f"{folder} is not a Geom-GCN folder. It needs out1_node_feature_label.txt and out1_graph_edges.txt."
         )
     refuse_columns(folder, settings)
-    parts = two_tables(files[0], files[1], Files(label="label", id="0", delimiter="tab"))
+    fixed = Settings(label="label", id="0", delimiter="tab")
+    tables = Tables.read(files[0], files[1], fixed)
+    parts = replace(tables.join(fixed, taken=set()), nodes=None)
     with parsing(files[0], "Geom-GCN"):
-        (column,), parts.columns = parts.columns, []
+        (column,) = take_label(parts, tables.nodes, label_column(tables.nodes, fixed)).values()
         lists = pc.split_pattern(column.cells, ",")
         lengths, values = pc.list_value_length(lists).to_numpy(), lists.flatten().cast(pa.float32()).to_numpy()
         if "feature_amount" in column.name:  # Actor lists the indices of its features

@@ -11,12 +11,10 @@ from scipy.io import loadmat, whosmat
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.graph import dense
-from hetero_bench.data.own.assembly import Parts
-from hetero_bench.data.own.columns import with_columns
 from hetero_bench.data.own.content import check_size, parsing, read_bytes
 from hetero_bench.data.own.formats.npz import from_arrays
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Table, texts
 
 ADJACENCY = ("a", "network", "homo", "adj", "adjacency", "net", "w")
@@ -25,7 +23,7 @@ LABELS = ("label", "labels", "class", "group", "gnd", "y")
 FACEBOOK_COLUMNS = ["status", "gender", "major", "minor", "dorm", "year", "high school"]
 
 
-def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def read(path: Path, settings: Settings) -> Parts:
     content = read_bytes(path)
     if content.startswith(b"MATLAB 7.3"):
         raise UserError(f"{path} is in MATLAB's format 7.3. Save it with -v7.")
@@ -38,13 +36,8 @@ def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
             for known in (ADJACENCY, FEATURES, LABELS)
         )
         if adjacency and "local_info" in names:
-            return _facebook(
-                path,
-                loadmat(BytesIO(content), variable_names=[adjacency[0], "local_info"]),
-                adjacency[0],
-                settings,
-                fitted,
-            )
+            arrays = loadmat(BytesIO(content), variable_names=[adjacency[0], "local_info"])
+            return _facebook(path, dense(arrays["local_info"]), _sparse(arrays[adjacency[0]]), settings)
         if settings.label:
             labels = [name for name in names if name == settings.label]
         if not adjacency or len(labels) != 1:
@@ -67,13 +60,10 @@ def _sparse(matrix: Any) -> sp.coo_array:
     return sp.coo_array(matrix)
 
 
-def _facebook(path: Path, arrays: dict[str, Any], adjacency: str, settings: Files, fitted: Preparation | None) -> Parts:
+def _facebook(path: Path, info: np.ndarray, adjacency: sp.coo_array, settings: Settings) -> Parts:
     """facebook100 has a table of codes, in which 0 means unknown."""
-    info = dense(arrays["local_info"])
-    parts = from_arrays(path, np.zeros(len(info)), _sparse(arrays[adjacency]), None)
+    parts = from_arrays(path, np.zeros(len(info)), adjacency, None)
     unknown = 0 if settings.unlabeled is None else np.nan
     cells = [texts(np.where(column == unknown, np.nan, column).tolist()) for column in info.T]
     table = Table(path, cells, parts.ids.rows, FACEBOOK_COLUMNS if len(cells) == len(FACEBOOK_COLUMNS) else None)
-    parts = with_columns(table, parts.ids, set(), parts.edge_index, settings, fitted, parts.notes)
-    parts.categorical = True
-    return parts
+    return Parts(parts.ids, parts.edge_index, parts.notes, table, categorical=True)

@@ -17,13 +17,11 @@ import networkx
 import numpy as np
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.assembly import Parts
-from hetero_bench.data.own.columns import with_columns
 from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, parsing, read_bytes
 from hetero_bench.data.own.ids import check_ids, edges_between
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Files
-from hetero_bench.data.own.table import Column, Table, texts
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.table import Column, Table, texts, typed_values
 
 GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 # A string is matched only to be stepped over. NetworkX takes neither 3e-05 nor NA for a number.
@@ -39,30 +37,30 @@ class Network:
     directed: bool
     notes: list[str] = field(default_factory=list)
 
-    def parts(self, settings: Files, fitted: Preparation | None) -> Parts:
+    def parts(self, settings: Settings) -> Parts:
         sources, targets = (self._column("edge", (edge[end] for edge in self.edges)) for end in (0, 1))
         edge_index, ids = edges_between(self._column("node", self.ids), sources, targets, settings.unlisted, self.notes)
         names = list(dict.fromkeys(name for node in self.attributes for name in node))
         if nested := [name for name in names if any(isinstance(node.get(name), dict) for node in self.attributes)]:
             self.notes.append(f"Left out, as they hold a drawing's layout or other records: {listing(nested)}.")
             names = [name for name in names if name not in nested]
-        if not names and not fitted:
-            raise UserError(f"The nodes of {self.path} have no attributes. Give each one that holds its class.")
-        cells = [texts(node.get(name) for node in self.attributes) for name in names]
+        columns = [[node.get(name) for node in self.attributes] for name in names]
         places = np.array([f"node '{id}'" for id in ids.cells.to_pylist()], dtype=object)
-        table = Table(self.path, cells, places[: len(self.ids)], names).padded(len(places))
-        used = set() if settings.id is None else {table.find("dataset.id", settings.id)}
-        check_ids(ids := table.column(*used) if used else replace(ids, rows=places))
-        parts = with_columns(table, ids, used, edge_index, settings, fitted, self.notes)
-        parts.directed = self.directed
-        return parts
+        table = Table(
+            self.path, list(map(texts, columns)), places[: len(self.ids)], names, values=typed_values(columns)
+        )
+        table = table.padded(len(places))
+        id_position = None if settings.id is None else table.find("dataset.id", settings.id)
+        ids = replace(ids, rows=places) if id_position is None else table.column(id_position)
+        check_ids(ids)
+        return Parts(ids, edge_index, self.notes, table, id_position, directed=self.directed)
 
     def _column(self, tag: str, ids: Iterable[Any]) -> Column:
         cells = texts(ids)
         return Column(self.path, "id", cells, np.arange(1, len(cells) + 1), row_word=f"<{tag}>")
 
 
-def graphml(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def graphml(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GraphML"):
         root, network = _without_edges(path)
         for element in root.iter():  # the standard allows all that is mended here, and NetworkX does not
@@ -73,18 +71,18 @@ def graphml(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
             element.text = (element.text or "").strip() or None
         graph = networkx.read_graphml(BytesIO(tostring(root)))
         network.attributes = [graph.graph.get("node_default", {}) | graph.nodes[id] for id in network.ids]
-    return network.parts(settings, fitted)
+    return network.parts(settings)
 
 
-def gexf(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def gexf(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GEXF"):
         root, network = _without_edges(path)
         graph = networkx.read_gexf(BytesIO(tostring(root)))
         network.attributes = [graph.graph.get("node_default", {}) | graph.nodes[id] for id in network.ids]
-    return network.parts(settings, fitted)
+    return network.parts(settings)
 
 
-def gml(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def gml(path: Path, settings: Settings) -> Parts:
     def mended(value: re.Match[str]) -> str:
         if value[1]:
             return f"{value[1]}.0{value[2]}"
@@ -100,12 +98,10 @@ def gml(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
     names = {str(node.get("label", "")) for node in attributes} - {""}
     if settings.id is None and settings.label != "label" and len(names) == len(graph):  # GML's ids are only numbers
         settings = replace(settings, id="label")
-    return Network(path, list(graph), attributes, list(graph.edges()), graph.is_directed(), notes).parts(
-        settings, fitted
-    )
+    return Network(path, list(graph), attributes, list(graph.edges()), graph.is_directed(), notes).parts(settings)
 
 
-def node_link(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def node_link(path: Path, settings: Settings) -> Parts:
     notes: list[str] = []
     text = as_text(path, read_bytes(path, MOST_SLOW_BYTES), notes)
     with parsing(path, "node-link JSON"):
@@ -114,9 +110,7 @@ def node_link(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
         graph = networkx.node_link_graph(as_listed, edges="links" if "links" in data else "edges")
         ids = [node.get("id", number) for number, node in enumerate(data["nodes"])]  # D3's links may count the nodes
         attributes = [graph.nodes[id] for id in ids]
-    return Network(path, ids, attributes, list(graph.edges()), bool(data.get("directed")), notes).parts(
-        settings, fitted
-    )
+    return Network(path, ids, attributes, list(graph.edges()), bool(data.get("directed")), notes).parts(settings)
 
 
 def _without_edges(path: Path) -> tuple[Element, Network]:

@@ -11,18 +11,17 @@ import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.families import csr_part
-from hetero_bench.data.own.assembly import Parts
 from hetero_bench.data.own.content import check_archive, parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import checked_matrix
 from hetero_bench.data.own.ids import check_ids
 from hetero_bench.data.own.labels import as_cells
-from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.data.own.settings import Files
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, texts
 from hetero_bench.data.splits import PARTS
 
 
-def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
+def read(path: Path, settings: Settings) -> Parts:
     refuse_columns(path, settings)
     content = read_bytes(path)
     with parsing(path, ".npz"):
@@ -30,7 +29,9 @@ def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
         arrays = np.load(BytesIO(content))  # which reads a member only when asked, and refuses a pickled one
         if "node_labels" in arrays and "edges" in arrays:
             masks = [arrays[f"{part}_masks"] for part in PARTS] if "train_masks" in arrays else None
-            return from_arrays(path, arrays["node_labels"], arrays["edges"].T, arrays.get("node_features"), masks)
+            edges = arrays["edges"]
+            edges = edges.T if edges.shape == (2, 2) else edges  # any other shape shows which way it lies
+            return from_arrays(path, arrays["node_labels"], edges, arrays.get("node_features"), masks)
         if "y" in arrays and "edge_index" in arrays:
             masks = [arrays[f"{part}_mask"].T for part in PARTS] if "train_mask" in arrays else None
             return from_arrays(path, arrays["y"], arrays["edge_index"], arrays.get("x"), masks)
@@ -44,7 +45,7 @@ def read(path: Path, settings: Files, fitted: Preparation | None) -> Parts:
 
 
 def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[np.ndarray] | None = None) -> Parts:
-    """`edges` is an adjacency matrix if it is sparse, and else of shape (2, edges). Nodes are numbered from 0."""
+    """`edges` is an adjacency matrix if it is sparse, and else pairs of nodes. Nodes are numbered from 0."""
     cells, notes = as_cells(labels), list[str]()
     nodes = len(cells)
     if sp.issparse(edges):
@@ -55,22 +56,15 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[
         if not np.isin(edges.data, (0, 1)).all():
             notes.append(f"{path.name}: the edges' weights are not used.")
         edges = np.stack(edges.nonzero())
-    if edges.ndim != 2 or len(edges) != 2 or edges.dtype.kind not in "iuf" or (edges % 1).any():
-        raise UserError(
-            f"{path}: the edges are {edges.dtype} of shape {edges.T.shape}. Give a row of two whole numbers for each."
-        )
+    edges = in_two_rows(path, edges)
     if (outside := ((edges < 0) | (edges >= nodes)).any(axis=0)).any():
         raise UserError(
             f"{path}, edge {outside.argmax()} from 0: {edges[:, outside.argmax()].tolist()} names an unknown node. "
             f"Number the nodes from 0 to {nodes - 1}."
         )
     places = np.array([f"node {node}" for node in range(nodes)], dtype=object)
-    parts = Parts(
-        Column(path, "id", texts(range(nodes)), places),
-        Column(path, "labels", cells, places),
-        edges.astype(np.int64),
-        notes,
-    )
+    parts = Parts(Column(path, "id", texts(range(nodes)), places), edges, notes)
+    parts.labels = Column(path, "labels", cells, places)
     parts.x = None if x is None else checked_matrix(path, x, nodes, notes)
     if masks is not None:
         if any(mask.shape[-1] != nodes or mask.ndim > 2 for mask in masks):
@@ -79,7 +73,16 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[
     return parts
 
 
-def refuse_columns(path: Path, settings: Files) -> None:
+def in_two_rows(path: Path, edges: np.ndarray) -> np.ndarray:
+    """As PyG's `edge_index`, from that shape or from a row for each edge."""
+    if not edges.size:
+        return np.zeros((2, 0), dtype=np.int64)
+    if edges.ndim != 2 or 2 not in edges.shape or edges.dtype.kind not in "iuf" or (edges % 1).any():
+        raise UserError(f"{path}: the edges are {edges.dtype} of shape {edges.shape}. Give two whole numbers for each.")
+    return (edges if len(edges) == 2 else edges.T).astype(np.int64)
+
+
+def refuse_columns(path: Path, settings: Settings) -> None:
     for key in ("label", "id", "source", "target", "split", "ignore", "text", "keep"):
         if getattr(settings, key) is not None:
             raise UserError(f"{path} has no columns to choose from. Remove dataset.{key}.")

@@ -11,15 +11,18 @@ import pyarrow.compute as pc
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing
 from hetero_bench.data.own.formats.delimited import read_delimited
-from hetero_bench.data.own.settings import Files
-from hetero_bench.data.own.table import Table, texts
+from hetero_bench.data.own.numbers import are_usable
+from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.table import Table, texts, typed_values
+
+PARQUET = b"PAR1"
 
 
-def read_table(path: Path, content: bytes, subject: str, settings: Files, notes: list[str]) -> Table:
+def read_table(path: Path, content: bytes, subject: str, settings: Settings, notes: list[str]) -> Table:
     """`subject` is "node", "edge" or "feature", and picks a workbook's sheet."""
-    if content.startswith(b"PAR1"):
+    if content.startswith(PARQUET):
         with parsing(path, "Parquet"):
-            return _parquet(path, content, notes)
+            return _parquet(path, content, subject, notes)
     if content.startswith(b"PK\x03\x04"):
         with parsing(path, "xlsx"):
             return _workbook(path, content, subject, notes)
@@ -28,26 +31,49 @@ def read_table(path: Path, content: bytes, subject: str, settings: Files, notes:
     return read_delimited(path, as_text(path, content, notes), subject, settings, notes)
 
 
-def _parquet(path: Path, content: bytes, notes: list[str]) -> Table:
+def _parquet(path: Path, content: bytes, subject: str, notes: list[str]) -> Table:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(content))
     check_size(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
-    table, header, cells = file.read(), [], []
+    table = file.read()
+    header, cells, values = [], list[pa.Array](), {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_nested(column.type):
             if not hasattr(column.type, "value_type") or pa.types.is_nested(column.type.value_type):
                 notes.append(f"{path.name}: left out '{name}', whose cells hold more than a list.")
                 continue
-            items = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
-            column = pc.binary_join_element_wise("[", items, "]", "")
+            if (vectors := _vectors(column)) is not None:
+                values[len(cells)] = vectors
+                column = pc.if_else(column.is_valid(), "[…]", "")
+            else:
+                items = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
+                column = pc.binary_join_element_wise("[", items, "]", "")
+        if subject != "edge" and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
+            values[len(cells)] = _as_written(column)
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
             if pc.all(pc.and_(pc.equal(column, pc.floor(column)), pc.less(pc.abs(column), 2.0**53))).as_py():
                 column = column.cast(pa.int64())  # pandas stores whole numbers with gaps as floats
         header.append("" if name.startswith("__index_level") else name.strip())
         cells.append(column.cast(pa.string()))
-    return Table.of(path, cells, np.arange(1, table.num_rows + 1), header=header)
+    return Table.of(path, cells, np.arange(1, table.num_rows + 1), header=header, values=values)
+
+
+def _vectors(lists: pa.ChunkedArray) -> np.ndarray | None:
+    """(rows, width) with NaN in the gaps, if the lists all hold equally many numbers."""
+    items, widths = pc.list_flatten(lists), pc.list_value_length(lists).drop_null().unique().to_pylist()
+    if len(widths) != 1 or widths[0] < 2 or not (pa.types.is_floating(items.type) or pa.types.is_integer(items.type)):
+        return None
+    vectors = np.full((len(lists), widths[0]), np.nan)
+    numbers = _as_written(items) if lists.null_count else items.to_numpy()  # only a gap's mean needs those digits
+    vectors[lists.is_valid().to_numpy()] = numbers.reshape(-1, widths[0])
+    return vectors if are_usable(vectors) else None
+
+
+def _as_written(numbers: pa.ChunkedArray) -> np.ndarray:
+    """As float64. The float32 that is nearest to 0.1 becomes 0.1, as it does in a CSV file."""
+    return (numbers if numbers.type == pa.float64() else numbers.cast(pa.string()).cast(pa.float64())).to_numpy()
 
 
 def _workbook(path: Path, content: bytes, subject: str, notes: list[str]) -> Table:
@@ -66,4 +92,5 @@ def _workbook(path: Path, content: bytes, subject: str, notes: list[str]) -> Tab
             f"{path.name}: read the {subject}s from '{sheet.title}', "
             f"of the sheets {listing([s.title for s in sheets])}."
         )
-    return Table.of(path, map(texts, zip_longest(*rows)), np.arange(1, len(rows) + 1))
+    columns = list(zip_longest(*rows))
+    return Table.of(path, map(texts, columns), np.arange(1, len(rows) + 1), values=typed_values(columns))

@@ -1,0 +1,132 @@
+"""Data from Python, in the formats that keep its types: a table as Parquet, and a PyG `Data` as `.npz`."""
+
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import scipy.sparse as sp
+from pyarrow import parquet
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import warn
+from hetero_bench.data.own.content import Held
+from hetero_bench.data.own.formats.npz import in_two_rows
+from hetero_bench.data.own.table import texts
+from hetero_bench.data.splits import PARTS
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data
+
+
+def hold_table(name: str, table: Any) -> Held:
+    """A DataFrame, a list of records or a dict of columns. A DataFrame's index is a column if it has a name."""
+    if not isinstance(table, pd.DataFrame):
+        try:
+            table = pd.DataFrame(table, dtype=object)
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"{name} is no table ({error}). Give a path, a DataFrame, a list of records or a dict of columns."
+            ) from error
+    levels = [level for level in table.index.names if level is not None and level not in table.columns]
+    columns = [table.index.get_level_values(level) for level in levels] + [column for _, column in table.items()]
+    content = BytesIO()
+    parquet.write_table(pa.table(list(map(_typed, columns)), [str(column.name) for column in columns]), content)
+    return _held(name, content)
+
+
+def _typed(column: "pd.Series | pd.Index") -> pa.Array:
+    """A column is text only if Parquet has no type for it, as for a mix of numbers and words."""
+    mistyped = pa.ArrowException, TypeError, OverflowError
+    try:
+        array = pa.array(column, from_pandas=True)
+        if not (pa.types.is_dictionary(array.type) or isinstance(array.type, pa.BaseExtensionType)):
+            return array
+    except mistyped:
+        pass
+    cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in column]
+    cells = [None if is_gap else cell for cell, is_gap in zip(cells, column.isna(), strict=True)]
+    try:
+        array = pa.array(cells)
+    except mistyped:
+        return texts(cells)
+    return texts(cells) if isinstance(array.type, pa.BaseExtensionType) else array
+
+
+def hold_data(data: "Data", needs_labels: bool) -> Held:
+    """Its parts may be tensors, NumPy arrays or lists."""
+    from torch_geometric.data import Data
+
+    if not isinstance(data, Data):
+        raise UserError(
+            f"data= takes one PyG Data or a dict of tables, and got a {type(data).__name__}. "
+            "Of a Dataset, pass dataset[0]."
+        )
+    if needs_labels and (missing := [key for key in ("y", "edge_index") if getattr(data, key) is None]):
+        raise UserError(f"The Data has no {' and no '.join(missing)}. Give it labels as y, and edges as edge_index.")
+    if data.edge_index is None:
+        raise UserError("The Data has no edge_index. Give it one, which may be empty.")
+    x = None if data.x is None else _array("x", data.x)
+    labels = np.full(data.num_nodes if x is None else len(x), -1) if data.y is None else _array("y", data.y)
+    arrays = {"node_labels": labels, "edges": _edge_index(data).T}
+    if x is not None:
+        arrays["node_features"] = x
+    if needs_labels:
+        arrays |= _masks(data, len(labels))
+    content = BytesIO()
+    (np.savez_compressed if needs_labels else np.savez)(content, allow_pickle=False, **arrays)
+    return _held("the Data", content)
+
+
+def is_directed(data: "Data") -> bool:
+    import torch
+    from torch_geometric.data import Data
+
+    edge_index = torch.tensor(_edge_index(data)).clamp(min=0)  # the reader refuses an unknown node
+    attributes = None if data.edge_attr is None else torch.tensor(_array("edge_attr", data.edge_attr))
+    nodes = int(edge_index.max()) + 1 if edge_index.numel() else 0
+    return Data(edge_index=edge_index, edge_attr=attributes, num_nodes=nodes).is_directed()
+
+
+def _edge_index(data: "Data") -> np.ndarray:
+    return in_two_rows(Held("the Data"), _array("edge_index", data.edge_index))
+
+
+def _masks(data: "Data", num_nodes: int) -> dict[str, np.ndarray]:
+    masks = {part: _array(f"{part}_mask", data[f"{part}_mask"]) for part in PARTS if f"{part}_mask" in data}
+    for part, mask in masks.items():
+        if mask.ndim not in (1, 2) or len(mask) != num_nodes or not np.isin(mask, (0, 1)).all():
+            raise UserError(f"{part}_mask is no mask. Give True or False for each node, or a column of them per split.")
+    if len(masks) == len(PARTS):
+        return {f"{part}_masks": mask.T for part, mask in masks.items()}
+    if masks:
+        warn("The Data lacks one of train_mask, val_mask and test_mask, so the splits are random.")
+    return {}
+
+
+def _array(key: str, value: Any) -> np.ndarray:
+    """Never of objects, which would need a pickle. Among words, a missing value becomes an empty one."""
+    import torch
+
+    if isinstance(value, torch.Tensor):
+        tensor = value.detach().cpu().to_dense()
+        return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    try:
+        array = np.asarray(value.toarray() if sp.issparse(value) else value)
+        if array.dtype.kind in "OSTU":
+            cells = np.array(value, dtype=object)  # NumPy would write NaN among words as "nan"
+            cells[pd.isna(cells)] = None
+            array = np.array(cells.tolist())
+        if array.dtype.kind == "O":
+            words = key == "y" and any(isinstance(cell, str) for cell in array.flat)
+            array = np.array(texts(array.flat).to_pylist()).reshape(array.shape) if words else array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The Data's {key} is no array ({error}). Give a tensor or a NumPy array.") from error
+    return array
+
+
+def _held(name: str, content: BytesIO) -> Held:
+    held = Held(name)
+    held.content = content.getvalue()
+    return held
