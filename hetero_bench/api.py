@@ -14,6 +14,7 @@ import numpy as np
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
+from hetero_bench.base.terminal import note
 from hetero_bench.cli.composing import compose_job, own_hydra
 from hetero_bench.cli.messages import explain
 from hetero_bench.config.checks import build
@@ -76,7 +77,10 @@ def predict(run: "str | Path | Result", data: "Given | None" = None) -> "pd.Data
 
         reader = None if data is None else _reader(data, needs_labels=False)
         typed = {key for key, value in data.items() if value is not None} if isinstance(data, Mapping) else set()
-        return predict_graph(folder, reader, typed, compose_job(()).data)
+        frame, backtest = predict_graph(folder, reader, typed, compose_job(()).data)
+    if backtest:
+        note(f"Backtest: {backtest}")
+    return frame
 
 
 def results(folder: str | Path = "outputs") -> "pd.DataFrame":

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Predictor:
+class MlflowModel:
     folder: Path
 
     def predict(self, model_input: Any, params: object = None) -> "pd.DataFrame":
@@ -19,5 +19,5 @@ class Predictor:
         return predict(self.folder, model_input)
 
 
-def _load_pyfunc(description: str) -> Predictor:
-    return Predictor(Path(description).parent)
+def _load_pyfunc(description: str) -> MlflowModel:
+    return MlflowModel(Path(description).parent)

@@ -7,10 +7,10 @@ import linecache
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import decode_source, spec_from_file_location
+from importlib.util import decode_source, find_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType
 
@@ -34,6 +34,16 @@ def is_users(path: Path) -> bool:
 def modules() -> dict[str, Module]:
     """All that are frozen so far, for another process to go on with."""
     return dict(_modules)
+
+
+def file_of(module: str) -> Path | None:
+    """The Python file of a module, which need not have been imported."""
+    origin = getattr(sys.modules.get(module), "__file__", None)
+    if module and module not in sys.modules:
+        with suppress(Exception):  # as for a name within a module, or a package that cannot be imported
+            origin = getattr(find_spec(module), "origin", None)
+    path = Path(origin or "").resolve()
+    return path if path.suffix == ".py" and (module in _modules or path.is_file()) else None
 
 
 def keep(name: str, path: Path) -> None:

@@ -126,7 +126,7 @@ def _check(job: "Job", jobs: list["Job"]) -> list["Cell"]:
             experiment = Experiment.load(config, job.graphs)
             if not config.cluster:  # whose GPUs and memory cannot be seen from here
                 experiment.plan()
-            _ = experiment.task, experiment.source  # the first checks the settings, and the second freezes all code
+            experiment.check_settings()
             if config.sweep.active:
                 Space.of(config, job.typed_keys)
     return []

@@ -16,13 +16,6 @@ LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.pape
 EXECUTION_KEYS = tuple(
     f"train.{key}" for key in ("device", "stack", "workers", "kernels", "replay", "gpu_check", "save")
 )
-# Keys that came after the first release. At these values they are no part of an identity, so old sweeps resume.
-LATER_KEYS = {
-    "dataset.features_from": None,
-    **{f"dataset.{key}": None for key in ("text", "keep", "layout", "delimiter", "dates", "comments")},
-    "dataset.unlisted": "refuse",
-    "train.class_weight": "none",
-}
 
 
 def scored_values(config: Config) -> dict[str, Any]:
@@ -32,8 +25,7 @@ def scored_values(config: Config) -> dict[str, Any]:
 
 def scored_in(tree: Tree) -> dict[str, Any]:
     values = flatten({section: tree[section] for section in SCORED_SECTIONS})
-    unset = (key for key, usual in LATER_KEYS.items() if values.get(key) == usual)
-    unscored = (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds", *unset)
+    unscored = (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds")
     return {key: value for key, value in values.items() if key not in unscored}
 
 

@@ -20,12 +20,13 @@ from hetero_bench.diagnosis.audit import DOMINANT, TINY_CLASS
 from hetero_bench.diagnosis.chance import rewired
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
-from hetero_bench.fits.trainings import Evaluation, evaluate
+from hetero_bench.fits.fit import Fit, ignore_news
+from hetero_bench.fits.plain import STACKS, PlainFit
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
-from hetero_bench.running.final_scores import score_replicates
+from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.decisions import Decision
 from hetero_bench.training.scores import ACCURACY, BALANCED_ACCURACY, ScoreKey, for_rare_classes
 
@@ -117,9 +118,9 @@ class Contest:
             f"{count(train.epochs, 'epoch')}"
         )
 
-    def run(self, shelf: Path) -> Evidence:
-        """`shelf` keeps the finished trainings until all are."""
-        self.shelf = shelf
+    def run(self, folder: Path) -> Evidence:
+        """The folder keeps the finished trainings until all are."""
+        self.folder = folder
         note(self.budget)
         mlp, logreg, *gnns = (self._score(*candidate) for candidate in self.candidates)
         if math.isnan(mlp.val) or all(math.isnan(score.val) for score in gnns):
@@ -129,7 +130,7 @@ class Contest:
         control = self._score(
             values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
         )
-        shutil.rmtree(shelf)
+        shutil.rmtree(folder / STACKS)
         return Evidence(mlp, logreg, gnns, best, control, self.budget, self.score)
 
     def _choose_score(self) -> ScoreKey:
@@ -175,23 +176,21 @@ class Contest:
     def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Candidate:
         experiment, model = replace(experiment), values["model"]
         neighbors = experiment.config.graph.neighbors if self.graph.directed and model in GNNS else None
-        evaluation = Evaluation(experiment, experiment.plan(self.job.cores), self.shelf)
-        evaluate(
-            [evaluation],
-            title=f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}",
-        )
-        scores, by_split = score_replicates(experiment, evaluation.outcomes), defaultdict(list)
+        title = f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}"
+        fit = PlainFit(replace(self.job, config=experiment.config, title=title), experiment)
+        fit.run(self.folder, result_id="", on_news=ignore_news)
+        scores, by_split = score_replicates(experiment, fit.outcomes), defaultdict(list)
         for row in scores["replicates"]:
             if row["test"] is not None:
                 by_split[row["split"]].append(row["test"])
         val, test = (math.nan if scores[part]["mean"] is None else scores[part]["mean"] for part in ("val", "test"))
         means = {split: fmean(tests) for split, tests in by_split.items()}
-        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, _answers(evaluation))
+        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, _answers(fit))
 
 
-def _answers(evaluation: Evaluation) -> Answers:
-    graph, config, splits = evaluation.experiment.graph, evaluation.experiment.config, evaluation.experiment.splits
-    complete = [outcome for outcome in evaluation.outcomes.values() if outcome.state == "complete"]
+def _answers(fit: Fit) -> Answers:
+    graph, config, splits = fit.experiment.graph, fit.experiment.config, fit.experiment.splits
+    complete = [outcome for outcome in fit.outcomes.values() if outcome.state == "complete"]
     return Answers.of(
         {outcome.replicate: softmax(outcome.logits, axis=1) for outcome in complete},
         {split.index: split.test for split in splits.members},
@@ -199,6 +198,6 @@ def _answers(evaluation: Evaluation) -> Answers:
         config.dataset.score,
         fmean(split.sizes["train"] for split in splits.members),
         reading_matrix(graph.edge_index, graph.num_nodes, config.graph.neighbors, config.graph.self_loops),
-        {outcome.replicate: Decision.of(evaluation.experiment.task, outcome).predicted for outcome in complete},
-        {split: part.rare_class for split, part in evaluation.experiment.task.val.items()},
+        {outcome.replicate: Decision.of(fit.experiment.task, outcome).predicted for outcome in complete},
+        {split: part.rare_class for split, part in fit.experiment.task.val.items()},
     )

@@ -1,18 +1,11 @@
-"""The parts of result.json that are known before any training."""
+"""What result.json says of a graph and its splits. It needs no torch, which `metrics` does without."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING
-
-from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
-
-if TYPE_CHECKING:  # it imports torch, which `metrics` and `sync` do without
-    from hetero_bench.experiment.experiment import Experiment
 
 
 def describe_graph(config: Config, graph: Graph) -> Record:
@@ -40,18 +33,4 @@ def describe_splits(splits: Splits) -> Record:
         "available": splits.available,
         "indices": [split.index for split in splits.members],
         "sizes": [split.sizes for split in splits.members],
-    }
-
-
-def describe_experiment(experiment: "Experiment") -> Record:
-    config, splits = experiment.config, experiment.splits
-    published = published_score(config, splits.name)
-    return describe_graph(config, experiment.graph) | {
-        "split": describe_splits(splits),
-        "recipe": {"name": config.recipe.name, "changed": departures(config)},
-        "published": asdict(published) if published else None,
-        "score": config.dataset.score,
-        "source": experiment.source.digest,
-        "keeps_source": bool(experiment.source.kept),
-        "parameters": experiment.parameters,
     }

@@ -10,22 +10,26 @@ from torch import nn
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.portfolio import member_configs
+from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.data.splits import Splits, choose_splits
+from hetero_bench.data.splits import Split, Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.experiment.description import describe_graph, describe_splits
 from hetero_bench.experiment.graphs import Graphs
-from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key
+from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key, run_key
 from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts
-from hetero_bench.training.building import blank_model
+from hetero_bench.records import migrations
+from hetero_bench.records.formats import Record
+from hetero_bench.training.building import blank_model, is_built_in
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.inspection import check_model, count_parameters
 from hetero_bench.training.machine import choose_device
 from hetero_bench.training.plan import Plan, make_plan
-from hetero_bench.training.task import Task
+from hetero_bench.training.task import Replicate, Task
 from hetero_bench.training.traits import Traits
 from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
 
@@ -64,10 +68,14 @@ class Experiment:
         self.check()
         return plan
 
+    def check_settings(self) -> None:
+        """The part of `plan` that needs no device. It also freezes all of the user's code."""
+        _ = self.task, self.members, self.source  # each is checked as it is built
+
     def check(self) -> None:
         """The part of `plan` that holds however many cores there are, and whatever else runs."""
         device = str(choose_device(self.config.train.device))
-        _ = self.task, self.members
+        self.check_settings()
         if not foreign_parts(self._blank_model):  # then nothing is run, and no worker is needed for a GPU
             check_model(self.task, device)
             return
@@ -97,12 +105,26 @@ class Experiment:
         return None if self.members else count_parameters(self.task)
 
     @property
-    def has_a_row_per_node(self) -> bool:
-        return Traits.of(self._blank_model).has_a_row_per_node
+    def traits(self) -> Traits:
+        return Traits.of(self._blank_model)
 
     @property
-    def ignores_graph(self) -> bool:
-        return Traits.of(self._blank_model).ignores_graph
+    def is_built_in(self) -> bool:
+        return is_built_in(self._blank_model)
+
+    @cached_property
+    def description(self) -> Record:
+        """The parts of result.json that are known before any training."""
+        config = self.config
+        return describe_graph(config, self.graph) | {
+            "split": describe_splits(self.splits),
+            "recipe": {"name": config.recipe.name, "changed": departures(config)},
+            "published": published_score(config, self.splits.name),
+            "score": config.dataset.score,
+            "source": self.source.digest,
+            "keeps_source": bool(self.source.kept),
+            "parameters": self.parameters,
+        }
 
     @property
     def identity(self) -> Identity:
@@ -113,10 +135,16 @@ class Experiment:
         indices = [split.index for split in self.splits.members]
         return result_key(self.config.tree, self.graph.fingerprint, self.splits.hash, indices)
 
+    @property
+    def run_key(self) -> str:
+        return run_key(self.result_key, self.source.digest, self.config.model.name, self.config.dataset.name)
+
+    def split_of(self, replicate: Replicate) -> Split:
+        return next(split for split in self.splits.members if split.index == replicate.split)
+
     def folder_in(self, shelf: Path) -> Path:
         """Where a folder of finished stacks keeps this experiment's."""
-        released = shelf / key_of(self.identity)
-        return released if released.exists() else shelf / key_of(portable(self.identity))
+        return migrations.stored_folder(shelf / key_of(self.identity), shelf / key_of(portable(self.identity)))
 
     @property
     def _blank_model(self) -> nn.Module:

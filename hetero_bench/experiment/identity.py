@@ -11,6 +11,7 @@ from hetero_bench.config.protocol import scored_in
 from hetero_bench.config.schema import Config
 from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.data.own.settings import PATH_KEYS
+from hetero_bench.records.migrations import without_later_keys
 from hetero_bench.records.result import Result
 
 Identity = dict[str, Any]
@@ -29,11 +30,11 @@ def key_of(values: Any) -> str:
 
 def replicate_identity(tree: Tree, fingerprint: str, splits_hash: str, source: str) -> Identity:
     """All that decides one replicate's scores, and where the user's files were. Compare it through `portable`."""
-    return scored_in(tree) | {"fingerprint": fingerprint, "splits": splits_hash, "source": source}
+    return without_later_keys(scored_in(tree)) | {"fingerprint": fingerprint, "splits": splits_hash, "source": source}
 
 
 def portable(identity: Identity) -> Identity:
-    """Without the paths of the user's files. Release d734159 kept them in its keys."""
+    """Without the paths of the user's files."""
     paths = ["dataset.args.root"]
     if identity.get("dataset.format") == "files":
         paths += [f"dataset.{key}" for key in PATH_KEYS]
@@ -63,7 +64,8 @@ def unseen_differences(one: Identity, other: Identity) -> list[str] | None:
 def result_key(tree: Tree, fingerprint: str, splits_hash: str, indices: list[int]) -> str:
     """Equal for two configs that give the same result with the same code, however they name the data and splits."""
     everything = flatten(tree)
-    values = {key: value for key, value in scored_in(tree).items() if key.split(".")[0] not in ("dataset", "split")}
+    scored = without_later_keys(scored_in(tree))
+    values = {key: value for key, value in scored.items() if key.split(".")[0] not in ("dataset", "split")}
     values |= {key: everything.get(key) for key in (*DATASET_KEYS, "train.seeds")}
     numbers = {key: float(value) for key, value in values.items() if type(value) is int}  # 0 is 0.0
     return key_of([values | numbers, fingerprint, splits_hash, indices])
@@ -73,11 +75,16 @@ def key_of_result(result: Result) -> str:
     return result_key(result.config, result.dataset.fingerprint, result.split.hash, result.split.indices)
 
 
+def run_key(result_key: str, source: str | None, model: str, dataset: str) -> str:
+    """Equal for two jobs without a sweep whose results could take each other's place, labels and all."""
+    return key_of([result_key, source, model, dataset])
+
+
 def job_key(result: Result) -> str:
-    """Equal for two jobs whose results could take each other's place, labels and all. A running one has it too."""
+    """The `key` of the fit that gave this result."""
     if result.sweep:
         return result.id
-    return key_of([key_of_result(result), result.source, result.model, result.dataset.name])
+    return run_key(key_of_result(result), result.source, result.model, result.dataset.name)
 
 
 def sweep_id(ledger_id: str, config: Config, trials: int) -> str:

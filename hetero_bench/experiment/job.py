@@ -62,6 +62,10 @@ class Job:
         return shlex.join(["hetero-bench", word, *where])
 
     @property
+    def subject(self) -> str:
+        return f"{self.config.model.name} on {self.config.dataset.name}"
+
+    @property
     def cores(self) -> int:
         from hetero_bench.training.machine import usable_cores
 

@@ -21,27 +21,11 @@ import torch
 
 from hetero_bench.base import frozen
 from hetero_bench.experiment import user_files
+from hetero_bench.records import migrations
 
 ENGINE_VERSION = 1
 
 BOOKKEEPING = ("__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__", "__annotations__")
-# Release d734159 hashed its source files. Version 1 is that mathematics, and keeps the digests that name its folders.
-RELEASED_DIGESTS = {
-    "CAGNN": "6ee727e74a34085c5dc67ccac049b1d1a26814c958a8e6a88af6df3c67ca67ea",
-    "DirGNN": "cd3da033d0541bb14fa75faacdf089d91bd0dc4b2aa3c1513fc79f9052cb8b43",
-    "FAGCN": "c081acd9d16bc7d6612049d16170b9e80dbf75a23040e69a840096afcab6d2c8",
-    "GCNII": "0533f8e0ae3ca2d0a4c8df27c0cfe568660002068846267c237c552ff9b2ddeb",
-    "GPRGNN": "2f22bcfa019538b45287154d3459774344ceb4318c0ffa14484169fea6157941",
-    "GeomGCN": "afe5fd8a9eebb828253ba542ac750d5b726505519db34f445fb3d5c8971bdaf4",
-    "H2GCN": "d75241ca542b9c7ef848791e3ae14d765dab9450ef4a25e7d4ab44bef0eaae32",
-    "MixHop": "654ad89b42bda55a1c081d46054540dc86df73a755ff4f35a9c9f3261faaefb8",
-    "NLGNN": "3704bc7aa14e66cf04c550550973be5f7b1d50010718d3030d696c724a6a229f",
-    "PHGCN": "7eba93ee1d8883e6ebe24dead224a879d8741eaf9ae2c0db57f3150692533890",
-    "ResidualGNN": "429ebf64b2b0a560ff8281b0dd217ec9c37d7f3f4411fe2b188339fe97a94cd6",
-    "Ungated": "3a15f5dd66aaf47b238db764a9248e65439f71444cb124a7a2690fb34a1cde4e",
-} | dict.fromkeys(
-    ("GAT", "GCN", "GIN", "MLP", "SAGE"), "1788f8b4b6d1a1531580345b825bd55c036e8b93efdb637eae8b5079b4c700fb"
-)
 
 
 @dataclass(frozen=True)
@@ -57,8 +41,8 @@ class Source:
         ours = [ancestor for part in classes for ancestor in part.__mro__ if _is_ours(ancestor)]
         versions = {part.__name__: vars(part).get("version", 1) for part in ours} | {"engine": ENGINE_VERSION}
         is_built_in = all(map(_is_ours, classes))
-        if is_built_in and set(versions.values()) == {1} and classes[0].__name__ in RELEASED_DIGESTS:
-            return cls(RELEASED_DIGESTS[classes[0].__name__], [])
+        if is_built_in and (digest := migrations.built_in_digest(classes[0].__name__, versions)):
+            return cls(digest, [])
         paths: dict[str, Path] = {}
         code = _describe(classes, paths, set())
         files = {path: frozen.read(path) for path in paths.values()}

@@ -3,10 +3,9 @@
 import ast
 import linecache
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
 from types import FunctionType
 
@@ -15,7 +14,7 @@ from hetero_bench.base import frozen
 
 def collect(module: str, files: dict[str, Path]) -> None:
     """Add a module's file under its path for importing; and if it is the user's, those of theirs that it imports."""
-    path = file_of(module)
+    path = frozen.file_of(module)
     if path is None or path in files.values():
         return
     is_package = path.name == "__init__.py"
@@ -24,8 +23,8 @@ def collect(module: str, files: dict[str, Path]) -> None:
         frozen.keep(module, path)  # the caller may have imported it before the job began
         package = module if is_package else module.rpartition(".")[0]
         for imported in (package, *_imports(path, package)):
-            top = file_of(imported.partition(".")[0])
-            if (top is None or frozen.is_users(top)) and (other := file_of(imported)) and frozen.is_users(other):
+            top = frozen.file_of(imported.partition(".")[0])
+            if (top is None or frozen.is_users(top)) and (other := frozen.file_of(imported)) and frozen.is_users(other):
                 collect(imported, files)
 
 
@@ -45,15 +44,6 @@ def git_commit(path: Path) -> str | None:
             command, cwd=path.parent, capture_output=True, text=True, check=True, timeout=10
         ).stdout.strip()
     return None
-
-
-def file_of(module: str) -> Path | None:
-    origin = getattr(sys.modules.get(module), "__file__", None)
-    if module and module not in sys.modules:
-        with suppress(Exception):  # as for a name within a module, or a package that cannot be imported
-            origin = getattr(find_spec(module), "origin", None)
-    path = Path(origin or "").resolve()
-    return path if path.suffix == ".py" and (module in frozen.modules() or path.is_file()) else None
 
 
 def _imports(path: Path, package: str) -> Iterator[str]:

@@ -1,81 +1,127 @@
 """`model=auto`: training a portfolio's members as ordinary jobs, and blending them on each split's validation nodes."""
 
+import errno
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import count, note, warn
-from hetero_bench.config.schema import Config
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
+from hetero_bench.fits.fit import Details, OnNews
+from hetero_bench.predicting.importance import column_importance
+from hetero_bench.predicting.piece import TrainedPiece
+from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
-from hetero_bench.records.result import Result
+from hetero_bench.records.rerun import write_rerun
+from hetero_bench.records.result import Importance, Member, Result
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.training.blending import Mixture, as_logits, cross_fitted
 from hetero_bench.training.decisions import Decision, loss_of, score_nodes
 from hetero_bench.training.machine import is_device_fault
 from hetero_bench.training.task import Outcome, Replicate
+from hetero_bench.training.traits import Traits
 from hetero_bench.training.workers.dispatch import describe_error
 
 MEMBERS = "members"
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE)
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
+class TrainedMember:
     result: Result
-    has_a_row_per_node: bool
+    traits: Traits
     logits: dict[Replicate, np.ndarray]
+    piece: TrainedPiece | None  # if the weights are kept
 
 
-@dataclass(eq=False)
-class Portfolio:
-    job: Job
-    experiment: Experiment
-    trained: dict[str, Trained] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)  # why
-    outcomes: dict[Replicate, Outcome] = field(default_factory=dict)
-    blends: list[SavedReplicate] = field(default_factory=list)
+class AutoFit:
+    """`train` runs a member's job, in a folder of its own."""
 
-    def run(self, train: Callable[[Job], Result], folder: Path, id: str) -> None:
-        configs = self.experiment.members
+    def __init__(self, job: Job, experiment: Experiment, train: Callable[[Job], Result]) -> None:
+        self.job = job
+        self.experiment = experiment
+        self.train = train
+        self.plan = experiment.plan(job.cores)
+        self.key = experiment.run_key
+        self.title = job.subject
+        self.uses_processes = self.plan.uses_processes
+        self.measured: Record = {}
+        self.trained: dict[str, TrainedMember] = {}
+        self.left_out: dict[str, str] = {}  # why
+        self.outcomes: dict[Replicate, Outcome] = {}
+        self.blends: list[SavedReplicate] = []
+        self.importance: list[Importance] = []
+
+    def result_id(self, folders_id: str) -> str:
+        return folders_id
+
+    def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
+        configs, task = self.experiment.members, self.experiment.task
         note(f"{count(len(configs), 'member')}: {', '.join(configs)}")
         for number, (name, config) in enumerate(configs.items(), start=1):
-            title = f"Member {number} of {len(configs)}, {name}"
-            job = replace(self.job, config=config, folder=folder / MEMBERS / name, overrides=(), in_multirun=False)
+            job = replace(
+                self.job,
+                config=config,
+                folder=folder / MEMBERS / name,
+                overrides=(),
+                in_multirun=False,
+                tuned=None,
+                member_of=result_id,
+                title=f"Member {number} of {len(configs)}, {name}",
+            )
             try:
-                self.trained[name] = self._trained(config, train(replace(job, tuned=None, member_of=id, title=title)))
+                self.trained[name] = self._train_member(job)
             except Exception as error:
-                if is_device_fault(error) or isinstance(error, OSError):  # no fault of the member's
+                if _is_the_machines_fault(error, folder):
                     raise
                 self.left_out[name] = describe_error(error)
                 warn(f"The member {name} is left out: {self.left_out[name]}")
         if not self.trained:
             raise UserError(f"Every member failed; the first with: {next(iter(self.left_out.values()))}")
-        for replicate in self.experiment.task.replicates:
+        for replicate in task.replicates:
             self._blend(replicate)
+        if task.keeps_weights and task.is_users and self.blends:
+            self.importance = column_importance(self.predictor(), self.experiment)
 
-    def summary(self) -> list[Record]:
-        """The `members` of result.json."""
-        rows: list[Record] = []
+    def details(self) -> Details:
+        members = []
         for name, member in self.trained.items():
             weights = [vote.weight for each in self.blends for vote in each.blend.votes if vote.piece == name]
-            rows.append(
-                {
-                    "name": name,
-                    "val": member.result.val.mean,
-                    "weight": sum(weights) / max(1, len(self.blends)),
-                    "uses_graph": not Experiment.load(self.experiment.members[name], self.job.graphs).ignores_graph,
-                }
+            members.append(
+                Member(
+                    name=name,
+                    val=member.result.val.mean,
+                    weight=sum(weights) / max(1, len(self.blends)),
+                    uses_graph=not member.traits.ignores_graph,
+                )
             )
-        return rows + [{"name": name, "weight": 0, "left_out": reason} for name, reason in self.left_out.items()]
+        members += [Member(name=name, weight=0, left_out=reason) for name, reason in self.left_out.items()]
+        return Details(members=members, importance=self.importance)
 
-    def _trained(self, config: Config, result: Result) -> Trained:
+    def write_files(self, folder: Path) -> None:
+        write_rerun(folder / "rerun.yaml", self.job.config, self.plan, self.job.names_model)
+
+    def predictor(self) -> Predictor:
+        """With the members that have a say."""
+        voting = {name for replicate in self.blends for name in replicate.pieces}
+        pieces = {name: member.piece for name, member in self.trained.items() if name in voting and member.piece}
+        return Predictor.of(self.experiment, pieces, self.blends)
+
+    def clean_up(self) -> None:
+        """The members' folders are results of their own, and stay."""
+
+    def _train_member(self, job: Job) -> TrainedMember:
+        result = self.train(job)
         complete = [Replicate(row.split, row.seed) for row in result.replicates if row.state == "complete"]
         logits = dict(zip(sorted(complete), as_logits(result.probabilities), strict=True))
-        return Trained(result, Experiment.load(config, self.job.graphs).has_a_row_per_node, logits)
+        piece = None
+        if self.experiment.task.keeps_weights:
+            (piece,) = Predictor.load(result.folder).pieces.values()
+        return TrainedMember(result, Experiment.load(job.config, job.graphs).traits, logits, piece)
 
     def _blend(self, replicate: Replicate) -> None:
         task = self.experiment.task
@@ -85,7 +131,7 @@ class Portfolio:
             self.outcomes[replicate] = Outcome(replicate, "diverged", 0, np.nan, np.empty(0), {}, curves)
             return
         blend, logits = self._fit(names, replicate)
-        portable = [name for name in names if not self.trained[name].has_a_row_per_node]
+        portable = [name for name in names if not self.trained[name].traits.has_a_row_per_node]
         for_new_nodes = self._fit(portable, replicate)[0] if portable else None
         val = task.val[replicate.split]
         self.blends.append(
@@ -115,3 +161,10 @@ class Portfolio:
 
     def _logits(self, names: list[str], replicate: Replicate) -> np.ndarray:
         return np.stack([self.trained[name].logits[replicate] for name in names])
+
+
+def _is_the_machines_fault(error: Exception, folder: Path) -> bool:
+    """Leaving out a member for one of these would make the result depend on bad luck."""
+    if isinstance(error, OSError):
+        return error.errno in DISK_FAULTS or Path(str(error.filename)).is_relative_to(folder)
+    return is_device_fault(error)

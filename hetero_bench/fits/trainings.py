@@ -11,7 +11,12 @@ from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.base.terminal import count, note
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.predicting.piece import TrainedPiece
+from hetero_bench.predicting.predictor import Predictor
+from hetero_bench.records.formats import Record
+from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.records.stacks import load_stacks, save_stack
+from hetero_bench.training.decisions import Decision
 from hetero_bench.training.plan import Plan
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.workers.stacks import Facts, PlannedTask, in_shared_stacks, run_together
@@ -38,8 +43,8 @@ class Pace:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
-    """`shelf` holds finished stacks. Only those of an identical experiment are taken from it."""
+class Trainings:
+    """Of one experiment's replicates. `shelf` holds finished stacks, and only that experiment's are taken from it."""
 
     experiment: Experiment
     plan: Plan
@@ -59,6 +64,11 @@ class Evaluation:
         self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})
         save_stack(self.experiment.folder_in(self.shelf), outcomes)
 
+    @property
+    def measured(self) -> Record:
+        """For the result's environment."""
+        return {"epoch_seconds": self.pace.seconds, **self.facts}
+
     def clear_shelf(self) -> None:
         """Once a job's folder holds all that the stacks did."""
         shutil.rmtree(self.experiment.folder_in(self.shelf), ignore_errors=True)
@@ -66,22 +76,24 @@ class Evaluation:
             self.shelf.rmdir()
 
 
-def evaluate(evaluations: list[Evaluation], title: str = "") -> None:
+def train_together(groups: list[Trainings], title: str = "") -> None:
     """Train the replicates that are not finished yet, on one set of workers. A `title` stands in for the line on how.
 
-    The first evaluation records the pace and the device for all.
+    The first group records the pace and the device for all.
     """
-    first, runs = evaluations[0], [evaluation.resume() for evaluation in evaluations]
+    first = groups[0]
+    runs = [group.resume() for group in groups]
     if first.plan.device != "cpu":  # a CPU gains little by it, and there each keeps the very numbers that it has alone
         runs = in_shared_stacks(runs)
-    owners = {replicate: each for each in evaluations for replicate in each.experiment.task.replicates}
-    if kept := sum(len(evaluation.outcomes) for evaluation in evaluations):
+    owners = {replicate: each for each in groups for replicate in each.experiment.task.replicates}
+    if kept := sum(len(group.outcomes) for group in groups):
         note(f"Keeping {count(kept, 'finished training')}")
     stacks = [(stack, run.task.settings.epochs) for run in runs for stack in run.plan.stacks]
     if not stacks:
         return
     devices = first.plan.devices[: len(stacks)]
-    missing, longest = sum(len(stack) for stack, _ in stacks), max(epochs for _, epochs in stacks)
+    missing = sum(len(stack) for stack, _ in stacks)
+    longest = max(epochs for _, epochs in stacks)
     largest = max(run.plan.stack_size for run in runs)
     note(
         title
@@ -102,3 +114,25 @@ def evaluate(evaluations: list[Evaluation], title: str = "") -> None:
                 for owner, own in grouped(outcomes, lambda outcome: owners[outcome.replicate]).items():
                     owner.keep(own)
                     first.pace.saved += sum(owner.experiment.task.settings.epochs - outcome.epochs for outcome in own)
+
+
+def predictor_of(experiment: Experiment, groups: dict[str, Trainings]) -> Predictor:
+    """Each group becomes a piece of that name."""
+    pieces, replicates = {}, []
+    for name, group in groups.items():
+        outcomes = [outcome for outcome in group.outcomes.values() if outcome.state == "complete"]
+        pieces[name] = TrainedPiece.of(group.experiment, outcomes)
+        for outcome in outcomes:
+            decision = Decision.of(group.experiment.task, outcome)
+            blend = Blend(votes=[Vote(piece=name)], threshold=decision.threshold if decision.uses_threshold else None)
+            replicates.append(
+                SavedReplicate(
+                    split=outcome.replicate.split,
+                    seed=outcome.replicate.seed,
+                    rare_class=decision.val.rare_class,
+                    blend=blend,
+                    for_new_nodes=None if pieces[name].settings.has_a_row_per_node else blend,
+                )
+            )
+    replicates.sort(key=lambda replicate: (replicate.split, replicate.seed))
+    return Predictor.of(experiment, pieces, replicates)

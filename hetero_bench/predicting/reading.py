@@ -47,7 +47,7 @@ def read_like_the_training(saved: SavedModel, reader: Reader | None, typed: Set[
 
 
 def refuse_reversed_edges(
-    saved: SavedModel, reader: Reader | None, typed: Set[str], graph: Graph, ids: np.ndarray, edge_index: np.ndarray
+    saved: SavedModel, reader: Reader | None, typed: Set[str], graph: Graph, ids: list[str], edge_index: np.ndarray
 ) -> None:
     """Where a model has no names for the ends, its training's `ids` and `edge_index` show if they changed places."""
     reader = reader or DatasetConfig.parse(saved.dataset).reader
@@ -55,7 +55,7 @@ def refuse_reversed_edges(
         return
     if ENDS & typed or saved.preparation.columns.keys() >= ENDS:
         return
-    places = {id: place for place, id in enumerate(ids.tolist())}
+    places = {id: place for place, id in enumerate(ids)}
     earlier = np.array([places.get(id, -1) for id in graph.names.ids])
     now = earlier[graph.edge_index]
     now = _one_way(now[:, (now >= 0).all(axis=0)], len(ids))

@@ -14,7 +14,7 @@ import numpy as np
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import atomically, write_text
 
-FORMAT = 1
+FORMAT = 1  # of all but a saved model's description, which has its own
 
 Record = dict[str, Any]
 
@@ -28,13 +28,13 @@ def write_json(path: Path, values: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def read_json(path: Path) -> Record:
+def read_json(path: Path, newest: int = FORMAT) -> Record:
     try:
         record = json.loads(path.read_bytes())
         version = int(record["format"])
     except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise _damaged(path) from error
-    _check_format(path, version)
+    _check_format(path, version, newest)
     return record
 
 
@@ -50,7 +50,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         version = int(arrays.pop("format"))
     except (OSError, ValueError, KeyError, TypeError, OverflowError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(path) from error
-    _check_format(path, version)
+    _check_format(path, version, FORMAT)
     return arrays
 
 
@@ -71,6 +71,6 @@ def _damaged(path: Path) -> UserError:
     return UserError(f"{path} is damaged or missing. Restore it, or delete it and run its job again.")
 
 
-def _check_format(path: Path, version: int) -> None:
-    if version > FORMAT:
+def _check_format(path: Path, version: int, newest: int) -> None:
+    if version > newest:
         raise NewerFormatError(f"{path} has format {version}, from a newer hetero-bench. Upgrade to read it.")

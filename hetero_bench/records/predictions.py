@@ -1,7 +1,8 @@
 """predictions.csv: a run's answers on a user's graph, in the user's own ids and class names."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -16,23 +17,43 @@ PREDICTIONS = "predictions.csv"
 @dataclass(frozen=True, eq=False)
 class Predictions:
     probabilities: np.ndarray  # (replicates, nodes, classes)
-    seen: np.ndarray  # (replicates, nodes): whose labels each replicate trained or validated on
-    thresholds: list[float] | None  # each replicate's, for the probability of the rarer class
+    counted: np.ndarray  # (replicates, nodes): which replicates a node's row is the mean of
+    held_out: np.ndarray  # (nodes,): whether none of those has seen the node's label
+    thresholds: list[float]  # each replicate's, for the probability of the rarer class; or none
     rare_class: int
 
+    @classmethod
+    def out_of_sample(
+        cls, probabilities: np.ndarray, seen: np.ndarray, thresholds: list[float], rare_class: int
+    ) -> Self:
+        """A node's row is the mean over the replicates that have not `seen` its label; if all have, over all."""
+        held_out = np.count_nonzero(~seen, axis=0) > 0
+        return cls(probabilities, ~seen | ~held_out, held_out, thresholds, rare_class)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return np.einsum("rn,rnc->nc", self._weights, self.probabilities)
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        if not self.thresholds:
+            return self.mean.argmax(axis=1)
+        is_rare = self.mean[:, self.rare_class] >= np.array(self.thresholds) @ self._weights
+        return np.where(is_rare, self.rare_class, 1 - self.rare_class)
+
     def frame(self, names: Names, y: np.ndarray) -> "pd.DataFrame":
-        """A node's row is the mean over the replicates that never saw its label; if all did, over all."""
         import pandas as pd
 
-        held_out = ~self.seen.all(axis=0)
-        counts = ~self.seen | ~held_out
-        weights = counts / counts.sum(axis=0)
-        mean = np.einsum("rn,rnc->nc", weights, self.probabilities)
-        predicted = mean.argmax(axis=1)
-        if self.thresholds:
-            is_rare = mean[:, self.rare_class] >= np.array(self.thresholds) @ weights
-            predicted = np.where(is_rare, self.rare_class, 1 - self.rare_class)
         classes = np.array([*names.classes, ""], dtype=object)  # -1 takes the last
-        columns = {"id": names.ids, "label": classes[y], "predicted": classes[predicted], "held_out": held_out}
-        columns |= {f"probability_{name}": mean[:, index].round(6) for index, name in enumerate(names.classes)}
+        columns = {
+            "id": names.ids,
+            "label": classes[y],
+            "predicted": classes[self.predicted],
+            "held_out": self.held_out,
+        }
+        columns |= {f"probability_{name}": self.mean[:, index].round(6) for index, name in enumerate(names.classes)}
         return pd.DataFrame(columns).iloc[names.file_order].reset_index(drop=True)
+
+    @property
+    def _weights(self) -> np.ndarray:
+        return self.counted / self.counted.sum(axis=0)

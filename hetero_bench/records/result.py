@@ -9,10 +9,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.config.protocol import SCORED_SECTIONS
+from hetero_bench.base.terminal import count
+from hetero_bench.config.protocol import SCORED_SECTIONS, scored_in
 from hetero_bench.config.recipes import Published
 from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.records.formats import plain, read_arrays, read_json, write_json
+from hetero_bench.records.migrations import without_later_keys
 from hetero_bench.training.scores import ScoreKey
 
 RESULT = "result.json"
@@ -232,6 +234,11 @@ class GraphResult(Part):
         """The config, by dotted key."""
         return flatten(self.config)
 
+    @cached_property
+    def scored_settings(self) -> dict[str, Any]:
+        """Those that decide the scores."""
+        return without_later_keys(scored_in(self.config))
+
     def write(self, **more: Any) -> None:
         write_json(self.folder / RESULT, self.model_dump(exclude_unset=True) | more)
 
@@ -251,9 +258,10 @@ class Result(GraphResult):
     published: Published | None
     sweep: Sweep | None = None
     tuned: SharedPoint | None = None
-    source: str | None = None  # the first release did not record it
+    source: str | None = None  # a digest of the model's code
     parameters: int | None = None  # of one replicate
     keeps_source: bool = False  # in source/
+    unsaved: str | None = None  # why its model could not be saved
     classes: Classes | None = None
     members: list[Member] = []  # of `model=auto`
     importance: list[Importance] = []
@@ -300,6 +308,20 @@ class Result(GraphResult):
         if self.sweep and self.sweep.lost:
             return False
         return self.state == "complete" or {row.state for row in self.replicates} == {"diverged"}
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why its job ends with an error, although the result is written."""
+        if self.state == "failed":
+            return "Every replicate diverged. Lower train.lr, or try graph.features=standardized."
+        if self.sweep and self.sweep.lost:
+            return (
+                f"The machine lost {count(self.sweep.lost, 'trial')}, so the winner is only the best of the rest. "
+                "Run this again to train the lost ones."
+            )
+        if self.unsaved and self.settings.get("train.save") is True:
+            return "The result is written, but not the model that train.save=true asks for."
+        return None
 
     @property
     def probabilities(self) -> np.ndarray:

@@ -1,31 +1,33 @@
 """A run's `model/` folder: all that scoring another graph needs, and no pickle. MLflow loads it as a model too."""
 
-from collections.abc import Mapping
+import hashlib
+import json
+import platform
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-import numpy as np
 import yaml
-from pydantic import ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.config.trees import Tree
 from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.records.formats import read_arrays, read_json, write_arrays, write_json
+from hetero_bench.records import migrations
+from hetero_bench.records.formats import Record, plain, read_json, write_json
 from hetero_bench.records.result import RESULT, Part
-from hetero_bench.training.task import Outcome
 
 MODEL, DESCRIPTION, GRAPH = "model", "model.json", "graph.npz"
-BEST_EPOCH = ".best_epoch"  # beside a replicate's weights: a model with stages needs it
+MODEL_FORMAT = 2
 
 
 class Piece(Part):
-    """One architecture: the run's model, one winner of `sweep.select=per_split`, or a member of `auto`."""
+    """One architecture: the run's model, one split's winner of a sweep, or a member of `auto`."""
 
     model: Tree
     graph: Tree
+    seed: int | None  # that its replicates' seeds derive from
     has_a_row_per_node: bool
 
 
@@ -36,7 +38,7 @@ class Vote(Part):
 
 
 class Blend(Part):
-    votes: list[Vote]
+    votes: list[Vote] = Field(min_length=1)
     threshold: float | None  # of the rarer class's probability; None if the likeliest class is predicted
 
 
@@ -47,67 +49,98 @@ class SavedReplicate(Part):
     blend: Blend
     for_new_nodes: Blend | None  # without the pieces that have a row per node; None if that leaves none
 
+    @property
+    def pieces(self) -> list[str]:
+        votes = self.blend.votes + (self.for_new_nodes.votes if self.for_new_nodes else [])
+        return [vote.piece for vote in votes]
+
 
 class SavedModel(Part):
+    """model.json."""
+
     title: str
     dataset: Tree
     directed: bool
     preparation: Preparation
     pieces: dict[str, Piece]
-    replicates: list[SavedReplicate]
+    replicates: list[SavedReplicate] = Field(min_length=1)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _share_rare_class(cls, values: Any) -> Any:
-        """Release b872cc5 stored one for all replicates."""
-        match values:
-            case {"rare_class": shared, "replicates": [*replicates]}:
-                for replicate in replicates:
-                    if isinstance(replicate, dict):
-                        replicate["rare_class"] = shared
-        return values
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        rules = self.preparation.rules
+        if rules and sum(rule.width for rule in rules) != self.preparation.width:
+            raise ValueError("the rules do not give all features")
+        if any(rule.kind == "category" and len(rule.categories) != rule.width for rule in rules):
+            raise ValueError("a category is missing")
+        if any(name not in self.pieces for replicate in self.replicates for name in replicate.pieces):
+            raise ValueError("a piece is missing")
+        return self
 
     def write(self, folder: Path) -> None:
         """Last, as it vouches for the other files."""
-        flavor = {"loader_module": "hetero_bench.pyfunc", "data": DESCRIPTION}
-        write_text(folder / "MLmodel", yaml.safe_dump({"flavors": {"python_function": flavor}}))
-        write_text(folder / "requirements.txt", f"hetero-bench>={version('hetero-bench')}\n")
-        write_json(folder / DESCRIPTION, self.model_dump())
+        _write_mlflow_files(folder)
+        values = plain({"format": MODEL_FORMAT, **self.model_dump()})
+        write_json(folder / DESCRIPTION, values | {"checksums": _checksums(values, folder)})
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        stored = read_json(folder / DESCRIPTION, newest=MODEL_FORMAT)
+        try:
+            values = migrations.saved_model(stored)
+            checksums = values.pop("checksums")
+            saved = cls.model_validate(values)
+            found = _checksums(values, folder) if checksums else {}
+            changed = [name for name, checksum in found.items() if checksum != checksums.get(name)]
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(folder / DESCRIPTION) from error
+        if changed:
+            raise damaged(folder / changed[0])
+        return saved
 
 
-def find_model(run: Path) -> tuple[Path, SavedModel]:
+def find_model(run: Path) -> Path:
     """From a job's folder, or the `model/` in it."""
-    folder = run if (run / DESCRIPTION).exists() else run / MODEL
-    if not (folder / DESCRIPTION).exists():
-        if (run / RESULT).exists():
-            raise UserError(f"The run in {run} saved no model. Train it again with train.save=true.")
+    for folder in (run, run / MODEL):
+        if (folder / DESCRIPTION).exists():
+            return folder
+    if not (run / RESULT).exists():
         raise UserError(f"{run} is not a job's folder. Give the one that a training's summary shows under Files.")
-    try:
-        return folder, SavedModel.model_validate(read_json(folder / DESCRIPTION))
-    except ValidationError as error:
-        raise UserError(f"{folder / DESCRIPTION} is damaged. Restore it, or train the model again.") from error
+    remedy = read_json(run / RESULT).get("unsaved") or "Train it again with train.save=true."
+    raise UserError(f"The run in {run} saved no model. {remedy}")
 
 
 def weights_file(folder: Path, piece: str) -> Path:
     return folder / f"weights_{piece}.npz"
 
 
-def write_weights(path: Path, outcomes: list[Outcome], more: Mapping[str, Any]) -> None:
-    arrays = dict(more)
-    for outcome in outcomes:
-        prefix = _prefix(*outcome.replicate)
-        arrays |= {prefix + name: value for name, value in (outcome.weights | {BEST_EPOCH: outcome.best_epoch}).items()}
-    write_arrays(path, arrays)
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged or missing. Restore it, or train the model again.")
 
 
-class Weights:
-    def __init__(self, path: Path) -> None:
-        self.arrays = read_arrays(path)
+def _checksums(description: Record, folder: Path) -> dict[str, str]:
+    """That of the description is of its values, so its line ends and indentation may change."""
+    checksums = {DESCRIPTION: hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()}
+    for path in (folder / GRAPH, *(weights_file(folder, name) for name in description["pieces"])):
+        if not path.is_file():
+            raise damaged(path)
+        with path.open("rb") as file:
+            checksums[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return checksums
 
-    def of(self, split: int, seed: int) -> dict[str, np.ndarray]:
-        prefix = _prefix(split, seed)
-        return {name.removeprefix(prefix): value for name, value in self.arrays.items() if name.startswith(prefix)}
 
-
-def _prefix(split: int, seed: int) -> str:
-    return f"split{split}_seed{seed}/"
+def _write_mlflow_files(folder: Path) -> None:
+    python, requirements = platform.python_version(), ["-r requirements.txt"]
+    flavor = {
+        "loader_module": "hetero_bench.pyfunc",
+        "data": DESCRIPTION,
+        "python_version": python,
+        "env": {"virtualenv": "python_env.yaml", "conda": "conda.yaml"},
+    }
+    files = {
+        "MLmodel": {"flavors": {"python_function": flavor}},
+        "python_env.yaml": {"python": python, "build_dependencies": ["pip"], "dependencies": requirements},
+        "conda.yaml": {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": requirements}]},
+    }
+    for name, values in files.items():
+        write_text(folder / name, yaml.safe_dump(values))
+    write_text(folder / "requirements.txt", f"hetero-bench>={version('hetero-bench')}\n")

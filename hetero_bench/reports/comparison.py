@@ -10,7 +10,6 @@ import pandas as pd
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config import builtin
-from hetero_bench.config.protocol import scored_in
 from hetero_bench.config.report import ReportSettings
 from hetero_bench.records.caveats import searched_keys
 from hetero_bench.reports.pages.names import display_name
@@ -37,7 +36,7 @@ class Contender:
     def tried(self) -> int:
         """The settings that validation chose among: the searches' trials, and each distinct plain run."""
         searches = grouped((run for run in self.runs if run.trials), lambda run: run.sweep_name)
-        plain = {repr(sorted(scored_in(run.result.config).items())) for run in self.runs if not run.trials}
+        plain = {repr(sorted(run.result.scored_settings.items())) for run in self.runs if not run.trials}
         return len(plain) + sum(max(run.trials for run in runs) for runs in searches.values())
 
     @property
@@ -135,7 +134,7 @@ def _row_labels(runs: list[Run]) -> dict[Run, str]:
     labels = {}
     for label, namesakes in grouped(runs, lambda run: run.result.model).items():
         searched = {key for run in namesakes for key in (*searched_keys(run.result), *_space_of(run))}
-        keys = [key for run in namesakes for key in scored_in(run.result.config) if key.startswith("model.")]
+        keys = [key for run in namesakes for key in run.result.scored_settings if key.startswith("model.")]
         keys = [key for key in dict.fromkeys(keys) if key not in searched]
         chosen = {run: _chosen_arguments(run, keys) for run in namesakes}
         telling = varying(list(chosen.values()), keys)
@@ -180,6 +179,6 @@ def _column_labels(runs: list[Run]) -> dict[Run, str]:
 
 
 def _traits(run: Run) -> dict[str, Any]:
-    settings = scored_in(run.result.config)
+    settings = run.result.scored_settings
     of_the_data = {key: value for key, value in settings.items() if key.startswith("dataset.") or key == "graph.noise"}
     return of_the_data | {"dataset.score": run.result.score, "split": run.result.split.name, "splits": run.splits}

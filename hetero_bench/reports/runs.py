@@ -151,7 +151,7 @@ def _stored_answers(result: Result, train_size: float) -> Answers:
     probabilities = dict(zip(replicates, arrays["probabilities"], strict=True))
     test_masks = dict(zip(splits, arrays["test_mask"], strict=True))
     reads = None
-    if "edge_index" in arrays:  # release d734159 did not store it
+    if "edge_index" in arrays:
         neighbors, loops = result.settings["graph.neighbors"], result.settings["graph.self_loops"]
         reads = reading_matrix(arrays["edge_index"], result.dataset.nodes, neighbors, loops)
     predicted = dict(zip(probabilities, arrays["predicted"], strict=True))

@@ -20,6 +20,7 @@ from hetero_bench.data.splits import Splits
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import TIMED_KEYS, key_of, key_of_result
 from hetero_bench.experiment.job import Job
+from hetero_bench.records import migrations
 from hetero_bench.records.folders import read_results
 from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint, read_result
 from hetero_bench.studies.selection import Selection
@@ -139,8 +140,7 @@ class Planner:
             apart = [flatten(config.tree)[name] for name in TIMED_KEYS]
         folder = self._folder(config.model.name, config, key_of([key, source, apart]))
         if apart is None:
-            # The first release did not record the source. Only its own models are known to be unchanged.
-            sources = (source, None) if config.model.convention is None else (source,)
+            sources = migrations.equal_sources(source, is_built_in=config.model.convention is None)
             folder = next((self._finished[key, s] for s in sources if (key, s) in self._finished), folder)
         return replace(cell, config=config, folder=folder, trainings=trainings, work=trainings * _work(experiment))
 

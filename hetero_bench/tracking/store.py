@@ -141,7 +141,7 @@ class Store:
             page = f"#/experiments/{experiment.experiment_id}/runs?{view.WORKFLOW}"
             if view.TAG not in experiment.tags:
                 return page
-            if experiment.tags[view.TAG] != view.STATE:  # an earlier release's columns
+            if experiment.tags[view.TAG] != view.STATE:
                 self.client.set_experiment_tag(experiment.experiment_id, view.TAG, view.STATE)
             return f"{page}&viewStateShareKey={view.KEY}"
 

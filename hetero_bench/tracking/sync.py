@@ -94,7 +94,7 @@ def _end_dead_runs(store: Store) -> int:
 
 def _is_dead(store: Store, run: "Run") -> bool:
     if OWNER_TAG not in run.data.tags:
-        return store.is_default and ID_TAG in run.data.tags  # the first releases' runs name no folder
+        return store.is_default and ID_TAG in run.data.tags  # it names no folder whose lock could be tried
     if run.data.tags[OWNER_TAG] != store.owner:
         return False
     lock = store.output / run.data.tags[FOLDER_TAG] / JOB_LOCK

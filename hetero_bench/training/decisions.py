@@ -45,7 +45,7 @@ class Decision:
         return float(expit(self._least_margin))
 
     def score(self, part: Labeled) -> float:
-        return _score_answers(self.logits, self.predicted, part, self.task)
+        return score_answers(self.logits, self.predicted, part, self.task.score)
 
     @cached_property
     def _margins(self) -> np.ndarray:
@@ -74,15 +74,15 @@ def majority_score(task: Task, train: Labeled, part: Labeled) -> float:
     majority = int(np.bincount(train.labels).argmax())
     logits = np.zeros((task.x.shape[0], task.num_classes), dtype=np.float32)
     logits[:, majority] = 1
-    return _score_answers(logits, np.full(len(logits), majority), part, task)
+    return score_answers(logits, np.full(len(logits), majority), part, task.score)
 
 
-def _score_answers(logits: np.ndarray, predicted: np.ndarray, part: Labeled, task: Task) -> float:
-    of_predictions = SCORES[task.score].of_predictions
+def score_answers(logits: np.ndarray, predicted: np.ndarray, part: Labeled, score: ScoreKey) -> float:
+    of_predictions = SCORES[score].of_predictions
     if of_predictions is None:
-        return score_nodes(logits, part, task.score)
+        return score_nodes(logits, part, score)
     targets = Targets([part], len(logits))
-    return float(of_predictions(targets, torch.from_numpy(predicted[part.nodes])[None], task.num_classes))
+    return float(of_predictions(targets, torch.from_numpy(predicted[part.nodes])[None], logits.shape[1]))
 
 
 def score_nodes(logits: np.ndarray, part: Labeled, score: ScoreKey) -> float:

@@ -5,6 +5,7 @@ from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.protocol import departures, published_score, scored_values
 from hetero_bench.fits.sweep.space import Space
+from hetero_bench.records.migrations import without_later_keys
 
 
 def configure(*overrides):
@@ -92,5 +93,5 @@ def test_the_papers_grids(sweep, points):
 
 
 def test_a_later_key_left_unset_does_not_orphan_the_first_releases_sweeps():
-    assert "dataset.features_from" not in scored_values(configure())
-    assert scored_values(configure("dataset.features_from=cora"))["dataset.features_from"] == "cora"
+    assert "dataset.features_from" not in without_later_keys(scored_values(configure()))
+    assert without_later_keys(scored_values(configure("dataset.features_from=cora")))["dataset.features_from"] == "cora"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from hetero_bench.fits import trainings
-from hetero_bench.fits.sweep.fit import Sweep
+from hetero_bench.fits.sweep.fit import SweepFit
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result, wait_for
 from tests.studies.own import write_study
@@ -42,14 +42,14 @@ def interrupt_after(monkeypatch, stacks):
 
 
 def test_a_sweep_keeps_the_data_that_it_fingerprinted(cli, monkeypatch):
-    files, search = write_graph(cli.cwd), Sweep.search
+    files, search = write_graph(cli.cwd), SweepFit.search
 
     def change_the_file_and_search(*arguments, **options):
         write_graph(cli.cwd, informative=False)
         search(*arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Sweep, "search", change_the_file_and_search)
+        patch.setattr(SweepFit, "search", change_the_file_and_search)
         first = cli(*FILES, *files, RATES).result
     assert first["test"]["mean"] == 1
     changed = cli(*FILES, *files, RATES)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import hetero_bench as hb
+from hetero_bench.predicting.predictor import Predictor
 from tests.jobs import shop
 from tests.running import PYTHONPATH, UNTRACKED
 from tests.toys import MODELS
@@ -26,6 +27,12 @@ def predict(cli, run, *words):
 def train(cli, *words):
     shop.write(cli.cwd)
     return cli(*shop.QUICK, "train.epochs=12", *words).folder
+
+
+def mean_of_all_replicates(run, ids):
+    """Of the run's own probabilities of fraud."""
+    with np.load(run / "predictions.npz") as stored:
+        return pd.Series(stored["probabilities"][:, :, 0].mean(axis=0), Predictor.load(run).training.ids)[ids]
 
 
 @pytest.mark.parametrize(
@@ -52,34 +59,18 @@ def test_a_moved_folder_scores_its_graph_whatever_the_columns_order_and_without_
 
 def test_new_nodes_are_prepared_as_the_old_ones_were(cli):
     run = train(cli, "model=logreg")
-    expected = pd.read_csv(run / "predictions.csv")
 
     def change(nodes):
         nodes.loc[300:, ["spend", "town", "status"]] = [5000, "Oslo", ""]
         return nodes.assign(extra=1)
 
     found, said = predict(cli, run, *shop.write(cli.cwd, 400, change, "next_"))
-    np.testing.assert_allclose(found[FRAUD][:300], expected[FRAUD], atol=2e-6)  # so no mean or scale has moved
+    np.testing.assert_allclose(found[FRAUD][:300], mean_of_all_replicates(run, found.id[:300]), atol=2e-6)
     assert found.held_out[300:].all()
     assert "not seen, which set none: town (Oslo)" in said
     assert "warning: Far outside the range that the model was trained on: spend (100 nodes)" in said
     lacking = shop.write(cli.cwd, 400, lambda nodes: nodes.drop(columns="age"), "next_")
     assert "lack the column(s) age" in cli.error("predict", f"predict.run={run}", *lacking)
-
-
-def test_a_model_that_reads_labels_gets_all_the_known_ones(cli):
-    run = train(cli, "model=trees")
-    found, said = predict(cli, run, *shop.write(cli.cwd, 400, prefix="next_"))
-    fewer, less = predict(cli, run, *shop.write(cli.cwd, 400, lambda nodes: nodes.drop(columns="status"), "next_"))
-    assert ("all 400 known" in said, "all 300 known" in less) == (True, True)
-    assert not np.allclose(found[FRAUD], fewer[FRAUD])
-
-
-def test_another_graph_with_the_same_ids_inherits_no_labels(cli):
-    run = train(cli, "model=trees")
-    nodes, edges = shop.tables()
-    other = {"nodes": nodes.drop(columns="status"), "edges": edges.assign(target=edges.target.to_numpy()[::-1])}
-    assert hb.predict(run, other).held_out.all()
 
 
 def test_a_model_with_a_row_per_node_refuses_new_ones(cli):

@@ -7,6 +7,7 @@ import tarfile
 import pandas as pd
 import pytest
 
+from tests.jobs.test_saving import drop_an_array, edit_json
 from tests.release.b872cc5 import commands
 from tests.running import read_result
 
@@ -35,13 +36,50 @@ def settled_trials(path):
     return pd.read_csv(path).drop(columns=["trial", "started", "seconds"])
 
 
-@pytest.mark.parametrize("name", [*commands.SAVED, "benchmark"])
+def answers_of(cli, name, *graph):
+    cli("predict", f"predict.run=outputs/{name}", *graph, "hydra.run.dir=answers")
+    return pd.read_csv(cli.cwd / "answers/predictions.csv")
+
+
+@pytest.mark.parametrize("name", commands.SAVED)
 def test_a_saved_model_gives_its_answers(cli, stored, name):
     (cli.cwd / "my_net.py").unlink()
-    graph = () if name == "benchmark" else commands.LATER_TABLES
-    cli("predict", f"predict.run=outputs/{name}", *graph, "hydra.run.dir=answers")
-    answers, wanted = pd.read_csv(cli.cwd / "answers/predictions.csv"), pd.read_csv(cli.cwd / f"expected/{name}.csv")
-    pd.testing.assert_frame_equal(answers[wanted.columns], wanted, atol=2e-5)
+    own = pd.read_csv(stored / name / "predictions.csv")
+    pd.testing.assert_frame_equal(answers_of(cli, name, *commands.TABLES), own, atol=2e-5)
+
+    # On a changed graph, that release had a known node scored by only some replicates, so the new nodes are compared.
+    later, wanted = answers_of(cli, name, *commands.LATER_TABLES), pd.read_csv(cli.cwd / f"expected/{name}.csv")
+    is_new = ~wanted.id.isin(own.id)
+    assert is_new.any()
+    pd.testing.assert_frame_equal(later[is_new], wanted[is_new], atol=2e-5)
+
+
+def test_a_benchmarks_saved_model_gives_its_answers(cli, stored):
+    wanted = pd.read_csv(cli.cwd / "expected/benchmark.csv")
+    pd.testing.assert_frame_equal(answers_of(cli, "benchmark"), wanted, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda saved: saved["preparation"]["classes"].pop(),
+        lambda saved: saved["preparation"]["rules"].pop(),
+        lambda saved: saved["replicates"].pop(),
+        lambda saved: saved["pieces"].popitem(),
+    ],
+)
+def test_a_description_without_checksums_is_still_found_damaged(cli, stored, change):
+    edit_json(stored / "plain/model/model.json", change)
+    assert "model.json is damaged" in cli.error("predict", "predict.run=outputs/plain", *commands.TABLES)
+
+
+def test_a_saved_model_that_lacks_a_tensor_or_draws_at_random_is_refused(cli, stored):
+    drop_an_array(stored / "plain/model/weights_model.npz")
+    assert "is missing" in cli("predict", "predict.run=outputs/plain", *commands.TABLES, code=1).err
+    with (stored / "custom/model/source/my_net.py").open("a") as file:
+        file.write("import torch\nplain = MyNet.forward\n")
+        file.write("MyNet.forward = lambda net, x, edge_index: plain(net, x + torch.rand(1), edge_index)\n")
+    assert "draws random numbers" in cli("predict", "predict.run=outputs/custom", *commands.TABLES, code=1).err
 
 
 @pytest.mark.parametrize("name", commands.HALF_SWEEPS)

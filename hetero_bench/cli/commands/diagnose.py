@@ -38,7 +38,7 @@ def _diagnose(job: Job, contest: Contest, folder: JobFolder) -> None:
     findings = audit(graph, contest.splits, result.dataset.labels, contest.score)
     shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
     shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)
-    evidence = contest.run(shelf=folder.path / "stacks")
+    evidence = contest.run(folder.path)
     verdict = verdict_on(evidence)
     diagnosis = Diagnosis(graph, result, findings, shuffled, evidence, verdict, contest.remarks, _next(contest))
 

@@ -21,11 +21,13 @@ def run(job: Job) -> None:
     check_writable(job.folder)
     names_a_graph = config.dataset.id != "synthetic" or any(key.startswith("dataset") for key in job.typed_keys)
     typed = {key.removeprefix("dataset.") for key in job.typed_keys if key.startswith("dataset.")}
-    frame = predict(config.predict.run, config.dataset.reader if names_a_graph else None, typed, job.data)
+    frame, backtest = predict(config.predict.run, config.dataset.reader if names_a_graph else None, typed, job.data)
     write_csv(job.folder / PREDICTIONS, frame)
     unlabelled = frame[frame.label == ""]
     rows = [
         (f"Predicted {name}", f"{count(size, 'node')}, {(unlabelled.predicted == name).sum():,} of them unlabelled")
         for name, size in frame.predicted.value_counts().items()
     ]
+    if backtest:
+        rows.append(("Backtest", backtest))
     show_rows(f"Scored {count(len(frame), 'node')}", [*rows, ("Predictions", str(job.folder / PREDICTIONS))])

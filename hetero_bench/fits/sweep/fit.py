@@ -1,28 +1,32 @@
 """A job's sweep: train the open trials, choose the winners on validation, and write what was learned."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.files import write_text
 from hetero_bench.base.terminal import count, note
 from hetero_bench.base.terminal.progress import Progress
+from hetero_bench.config.protocol import departures
 from hetero_bench.config.trees import flatten
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import sweep_id
 from hetero_bench.experiment.job import Job
+from hetero_bench.fits.fit import Details, OnNews, Outcomes
 from hetero_bench.fits.sweep.findings import Findings
 from hetero_bench.fits.sweep.folder import as_begun, open_sweep_folder, searched_splits
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.page import sweep_page
 from hetero_bench.fits.sweep.space import Space
-from hetero_bench.fits.sweep.trial_loop import OnNews, TrialLoop
+from hetero_bench.fits.sweep.trial_loop import TrialLoop
 from hetero_bench.fits.sweep.winners import Winners
-from hetero_bench.fits.trainings import Evaluation
-from hetero_bench.records import result
+from hetero_bench.fits.trainings import Trainings, predictor_of, train_together
+from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
+from hetero_bench.records.result import Recipe, Sweep
 from hetero_bench.records.trials import LOST, SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
 from hetero_bench.reports.selection import best_trial
@@ -30,45 +34,104 @@ from hetero_bench.training.plan import make_plan
 from hetero_bench.training.scores import SCORES
 
 
-class Sweep:
+@dataclass(frozen=True)
+class _Choice:
+    winners: Winners
+    findings: Findings
+    at_best: Trainings  # of the best point on all splits; it trains only if they share that point
+    trainings: dict[str, Trainings]  # of the winners with all seeds, by the config file that runs each again
+
+
+class SweepFit:
     def __init__(self, job: Job, experiment: Experiment) -> None:
         self.job = job
-        self.experiment = experiment
+        self.untuned = experiment
+        self.experiment = experiment  # and once there is a best point, that one's
+        self.plan = experiment.plan(job.cores)
+        self.title = f"{job.subject}, tuned"
         self.splits = [split.index for split in experiment.splits.members]
-        self.space = Space.of(job.config, job.typed_keys)
-        limit_trainings("sweep.trials", len(self.space.slots), len(self.splits))
-        self.config = as_begun(experiment, self.space, job.typed_keys)
-        self.space = replace(self.space, config=self.config)
+        space = Space.of(job.config, job.typed_keys)
+        limit_trainings("sweep.trials", len(space.slots), len(self.splits))
+        self.config = as_begun(experiment, space, job.typed_keys)
+        self.space = replace(space, config=self.config)
         folder, ledger_id = open_sweep_folder(experiment, self.space, job.submission)
         self.ledger = Ledger(folder, self.space, searched_splits(experiment, self.space))
-        self.id = sweep_id(ledger_id, self.config, len(self.space.slots))
-        # These are set by `choose`.
-        self.winners: Winners | None = None
-        self.findings: Findings | None = None
-        self.at_best: Evaluation | None = None  # of the best point on all splits; it trains only if they share it
-        self.evaluations: dict[str, Evaluation] = {}
+        self.key = sweep_id(ledger_id, self.config, len(self.space.slots))
+        self.uses_processes = not self.ledger.is_finished
+        self.choice: _Choice | None = None
+
+    def result_id(self, folders_id: str) -> str:
+        """Every job that resumes this sweep has the same result, in whichever folder."""
+        return self.key
+
+    def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
+        self.search(on_news)
+        self.choice = self._choose()
+        groups = list(self.choice.trainings.values())
+        self.experiment = self.choice.at_best.experiment
+        self.plan = groups[0].plan
+        train_together(groups)
 
     def search(self, on_news: OnNews) -> None:
         """Train the open trials."""
         self._announce()
         done, total = self.ledger.progress()
         with self.ledger, Progress("Sweep", total, done) as progress:
-            TrialLoop(self.job, self.experiment, self.ledger, progress, on_news).run()
+            TrialLoop(self.job, self.untuned, self.ledger, progress, on_news).run()
 
-    def choose(self, threads: int) -> list[Evaluation]:
-        """The winners, to be trained with all seeds. Their stacks are kept with the trials, and never trained again."""
+    @property
+    def outcomes(self) -> Outcomes:
+        return {replicate: outcome for group in self._groups for replicate, outcome in group.outcomes.items()}
+
+    @property
+    def measured(self) -> Record:
+        return self._groups[0].measured if self._groups else {}
+
+    def details(self) -> Details:
+        details = Details(sweep=self._summary())
+        if len(self._groups) > 1:  # each split has its own winner
+            config = self.experiment.config
+            changed = sorted({*departures(config), *self.space.distributions})
+            details["recipe"] = Recipe(name=config.recipe.name, changed=changed)
+            details["published"] = None
+            if sizes := [group.experiment.parameters for group in self._groups if group.experiment.parameters]:
+                details["parameters"] = round(fmean(sizes))
+        return details
+
+    def write_files(self, folder: Path) -> None:
+        write_trials(folder / TRIALS, self.ledger.finished(), list(self.space.distributions))
+        if self.choice is None:
+            return
+        for name, winner in ({"best": self.choice.at_best} | self.choice.trainings).items():
+            write_rerun(folder / f"{name}.yaml", winner.experiment.config, winner.plan, self.job.names_model)
+        score = SCORES[self.config.dataset.score].name
+        page = sweep_page(self.job.subject, score, self._summary(), self.choice.findings)
+        write_text(folder / SWEEP_PAGE, html.render(page, folder))
+
+    def predictor(self) -> Predictor:
+        return predictor_of(self.experiment, {f"winner_{number}": group for number, group in enumerate(self._groups)})
+
+    def clean_up(self) -> None:
+        """The winners' stacks stay with the trials, so that a finished sweep trains nothing."""
+
+    @property
+    def _groups(self) -> list[Trainings]:
+        return list(self.choice.trainings.values()) if self.choice else []
+
+    def _choose(self) -> _Choice:
         trials = self.ledger.finished()
         choosing = self.splits if self.config.sweep.select == "per_split" and len(self.splits) > 1 else []
-        self.winners = Winners.among(trials, self.space, choosing)
-        self.findings = Findings(self.space, trials, self.winners.best)
-        experiment = Experiment.load(self.config.with_values(self.winners.best), self.job.graphs)
-        plan = make_plan(experiment.task, self.job.cores)
-        self.at_best = Evaluation(experiment, plan, self.ledger.folder / "winners")
-        self.evaluations = self.winners.evaluations(self.at_best, self.job.graphs, threads)
-        return list(self.evaluations.values())
+        winners = Winners.among(trials, self.space, choosing)
+        experiment = Experiment.load(self.config.with_values(winners.best), self.job.graphs)
+        at_best = Trainings(experiment, make_plan(experiment.task, self.job.cores), self.ledger.folder / "winners")
+        return _Choice(
+            winners=winners,
+            findings=Findings(self.space, trials, winners.best),
+            at_best=at_best,
+            trainings=winners.trainings(at_best, self.job.graphs, self.plan.threads),
+        )
 
-    def summary(self) -> Record:
-        """The `sweep` of result.json."""
+    def _summary(self) -> Sweep:
         trials = self.ledger.finished()
         states = Counter(trial.state for trial in trials)
         best = best_trial([trial for trial in trials if trial.split is None])
@@ -86,19 +149,10 @@ class Sweep:
             "steered": self.space.is_steered and len(self.ledger.searches) == 1,
             "study": str(self.ledger.journal.path),
         }
-        if self.winners and self.findings:
-            summary |= {"best": self.winners.best, "best_by_split": self.winners.by_split, **self.findings.summary()}
-        return summary
-
-    def write_files(self, folder: Path) -> None:
-        write_trials(folder / TRIALS, self.ledger.finished(), list(self.space.distributions))
-        if self.at_best and self.findings:
-            for name, winner in ({"best": self.at_best} | self.evaluations).items():
-                write_rerun(folder / f"{name}.yaml", winner.experiment.config, winner.plan, self.job.names_model)
-            title = f"{self.config.model.name} on {self.config.dataset.name}"
-            score = SCORES[self.config.dataset.score].name
-            page = sweep_page(title, score, result.Sweep.of(**self.summary()), self.findings)
-            write_text(folder / SWEEP_PAGE, html.render(page, folder))
+        if self.choice:
+            winners = self.choice.winners
+            summary |= {"best": winners.best, "best_by_split": winners.by_split, **self.choice.findings.summary()}
+        return Sweep.of(**summary)
 
     def _announce(self) -> None:
         total, searches = self.ledger.planned, len(self.ledger.searches)

@@ -11,10 +11,10 @@ from hetero_bench.base.terminal import note, warn
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config
 from hetero_bench.experiment.experiment import Experiment
-from hetero_bench.experiment.first_digest import first_digest
 from hetero_bench.experiment.identity import key_of, portable, sweep_identity, unseen_differences
-from hetero_bench.experiment.source_code import ENGINE_VERSION, Source
+from hetero_bench.experiment.source_code import ENGINE_VERSION
 from hetero_bench.fits.sweep.space import Space
+from hetero_bench.records import migrations
 from hetero_bench.records.formats import NewerFormatError, Record, plain, read_json, write_json
 
 DESCRIPTION = "study.json"
@@ -39,7 +39,7 @@ def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -
     if _root(experiment, space, by_split=True)[0].exists():
         return config
     stored = _newest(_root(experiment, space, by_split=False)[0])
-    return config.with_values({"sweep.select": "shared"}) if stored and "select" not in stored else config
+    return config.with_values({"sweep.select": "shared"}) if stored and migrations.began_as_shared(stored) else config
 
 
 def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> tuple[Path, str]:
@@ -78,25 +78,23 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
 
 
 def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, str]:
-    """The sweep's folder; and if that is new beside one with the same settings, why.
-
-    A folder of release d734159 is named after the paths of the user's files too, which may have moved since.
-    """
+    """The sweep's folder; and if that is new beside one with the same settings, why."""
     config = space.config
     identity = sweep_identity(experiment.identity, config, space.identity(), by_split)
     studies = config.paths.output / "studies"
     prefix = f"{slug(config.model.id)}_{slug(config.dataset.id)}_"
-    released, root = (studies / f"{prefix}{key_of(values)}" for values in (identity, portable(identity)))
-    for known in (released, root):
-        if known.exists():
-            return known, ""
+    root = migrations.stored_folder(
+        studies / f"{prefix}{key_of(identity)}", studies / f"{prefix}{key_of(portable(identity))}"
+    )
+    if root.exists():
+        return root, ""
+    source = experiment.source
     restart = ""
     for other in sorted(studies.glob(f"{prefix}*")):
         if (stored := _newest(other)) is None:
             continue
-        if "engine" not in stored and stored["identity"].get("source") == _first_digest(experiment.source):
-            stored["identity"]["source"] = identity["source"]
-        differences = unseen_differences(stored["identity"], plain(identity))
+        stored_identity = migrations.sweep_identity(stored, source.classes, source.digest, ENGINE_VERSION)
+        differences = unseen_differences(stored_identity, plain(identity))
         if differences == []:
             return other, ""
         if differences:
@@ -104,10 +102,6 @@ def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, s
                 f"Starting afresh. The sweep in {other} has the same settings, but {' and '.join(differences)} changed."
             )
     return root, restart
-
-
-def _first_digest(source: Source) -> str:
-    return first_digest(source.classes) if source.classes and ENGINE_VERSION == 1 else source.digest
 
 
 def _newest(root: Path) -> Record | None:

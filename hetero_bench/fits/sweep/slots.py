@@ -96,7 +96,7 @@ class Slots:
     def close_orphans(self, is_alive: Callable[[str], bool]) -> None:
         """A trial that was cut off keeps the rungs that it has passed. Without those, it starts again."""
         for trial in self._trials():
-            if trial.state == TrialState.WAITING:  # a job of release d734159 died between enqueueing and asking
+            if trial.state == TrialState.WAITING:  # a job died between enqueueing and asking
                 self.study.ask()
             owner = trial.user_attrs.get("owner")
             if trial.state.is_finished() or owner is None or is_alive(owner):

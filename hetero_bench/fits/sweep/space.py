@@ -166,7 +166,7 @@ def _parse(key: str, entry: Any) -> Distribution:
 
 
 def _check(config: Config, key: str, distribution: Distribution) -> None:
-    sweepable = [name for name in (*scored_values(config), "train.class_weight") if name not in UNSWEPT]
+    sweepable = [name for name in scored_values(config) if name not in UNSWEPT]
     if key not in sweepable:
         if key in flatten(config.tree) or key in config.tree:
             raise UserError(f"{key} is not a setting to tune. To try several, use -m {key}=a,b.")

@@ -1,6 +1,5 @@
 """Handing a sweep's open trials to the workers. Only this process touches the ledger."""
 
-from collections.abc import Callable
 from contextlib import closing
 from statistics import fmean
 
@@ -9,16 +8,14 @@ from hetero_bench.base.terminal import warn
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
+from hetero_bench.fits.fit import OnNews
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.trial_stacks import Stacker
 from hetero_bench.fits.sweep.trial_work import Checkpoint, TrialWork
 from hetero_bench.fits.sweep.turns import TurnEnd
-from hetero_bench.records.trials import LOST, Trial, describe_point
+from hetero_bench.records.trials import LOST, describe_point
 from hetero_bench.reports.selection import best_for_split, best_trial
 from hetero_bench.training.workers.dispatch import Ending, Workload, describe_error, dispatch
-
-# It hears the finished trials, the share of the search that is done, and the best validation score so far.
-OnNews = Callable[[list[Trial], float, float | None], None]
 
 
 class TrialLoop:

@@ -8,7 +8,7 @@ from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.fits.sweep.findings import most_typical
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.turns import Point
-from hetero_bench.fits.trainings import Evaluation
+from hetero_bench.fits.trainings import Trainings
 from hetero_bench.records.trials import TRIALS, Trial
 from hetero_bench.reports.selection import best_for_split, best_trial
 from hetero_bench.training.plan import make_plan
@@ -31,18 +31,18 @@ class Winners:
         best = best_trial([trial for trial in trials if trial.split is None])
         return cls(best.point if best else most_typical(space, list(by_split.values())), by_split)
 
-    def evaluations(self, whole: Evaluation, graphs: Graphs, threads: int) -> dict[str, Evaluation]:
+    def trainings(self, whole: Trainings, graphs: Graphs, threads: int) -> dict[str, Trainings]:
         """By the name of the config file that runs each again. `whole` is of the best point on all splits."""
         if not self.by_split:
             return {"best": whole}
-        evaluations = {}
+        groups = {}
         for split, point in self.by_split.items():
             config = whole.experiment.config.with_values(point | {"split.indices": [split]})
             experiment = replace(Experiment.load(config, graphs), like=whole.experiment)
             task = replace(experiment.task, settings=replace(config.train, workers=1))
             plan = replace(make_plan(task, cores=threads), devices=whole.plan.devices)
-            evaluations[f"best_split_{split}"] = Evaluation(experiment, plan, whole.shelf)
-        return evaluations
+            groups[f"best_split_{split}"] = Trainings(experiment, plan, whole.shelf)
+        return groups
 
 
 def _required(best: Trial | None, trials: list[Trial], where: str) -> Trial:

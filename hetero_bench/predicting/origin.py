@@ -1,0 +1,179 @@
+"""What a saved model remembers of its graph, and which nodes of another graph are the same ones."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.data import edges
+from hetero_bench.data.graph import Features, Graph
+from hetero_bench.data.splits import Split
+from hetero_bench.records import migrations
+from hetero_bench.records.formats import read_arrays, write_arrays
+from hetero_bench.records.saved_model import damaged
+
+LEAST_SHARED = 0.1  # of the edges that chance does not explain
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingGraph:
+    ids: list[str]
+    file_order: np.ndarray
+    signatures: np.ndarray  # one number for each node's features
+    features: str  # a digest of them all
+    labels: np.ndarray
+    edge_index: np.ndarray
+    train_mask: np.ndarray  # (replicates, nodes)
+    val_mask: np.ndarray
+
+    @classmethod
+    def of(cls, graph: Graph, splits: list[Split]) -> Self:
+        """`splits` has one for each replicate."""
+        return cls(
+            ids=_ids(graph),
+            file_order=_file_order(graph),
+            signatures=_signatures(graph.x),
+            features=graph.features_digest,
+            labels=graph.y,
+            edge_index=graph.edge_index.astype(np.int32),
+            train_mask=np.stack([split.train for split in splits]),
+            val_mask=np.stack([split.val for split in splits]),
+        )
+
+    def write(self, path: Path) -> None:
+        ids = np.frombuffer(json.dumps(self.ids).encode(), np.uint8)  # an array of texts pads each to the longest
+        write_arrays(path, vars(self) | {"ids": ids})
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            arrays = migrations.training_graph(read_arrays(path))
+            return cls(ids=json.loads(arrays.pop("ids").tobytes()), features=str(arrays.pop("features")), **arrays)
+        except (KeyError, TypeError, ValueError) as error:
+            raise damaged(path) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """How a graph relates to the training's. If it has the same nodes, `graph` lists them in the training's order."""
+
+    training: TrainingGraph
+    graph: Graph
+    places: np.ndarray  # of each node in the training's graph, or -1
+    as_given: np.ndarray  # the nodes of `graph`, in the order in which they were given
+
+    @classmethod
+    def find(cls, training: TrainingGraph, graph: Graph) -> Self:
+        places, in_order = _match(training, graph), np.arange(graph.num_nodes)
+        if len(places) == len(training.ids) and (places >= 0).all():
+            return cls(training, _reordered(graph, places), places=in_order, as_given=places)
+        return cls(training, graph, places=places, as_given=in_order)
+
+    @property
+    def has_the_same_nodes(self) -> bool:
+        return np.array_equal(self.places, np.arange(len(self.training.ids)))
+
+    @property
+    def is_unchanged(self) -> bool:
+        """In its nodes, features and edges. The labels have no say."""
+        return (
+            self.has_the_same_nodes
+            and np.array_equal(self.graph.edge_index, self.training.edge_index)
+            and self.graph.features_digest == self.training.features
+        )
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Those that the training had, and -1 on every other node."""
+        return np.where(self.places >= 0, self.training.labels[self.places], -1)
+
+    @property
+    def has_new_label(self) -> np.ndarray:
+        return (self.graph.y >= 0) & (self.graph.y != self.labels)
+
+    @property
+    def seen(self) -> np.ndarray:
+        """(replicates, nodes): whose labels each replicate trained or validated on."""
+        return (self.training.train_mask | self.training.val_mask)[:, self.places] & (self.places >= 0)
+
+
+def _match(training: TrainingGraph, graph: Graph) -> np.ndarray:
+    """Equal ids prove nothing, as unrelated graphs number their nodes alike; and the same nodes may have new ids."""
+    signatures = _signatures(graph.x)
+    now, then = _where_unique(signatures), _where_unique(training.signatures)
+
+    def is_confirmed(places: np.ndarray) -> bool:
+        same_features = np.count_nonzero((places >= 0) & (now == then[places]))
+        if 2 * same_features >= min(len(now), len(then)):
+            return True
+        return _share_of_edges(training, graph, places) >= LEAST_SHARED
+
+    by_id = _places(_ids(graph), training.ids)
+    if is_confirmed(by_id):
+        return by_id
+    by_row, rows = np.full(graph.num_nodes, -1), min(len(now), len(then))
+    by_row[_file_order(graph)[:rows]] = training.file_order[:rows]
+    if _share_of_edges(training, graph, by_row) == 1:  # with less, a row may have been removed, and the rest shifted
+        return by_row
+    by_features = _places(now.tolist(), then.tolist())
+    return by_features if is_confirmed(by_features) else np.full(graph.num_nodes, -1)
+
+
+def _share_of_edges(training: TrainingGraph, graph: Graph, places: np.ndarray) -> float:
+    """Of the edges between matched nodes, in the graph that has fewer: 1 if the other has them all, and 0 by chance."""
+    nodes = len(training.ids)
+    is_matched = np.isin(np.arange(nodes), places)
+    now = edges.without_loops(places[graph.edge_index])
+    now = now[:, (now >= 0).all(axis=0)]
+    then = edges.without_loops(training.edge_index.astype(np.int64))
+    then = then[:, is_matched[then].all(axis=0)]
+    possible = min(now.shape[1], then.shape[1])
+    if not possible:
+        return 0
+    shared = np.isin(now[0] * nodes + now[1], then[0] * nodes + then[1]).sum()
+    out_degree, in_degree = (np.bincount(end, minlength=nodes) for end in then)
+    chance = np.minimum(out_degree[now[0]] * in_degree[now[1]] / then.shape[1], 1).sum()
+    if shared == now.shape[1] == then.shape[1]:
+        return 1
+    if shared <= chance + 3 * math.sqrt(chance):
+        return 0
+    return (shared - chance) / (possible - chance)
+
+
+def _places(wanted: Sequence[object], among: Sequence[object]) -> np.ndarray:
+    places = {value: place for place, value in enumerate(among)}
+    return np.array([places.get(value, -1) for value in wanted], dtype=np.int64)
+
+
+def _ids(graph: Graph) -> list[str]:
+    return [str(id) for id in (graph.names.ids if graph.names else range(graph.num_nodes))]
+
+
+def _file_order(graph: Graph) -> np.ndarray:
+    return graph.names.file_order if graph.names else np.arange(graph.num_nodes)
+
+
+def _signatures(x: Features) -> np.ndarray:
+    return sp.csr_array(x, dtype=np.float64) @ np.random.default_rng(0).random(x.shape[1])
+
+
+def _where_unique(values: np.ndarray) -> np.ndarray:
+    """NaN, which equals nothing, in place of each value that several nodes have."""
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.where(counts[inverse] == 1, values, np.nan)
+
+
+def _reordered(graph: Graph, places: np.ndarray) -> Graph:
+    order = np.argsort(places)
+    if np.array_equal(order, np.arange(len(order))):
+        return graph
+    names = graph.names
+    if names:
+        names = replace(names, ids=names.ids[order], file_order=places[names.file_order])
+    edge_index = edges.distinct(places[graph.edge_index], graph.num_nodes)
+    return replace(graph, x=graph.x[order], y=graph.y[order], edge_index=edge_index, names=names)
