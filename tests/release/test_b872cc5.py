@@ -51,7 +51,10 @@ def test_a_saved_model_gives_its_answers(cli, stored, name):
     later, wanted = answers_of(cli, name, *commands.LATER_TABLES), pd.read_csv(cli.cwd / f"expected/{name}.csv")
     is_new = ~wanted.id.isin(own.id)
     assert is_new.any()
-    pd.testing.assert_frame_equal(later[is_new], wanted[is_new], atol=2e-5)
+    if name == "auto":  # whose trees read the new nodes' labels then, and must not now
+        assert later.held_out[is_new].all()
+    else:
+        pd.testing.assert_frame_equal(later[is_new], wanted[is_new], atol=2e-5)
 
 
 def test_a_benchmarks_saved_model_gives_its_answers(cli, stored):
