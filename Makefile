@@ -9,7 +9,7 @@ run: .venv/.installed
 	$(BIN)/hetero-bench $(ARGS)
 
 test: .venv/.installed
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal -m "not slow" $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

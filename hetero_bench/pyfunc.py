@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hetero_bench.api import predict
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.own.settings import PATH_KEYS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +19,11 @@ class MlflowModel:
     folder: Path
 
     def predict(self, model_input: Any, params: object = None) -> "pd.DataFrame":
-        """It takes what `hetero_bench.predict` does."""
+        """It takes what `hetero_bench.predict` does. But a server's clients must not name the server's files."""
+        for key in PATH_KEYS:
+            value = model_input.get(key) if isinstance(model_input, dict) else None
+            if isinstance(value, np.ndarray) and isinstance(value.tolist(), str):  # as a server hands on a JSON text
+                raise UserError(f"A served model opens no files. Send the table itself as '{key}'.")
         return predict(self.folder, model_input)
 
 

@@ -162,6 +162,9 @@ def test_mlflow_serves_a_model_on_json_tables(cli):
             assert answer.ok, answer.text
             found = pd.DataFrame(answer.json()["predictions"])
             pd.testing.assert_frame_equal(found, pd.read_csv(run / "predictions.csv"), atol=1e-5)
+        paths = {"nodes": "nodes.csv", "edges": "edges.csv"}
+        answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"inputs": paths}, timeout=120)
+        assert "opens no files" in answer.text
     finally:
         for process in (*psutil.Process(server.pid).children(recursive=True), server):
             process.kill()
