@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import hetero_bench as hb
 from tests.jobs import shop
@@ -94,6 +95,24 @@ def test_a_wide_column_of_arrays(cli):
     assert run.dataset.features == 1200
     np.save("wide.npy", wide)
     assert_same(scores(run, nodes, edges), scores(run, nodes.drop(columns="taste"), edges, features="wide.npy"))
+
+
+def test_the_types_that_pandas_has(cli):
+    run, (nodes, edges) = train("model=logreg"), tables()
+    expected = scores(run, nodes, edges)
+    nodes = nodes.astype({"account": "category", "town": "category", "age": "float16", "spend": "Sparse[float]"})
+    nodes["taste"] = list(torch.tensor(np.stack(nodes.taste)))
+    unused = {"band": pd.cut(nodes.noise, 3), "mixed": [1, "a"] * 150, "records": [{}] * 300, "bytes": b"\xff"}
+    assert_same(scores(run, nodes.assign(**unused), edges.astype("category")), expected)
+
+
+def test_lists_of_feature_indices_keep_the_trainings_width(cli):
+    nodes, edges = tables()
+    for name, largest in {"trained": [9], "fewer": [], "more": [50]}.items():
+        lists = {id: [age % 7] for id, age in zip(nodes.account, nodes.age, strict=True)}
+        (cli.cwd / f"{name}.json").write_text(json.dumps(lists | {"c0": [0, 1, *largest]}))
+    run = train("model=mlp", features="trained.json")
+    assert_same(scores(run, nodes, edges, features="more.json"), scores(run, nodes, edges, features="fewer.json"))
 
 
 def test_the_ends_of_directed_edges_are_never_guessed(cli):

@@ -37,21 +37,22 @@ def hold_table(name: str, table: Any) -> Held:
 
 
 def _typed(column: "pd.Series | pd.Index") -> pa.Array:
-    """A column is text only if Parquet has no type for it, as for a mix of numbers and words."""
-    mistyped = pa.ArrowException, TypeError, OverflowError
-    try:
-        array = pa.array(column, from_pandas=True)
-        if not (pa.types.is_dictionary(array.type) or isinstance(array.type, pa.BaseExtensionType)):
-            return array
-    except mistyped:
-        pass
-    cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in column]
+    """A column becomes text only if no feature has its type, as for a mix of numbers and words."""
+    if (array := _as_array(column)) is not None:
+        return array
+    cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in column]  # tensors, or categories
     cells = [None if is_gap else cell for cell, is_gap in zip(cells, column.isna(), strict=True)]
+    array = _as_array(cells)
+    return texts(cells) if array is None else array
+
+
+def _as_array(cells: Any) -> pa.Array | None:
     try:
-        array = pa.array(cells)
-    except mistyped:
-        return texts(cells)
-    return texts(cells) if isinstance(array.type, pa.BaseExtensionType) else array
+        array = pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return None
+    is_unusual = isinstance(array.type, pa.DictionaryType | pa.StructType | pa.BaseExtensionType)
+    return None if is_unusual or array.type == pa.binary() else array
 
 
 def hold_data(data: "Data", needs_labels: bool) -> Held:

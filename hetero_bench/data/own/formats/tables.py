@@ -49,6 +49,8 @@ def _parquet(path: Path, content: bytes, subject: str, notes: list[str]) -> Tabl
             else:
                 items = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
                 column = pc.binary_join_element_wise("[", items, "]", "")
+        if column.type == pa.float16():  # which Arrow cannot round
+            column = column.cast(pa.float32())
         if subject != "edge" and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
             values[len(cells)] = _as_written(column)
         if pa.types.is_floating(column.type):
