@@ -139,7 +139,7 @@ class AutoFit:
         )
 
         # The blend is fitted on the validation nodes, so its own score there would flatter it.
-        honest = cross_fitted(self._logits(names, replicate), val, task.settings.class_weight == "balanced")
+        honest = cross_fitted(self._logits(names, replicate), val, task.settings.balances_classes)
         score = score_nodes(honest, val, task.score)
         losses = {
             "train_loss": loss_of(logits, task.train[replicate.split], task),
@@ -151,7 +151,7 @@ class AutoFit:
     def _fit(self, names: list[str], replicate: Replicate) -> tuple[Blend, np.ndarray]:
         task = self.experiment.task
         members, val = self._logits(names, replicate), task.val[replicate.split]
-        mixture = Mixture.fit(members, val, task.settings.class_weight == "balanced")
+        mixture = Mixture.fit(members, val, task.settings.balances_classes)
         decision = Decision(task, mixture.logits(members), val)
         parts = zip(names, mixture.weights, mixture.temperatures, strict=True)
         votes = [

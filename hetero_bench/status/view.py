@@ -103,7 +103,8 @@ def _table(rows: list[Row], latest: bool = False) -> Iterator[str]:
         shown += alike[:most]
         left_out += alike[most:]
     cells = [["Job", "State", "Validation", "Progress"]]
-    cells += [[row.item.title, row.state, f"{100 * row.val:.2f}" if row.val else "", _progress(row)] for row in shown]
+    for row in shown:
+        cells.append([row.item.title, row.state, "" if row.val is None else f"{100 * row.val:.2f}", _progress(row)])
     yield from _with_failures(_aligned(cells), shown)
     if left_out:
         yield f"  and {_counts(left_out)} more"
