@@ -15,11 +15,8 @@ from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 
 MEASURED_ON = ("texas", "wisconsin", "cornell")
-NARROW = "sweep.space.model.hidden=[16,32,64]"  # the paper's widths take ten times as long
-GRIDS = {
-    27: ("model=cagnn_gcn", "sweep=cagnn"),
-    216: ("model=mlp", "sweep=local_aggregation", "train.epochs=300", NARROW),
-}
+GRID = "model=cagnn_gcn", "sweep=cagnn"
+GRID_SIZES = 27, 216  # of the two papers
 CHOSEN_ON = ("cagnn_gcn:chameleon_filtered", "gcn:chameleon_filtered", "cagnn_gcn:cora", "gcn:citeseer")
 CANDIDATES = ((0.02, 0.1), (0.04, 0.2), (0.05, 0.4), (0.08, 0.3), (0.1, 0.25))
 SPLITS, EPOCHS = 2, 300
@@ -30,21 +27,17 @@ def search(*overrides: str) -> Result:
         return hb.train(*overrides, f"paths.output={folder}", "mlflow.enabled=false", "train.device=cpu")
 
 
-def measure(sizes: list[int]) -> None:
-    header = ["Points", "Graph", "Epochs trained", "Validation", "Test"]
-    report = Report("halving", header)
-    for points in sizes:
-        grid = GRIDS[points]
-        for graph in MEASURED_ON:
-            whole = search(*grid, f"dataset={graph}")
-            halved = search(*grid, f"dataset={graph}", "sweep.pruner=halving")
-            report.add(
-                str(points),
-                graph.capitalize(),
-                f"{halved.sweep.epochs / whole.sweep.epochs:.1%}",
-                f"{100 * halved.val.mean:.2f} ({100 * whole.val.mean:.2f})",
-                f"{100 * halved.test.mean:.2f} ({100 * whole.test.mean:.2f})",
-            )
+def measure() -> None:
+    report = Report("halving", ["Graph", "Epochs trained", "Validation", "Test"])
+    for graph in MEASURED_ON:
+        whole = search(*GRID, f"dataset={graph}")
+        halved = search(*GRID, f"dataset={graph}", "sweep.pruner=halving")
+        report.add(
+            graph.capitalize(),
+            f"{halved.sweep.epochs / whole.sweep.epochs:.1%}",
+            f"{100 * halved.val.mean:.2f} ({100 * whole.val.mean:.2f})",
+            f"{100 * halved.test.mean:.2f} ({100 * whole.test.mean:.2f})",
+        )
     report.finish("With halving, and in brackets on the full grid.")
 
 
@@ -69,7 +62,9 @@ def choose() -> None:
                 ranked = left[np.argsort(-scores[left, round(share * EPOCHS) - 1], kind="stable")]
                 left = np.sort(ranked[: points_in_rung(len(scores), rung)])
             lost.append(100 * (scores[:, -1].max() - scores[left, -1].max()))
-        costs = (sum(points_in_rung(n, rung) * share for rung, share in enumerate([*shares, 1])) / n for n in GRIDS)
+        costs = (
+            sum(points_in_rung(n, rung) * share for rung, share in enumerate([*shares, 1])) / n for n in GRID_SIZES
+        )
         report.add(
             str(shares), " / ".join(f"{cost:.0%}" for cost in costs), *(f"{x:.2f}" for x in [*lost, fmean(lost)])
         )
@@ -79,9 +74,8 @@ def choose() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--choose", action="store_true")
-    parser.add_argument("--points", type=int, nargs="+", choices=GRIDS, default=list(GRIDS))
     options = parser.parse_args()
     if options.choose:
         choose()
     else:
-        measure(options.points)
+        measure()
