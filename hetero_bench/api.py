@@ -164,7 +164,7 @@ def _data_overrides(data: "Given | str", overrides: tuple[str, ...]) -> list[str
     if twice := [key for key in values if f"dataset.{key}" in keys]:
         raise UserError(f"dataset.{twice[0]} is given twice, as an override and in data=. Remove one.")
     if not isinstance(data, Mapping) and "dataset.directed" not in keys:
-        values["directed"] = is_directed(data)
+        values["directed"] = is_directed(data, as_files_are="model=auto" in overrides)
     where = tuple(override for override in overrides if override_section(str(override)) == "paths")
     values |= _saved(values, compose_job(where).config.paths.output / GRAPHS)
     return ["dataset=files", *(f"dataset.{key}={_written(value)}" for key, value in values.items())]

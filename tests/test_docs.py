@@ -59,7 +59,7 @@ def test_the_newcomers_files_are_the_ones_shown(cli):
     for name in ("nodes.csv", "edges.csv"):
         assert "\n".join(text_of(cli.cwd / name).splitlines()[:4]) in page
     words = re.search(r"hetero-bench diagnose (.*)", page)[1].split()
-    assert cli("metrics", *words).err in page
+    assert cli("metrics", *words, "dataset.directed=auto").err in page
 
 
 def test_the_example_study_runs(cli, real_data):

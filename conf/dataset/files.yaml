@@ -9,19 +9,22 @@ label: null  # this and the next five are columns: a header name, else a positio
 id: null
 source: null
 target: null
-split: null  # holds train, val and test
+split: null  # holds train, val and test; null finds such a column
 ignore: null  # as in [name,notes]
 text: null  # columns of free text, taken as hashed bags of words
-keep: null  # columns that are features, though they look like a layout or an identifier
+categories: null  # columns of numbers that are codes
+keep: null  # columns to take as they are, though they look like a layout, an identifier, a split, codes or the label
+scale: true  # false leaves a matrix or a vector as it is, whatever the size of its numbers
 layout: null  # of the edges: pairs, rows, adjacency_list, matrix. Without it, a file with two readings is refused
 unlisted: refuse  # for an edge's end that the node table lacks: refuse, unlabeled, drop
-unlabeled: null  # the label that means none; an empty one always does
-directed: null  # false, unless dataset.path says otherwise
+unlabeled: null  # a label that means none, beside -1, unknown and the like; false makes every spelling a class
+directed: null  # true, false, or auto for what the edges show. null: what the file says; else false, but auto for model=auto
 header: auto  # auto, true, false
 decimal: auto  # auto, point, comma
 delimiter: null  # comma, semicolon, tab, bar, space; null finds it
-dates: null  # day_first or month_first, where the dates leave that open
+encoding: null  # of text files, as in cp1250; null finds it
+dates: null  # day_first, month_first or year_first, where the dates leave that open
 comments: null  # false, if ids may start with #
-score: accuracy  # or roc_auc, balanced_accuracy, f1_macro, average_precision
+score: auto  # by the sizes of the classes; or accuracy, roc_auc, balanced_accuracy, f1_macro, average_precision
 default_features: raw
 nic_neighbors: in

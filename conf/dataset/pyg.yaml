@@ -4,6 +4,12 @@ format: pyg
 name: ${dataset_label:}
 _target_: null
 args: {}
-score: accuracy
+ignore: null  # this and the next six are as in files.yaml; the columns are feature_0, feature_1, ...
+keep: null
+categories: null
+scale: true
+unlabeled: null
+directed: null
+score: auto
 default_features: raw
 nic_neighbors: in

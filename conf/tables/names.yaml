@@ -46,7 +46,7 @@ chameleon_filtered: Chameleon-filtered
 chameleon_filtered_directed: Chameleon-filtered-directed
 citeseer: Citeseer
 cora: Cora
-cornell: Cornell
+cornell: Cornell-old
 cornell_corrected: Cornell-corrected
 minesweeper: Minesweeper
 pubmed: Pubmed

@@ -67,8 +67,20 @@ def with_typed_keys(job: "Job") -> "Job":
         budget = next(override_value(o) for o in reversed(job.overrides) if override_key(o) == "budget")
         job = replace(job, config=job.config.with_values({"model.budget": budget}))
         typed_keys -= {"budget"}
+    job = replace(job, config=job.config.with_values(_implied(job.config, typed_keys)))
     for key in sorted(typed_keys):
         if (commands := READ_BY.get(key.split(".")[0])) and command not in commands:
             words = " or ".join(f"`hetero-bench {word}`" for word in commands)
             raise UserError(f"{key} has no effect on {command}. Remove it, or start the line with {words}.")
     return job
+
+
+def _implied(config: "Config", typed_keys: set[str]) -> dict[str, Any]:
+    """A user's graph is read so that the typed `graph.*` keys can have their effect."""
+    reader, values = config.dataset.reader, dict[str, Any]()
+    if "graph.features" in typed_keys and "dataset.scale" not in typed_keys and hasattr(reader, "scale"):
+        values["dataset.scale"] = False
+    is_open = config.dataset.id == "files" and getattr(reader, "directed", False) is None
+    if "graph.neighbors" in typed_keys and config.graph.neighbors != "both" and is_open:
+        values["dataset.directed"] = "auto"
+    return values

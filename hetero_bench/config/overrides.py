@@ -15,7 +15,8 @@ TEXT_OVERRIDE = re.compile(
     r"(\+*(?:paths\.\w+|predict\.run|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+))=(.+)", re.DOTALL
 )
 FILE_OVERRIDE = re.compile(
-    r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|unlabeled|args\.root))=(.+)",
+    r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|categories|unlabeled"
+    r"|args\.root))=(.+)",
     re.DOTALL,
 )
 PLAIN_SWEEP = re.compile(r"[\w./-]+(,[\w./-]+)+|(choice|range|glob)\(.*\)", re.ASCII)
@@ -64,7 +65,7 @@ def quote_text(override: str, sweeping: bool) -> str:
         return override
     if match.re is FILE_OVERRIDE:
         several = sweeping and PLAIN_SWEEP.fullmatch(match[2]) and not Path(match[2]).exists()
-        if several or (match[2] == "null" and not match[1].endswith("unlabeled")):
+        if several or match[2] == ("false" if match[1].endswith("unlabeled") else "null"):
             return override
     # Inside quotes, backslashes need doubling only before a quote or at the end.
     text = re.sub(r"(\\+)(?='|$)", r"\1\1", match[2]).replace("'", r"\'")

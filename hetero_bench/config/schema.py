@@ -48,7 +48,7 @@ class DatasetConfig:
 
     id: str
     name: str
-    score: ScoreKey
+    score: Literal[ScoreKey, "auto"]
     default_features: Scaling
     nic_neighbors: Neighbors
     relations: str | None  # whose files of Geom-GCN's typed edges belong to this graph

@@ -25,6 +25,10 @@ def without_loops(edges: np.ndarray) -> np.ndarray:
     return edges[:, edges[0] != edges[1]]
 
 
+def has_one_way(edges: np.ndarray, num_nodes: int) -> bool:
+    return not np.array_equal(distinct(edges, num_nodes), distinct(edges[::-1], num_nodes))
+
+
 def messages(edges: np.ndarray, num_nodes: int, neighbors: Neighbors, self_loops: bool) -> np.ndarray:
     """Distinct edges u -> v meaning "v reads u", with exactly one self-loop a node or none."""
     edges = without_loops(edges)

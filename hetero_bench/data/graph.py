@@ -4,16 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from hetero_bench.data import edges
 from hetero_bench.data.own.preparation import Preparation
-
-if TYPE_CHECKING:
-    from torch_geometric.data import Data
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 
@@ -39,6 +36,8 @@ class Names:
     notes: list[str]
     preparation: Preparation
     free_text: tuple[str, ...] = ()  # the columns that were left out as such
+    label_copies: tuple[str, ...] = ()  # the columns that repeat the label, and that dataset.keep does not name
+    direction_is_guessed: bool = False  # so that other models get the same files as an undirected graph
 
     @property
     def classes(self) -> list[str]:
@@ -46,8 +45,11 @@ class Names:
 
     @property
     def features(self) -> list[str]:
-        """The column that each comes from; empty for a matrix or for degrees."""
-        return [rule.column for rule in self.preparation.rules if rule.kind != "degree" for _ in range(rule.width)]
+        """The column that each comes from; empty for degrees, and for a matrix that stayed as it was."""
+        preparation = self.preparation
+        width = len(preparation.matrix_fill) if preparation.rules else 0
+        of_rules = [rule.column for rule in preparation.rules if rule.kind != "degree" for _ in range(rule.width)]
+        return [f"feature_{position}" for position in range(width) if position not in preparation.taken_out] + of_rules
 
     @property
     def from_degrees(self) -> bool:
@@ -97,17 +99,17 @@ class Graph:
         unlabeled = replace(self, y=np.full_like(self.y, -1))
         return unlabeled.fingerprint in FINGERPRINTS.read_text().split()
 
+    @property
+    def feature_names(self) -> list[str]:
+        if self.names and self.names.features:
+            return self.names.features
+        taken_out = self.names.preparation.taken_out if self.names else []
+        return [f"feature_{position}" for position in np.delete(np.arange(self.x.shape[1] + len(taken_out)), taken_out)]
+
     @cached_property
     def features_digest(self) -> str:
         x = sp.csr_array(self.x)
         return digest(np.array(x.shape), x.indptr, x.indices, x.data)
-
-    def to_data(self) -> "Data":
-        import torch
-        from torch_geometric.data import Data
-
-        x, y, edge_index = map(torch.from_numpy, (dense(self.x), self.y, self.edge_index))
-        return Data(x=x, y=y, edge_index=edge_index)
 
 
 def rarer(labels: np.ndarray) -> int:

@@ -10,6 +10,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import digest
 
 PARTS = ("train", "val", "test")
+VAL_SHARE = 0.2  # of the training nodes, where a given split has no validation nodes
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Split:
         if shared := int((np.sum([self.train, self.val, self.test], axis=0) > 1).sum()):
             raise UserError(
                 f"Split {self.index} puts {shared} node(s) in more than one of train, val and test. "
-                "Correct the masks, or use split=random."
+                "Correct the masks, or leave them out."
             )
         for part in PARTS:
             if not getattr(self, part).any():
@@ -77,6 +78,39 @@ class Splits:
     @property
     def hash(self) -> str:
         return digest(*(getattr(split, part) for split in self.members for part in PARTS))
+
+
+def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]) -> Splits | None:
+    """A user's splits, from masks of shape (3, splits, nodes) that may lack a part. Held-out nodes stay held out."""
+    has_label = labels >= 0
+    if unlabelled := int(masks[:, :, ~has_label].any(axis=(0, 1)).sum()):
+        notes.append(f"{unlabelled:,} node(s) without a label were taken out of the split.")
+    masks = masks & has_label
+    lacking = [part for part, mask in zip(PARTS, masks, strict=True) if not mask.any(axis=1).all()]
+    for index, (train, val, test) in enumerate(masks.swapaxes(0, 1)):
+        rest = has_label & ~(train | val | test)
+        if not train.any():
+            train |= rest
+        elif not test.any():
+            test |= rest
+        if not test.any():
+            test |= val
+            val &= False
+        if not val.any():
+            random = np.random.default_rng(index)
+            for label in np.unique(labels[train]):
+                members = random.permutation(np.flatnonzero(train & (labels == label)))
+                val[members[: round(VAL_SHARE * len(members))]] = True
+            train &= ~val
+    if "test" in lacking and not masks.any(axis=2).all():
+        notes.append("The given split has no labelled test nodes, and too few others, so the splits are random.")
+        return None
+    if lacking:
+        notes.append(
+            f"The given split has no {' and no '.join(lacking)} nodes. Its held-out nodes are tested on, and the other "
+            "labelled ones fill the missing part (split=random replaces it)."
+        )
+    return Splits.from_masks(name, *masks)
 
 
 def choose_splits(own: Splits | None, labels: np.ndarray, settings: SplitSettings) -> Splits:

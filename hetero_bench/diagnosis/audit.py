@@ -10,12 +10,12 @@ from hetero_bench.base.errors import listing
 from hetero_bench.base.terminal import count
 from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.leaks import GIVEAWAY, Twins, labelled_sample
 from hetero_bench.data.splits import Splits
-from hetero_bench.training.scores import ACCURACY, for_rare_classes
+from hetero_bench.training.scores import ACCURACY, DOMINANT, for_rare_classes
 
 TINY_CLASS = 10
-DOMINANT, MANY_ISOLATED, MANY_DUPLICATES = 0.75, 0.1, 0.2  # shares of the nodes
-GIVEAWAY, MOST_NODES = 0.9, 20_000
+MANY_ISOLATED = 0.1  # of the nodes
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,7 @@ def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[
     tiny = [f"{classes[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < TINY_CLASS)]
     isolated = graph.num_nodes - len(np.unique(edges.without_loops(graph.edge_index)))
     giveaways = list(dict.fromkeys(_giveaways(graph, classes)))
-    remedy = "If it is not known when you predict, remove it" + (
-        " with dataset.ignore." if graph.names and graph.names.features else "."
-    )
+    remedy = "If it is not known when you predict, remove it" + (" with dataset.ignore." if graph.names else ".")
     return [
         Finding(
             "Class balance",
@@ -73,27 +71,12 @@ def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[
     ]
 
 
-def twins(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's number of out-neighbours, and a group that it shares with all that have those and its label."""
-    source, target = graph.edge_index
-    tokens = np.random.default_rng(0).integers(2**64, size=graph.num_nodes + graph.num_classes, dtype=np.uint64)
-    signature = tokens[graph.num_nodes + np.maximum(graph.y, 0)]
-    np.add.at(signature, source, tokens[target])  # the sums wrap, and two different sets collide once in 2^64
-    degree = np.bincount(source, minlength=graph.num_nodes)
-    alone = (degree == 0) | (graph.y < 0)
-    signature[alone] = tokens[: graph.num_nodes][alone] ^ tokens[-1]
-    return degree, np.unique(signature, return_inverse=True)[1]
-
-
 def _duplicates(graph: Graph, splits: Splits) -> Finding:
-    """The leaves of one hub are alike by nature (40% of Pubmed), so they are counted but do not raise the flag."""
-    degree, group = twins(graph)
-    labelled, duplicate = graph.y >= 0, np.bincount(group)[group] > 1
-    leaked = np.mean([np.isin(group[split.test], group[split.train]).mean() for split in splits.members])
-    beyond_leaves = (duplicate & (degree > 1))[labelled].mean()
-    text = f"{duplicate[labelled].mean():.0%} of the nodes have the same out-neighbours and label as another"
-    if beyond_leaves <= MANY_DUPLICATES:
-        return Finding("Duplicate nodes", False, f"{text}, and {beyond_leaves:.0%} without counting leaves.")
+    twins = Twins.of(graph)
+    leaked = np.mean([twins.in_training(split)[split.test].mean() for split in splits.members])
+    text = f"{twins.share:.0%} of the nodes have the same out-neighbours and label as another"
+    if not twins.are_many:
+        return Finding("Duplicate nodes", False, f"{text}, and {twins.beyond_leaves:.0%} without counting leaves.")
     return Finding(
         "Duplicate nodes",
         True,
@@ -103,15 +86,13 @@ def _duplicates(graph: Graph, splits: Splits) -> Finding:
 
 
 def _giveaways(graph: Graph, classes: list[str]) -> Iterator[str]:
-    nodes = np.random.default_rng(0).permutation(np.flatnonzero(graph.y >= 0))[:MOST_NODES]
+    nodes = labelled_sample(graph)
     x, y = sp.csc_array(graph.x[nodes]), graph.y[nodes]
     sizes = np.bincount(y, minlength=graph.num_classes)
     chance = ((sizes / len(y)) ** 2).sum()
     if len(y) < 2 * TINY_CLASS or chance == 1 or (graph.names and graph.names.from_degrees):
         return
-    names = (
-        graph.names.features if graph.names and graph.names.features else [f"feature {i}" for i in range(x.shape[1])]
-    )
+    names = graph.feature_names
 
     # Sorted by a column that gives the label away, nodes stand beside their own class. One-hot parts count as one.
     whole: set[str] = set()

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 from scipy.special import softmax
 
 from hetero_bench.base.errors import UserError
@@ -16,7 +15,6 @@ from hetero_bench.base.terminal import count, note
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
 from hetero_bench.config.study import Caps
 from hetero_bench.data.graph import SPARSE_WIDTH
-from hetero_bench.diagnosis.audit import DOMINANT, TINY_CLASS
 from hetero_bench.diagnosis.chance import rewired
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
@@ -28,7 +26,7 @@ from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.decisions import Decision
-from hetero_bench.training.scores import ACCURACY, BALANCED_ACCURACY, ScoreKey, for_rare_classes
+from hetero_bench.training.scores import ACCURACY, ScoreKey
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
 FITTED = ("logreg", "trees")
@@ -38,7 +36,7 @@ BUDGETS = {
     "hour": Caps(epochs=500, splits=10, seeds=3),
     "paper": Caps(epochs=1000, splits=10, seeds=10),
 }
-FEWEST_OWN_SPLITS = 3
+FEWEST_OWN_SPLITS = 3  # with fewer, seeds make up the number of trainings
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +95,9 @@ class Contest:
             self.remarks.append(
                 "The only features are the degrees, so this asks whether the edges tell more than those."
             )
-        self.score = self._choose_score()
+        self.score = first.score
+        if self.score != ACCURACY.key:
+            self.remarks += first.chosen
         self.shared = self._shared(first)
         directions = [job.config.graph.neighbors] if "graph.neighbors" in job.typed_keys else ["both"]
         if self.graph.directed and "graph.neighbors" not in job.typed_keys:
@@ -133,32 +133,17 @@ class Contest:
         shutil.rmtree(folder / STACKS)
         return Evidence(mlp, logreg, gnns, best, control, self.budget, self.score)
 
-    def _choose_score(self) -> ScoreKey:
-        """Where one class holds most nodes, every model's accuracy is about that share."""
-        given = self.job.config.dataset.score
-        sizes = np.bincount(self.graph.y[self.graph.y >= 0])
-        largest = sizes.max() / sizes.sum()
-        if "dataset.score" in self.job.typed_keys or given != ACCURACY.key or largest <= DOMINANT:
-            return given
-        score = for_rare_classes(len(sizes))
-        if len(sizes) == 2 and sizes.min() < TINY_CLASS:  # a split may lack it, and then only this score exists
-            score = BALANCED_ACCURACY
-        self.remarks.append(
-            f"One class holds {largest:.0%} of the labelled nodes, so the models are judged by {score.name}, "
-            "and not by accuracy."
-        )
-        return score.key
-
     def _shared(self, first: Experiment) -> dict[str, Any]:
         budget, typed = self.job.config.budget, self.job.typed_keys
         caps = BUDGETS[budget.name].given | budget.given
         values = {"recipe": "none", "model.layers": 2, "train.epochs": caps["epochs"], "train.seeds": caps["seeds"]}
         values["dataset.score"] = self.score
+        if self.graph.names:  # so that all models get the graph as it was read for the first
+            values |= {f"dataset.{key}": first.config.tree["dataset"][key] for key in ("directed", "scale")}
         if self.graph.x.shape[1] < SPARSE_WIDTH:  # dropping one of a few features hurts the MLP most
             values["model.input_dropout"] = False
-        if not any(key.split(".")[0] == "split" for key in typed) and first.splits.available < FEWEST_OWN_SPLITS:
-            values |= {"split": "random", "split.count": caps["splits"]}
-            self.remarks.append("The data set has too few splits of its own for an interval, so these are random ones.")
+        if first.splits.name != "random" and len(first.splits.members) < FEWEST_OWN_SPLITS:
+            values["train.seeds"] = budget.given.get("seeds", max(caps["seeds"], caps["splits"]))
         elif len(first.splits.members) > caps["splits"]:
             values["split.indices"] = [split.index for split in first.splits.members[: caps["splits"]]]
         return {key: value for key, value in values.items() if key not in typed}
@@ -195,7 +180,7 @@ def _answers(fit: Fit) -> Answers:
         {outcome.replicate: softmax(outcome.logits, axis=1) for outcome in complete},
         {split.index: split.test for split in splits.members},
         graph.y,
-        config.dataset.score,
+        fit.experiment.score,
         fmean(split.sizes["train"] for split in splits.members),
         reading_matrix(graph.edge_index, graph.num_nodes, config.graph.neighbors, config.graph.self_loops),
         {outcome.replicate: Decision.of(fit.experiment.task, outcome).predicted for outcome in complete},

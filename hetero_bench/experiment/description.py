@@ -8,7 +8,7 @@ from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
 
 
-def describe_graph(config: Config, graph: Graph) -> Record:
+def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -> Record:
     dataset = {
         "name": config.dataset.name,
         "fingerprint": graph.fingerprint,
@@ -21,7 +21,9 @@ def describe_graph(config: Config, graph: Graph) -> Record:
     if isinstance(config.dataset.reader, Synthetic):
         dataset["map_bound"] = config.dataset.reader.map_bound
     if graph.names:
-        dataset |= {"class_names": graph.names.classes, "notes": graph.names.notes}
+        dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen]}
+    if graph.names and graph.names.direction_is_guessed:
+        dataset["as_undirected"] = Graph.create(graph.x, graph.y, graph.edge_index, directed=False).fingerprint
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)
     return plain({"config": config.tree, "dataset": dataset, "graph_metrics": metrics})
 

@@ -14,9 +14,11 @@ from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.leaks import Twins
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Split, Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.experiment.choices import choose_score, refuse_label_copies, with_direction
 from hetero_bench.experiment.description import describe_graph, describe_splits
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key, run_key
@@ -29,6 +31,7 @@ from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.inspection import check_model, count_parameters
 from hetero_bench.training.machine import choose_device
 from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.scores import ScoreKey
 from hetero_bench.training.task import Replicate, Task
 from hetero_bench.training.traits import Traits
 from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
@@ -41,6 +44,7 @@ class Experiment:
     splits: Splits
     folder: DataFolder
     like: "Experiment | None" = None  # on the same graph, whose inputs it shares if they are the same
+    chosen: tuple[str, ...] = ()  # notes on what was chosen for the user, once the graph was read
 
     @classmethod
     def load(cls, config: Config, graphs: Graphs) -> "Experiment":
@@ -48,13 +52,28 @@ class Experiment:
         if isinstance(reader, Synthetic) and not graphs.holds(config) and graphs.trains_here:
             # Before the graph is generated, which may take minutes.
             Footprint.of(config.model.factory(), reader.size).require(choose_device(config.train.device))
+        config = with_direction(config)
         graph, given_splits = graphs.load(config)
-        return cls(config, graph, choose_splits(given_splits, graph.y, config.split), graphs.folder)
+        refuse_label_copies(graph)
+        splits = choose_splits(given_splits, graph.y, config.split)
+        if config.dataset.score != "auto":
+            return cls(config, graph, splits, graphs.folder)
+        score, why = choose_score(graph, splits)
+        return cls(config.with_values({"dataset.score": score.key}), graph, splits, graphs.folder, chosen=(why,))
+
+    @property
+    def score(self) -> ScoreKey:
+        assert self.config.dataset.score != "auto"
+        return self.config.dataset.score
+
+    @cached_property
+    def twins(self) -> Twins:
+        return Twins.of(self.graph)
 
     @cached_property
     def task(self) -> Task:
         config = self.config
-        model, score = config.model.factory(), config.dataset.score
+        model, score = config.model.factory(), self.score
         task = Task.create(
             self.graph, self.splits, model, config.graph, config.train, score, config.seed, self._relations
         )
@@ -116,7 +135,7 @@ class Experiment:
     def description(self) -> Record:
         """The parts of result.json that are known before any training."""
         config = self.config
-        return describe_graph(config, self.graph) | {
+        return describe_graph(config, self.graph, self.chosen) | {
             "split": describe_splits(self.splits),
             "recipe": {"name": config.recipe.name, "changed": departures(config)},
             "published": published_score(config, self.splits.name),

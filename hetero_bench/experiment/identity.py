@@ -20,6 +20,8 @@ Identity = dict[str, Any]
 DATASET_KEYS = ("dataset.score", "dataset.relations", "dataset.nic_neighbors")
 # A timing is only valid for the way in which it was run.
 TIMED_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay")
+# These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
+READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "categories", "scale", "encoding")}
 DIFFERENCES = {"source": "the model's code", "fingerprint": "the data"}
 
 
@@ -56,6 +58,8 @@ def unseen_differences(one: Identity, other: Identity) -> list[str] | None:
     differing = {key for key in one.keys() | other.keys() if one.get(key) != other.get(key)}
     if "fingerprint" in differing:  # random splits follow from the data
         differing.discard("splits")
+    else:
+        differing -= READING_KEYS
     if differing - DIFFERENCES.keys():
         return None
     return [words for key, words in DIFFERENCES.items() if key in differing]

@@ -103,7 +103,7 @@ class AutoFit:
         return Details(members=members, importance=self.importance)
 
     def write_files(self, folder: Path) -> None:
-        write_rerun(folder / "rerun.yaml", self.job.config, self.plan, self.job.names_model)
+        write_rerun(folder / "rerun.yaml", self.experiment.config, self.plan, self.job.names_model)
 
     def predictor(self) -> Predictor:
         """With the members that have a say."""

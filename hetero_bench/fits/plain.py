@@ -43,7 +43,7 @@ class PlainFit:
         return Details()
 
     def write_files(self, folder: Path) -> None:
-        write_rerun(folder / "rerun.yaml", self.job.config, self.plan, self.job.names_model)
+        write_rerun(folder / "rerun.yaml", self.experiment.config, self.plan, self.job.names_model)
 
     def predictor(self) -> Predictor:
         return predictor_of(self.experiment, {"model": self.trainings})

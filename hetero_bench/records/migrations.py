@@ -19,9 +19,12 @@ from hetero_bench.records.formats import Record
 LATER_KEYS = {
     "dataset.features_from": None,
     **{f"dataset.{key}": None for key in ("text", "keep", "layout", "delimiter", "dates", "comments")},
+    **{f"dataset.{key}": None for key in ("categories", "encoding")},
+    "dataset.scale": True,
     "dataset.unlisted": "refuse",
     "train.class_weight": "none",
 }
+LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
 
 # d734159 hashed its source files. Version 1 is that mathematics, and keeps the digests that name its folders.
 RELEASED_DIGESTS = {
@@ -45,7 +48,14 @@ FIRST_SOURCE = Path(__file__).with_name("first_digest.zip")
 
 
 def without_later_keys(settings: Mapping[str, Any]) -> Record:
-    return {key: value for key, value in settings.items() if key not in LATER_KEYS or value != LATER_KEYS[key]}
+    later = LATER_KEYS | (LATER_PYG_KEYS if settings.get("dataset.format") == "pyg" else {})
+    return {key: value for key, value in settings.items() if key not in later or value != later[key]}
+
+
+def code_pages(dataset: Mapping[str, Any]) -> tuple[str, ...]:
+    """Of a saved model's text files. Up to b872cc5, all that was not Unicode was read as Western."""
+    encoding = dataset.get("encoding", "cp1252")
+    return (encoding,) if encoding else ()
 
 
 def stored_folder(named_with_paths: Path, named_without: Path) -> Path:

@@ -56,6 +56,7 @@ class Dataset(Part):
     map_bound: float | None = None  # of a generated graph
     class_names: list[str] = []  # of a user's graph
     notes: list[str] = []  # what reading the user's files left out, filled in or counted
+    as_undirected: str | None = None  # the fingerprint that other models' runs have, if this one kept a direction
 
     @property
     def labels(self) -> list[str]:
@@ -252,6 +253,7 @@ class Result(GraphResult):
     val: Spread
     test: Spread
     test_by_class: list[float | None]
+    test_without_twins: Spread | None = None  # where many test nodes have a twin in training: on the others
     replicates: list[ReplicateScores]
     split: SplitsUsed
     recipe: Recipe

@@ -68,7 +68,8 @@ class SavedModel(Part):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         rules = self.preparation.rules
-        if rules and sum(rule.width for rule in rules) != self.preparation.width:
+        of_the_matrix = len(self.preparation.matrix_fill) - len(self.preparation.taken_out)
+        if rules and of_the_matrix + sum(rule.width for rule in rules) != self.preparation.width:
             raise ValueError("the rules do not give all features")
         if any(rule.kind == "category" and len(rule.categories) != rule.width for rule in rules):
             raise ValueError("a category is missing")

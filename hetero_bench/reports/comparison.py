@@ -161,7 +161,7 @@ def _chosen_arguments(run: Run, keys: list[str]) -> dict[str, Any]:
 
 
 def _graph_of(run: Run) -> tuple[str, str, str]:
-    return run.result.dataset.fingerprint, run.result.split.hash, run.result.score
+    return run.result.dataset.as_undirected or run.result.dataset.fingerprint, run.result.split.hash, run.result.score
 
 
 def _column_labels(runs: list[Run]) -> dict[Run, str]:

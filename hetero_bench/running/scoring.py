@@ -24,10 +24,11 @@ def score_replicates(experiment: Experiment, outcomes: Outcomes) -> Record:
         "test_by_class": [_spread(scores)["mean"] for scores in by_class],
         "replicates": rows,
     }
+    finished = [outcome for outcome in outcomes.values() if outcome.state == "complete"]
     if complete and experiment.task.is_users:
-        scores["classes"] = _classes(
-            experiment, [outcome for outcome in outcomes.values() if outcome.state == "complete"]
-        )
+        scores["classes"] = _classes(experiment, finished)
+    if complete and experiment.twins.are_many:
+        scores["test_without_twins"] = _spread(_without_twins(experiment, outcome) for outcome in finished)
     return plain(scores)
 
 
@@ -47,6 +48,12 @@ def _row(experiment: Experiment, replicate: Replicate, outcome: Outcome | None) 
         "test": decision.score(test),
         "test_by_class": [_spread(right[test.labels == label])["mean"] for label in classes],
     }
+
+
+def _without_twins(experiment: Experiment, outcome: Outcome) -> float:
+    split, decision = experiment.split_of(outcome.replicate), Decision.of(experiment.task, outcome)
+    test = Labeled.where(split.test & ~experiment.twins.in_training(split), experiment.graph.y, decision.val.rare_class)
+    return decision.score(test) if len(np.unique(test.labels)) > 1 else math.nan
 
 
 def _classes(experiment: Experiment, outcomes: list[Outcome]) -> Record:

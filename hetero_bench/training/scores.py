@@ -71,6 +71,7 @@ AVERAGE_PRECISION = Score(
     uses_threshold=True,
 )
 SCORES = {score.key: score for score in (ACCURACY, ROC_AUC, BALANCED_ACCURACY, F1_MACRO, AVERAGE_PRECISION)}
+DOMINANT = 0.75  # where one class holds more of the nodes, accuracy says little
 
 
 def for_rare_classes(num_classes: int) -> Score:

@@ -55,7 +55,8 @@ def test_a_run_predicts_in_the_users_own_names(cli):
 def test_a_prediction_comes_from_the_trainings_that_never_saw_the_label():
     names = Names(np.array(["a", "b"]), np.array([1, 0]), [], Preparation(["x", "y"], 1, []))
     probabilities = np.array([[[1, 0], [1, 0]], [[0.2, 0.8], [0.5, 0.5]]])
-    frame = Predictions(probabilities, np.array([[True, True], [False, True]]), [], 1).frame(names, np.array([0, 0]))
+    seen = np.array([[True, True], [False, True]])
+    frame = Predictions.out_of_sample(probabilities, seen, [], 1).frame(names, np.array([0, 0]))
     assert frame[["id", "held_out", "probability_y"]].values.tolist() == [["b", False, 0.25], ["a", True, 0.8]]
 
 

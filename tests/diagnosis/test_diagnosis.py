@@ -53,6 +53,7 @@ def test_random_edges_seldom_seem_to_help(tmp_path):
         "train.lr=0.05",
         "train.workers=1",
         "budget.epochs=15",
+        "dataset.directed=false",
     )
     verdicts = []
     with initialize_config_dir(str(builtin.CONF), version_base="1.3"):  # once: Hydra takes longer than these trainings

@@ -44,7 +44,7 @@ def test_from_two_tables_to_next_months_predictions(cli, monkeypatch):
     assert diagnosis["score"] == "average_precision"
     assert {"logreg", "trees"} < {score["model"] for score in diagnosis["scores"]}
     command = shlex.split(diagnosis["command"])[1:]
-    assert (command[0], command[-1]) == ("model=auto", "dataset.score=average_precision")
+    assert command[0] == "model=auto"
 
     job = cli(*command, *SMOKE, "model.members.linkx.when.least_budget=smoke")
     run = job.folders[0]
@@ -113,7 +113,7 @@ def test_an_interrupted_portfolio_keeps_its_finished_members(cli, monkeypatch):
 
 def test_a_model_no_better_than_the_majority_gets_a_warning(cli):
     shop.write(cli.cwd)
-    job = cli(*shop.QUICK, "model=logreg", "model.c=1e-6")
+    job = cli(*shop.QUICK, "model=logreg", "model.c=1e-6", "dataset.score=accuracy")
     assert "no better than always answering the majority class" in job.err
     majority = (shop.tables()[0].status == "ok").mean()
     assert abs(job.result["classes"]["majority_test"] - majority) < 0.01

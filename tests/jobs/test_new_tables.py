@@ -79,7 +79,7 @@ def test_typed_tables_ignore_how_the_trainings_text_was_written(cli):
     nodes.to_csv("n.csv", sep=";", decimal=",", index=False)
     edges.to_csv("e.csv", sep=";", decimal=",", index=False)
     run = train("model=logreg", nodes="n.csv", edges="e.csv", decimal="comma", delimiter="semicolon")
-    nodes.to_excel("n.xlsx", index=False)
+    nodes.assign(Age=nodes.Age.astype(str).astype(float)).to_excel("n.xlsx", index=False)  # it has no float32
     expected = hb.predict(run).set_index("id").sort_index()
     for typed in (nodes, written(nodes, "parquet", "n.parquet"), "n.xlsx", nodes.convert_dtypes()):
         assert_same(scores(run, typed, edges), expected)

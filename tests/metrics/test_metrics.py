@@ -11,6 +11,7 @@ from torch_geometric.utils import homophily
 import hetero_bench
 from hetero_bench import graph_metrics, h_neighbor, h_neighbor_by_class, nic
 from hetero_bench.base.errors import UserError
+from hetero_bench.data.graph import dense
 from tests.data.test_readers import read
 from tests.toys import small_graph
 
@@ -29,6 +30,11 @@ CHECKED = {
 }
 
 
+def as_data(graph):
+    x, y, edge_index = map(torch.from_numpy, (dense(graph.x), graph.y, graph.edge_index))
+    return Data(x=x, y=y, edge_index=edge_index)
+
+
 def data_of(labels, edges):
     return Data(y=torch.tensor(labels), edge_index=torch.tensor(edges, dtype=torch.long).view(-1, 2).T)
 
@@ -40,12 +46,12 @@ def scalars(data):
 @pytest.mark.parametrize("name", CHECKED)
 def test_the_papers_graphs(name, real_data):
     dataset, graph, _ = read(name, real_data)
-    metrics = graph_metrics(graph.to_data(), dataset.nic_neighbors)
+    metrics = graph_metrics(as_data(graph), dataset.nic_neighbors)
     assert [getattr(metrics, key) for key in NAMES] == pytest.approx(CHECKED[name], abs=1e-4)
 
 
 def test_homophily_equals_pyg_and_networkx():
-    data = small_graph().to_data()
+    data = as_data(small_graph())
     metrics = graph_metrics(data)
     for ours, method in ((metrics.h_edge, "edge"), (metrics.h_node, "node"), (metrics.h_class, "edge_insensitive")):
         assert ours == pytest.approx(homophily(data.edge_index, data.y, method=method), abs=1e-6)
@@ -69,7 +75,7 @@ def test_h_neighbor_is_one_for_a_class_whose_nodes_see_different_labels():
 
 
 def test_renumbering_nodes_and_classes_changes_nothing():
-    data, order = small_graph().to_data(), torch.randperm(120)
+    data, order = as_data(small_graph()), torch.randperm(120)
     renumbered = Data(y=(data.y[order] + 1) % 3, edge_index=order.argsort()[data.edge_index])
     assert scalars(renumbered) == pytest.approx(scalars(data))
 

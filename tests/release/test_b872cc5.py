@@ -114,7 +114,7 @@ def test_status_finds_the_killed_jobs(cli, stored):
 def test_a_killed_auto_keeps_its_finished_members(cli, stored):
     (folder,) = stored.glob("*_auto*")
     finished = {path: path.read_bytes() for path in folder.glob("members/*/result.json")}
-    cli(*commands.KILLED_AUTO, UNTRACKED)
+    cli(*commands.KILLED_AUTO, "dataset.score=accuracy", "dataset.directed=false", UNTRACKED)  # as it was read then
     assert finished
     assert all(path.read_bytes() == content for path, content in finished.items())
     assert scores_of(read_result(folder)) == scores_of(expected(cli, "killed_auto"))

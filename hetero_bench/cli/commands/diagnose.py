@@ -50,14 +50,13 @@ def _diagnose(job: Job, contest: Contest, folder: JobFolder) -> None:
 
 
 def _next(contest: Contest) -> str:
-    """`model=auto` on the same data, with any free text, and the score that the models were judged by."""
+    """`model=auto` on the same data, with any free text."""
     kept = [override for override in contest.typed if override_key(override) not in NETWORKS_KEYS]
     kept = [override for override in kept if override_section(override) not in ("model", "recipe")]
-    score = [] if contest.score == contest.job.config.dataset.score else [f"dataset.score={contest.score}"]
     names, text = contest.graph.names, []
     if names and names.free_text and "dataset.text" not in contest.job.typed_keys:
         text = [f"dataset.text={','.join(names.free_text)}"]
-    return command_line(["model=auto", *kept, *text, *score])
+    return command_line(["model=auto", *kept, *text])
 
 
 def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:

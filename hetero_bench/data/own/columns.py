@@ -5,13 +5,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.labels import PART_WORDS, read_mask, read_parts
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Columns, Settings
-from hetero_bench.data.own.table import Column, Table, folded
+from hetero_bench.data.own.table import Column, Table, all_match, folded
 
 MASK_NAME = re.compile(rf"(is |mask )?({'|'.join(filter(None, PART_WORDS))})( mask)?( ?\d+)?")
 LAYOUT_NAMES = ("r", "g", "b", "a", "x", "y", "z", "vx", "vy", "size", "color", "colour", "fill", "shape type")
@@ -25,9 +24,7 @@ def label_column(nodes: Table, settings: Settings) -> int:
         raise UserError(f"The nodes of {nodes.path} have no attributes. Give each one that holds its class.")
     if settings.label is None:
         names = f"one of {listing(nodes.header)}; or " if nodes.header else ""
-        raise UserError(
-            f"Which column of {nodes.path} holds the labels? Set dataset.label to {names}a position, -1 for the last."
-        )
+        raise UserError(f"Which column of {nodes.path} has the labels? Set dataset.label to {names}a position.")
     return nodes.find("dataset.label", settings.label)
 
 
@@ -41,59 +38,65 @@ def take_label(parts: Parts, nodes: Table, label: int | None) -> dict[int, Colum
     return {p: nodes.column(p) for p in range(len(nodes.cells)) if p not in (parts.id_position, label)}
 
 
-def choose_features(parts: Parts, nodes: Table, columns: dict[int, Column], settings: Settings) -> None:
-    """Takes the split out of `columns`, and whatever else is no feature."""
-    for position in _listed(nodes, "ignore", settings.ignore):
+def choose_features(parts: Parts, columns: dict[int, Column], settings: Settings) -> None:
+    """Takes the split out of `columns`, and whatever else is no feature. Those from elsewhere have negative keys."""
+    for position in _listed(parts, columns, "ignore", settings.ignore):
         columns.pop(position, None)
-    if settings.split is not None:
-        parts.masks = read_parts(nodes.column(split := nodes.find("dataset.split", settings.split)))
-        columns.pop(split, None)
-    for role, key, names in (("text", "text", settings.text), ("kept", "keep", settings.keep)):
-        for position in _listed(nodes, key, names):
+    for key in ("keep", "categories", "text"):
+        for position in _listed(parts, columns, key, getattr(settings, key)):
             if position not in columns:
-                raise UserError(f"dataset.{key} names '{nodes.column(position).name}', which has another role.")
-            columns[position] = replace(columns[position], role=role)
-    _take_masks(parts, columns)
-    _leave_out(columns, _copies_of(parts.ids, columns), "they repeat the id", parts.notes)
+                raise UserError(f"dataset.{key} names the id, the label or an ignored column. Remove it there.")
+            columns[position] = replace(columns[position], role=key)
+            parts.kept |= {folded(columns[position].name)} if key == "keep" else set()
+    _take_split(parts, columns, _listed(parts, columns, "split", (settings.split,) if settings.split else ()))
+    copies = [p for p, column in columns.items() if column.cells.equals(parts.ids.cells) and not column.role]
+    _leave_out(columns, copies, "they repeat the id", parts.notes)
     _leave_out(columns, _layout(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
-    for column in columns.values():
-        if folded(column.name) == "split":
-            parts.notes.append(
-                f"'{column.name}' is read as a feature. If it divides the nodes, add dataset.split={column.name}."
-            )
+    if parts.x is not None:
+        _leave_out(columns, [p for p in columns if p >= 0], "the features come from a matrix", parts.notes)
     parts.columns = list(columns.values())
 
 
-def _take_masks(parts: Parts, columns: dict[int, Column]) -> None:
-    """train_mask, val_mask and test_mask are a split; with numbers after them, several."""
-    splits: dict[str, dict[int, np.ndarray]] = {}
-    found = []
-    for position, column in columns.items():
-        name = MASK_NAME.fullmatch(folded(column.name))
-        if name and not column.role and (mask := read_mask(column)) is not None:
-            splits.setdefault(name[4] or "", {})[PART_WORDS[name[2]]] = mask
-            found.append(position)
-    if splits and parts.masks is None and all(len(masks) == 3 for masks in splits.values()):
-        parts.masks = np.array([[masks[part] for masks in splits.values()] for part in range(3)])
-        parts.notes.append(f"Taken as the split: {listing([columns.pop(position).name for position in found])}.")
-    else:
-        named_so = [position for position in found if "mask" in folded(columns[position].name)]
-        _leave_out(columns, named_so, "they are masks, and not the three of a split in use", parts.notes)
+def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> None:
+    """From columns of train, val and test, or from masks such as train_mask. Numbered masks are several splits."""
+    if not set(named) <= columns.keys():
+        raise UserError("dataset.split names the id, the label or an ignored column. Choose another.")
+    free = {position: column for position, column in columns.items() if not column.role}
+    worded = [position for position, column in free.items() if _holds_parts(column)]
+    masks: dict[int, tuple[str, str, np.ndarray]] = {}  # the split's number, the part's word, and its nodes
+    for position, column in free.items():
+        if (name := MASK_NAME.fullmatch(folded(column.name))) and (mask := read_mask(column)) is not None:
+            masks[position] = name[4] or "", name[2], mask
+    words = {word for _, word, _ in masks.values()}
+    if not (words & {"train", "test"} or len(words) > 2):  # columns such as is_valid are ordinary ones
+        masks = {position: mask for position, mask in masks.items() if "mask" in folded(free[position].name)}
+    found = named or ([] if parts.masks is not None else worded or list(masks))
+    if found and found != list(masks):
+        parts.masks = np.concatenate([read_parts(columns[position]) for position in found], axis=1)
+    elif found:
+        numbers = list(dict.fromkeys(number for number, _, _ in masks.values()))
+        parts.masks = np.zeros((3, len(numbers), len(parts.ids.cells)), dtype=bool)
+        for number, word, mask in masks.values():
+            parts.masks[PART_WORDS[word], numbers.index(number)] = mask
+    if (names := [columns.pop(position).name for position in found]) and not named:
+        parts.notes.append(f"Taken as the split (dataset.keep makes them features): {listing(names)}.")
+    _leave_out(columns, [p for p in (*worded, *masks) if p in columns], "they are another split", parts.notes)
 
 
-def _copies_of(ids: Column, columns: dict[int, Column]) -> list[int]:
-    return [position for position, column in columns.items() if column.cells.equals(ids.cells) and not column.role]
+def _holds_parts(column: Column) -> bool:
+    head = column.cells[:1000].unique()
+    found = {PART_WORDS.get(folded(text)) for text in column.encoded()[0]} if len(head) < 10 else set()
+    return folded(column.name) == "split" or {0, 2} <= found or {0, 1} <= found
 
 
 def _layout(columns: dict[int, Column]) -> list[int]:
     """After colouring by class, these give the labels away."""
     named = {position: name for position, column in columns.items() if (name := folded(column.name)) in LAYOUT_NAMES}
     colors = (columns[position].cells for position, name in named.items() if name in ("color", "colour", "fill"))
-    has_codes = any(
-        pc.all(pc.match_substring_regex(cells, COLOR_CODE)).as_py() and cells[0].as_py() for cells in colors
-    )
+    has_codes = any(all_match(cells, COLOR_CODE) and cells[0].as_py() for cells in colors)
     is_drawn = has_codes or any(sign <= set(named.values()) for sign in SIGNS_OF_A_LAYOUT)
-    return [position for position in named if is_drawn and not columns[position].role]
+    drawn = [p for p, column in columns.items() if column.name == "_pos" or (is_drawn and p in named)]  # graph-tool's
+    return [position for position in drawn if not columns[position].role]
 
 
 def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, notes: list[str]) -> None:
@@ -101,12 +104,26 @@ def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, no
         notes.append(f"Left out, as {reason}: {listing([columns.pop(position).name for position in positions])}.")
 
 
-def _listed(nodes: Table, key: str, names: Columns) -> list[int]:
-    """From the command line they are one text, which may be a column's name or a list of them."""
-    if isinstance(names, str) and nodes.named([names]):
-        names = (names,)
-    elif isinstance(names, str):
-        inner = names[1:-1] if names[0] + names[-1] == "[]" else names
-        quote = "'" if re.search(r"(^|,)\s*'", inner) else '"'
-        names = tuple(name.strip() for name in next(csv.reader([inner], quotechar=quote, skipinitialspace=True), []))
-    return [nodes.find(f"dataset.{key}", name) for name in names or ()]
+def names_in(value: Columns) -> tuple[str, ...]:
+    """From the command line they are one text."""
+    if not isinstance(value, str):
+        return value or ()
+    inner = value[1:-1] if value[0] + value[-1] == "[]" else value
+    quote = "'" if re.search(r"(^|,)\s*'", inner) else '"'
+    return tuple(name.strip() for name in next(csv.reader([inner], quotechar=quote, skipinitialspace=True), []))
+
+
+def _listed(parts: Parts, columns: dict[int, Column], key: str, value: Columns) -> list[int]:
+    """A text that is a column's name is no list."""
+    nodes, found = parts.nodes, []
+    elsewhere = {folded(column.name): position for position, column in columns.items() if position < 0}
+    for name in [value] if isinstance(value, str) and nodes and nodes.named([value]) else names_in(value):
+        if folded(name) in elsewhere and not (nodes and nodes.named([name])):
+            found.append(elsewhere[folded(name)])
+        elif key == "keep" and parts.x is not None and re.fullmatch(r"feature \d+", folded(name)):
+            parts.kept.add(folded(name))
+        elif nodes:
+            found.append(nodes.find(f"dataset.{key}", name))
+        else:
+            raise UserError(f"dataset.{key}={name} is no column. Those of a matrix are feature_0, feature_1 and so on.")
+    return found

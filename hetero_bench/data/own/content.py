@@ -1,7 +1,7 @@
 """A user's file as bytes or text, within the size limits."""
 
-import codecs
 import gzip
+import re
 import warnings
 import zipfile
 import zlib
@@ -9,19 +9,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import chardet
 
 from hetero_bench.base import memory
 from hetero_bench.base.errors import UserError
+from hetero_bench.data.own.settings import Settings
 
 # Unpacked. The second is for formats that are parsed in Python, such as xlsx, XML and JSON.
 MOST_BYTES, MOST_SLOW_BYTES = 2_000_000_000, 500_000_000
 PEAK_FACTOR = 8  # memory for each byte of a file, while it is read
 DEFLATE_RATIO = 1032  # at most
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".gpickle", ".pt", ".pth", ".joblib")
-# Only one code page: a few names are too little to tell those apart, and a wrong guess would change from file to file.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# One for each script: a few names are too little to tell the Latin ones apart.
+CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030")
+# Without a word of another script, chardet takes some Western tables for Cyrillic, such as one of Köln and café.
+FOREIGN_WORD = re.compile(rb"[\x80-\xff]{3}")
 
 
 class EmptyError(UserError):
@@ -72,13 +77,19 @@ def check_archive(path: Path, content: bytes, most: int = MOST_BYTES) -> None:
         check_size(path, sum(member.file_size for member in archive.infolist()), most)
 
 
-def as_text(path: Path, content: bytes, notes: list[str]) -> str:
-    encoding = chardet.detect(content, include_encodings=("ascii", *ENCODINGS), max_bytes=len(content))["encoding"]
-    text = content.decode(encoding, errors="replace") if encoding else "\0"
-    if "\0" in text or ("\ufffd" in text and "\ufffd".encode() not in content):
-        raise UserError(f"{path} is not text, or not in a known encoding. Save it as CSV in UTF-8.")
-    if codecs.lookup(str(encoding)).name not in ("ascii", "utf-8", "utf-8-sig"):
-        notes.append(f"{path.name} is not UTF-8, and was read as {encoding}. If names look garbled, save it as UTF-8.")
+def as_text(path: Path, content: bytes, settings: Settings, notes: list[str]) -> str:
+    pages = CODE_PAGES if not content.isascii() and FOREIGN_WORD.search(content) else CODE_PAGES[:1]
+    options: Any = {"include_encodings": UNICODE + (settings.code_pages or pages), "max_bytes": len(content)}
+    try:
+        encoding = settings.encoding or chardet.detect(content, **options)["encoding"] or "utf-8"
+        text = content.decode(encoding)
+    except (ValueError, LookupError) as error:
+        raise UserError(
+            f"{path} is not text in {settings.encoding or 'a known encoding'}. "
+            "Save it as CSV in UTF-8, or name its code page, as in dataset.encoding=cp1250."
+        ) from error
+    if not (settings.encoding or content.isascii() or encoding.lower().startswith("utf")):
+        notes.append(f"{path.name} was read as {encoding}. If its names look garbled, set dataset.encoding.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -96,9 +107,7 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         if "pickle" in str(error):
-            raise UserError(
-                f"{path} holds pickled objects, which can run code and are never opened. Save plain arrays."
-            ) from error
+            raise UserError(f"{path} holds pickles, which can run code and are never opened. Save arrays.") from error
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
         if isinstance(error, KeyError):
             cause = f"it lacks {cause}"

@@ -42,10 +42,8 @@ class Encoder:
             raise not_a_number(column, int(too_large.argmax()))
         return values, wrong
 
-    def dates(self, column: Column, day_first: bool | None = None) -> Dates | None:
-        if self.settings.dates:
-            day_first = self.settings.dates == "day_first"
-        return read_dates(column, day_first)
+    def dates(self, column: Column, order: str | None = None) -> Dates | None:
+        return read_dates(column, self.settings.dates or order)
 
     def log_degrees(self, name: str) -> np.ndarray:
         sources, targets = edges.without_loops(self.graph.edge_index)
@@ -59,9 +57,7 @@ class Encoder:
             blocks.append(self._block(rule, column))
             stored += blocks[-1].nnz
             if len(blocks) % 256 == 1:
-                memory.require(
-                    CELL_BYTES * stored, memory.available_bytes(), "Reading the nodes", "Use dataset.ignore."
-                )
+                memory.require(CELL_BYTES * stored, memory.available_bytes(), "Encoding", "Use dataset.ignore.")
         return sp.hstack(blocks, format="csc").tocsr()
 
     def columns_named_in(self, rules: list[Rule]) -> list[Column]:
@@ -76,9 +72,7 @@ class Encoder:
             alike.sort(key=lambda column: column.name != rule.column)
             found.append(alike.pop(0) if alike else None)
         if missing := [rule.column for rule, column in zip(rules, found, strict=True) if column is None]:
-            raise UserError(
-                f"The nodes lack the column(s) {listing(missing)}, which the model was trained on. Add them."
-            )
+            raise UserError(f"The nodes lack the column(s) {listing(missing)}, which the model needs. Add them.")
         for columns in unused.values():
             for column in columns:
                 self.remark("Not used by the model", column.name)
@@ -93,14 +87,19 @@ class Encoder:
         if rule.kind == "category":
             return self._one_hot(rule, column)
         values = self._values(rule, column)
+        if rule.stand_ins:
+            values = np.where(np.isin(np.floor(values), rule.stand_ins), np.nan, values)
         if gaps := int(np.isnan(values).any(axis=1).sum()):
             self.remark("Gaps filled with the column's mean", f"{column.name} ({gaps:,})")
         span = rule.high - rule.low
         if outside := int(((values < rule.low - span) | (values > rule.high + span)).any(axis=1).sum()):
             self.remark(FAR_OUTSIDE, f"{column.name} ({outside:,} nodes)")
-        values = np.where(np.isnan(values), rule.fill, values)
-        scaled = (values - rule.mean) / rule.scale if rule.scale else np.zeros_like(values)
-        return sp.csc_array(scaled.astype(np.float32))
+        filled = np.where(np.isnan(values), rule.fill, values)
+        scaled = (filled - rule.mean) / rule.scale if rule.scale else np.zeros_like(values)
+        block = sp.csc_array(scaled.astype(np.float32))
+        if not rule.categories:
+            return block
+        return sp.hstack([block, sp.csc_array(values == list(map(float, rule.categories)))], format="csc")
 
     def _values(self, rule: Rule, column: Column) -> np.ndarray:
         """(nodes, width), with NaN in the gaps."""
@@ -110,23 +109,22 @@ class Encoder:
         if rule.kind == "number" and wrong.any():
             raise not_a_number(column, int(wrong.argmax()))
         if rule.kind == "number" or (np.isnan(values).all() and not wrong.any()):
-            return values[:, None].repeat(rule.width, axis=1)
-        if rule.kind == "date" and (dates := self.dates(column, rule.day_first)):
+            return values[:, None].repeat(rule.width - len(rule.categories), axis=1)
+        order = (
+            "year_first" if rule.year_first else {True: "day_first", False: "month_first", None: None}[rule.day_first]
+        )
+        if rule.kind == "date" and (dates := self.dates(column, order)):
             return dates.days[:, None]
         if rule.kind == "vector" and (vectors := read_vectors(column)) is not None and vectors.shape[1] == rule.width:
             return vectors
         what = "dates" if rule.kind == "date" else f"vectors of {rule.width:,} numbers"
-        raise UserError(
-            f"{column.path}: '{column.name}' held {what} when the model was trained. Write it as it was then."
-        )
+        raise UserError(f"{column.path}: '{column.name}' held {what} in training. Write it as it was then.")
 
     def _one_hot(self, rule: Rule, column: Column) -> sp.csc_array:
         spellings, codes = column.encoded()
         places = places_among(spellings, rule.categories)
         if unseen := [text for text, place in zip(spellings, places, strict=True) if text and place < 0]:
-            self.remark(
-                "Categories that the model has not seen, which set none", f"{column.name} ({listing(unseen, 3)})"
-            )
+            self.remark("Categories not seen, which set none", f"{column.name} ({listing(unseen, 3)})")
         if "" in spellings:
             self.remark("Gaps filled with no category", f"{column.name} ({(codes == spellings.index('')).sum():,})")
         category = places[codes]

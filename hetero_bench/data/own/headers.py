@@ -17,7 +17,7 @@ ID_NAMES = ("id", "node id", "nodeid", "node", "vertex", "vertex id")
 END_NAMES = (
     *(("source", "target"), ("src", "dst"), ("from", "to"), ("source id", "target id"), ("from id", "to id")),
     *(("source", "destination"), ("src", "dest"), ("fromnodeid", "tonodeid"), ("id 1", "id 2"), ("node 1", "node 2")),
-    *(("src id", "dst id"), ("start id", "end id"), ("node1", "node2"), ("id1", "id2")),
+    *(("src id", "dst id"), ("start id", "end id"), ("node1", "node2"), ("id1", "id2"), ("vertex 1", "vertex 2")),
 )
 NEO4J_ENDS = re.compile(r".*:(start|end) id(\(.*\))?")
 ROW_NUMBER_NAME = re.compile(r"|unnamed: \d+|\.\.\.1|index")  # as pandas and R call them
@@ -29,7 +29,7 @@ def node_rows(table: Table, names: list[str], label: str, edges: Table, header: 
     """`names` are the columns that the user named."""
 
     def is_data(row: list[str]) -> bool:
-        return any(holds(column[1:], row[0]) for column in edges.cells[:3])
+        return bool(row[0]) and any(holds(column[1:], row[0]) for column in edges.cells[:3])
 
     def is_header(index: int) -> bool:
         row, others = table.row(index), [column[index + 1 :] for column in table.cells]
@@ -46,7 +46,7 @@ def node_rows(table: Table, names: list[str], label: str, edges: Table, header: 
         lone_label = (
             row[position] and not NUMBER.fullmatch(row[position]) and not holds(others[position], row[position])
         )
-        return bool(lone_label or any(over_numbers) or _is_id_name(row[0]))
+        return bool(lone_label or any(over_numbers) or is_id_name(row[0]))
 
     return _divide(table, [[name] for name in names], is_header, is_data, header, notes)
 
@@ -81,23 +81,30 @@ def feature_rows(table: Table, ids: pa.Array, header: Header, notes: list[str]) 
 
 
 def id_column(nodes: Table, edges: Table, taken: Set[int | None]) -> int:
-    """A column that is named like an id, or the first; of those, the one in which most of the edges' cells occur."""
+    """The column in which most of the edges' cells occur. One that is named like an id, or the first, is preferred."""
     free = [position for position in range(len(nodes.cells)) if position not in taken] or [0]
     names = nodes.header or []
     named = [position for position in nodes.named(ID_NAMES) if position in free]
-    named += [position for position in free if names and _is_id_name(names[position])]
+    named += [position for position in free if names and is_id_name(names[position])]
     has_row_numbers = bool(names) and len(free) > 1 and ROW_NUMBER_NAME.fullmatch(folded(names[free[0]]))
     first_end = 0 if len(edges.cells) < 3 or edges.cells[0][0].as_py() else 1  # after an unnamed index
     ends = pa.concat_arrays([column[:SAMPLE] for column in edges.cells[first_end:3]])
+    ends, two_columns = ends.filter(~blank(ends)), 2 * (min(SAMPLE, len(edges.rows)) - 1)
 
     def hits(position: int) -> int:
         return pc.sum(pc.is_in(ends, nodes.cells[position]), min_count=0).as_py()
 
+    def is_unique(position: int) -> bool:
+        return len(nodes.cells[position].unique()) == len(nodes.rows)
+
     best = max(named + (free[:2] if has_row_numbers else free[:1]), key=hits)
+    if 2 * hits(best) < two_columns or not is_unique(best):
+        fitting = [position for position in free if is_unique(position) and hits(position) >= 0.9 * two_columns]
+        if len(fitting) == 1 and not (best in named and 2 * hits(best) >= two_columns):
+            return fitting[0]
     if has_row_numbers and best == free[0]:
         for rival in free[1:]:
-            cells = nodes.cells[rival]
-            if 0 < hits(best) <= hits(rival) and len(cells.unique()) == len(cells) and cells != nodes.cells[best]:
+            if 0 < hits(best) <= hits(rival) and is_unique(rival) and nodes.cells[rival] != nodes.cells[best]:
                 raise UserError(
                     f"The edges fit both the first column of {nodes.path} and '{nodes.column(rival).name}'. "
                     f"Set dataset.id={nodes.column(rival).name}, or dataset.id={best} if the first holds the ids."
@@ -181,9 +188,8 @@ def _divide(
     else:
         names_row = None
     if titles := top[: start - (names_row is not None and names_row is not table.comment)]:
-        notes.append(
-            f"{table.path.name}: skipped {len(titles)} title row(s): {listing([c for r in titles for c in r if c], 3)}."
-        )
+        words = [cell for row in titles for cell in row if cell]
+        notes.append(f"{table.path.name}: skipped {len(titles)} title row(s): {listing(words, 3)}.")
     if start == len(table.rows):
         raise EmptyError(f"{table.path} has a header and no rows. Export it again.")
     if names_row is not table.comment and names_row and table.rows[start - 1] in table.short_rows:
@@ -197,12 +203,10 @@ def _aligned(table: Table, start: int, names: list[str], notes: list[str]) -> li
     if len(first.unique()) < len(first) or names[-1] or blank(table.cells[-1][start:]).all():
         return names
     if table.short_rows[table.rows[start - 1]].startswith('"'):
-        notes.append(
-            f"{table.path.name}: its header is one cell short, so the first column is taken for R's row names."
-        )
+        notes.append(f"{table.path.name}: its first column has no header, and is taken for R's row names.")
         return ["", *names[:-1]]
     counts_rows = first.to_pylist() == list(map(str, range(1, len(first) + 1)))
-    if (_is_id_name(names[0]) or folded(names[0]) in dict(END_NAMES)) and not counts_rows:
+    if (is_id_name(names[0]) or folded(names[0]) in dict(END_NAMES)) and not counts_rows:
         return names
     raise UserError(
         f"{table.path}: the header is one cell short, and may lack the first column's name or the last's. "
@@ -210,7 +214,7 @@ def _aligned(table: Table, start: int, names: list[str], notes: list[str]) -> li
     )
 
 
-def _is_id_name(name: str) -> bool:
+def is_id_name(name: str) -> bool:
     return folded(name) in ID_NAMES or bool(re.fullmatch(r".*:id(\(.*\))?", folded(name)))
 
 

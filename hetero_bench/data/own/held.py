@@ -10,11 +10,10 @@ import scipy.sparse as sp
 from pyarrow import parquet
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.terminal import warn
+from hetero_bench.data import edges
 from hetero_bench.data.own.content import Held
-from hetero_bench.data.own.formats.npz import in_two_rows
+from hetero_bench.data.own.formats.npz import PART_NAME, given_masks, in_two_rows
 from hetero_bench.data.own.table import texts
-from hetero_bench.data.splits import PARTS
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -26,9 +25,7 @@ def hold_table(name: str, table: Any) -> Held:
         try:
             table = pd.DataFrame(table, dtype=object)
         except (TypeError, ValueError) as error:
-            raise UserError(
-                f"{name} is no table ({error}). Give a path, a DataFrame, a list of records or a dict of columns."
-            ) from error
+            raise UserError(f"{name} is no table ({error}). Give a path, a DataFrame, records or columns.") from error
     levels = [level for level in table.index.names if level is not None and level not in table.columns]
     columns = [table.index.get_level_values(level) for level in levels] + [column for _, column in table.items()]
     content = BytesIO()
@@ -56,6 +53,12 @@ def _as_array(cells: Any) -> pa.Array | None:
 
 
 def hold_data(data: "Data", needs_labels: bool) -> Held:
+    content = BytesIO()
+    (np.savez_compressed if needs_labels else np.savez)(content, allow_pickle=False, **arrays_of(data, needs_labels))
+    return _held("the Data", content)
+
+
+def arrays_of(data: "Data", needs_labels: bool) -> dict[str, np.ndarray]:
     """Its parts may be tensors, NumPy arrays or lists."""
     from torch_geometric.data import Data
 
@@ -74,36 +77,20 @@ def hold_data(data: "Data", needs_labels: bool) -> Held:
     if x is not None:
         arrays["node_features"] = x
     if needs_labels:
-        arrays |= _masks(data, len(labels))
-    content = BytesIO()
-    (np.savez_compressed if needs_labels else np.savez)(content, allow_pickle=False, **arrays)
-    return _held("the Data", content)
+        masks = given_masks({key: _array(key, value) for key, value in data if PART_NAME.fullmatch(key)}, len(labels))
+        arrays |= {f"{part}_masks": mask for part, mask in masks.items() if mask is not None}
+    return arrays
 
 
-def is_directed(data: "Data") -> bool:
-    import torch
-    from torch_geometric.data import Data
-
-    edge_index = torch.tensor(_edge_index(data)).clamp(min=0)  # the reader refuses an unknown node
-    attributes = None if data.edge_attr is None else torch.tensor(_array("edge_attr", data.edge_attr))
-    nodes = int(edge_index.max()) + 1 if edge_index.numel() else 0
-    return Data(edge_index=edge_index, edge_attr=attributes, num_nodes=nodes).is_directed()
+def is_directed(data: "Data", as_files_are: bool) -> bool:
+    """Whether some edge has no reverse. In files, a list with the lower id first is undirected all the same."""
+    edge_index = _edge_index(data)
+    is_lower_first = as_files_are and (edge_index[0] <= edge_index[1]).all()
+    return not is_lower_first and edges.has_one_way(edge_index, int(edge_index.max(initial=0)) + 1)
 
 
 def _edge_index(data: "Data") -> np.ndarray:
     return in_two_rows(Held("the Data"), _array("edge_index", data.edge_index))
-
-
-def _masks(data: "Data", num_nodes: int) -> dict[str, np.ndarray]:
-    masks = {part: _array(f"{part}_mask", data[f"{part}_mask"]) for part in PARTS if f"{part}_mask" in data}
-    for part, mask in masks.items():
-        if mask.ndim not in (1, 2) or len(mask) != num_nodes or not np.isin(mask, (0, 1)).all():
-            raise UserError(f"{part}_mask is no mask. Give True or False for each node, or a column of them per split.")
-    if len(masks) == len(PARTS):
-        return {f"{part}_masks": mask.T for part, mask in masks.items()}
-    if masks:
-        warn("The Data lacks one of train_mask, val_mask and test_mask, so the splits are random.")
-    return {}
 
 
 def _array(key: str, value: Any) -> np.ndarray:

@@ -10,13 +10,12 @@ from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.table import Column, blank
 
 EXACT_FLOATS = 2**53
+ROW_IDS = {"row_from_0": 0, "row_from_1": 1}  # values of dataset.id, where the edges count the rows
 
 
 def check_ids(ids: Column) -> None:
     if (empty := blank(ids.cells)).any():
-        raise UserError(
-            f"{ids.place(int(empty.argmax()))}: the id in '{ids.name}' is empty. Fill it in, or remove the row."
-        )
+        raise UserError(f"{ids.place(int(empty.argmax()))}: the id in '{ids.name}' is empty. Fill it in.")
     codes = ids.cells.dictionary_encode().indices.to_numpy()  # in the order of their first appearance
     if (repeated := codes != np.arange(len(codes))).any():
         again = int(repeated.argmax())
@@ -39,21 +38,14 @@ def edges_between(
     index = int(unknown.argmax())
     text = (source if edge_index[0, index] < 0 else target).text(index)
     if (empty := blank(source.cells) | blank(target.cells)).any():
-        raise UserError(
-            f"{source.place(int(empty.argmax()))}: an end of the edge is empty. Complete or remove the row."
-        )
-    if unlisted == "refuse" or (edge_index < 0).all():
-        remedy = "Add the node, or set dataset.unlisted=unlabeled to keep such nodes, or dataset.unlisted=drop."
-        if near := _near(text, ids.cells):
-            remedy = f"Ids are compared as text, and it has '{near}'. Write them alike."
-        elif unknown.mean() > 0.5:
-            remedy += " Or name the columns of ids, with dataset.id, dataset.source and dataset.target."
-        raise UserError(
-            f"{source.place(index)}: the node '{listing([text])}' is not in '{ids.name}' of {ids.path} "
-            f"({unknown.sum():,} such edge(s)). {remedy}"
-        )
+        raise UserError(f"{source.place(int(empty.argmax()))}: an end of the edge is empty. Fill it in.")
     ends = zip((source, target), edge_index < 0, strict=True)
     added = pa.concat_arrays([end.cells.filter(is_unknown) for end, is_unknown in ends]).unique()
+    if unlisted == "refuse" or (edge_index < 0).all():
+        raise UserError(
+            f"{source.place(index)}: the node '{listing([text])}' is not in '{ids.name}' of {ids.path} "
+            f"({unknown.sum():,} such edge(s)). {_remedy(ids, [source, target], edge_index, added)}"
+        )
     named = f"{len(added):,} node(s) that {ids.path.name} lacks ({listing(added[:4].to_pylist(), 3)})"
     if unlisted == "drop":
         notes.append(f"Dropped {unknown.sum():,} edge(s) of {named}.")
@@ -65,28 +57,61 @@ def edges_between(
     return edge_index, replace(ids, cells=pa.concat_arrays([ids.cells, added]), rows=rows)
 
 
+def _remedy(ids: Column, ends: list[Column], edge_index: np.ndarray, unknown: pa.Array) -> str:
+    """`dataset.unlisted` is offered only where nothing suggests that the edges mean other nodes than they name."""
+    in_edges = np.bincount(edge_index[edge_index >= 0], minlength=len(ids.cells)) > 0
+    is_alike = pc.is_in(_loosely(ids.cells), _loosely(unknown))
+    if pc.any(is_alike).as_py():
+        return f"Ids are compared as text, and it has '{ids.cells.filter(is_alike)[0]}'. Write them alike."
+    if pc.any(pc.match_substring_regex(unknown, r"^[\d.,]+[eE]\+\d+$")).as_py():
+        return "Ids are compared as text, and some were written with an exponent. Export them in full."
+    if all(pc.all(pc.string_is_ascii(cells)).as_py() is False for cells in (unknown, ids.cells.filter(~in_edges))):
+        return "The files may differ in their accents or code pages. Save both as UTF-8, or add the node."
+    if (numbers := _as_numbers(pa.concat_arrays([unknown, ids.cells.filter(in_edges)]))) is not None:
+        fits = [
+            key for key, first in ROW_IDS.items() if first <= numbers.min() and numbers.max() < first + len(in_edges)
+        ]
+        if fits:
+            keys = " or ".join(f"dataset.id={key}" for key in fits)
+            return (
+                f"The edges seem to give positions, or ids that are shifted by one. If they count the rows, set {keys}."
+            )
+        lacking = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).any()]
+        if len(lacking) == 1 and len(unknown) > 2:
+            return (
+                f"Only '{lacking[0]}' has such numbers. If it numbers another kind of node, give each kind ids of its "
+                "own, such as c1 and p1. If not, add a row for each missing node."
+            )
+        if len(unknown) == 1 and numbers[0] in (numbers[1:].min() - 1, numbers[1:].max() + 1) and not in_edges.all():
+            return "The ids of one table may be shifted by one. Number both alike, or add the node."
+    if in_edges.mean() < 0.5 < (edge_index < 0).mean():
+        return "Write the ids alike in both, or name their columns with dataset.id, dataset.source and dataset.target."
+    return "Add the node, or set dataset.unlisted=unlabeled to keep such nodes, or dataset.unlisted=drop."
+
+
 def positions(wanted: Column, ids: Column, notes: list[str]) -> np.ndarray:
-    """-1 for an unknown id. Ids are text, but pandas and NumPy write 3 as 3.0 or 3.000e+00."""
+    """-1 for an unknown id. Ids are text, but pandas writes 3 as 3.0, and R writes 100000 as 1e+05."""
     found = pc.index_in(wanted.cells, ids.cells).fill_null(-1).to_numpy()
-    if (found >= 0).all() or not any(pc.any(pc.match_substring(c.cells, ".")).as_py() for c in (wanted, ids)):
+    if (found >= 0).all() or not any(pc.any(pc.match_substring_regex(c.cells, "[.eE]")).as_py() for c in (wanted, ids)):
         return found
-    try:
-        numbers, id_numbers = wanted.cells.cast(pa.float64()), ids.cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return found
-    values = id_numbers.to_numpy()
-    if len(np.unique(values)) < len(values) or not (np.abs(values) < EXACT_FLOATS).all() or (values % 1).any():
+    numbers, known = _as_numbers(wanted.cells), _as_numbers(ids.cells)
+    if numbers is None or known is None or len(np.unique(known)) < len(known):
         return found
     notes.append(f"{wanted.path.name}: the ids in '{wanted.name}' are compared as numbers, so that 3.0 is 3.")
-    return pc.index_in(numbers, id_numbers).fill_null(-1).to_numpy()
+    return pc.index_in(pa.array(numbers), pa.array(known)).fill_null(-1).to_numpy()
 
 
-def _near(text: str, ids: pa.Array) -> str | None:
-    def loosely(cells: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(pc.utf8_lower(cells), r"^0+|[.,]0+$", "")
+def _as_numbers(cells: pa.Array) -> np.ndarray | None:
+    """None unless all are whole numbers."""
+    try:
+        numbers = cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    return numbers if (np.abs(numbers) < EXACT_FLOATS).all() and not (numbers % 1).any() else None
 
-    index = pc.index(loosely(ids), loosely(pa.array([text]))[0]).as_py()
-    return ids[index].as_py() if text and index >= 0 else None
+
+def _loosely(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_lower(cells), r"^0+|[.,]0{1,2}$|[\s,.'\"]", "")
 
 
 def sorted_order(ids: Column) -> np.ndarray:

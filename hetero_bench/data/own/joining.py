@@ -11,14 +11,13 @@ from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own import headers
 from hetero_bench.data.own.content import EmptyError, read_bytes
 from hetero_bench.data.own.formats.tables import read_table
-from hetero_bench.data.own.ids import edges_between
+from hetero_bench.data.own.ids import ROW_IDS, edges_between
 from hetero_bench.data.own.layouts import Numbered, pairs_table, read_edges, refuse_adjacency_list
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, Table, texts
 
 TOTALS = ("total", "totals", "grand total", "sum", "average")
-ROW_IDS = {"row_from_0": 0, "row_from_1": 1}  # values of dataset.id, for a table without ids
 
 
 @dataclass
@@ -49,7 +48,10 @@ class Tables:
     def join(self, settings: Settings, taken: Set[int | None], likely_ends: Sequence[str] = ()) -> Parts:
         """`taken` has the positions of the columns that are known to hold no ids."""
         ids, id_position = self._ids(settings, taken)
-        edges = self.numbered.named(ids.cells.to_pylist(), self.notes) if self.numbered else self.edges
+        edges = self.edges
+        if self.numbered:  # a vertex's caption may be a number, and is no row's
+            numbered = replace(self.numbered, names=None) if id_position is None else self.numbered
+            edges = numbered.named(ids.cells.to_pylist(), self.notes)
         names = list(filter(None, (settings.source, settings.target, *likely_ends)))
         try:
             edges = headers.edge_rows(edges, names, ids.cells, settings.header, self.notes)
@@ -64,15 +66,13 @@ class Tables:
             source, target = headers.end_columns(edges, settings.source, settings.target, named_ends, ids.cells)
         if unused := [edges.column(p).name for p in range(len(edges.cells)) if p not in (source, target)]:
             self.notes.append(
-                f"{edges.path.name}: edges have no weights or features here, so these are not used: {listing(unused)}."
+                f"{edges.path.name}: edges have no features here, so these are not used: {listing(unused)}."
             )
 
         edge_index, ids = edges_between(ids, edges.column(source), edges.column(target), settings.unlisted, self.notes)
         last = len(self.nodes.rows) - 1
         if (word := ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
-            raise UserError(
-                f"{ids.place(last)}: '{word}' looks like a spreadsheet's sum, and not a node. Remove the row."
-            )
+            raise UserError(f"{ids.place(last)}: '{word}' looks like a spreadsheet's sum. Remove the row.")
         parts = Parts(ids, edge_index, self.notes, self.nodes.padded(len(ids.cells)), id_position)
         parts.names = self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target)
         parts.ends_are_guessed = is_guess
@@ -87,6 +87,8 @@ class Tables:
             first = 1 if self.numbered else _first_number(nodes, self.edges)
         elif settings.id is None:
             position = headers.id_column(nodes, self.edges, taken)
+            if position and not headers.is_id_name(name := nodes.column(position).name):
+                self.notes.append(f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id).")
             return nodes.column(position), position
         else:
             position = nodes.find("dataset.id", settings.id)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,56 +13,92 @@ from hetero_bench.data.own.table import NUMBER, Column, folded, texts
 from hetero_bench.data.splits import PARTS
 
 MOST_CLASSES, MOST_FRACTIONS, FEW_CLASSES = 1000, 10, 20
-SUSPECTS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "-1", "unknown", "unlabeled", "unlabelled")
+NO_LABEL = ("n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "-", "unknown", "unlabeled", "unlabelled", "missing")
+MAY_BE_A_CLASS = ("na", "none")  # among words
+NEGATIVE_STAND_IN = re.compile(r"-(1|9+|100)([.,]0*)?")
 BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 MASK_WORDS = BOOLEANS | {"1": True, "1.0": True, "0": False, "0.0": False, "": False}
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")  # among numbers or booleans
 PART_WORDS = {
     **dict.fromkeys(("train", "training"), 0),
     **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
-    **dict.fromkeys(("test", "testing"), 2),
+    **dict.fromkeys(("test", "testing", "holdout"), 2),
     "": -1,
 }
 
 
-def read_labels(column: Column, unlabeled: str | None, notes: list[str]) -> tuple[np.ndarray, list[str]]:
+def read_labels(
+    column: Column, unlabeled: str | Literal[False] | None, in_a_split: np.ndarray | None, notes: list[str]
+) -> tuple[np.ndarray, list[str]]:
     """Each node's class, or -1; and the classes' names, in the order of their values."""
     spellings, codes = column.encoded()
-    missing = {"", *(text for text in spellings if unlabeled is not None and _same(text, unlabeled))}
-    gaps = {text for text in spellings if text.casefold() in NO_VALUE} - missing
-    others = [text for text in spellings if text not in missing | gaps]
-    if gaps and (all(map(NUMBER.fullmatch, others)) or {text.casefold() for text in others} == {"true", "false"}):
-        notes.append(f"Among these labels, {listing(sorted(gaps))} is taken to mean none.")
-        missing |= gaps
-    values = values_of([text for text in spellings if text not in missing])
-    names = {
-        value: text for text, value in sorted(values.items(), key=lambda pair: (len(pair[0]), pair[0]), reverse=True)
-    }
+    written = [text for text in spellings if text and not (unlabeled and _same(text, unlabeled))]
+    if unlabeled and len(written) == len(set(spellings) - {""}):
+        notes.append(f"No node has the label {unlabeled}, which dataset.unlabeled names.")
+    gaps = _stand_ins(column, written, guesses=unlabeled is not False)
+    sizes = dict(zip(spellings, np.bincount(codes).tolist(), strict=True))
+    if in_a_split is not None and unlabeled is not False:  # as with Elliptic's class of unknown transactions
+        outside = {spellings[code] for code in np.setdiff1d(codes, codes[in_a_split])}
+        gaps |= {text for text in outside.intersection(written) if sizes[text] >= FEW_CLASSES}
+    if gaps:
+        notes.append(f"These labels mean none (with dataset.unlabeled=false, classes): {listing(sorted(gaps))}.")
+    values = values_of([text for text in written if text not in gaps])
+    if unlabeled is not False:
+        values = _merged(values, sizes, notes)
+    shortest_last = sorted(values, key=lambda text: (values[text] != text, len(text), text), reverse=True)
+    names = {values[text]: text for text in shortest_last}
     order = {value: index for index, value in enumerate(sorted(names))}
     y = np.array([order[values[text]] if text in values else -1 for text in spellings])[codes]
     classes = [names[value] for value in order]
     _check(column, y, classes, list(order))
-
-    if unlabeled is not None and len(missing) == 1:
-        notes.append(f"No node has the label {unlabeled}, which dataset.unlabeled names.")
     if (y < 0).any():
         notes.append(f"{(y < 0).sum():,} node(s) have no label. They take part in the graph, and in no split.")
-    for name in classes:
-        if name.casefold() in SUSPECTS and not (name == "-1" and len(classes) == 2):
-            notes.append(f"'{name}' counts as a class. If it means no label, add dataset.unlabeled={name}.")
-    lowered = [unicodedata.normalize("NFKC", name).casefold().rstrip(".,;:!") for name in classes]
-    if alike := [name for name, low in zip(classes, lowered, strict=True) if lowered.count(low) > 1]:
-        notes.append(f"These are nearly alike, but count as separate classes: {listing(alike)}.")
     return y, classes
 
 
-def known_labels(column: Column, classes: list[str], unlabeled: str | None, notes: list[str]) -> np.ndarray:
+def _stand_ins(column: Column, labels: list[str], guesses: bool) -> set[str]:
+    """The labels that mean none. Such a word is a class if only one other is left, as -1 is beside 1."""
+    gaps = {text for text in labels if text.casefold() in NO_VALUE}
+    others = {text.casefold() for text in labels if text not in gaps}
+    if not (all(map(NUMBER.fullmatch, others)) or others == {"true", "false"}):
+        gaps = set()
+    if not guesses:
+        return gaps
+    more = {text for text in labels if _loosely(text) in NO_LABEL}
+    negatives = {text for text in labels if text.startswith("-")} - more
+    if all(map(NEGATIVE_STAND_IN.fullmatch, negatives)):
+        more |= negatives
+    rest = [text for text in labels if text not in gaps | more]
+    doubtful = [text for text in rest if text.casefold() in MAY_BE_A_CLASS]
+    classes = len(set(map(_loosely, rest)))
+    if doubtful and classes > 2:
+        raise UserError(
+            f"{column.path}: '{doubtful[0]}' in '{column.name}' may be a class, or mean that a node has no label. "
+            f"Set dataset.unlabeled={doubtful[0]}, or dataset.unlabeled=false if every label is a class."
+        )
+    return gaps | more if classes > 1 else gaps
+
+
+def _merged(values: dict[str, float | str], sizes: dict[str, int], notes: list[str]) -> dict[str, float | str]:
+    """Words that differ only as `Fraud` and `fraud.` do, or as `yes` and `true`, get the value of the commonest."""
+    are_booleans = all(text.casefold() in MASK_WORDS for text in values)
+    commonest: dict[object, float | str] = {}
+    merged = {}
+    for text in sorted(values, key=lambda text: (-sizes[text], text)):
+        meaning = MASK_WORDS[text.casefold()] if are_booleans else _loosely(text)
+        merged[text] = commonest.setdefault(meaning, values[text])
+    if moved := [f"{text} with {merged[text]}" for text in values if merged[text] != values[text]]:
+        notes.append(f"These labels are one class (with dataset.unlabeled=false, two): {listing(moved)}.")
+    return merged
+
+
+def known_labels(column: Column, classes: list[str], unlabeled: str | bool | None, notes: list[str]) -> np.ndarray:
     """Each node's place among an earlier graph's classes, or -1."""
     spellings, codes = column.encoded()
-    places = places_among(spellings, classes)
-    if new := [
-        text for text, place in zip(spellings, places, strict=True) if place < 0 and text not in ("", unlabeled)
-    ]:
+    usual = {_loosely(name): name for name in classes}
+    places = places_among([text if text in classes else usual.get(_loosely(text), text) for text in spellings], classes)
+    unknown = (text for text, place in zip(spellings, places, strict=True) if place < 0)
+    if new := [text for text in unknown if text not in ("", unlabeled) and _loosely(text) not in NO_LABEL]:
         notes.append(f"The model does not know the class(es) {listing(new)}, so those nodes count as unlabelled.")
     return places[codes]
 
@@ -112,18 +149,12 @@ def read_parts(column: Column) -> np.ndarray:
     """Masks of shape (3, 1, nodes). An empty cell is in no part."""
     spellings, codes = column.encoded()
     for code, text in enumerate(spellings):
-        if folded(text) not in PART_WORDS:
+        if folded(text) not in PART_WORDS and text.casefold() not in (*NO_LABEL, *NO_VALUE, "unused"):
             raise UserError(
                 f"{column.place(int(np.argmax(codes == code)))}: '{text}' in '{column.name}' is not a part of a split. "
-                "Write train, val or test, or leave the cell empty."
+                "Write train, val, test or nothing. If it is no split, add it to dataset.keep or dataset.ignore."
             )
-    parts = np.array([PART_WORDS[folded(text)] for text in spellings])[codes]
-    for index, name in enumerate(PARTS):
-        if index not in parts:
-            raise UserError(
-                f"{column.path}: '{column.name}' marks no node as {name}. Mark some, "
-                "or use dataset.ignore in place of dataset.split."
-            )
+    parts = np.array([PART_WORDS.get(folded(text), -1) for text in spellings])[codes]
     return parts == np.arange(len(PARTS))[:, None, None]
 
 
@@ -140,7 +171,11 @@ def as_cells(labels: np.ndarray) -> pa.Array:
 
 
 def _same(text: str, other: str) -> bool:
-    return text == other or (bool(NUMBER.fullmatch(text)) and len(set(values_of([text, other]).values())) == 1)
+    return _loosely(text) == _loosely(other) or len(set(values_of([text, other]).values())) == 1
+
+
+def _loosely(label: str) -> str:
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold()).rstrip(".,;:!")
 
 
 def _check(column: Column, y: np.ndarray, classes: list[str], values: list[float | str]) -> None:

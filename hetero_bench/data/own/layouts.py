@@ -1,8 +1,9 @@
 """A file of edges as a table of pairs, however it lays them out. A file with two readings is refused."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +39,8 @@ class Numbered:
         if ids is not None:
             listed = set(ids)
             fitting = [names for names in namings if listed.issubset(names)]
+            if len(fitting) > 1 and not self.names:
+                raise UserError(f"{self.path} may count from 0 or from 1. List every node in dataset.nodes.")
             fitting += [names for names in namings if listed.issuperset(names)]
             if fitting:
                 names = fitting[0]
@@ -56,14 +59,20 @@ def read_edges(path: Path, content: bytes, settings: Settings, notes: list[str])
     if is_matrix_file(path, content):
         return _from_array(path, load_matrix(path, content), layout, notes)
     if re.match(rb"(?i)(\xef\xbb\xbf)?(\s*%.*)*\s*\*(network|vertices)", content[:10_000]):
-        return _pajek(path, content, notes)
+        return _pajek(path, content, settings, notes)
+    if suffix_of(path) == ".sif":  # a row is a node, a kind of link, and any number of targets
+        text = as_text(path, content, settings, notes)
+        lines = _cells_by_line(text, replace(settings, delimiter="tab" if "\t" in text else "space"))
+        links = [(line[0], line[1], target) for line in lines for target in line[2:]]
+        cells = [texts(link[part] for link in links) for part in range(3)]
+        return Table(path, cells, np.arange(1, len(links) + 1), ["source", "kind", "target"], row_word="edge")
     if layout in ("adjacency_list", "rows"):
         check_size(path, len(content), MOST_SLOW_BYTES)
         if content.startswith(PARQUET):
             table = read_table(path, content, "edge", settings, notes)
             lines = [list(filter(None, table.row(index))) for index in range(len(table.rows))]
         else:
-            lines = _cells_by_line(as_text(path, content, notes), settings)
+            lines = _cells_by_line(as_text(path, content, settings, notes), settings)
         return _two_rows(path, lines) if layout == "rows" else _adjacency_list(path, lines, notes)
     table = read_table(path, content, "edge", settings, notes)
     if layout == "matrix":
@@ -125,12 +134,9 @@ def _two_rows(path: Path, lines: list[list[str]]) -> Table:
 
 
 def _adjacency_list(path: Path, lines: list[list[str]], notes: list[str]) -> Table:
-    import networkx
-
-    rows = ("\0".join([node.removesuffix(":"), *neighbors]) for node, *neighbors in lines)
-    graph = networkx.parse_adjlist(rows, comments="\n", delimiter="\0", create_using=networkx.MultiDiGraph)
     notes.append(f"{path.name}: each row is a node and its neighbours; any line that starts with # is a comment.")
-    return pairs_table(path, texts(u for u, _ in graph.edges()), texts(v for _, v in graph.edges()))
+    sources = texts(line[0].removesuffix(":") for line in lines for _ in line[1:])
+    return pairs_table(path, sources, texts(target for line in lines for target in line[1:]))
 
 
 def _matrix(table: Table, notes: list[str]) -> Table | Numbered:
@@ -182,24 +188,28 @@ def _from_array(path: Path, array: np.ndarray | sp.sparray, layout: str | None, 
     raise UserError(f"{path} holds {array.dtype} of shape {array.shape}. Give a square matrix, or pairs of ids.")
 
 
-def _pajek(path: Path, content: bytes, notes: list[str]) -> Numbered:
-    import networkx
-
+def _pajek(path: Path, content: bytes, settings: Settings, notes: list[str]) -> Numbered:
+    """A vertex is known by its number, since two may share a caption. Edges keep the direction that the file lists."""
     check_size(path, len(content), MOST_SLOW_BYTES)
-    text = re.sub(r"(?m)^\s*(%.*)?\n", "", as_text(path, content, notes))
+    text = re.sub(r"(?m)^[ \t]*%.*", "", as_text(path, content, settings, notes))
+    names, pairs = list[str](), list[Any]()
     with parsing(path, "Pajek"):
-        if re.search(r"(?im)^\*(arcs|edges)list", text):
-            raise ValueError("it has lists of neighbours, where *Arcs or *Edges are needed")
-        count = int(re.findall(r"(?i)\*vertices\s+(\d+)", text)[0])
-        check_size(path, NAME_BYTES * count)
-        # Pajek may leave out the vertices' lines, which NetworkX needs. Arcs keep the direction that the file lists.
-        listed = "".join(f"{number} {number}\n" for number in range(1, count + 1))
-        text = re.sub(r"(?i)(\*vertices\s+\d+).*\n(?=\*)", rf"\1\n{listed}", text)
-        graph = networkx.parse_pajek(
-            re.sub(r"(?im)^\*(arcs|edges).*", "*arcs", re.sub(r"(?i)(\*vertices\s+\d+).*", r"\1", text))
-        )
-        numbers = {name: int(number) - 1 for name, number in graph.nodes(data="id", default=0)}
-        if sorted(numbers.values()) != list(range(count)):
-            raise ValueError("two vertices share a name, or an edge names one that is not listed")
-    pairs = np.array([(numbers[u], numbers[v]) for u, v in graph.edges()], dtype=np.int64).reshape(-1, 2).T
-    return Numbered(path, pairs, count, sorted(numbers, key=numbers.__getitem__))
+        for section in re.split(r"(?m)^[ \t]*\*", text)[1:]:
+            (kind, *size), *lines = _cells_by_line(section, Settings())
+            kind = kind.lower()
+            if kind == "vertices" and not names:
+                check_size(path, NAME_BYTES * int(size[0]))
+                captions = {line[0]: line[1] for line in lines if len(line) > 1}
+                names = [captions.get(str(number), str(number)) for number in range(1, int(size[0]) + 1)]
+            elif kind in ("arcs", "edges", "arcslist", "edgeslist"):
+                pairs += [(line[0], end) for line in lines for end in (line[1:] if "list" in kind else [line[1]])]
+            elif kind == "matrix" and len(lines) == len(names):
+                pairs += (np.argwhere(np.array(lines, dtype=float)) + 1).tolist()
+            elif kind != "network" or names:
+                raise UserError(f"{path} has *{kind}, as a Pajek project does. Save its network alone, as .net.")
+        numbers = {name: str(number) for number, name in enumerate(names, start=1) if not name.isdecimal()}
+        ends = np.array([numbers.get(str(end), end) for pair in pairs for end in pair], dtype=np.int64) - 1
+        if not names or ((ends < 0) | (ends >= len(names))).any():
+            raise ValueError("an edge names a vertex that is not listed")
+    captions_differ = len(set(names)) == len(names)
+    return Numbered(path, ends.reshape(-1, 2).T, len(names), names if captions_differ else None)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.table import Column
+from hetero_bench.data.own.table import Column, all_match
 
 Decimal = Literal["auto", "point", "comma"]
 
@@ -85,7 +85,7 @@ def read_vectors(column: Column) -> np.ndarray | None:
         return column.values
     is_gap = pc.is_in(pc.utf8_lower(column.cells), GAPS).to_numpy(zero_copy_only=False)
     cells = pc.replace_substring_regex(column.cells.filter(~is_gap), r"^(array|tensor)\((.*\])[^\]]*$", r"\2")
-    if not len(cells) or not pc.all(pc.match_substring_regex(cells, VECTOR)).as_py():
+    if not all_match(cells, VECTOR):
         return None
     lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\[\](){},;]", " ")))
     widths = pc.list_value_length(lists).unique().to_pylist()
@@ -111,11 +111,7 @@ def _plain(cells: pa.Array) -> np.ndarray | None:
 
 def _could_be_grouped(values: np.ndarray, cells: pa.Array) -> bool:
     dotted = cells.filter(pc.match_substring(cells, "."))
-    return (
-        len(dotted) > 0
-        and np.nanmax(np.abs(values), initial=0) < 1000
-        and pc.all(pc.match_substring_regex(dotted[:1000], EITHER_WAY)).as_py()
-    )
+    return all_match(dotted[:1000], EITHER_WAY) and np.nanmax(np.abs(values), initial=0) < 1000
 
 
 def _bare(cells: pa.Array) -> pa.Array:

@@ -16,6 +16,7 @@ READERS = {
     ".gexf": networks.gexf,
     ".gml": networks.gml,
     ".json": networks.node_link,
+    ".cyjs": networks.node_link,
     ".npz": npz.read,
     ".mat": mat.read,
 }
@@ -44,7 +45,7 @@ def _whole_graph(path: Path, settings: Settings) -> Parts:
     if suffix_of(path) not in READERS:
         read_bytes(path)  # a wrong path, or a pickle, has a better message
         raise UserError(
-            f"{path} is not {', '.join(READERS)} or a Geom-GCN folder. Give a table, a Pajek or a Matrix Market file "
-            "as dataset.edges, with the labels in dataset.nodes."
+            f"{path} is not GraphML, GEXF, GML, JSON, .npz, .mat or a Geom-GCN folder. Give a table, a Pajek network "
+            "(not a project) or a Matrix Market file as dataset.edges, with the labels in dataset.nodes."
         )
     return READERS[suffix_of(path)](path, settings)

@@ -19,11 +19,12 @@ class Parts:
     id_position: int | None = None  # in `nodes`
     labels: Column | None = None
     columns: list[Column] = field(default_factory=list)  # those that may become features
-    x: Features | None = None  # in place of the columns
+    x: Features | None = None  # in place of the node table's columns; NaN in its gaps
     x_is_indices: bool = False  # so that it is only as wide as its largest index
-    masks: np.ndarray | None = None  # (3, splits, nodes)
+    masks: np.ndarray | None = None  # (3, splits, nodes); a part that is not given is empty
     split_name: str = "own"
-    directed: bool = False  # as the file declares it
+    directed: bool | None = None  # as the file declares it
+    kept: set[str] = field(default_factory=set)  # the folded names in dataset.keep
     categorical: bool = False  # numbers in the columns are codes
     names: dict[str, str] = field(default_factory=dict)  # as `Preparation.columns`
     ends_are_guessed: bool = False  # from the order of the columns alone

@@ -1,5 +1,6 @@
 """`dataset=pyg`: one of PyG's data sets, by its class."""
 
+import difflib
 import inspect
 import pkgutil
 import random
@@ -7,15 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Columns, Settings
 from hetero_bench.data.sources import DataFolder, MissingDataError, is_offline
-from hetero_bench.data.splits import PARTS, Splits
+from hetero_bench.data.splits import Splits
 
 if TYPE_CHECKING:
     from hetero_bench.data.own.parts import Parts
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 class Pyg:
     _target_: str | None = None
     args: dict[str, Any] = field(default_factory=dict, hash=False)
+    ignore: Columns = None  # these mean what they do for files
+    keep: Columns = None
+    categories: Columns = None
+    unlabeled: str | Literal[False] | None = None
+    directed: bool | Literal["auto"] | None = None
+    scale: bool = True
 
     def files(self) -> list[str]:
         return []
@@ -32,22 +39,19 @@ class Pyg:
     def read(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
         from hetero_bench.data.own.preparing import fit
 
-        return fit(self.parts(folder), Settings())
+        keys = {key: value for key, value in vars(self).items() if hasattr(Settings, key)}
+        return fit(self.parts(folder), Settings(**keys))
 
     def parts(self, folder: DataFolder) -> "Parts":
         from hetero_bench.data.own.content import parsing
-        from hetero_bench.data.own.formats.npz import from_arrays
+        from hetero_bench.data.own.formats.npz import from_named
+        from hetero_bench.data.own.held import arrays_of, is_directed
 
         cls = self._class()
         data, name = self._only_graph(cls, folder), Path(cls.__name__)
-        masks = [getattr(data, f"{part}_mask", None) for part in PARTS]
         with parsing(name, "PyG"):
-            x = None if data.x is None else data.x.to_dense().numpy()
-            all_masks = None if any(mask is None for mask in masks) else [np.asarray(mask).T for mask in masks]
-            parts = from_arrays(name, data.y.numpy(), data.edge_index.numpy(), x, all_masks)
-        if all_masks is None and any(mask is not None for mask in masks):
-            parts.notes.append("It lacks one of the train, val and test masks, so the splits are random.")
-        parts.directed = data.is_directed()
+            parts = from_named(name, arrays_of(data, needs_labels=True))
+        parts.directed = is_directed(data, as_files_are=self.directed == "auto")
         return parts
 
     def _class(self) -> type:
@@ -58,13 +62,8 @@ class Pyg:
         try:
             cls = pkgutil.resolve_name(self._target_) if "." in self._target_ else getattr(datasets, self._target_)
         except (ImportError, AttributeError, ValueError) as error:
-            names = {name.lower(): name for name in datasets.__all__}
-            near = suggest(self._target_.rpartition(".")[2], names).removeprefix("Did you mean ").rstrip("?")
-            remedy = (
-                f"Did you mean {names[near]}?"
-                if near in names
-                else "Name one of torch_geometric.datasets, or yours in full."
-            )
+            near = difflib.get_close_matches(self._target_.rpartition(".")[2], datasets.__all__, n=1)
+            remedy = f"Did you mean {near[0]}?" if near else "Name one of torch_geometric.datasets, or yours in full."
             raise UserError(f"dataset._target_={self._target_} cannot be imported. {remedy}") from error
         if not isinstance(cls, type):
             raise UserError(f"dataset._target_={self._target_} is not a class. Name a data set's class.")
@@ -86,6 +85,8 @@ class Pyg:
             with _seeded():
                 dataset = (type(name, (cls,), {"download": refuse}) if downloads and is_offline() else cls)(**arguments)
                 graphs, data = len(dataset), dataset[0]
+                if graphs == 1 and hasattr(dataset, "get_idx_split"):  # as OGB's classes have
+                    data.update({f"{part}_idx": nodes for part, nodes in dataset.get_idx_split().items()})
         except UserError:
             raise
         except Exception as error:

@@ -1,18 +1,26 @@
 """Choosing how each column becomes features: as a number, a date, a vector, categories or words; or not at all."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.encoding import Encoder, not_a_number
 from hetero_bench.data.own.labels import values_of
+from hetero_bench.data.own.matrices import FEWEST_NODES, off_scale
 from hetero_bench.data.own.numbers import read_vectors
 from hetero_bench.data.own.preparation import Rule
 from hetero_bench.data.own.table import Column, folded
 
 MOST_CATEGORIES, FEW_CATEGORIES, FREE_TEXT_WORDS, WORD_BUCKETS = 1000, 10, 6, 512
 MOSTLY = 0.8  # of a column's cells being numbers makes the others mistakes
+# Whole numbers may be codes if they have this few values: in a run, as ages are, or scattered, as postcodes are.
+CODES_IN_A_RUN, SCATTERED_CODES, NODES_PER_CODE = 40, 100, 5
+# What databases hold for "unknown" or "never". It is a gap where it lies FAR times the others' range outside it.
+NINES, FAR = [sign * (10**digits - 1) for digits in range(3, 10) for sign in (1, -1)], 5
+NEVER = "1753-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01 2099-12-31 2999-12-31 4712-12-31 9999-01-01 9999-12-31"
 ID_NAME = re.compile(r"(^|\s)(id|uid|uuid|key|index|idx|no|nr|row)$|^unnamed")
 
 
@@ -28,7 +36,7 @@ def degree_rules(encoder: Encoder) -> list[Rule]:
     for name in ("out-degree", "in-degree") if encoder.graph.directed else ("degree",):
         logarithms = encoder.log_degrees(name)
         powers = list(map(str, np.unique(logarithms.astype(int))))
-        mean, scale = logarithms.mean(), logarithms.std() or 1
+        mean, scale = float(logarithms.mean()), float(logarithms.std() or 1)
         rules.append(Rule(name, "degree", 1 + len(powers), mean=mean, scale=scale, categories=powers))
     return rules
 
@@ -42,17 +50,17 @@ def _rule_for(encoder: Encoder, column: Column, categorical: bool) -> Rule | Non
     if not len(known) and not wrong.any():
         encoder.remark("Left out, as they are empty", column.name)
         return None
-    if categorical:
+    if categorical or column.role == "categories":
         return _categories(encoder, column)
     if not wrong.any():
         return _number(encoder, column, values)
     if dates := encoder.dates(column):
         encoder.remark("Dates, taken as days and standardised", column.name)
-        return _scaled(column, "date", dates.days, dates.day_first)
+        rule = _scaled(encoder, column, "date", dates.days, np.array(NEVER.split(), "datetime64[D]").astype(float))
+        day_first = None if dates.order is None else dates.order == "day_first"
+        return replace(rule, day_first=day_first, year_first=dates.order == "year_first")
     if (vectors := read_vectors(column)) is not None:
-        encoder.remark("Vectors, kept as they are", f"{column.name} ({vectors.shape[1]:,})")
-        fill = np.nanmean(vectors, axis=0).tolist()
-        return Rule(column.name, "vector", vectors.shape[1], fill, low=np.nanmin(vectors), high=np.nanmax(vectors))
+        return _vector(encoder, column, vectors)
     is_measure = len(np.unique(known)) > FEW_CATEGORIES or (known % 1).any()
     if is_measure and len(known) >= MOSTLY * (len(known) + wrong.sum()):
         raise not_a_number(column, int(wrong.argmax()))
@@ -65,20 +73,52 @@ def _number(encoder: Encoder, column: Column, values: np.ndarray) -> Rule | None
     if np.isin(known, (0, 1)).all():
         encoder.remark("Kept as zeros and ones", column.name)
         return Rule(column.name, "number", fill=[known.mean()], high=1)
-    if column.role != "kept" and not (known % 1).any() and len(np.unique(known)) == len(values):
+    if column.role != "keep" and not (known % 1).any() and len(np.unique(known)) == len(values):
         counts_rows = np.ptp(known) == len(values) - 1 and known.min() in (0, 1)
         if counts_rows or ID_NAME.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))):
-            encoder.remark("Left out, as they look like identifiers", column.name)
+            encoder.remark("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
             return None
     encoder.remark("Standardised", column.name)
-    return _scaled(column, "number", values)
+    rule = _scaled(encoder, column, "number", values, np.intersect1d(NINES, known))
+    codes = np.setdiff1d(known, rule.stand_ins)
+    most = SCATTERED_CODES if np.ptp(codes) > 10 * len(codes) else CODES_IN_A_RUN
+    is_few = 2 < len(codes) <= min(most, len(known) / NODES_PER_CODE) and len(known) >= FEWEST_NODES
+    is_a_count = np.mean(known == 0) > 0.5  # as of a word
+    if column.role or is_a_count or not is_few or (codes % 1).any():
+        return rule
+    encoder.remark("Codes, so one-hot too (dataset.keep leaves them numbers)", f"{column.name} ({len(codes)})")
+    return replace(rule, width=1 + len(codes), categories=[str(int(code)) for code in codes])
 
 
-def _scaled(column: Column, kind: Literal["number", "date"], values: np.ndarray, day_first: bool | None = None) -> Rule:
-    known = values[~np.isnan(values)]
-    filled = np.where(np.isnan(values), known.mean(), values)
-    scale = filled.std() if np.ptp(filled) else 0
-    return Rule(column.name, kind, 1, [known.mean()], filled.mean(), scale, known.min(), known.max(), [], day_first)
+def _scaled(
+    encoder: Encoder, column: Column, kind: Literal["number", "date"], values: np.ndarray, suspects: np.ndarray
+) -> Rule:
+    usual, stand_ins = values[~np.isnan(values) & ~np.isin(np.floor(values), suspects)], suspects[:0]
+    if len(usual) and np.ptp(usual) and not column.role:
+        reach = FAR * np.ptp(usual)
+        stand_ins = suspects[(suspects < usual.min() - reach) | (suspects > usual.max() + reach)]
+    if (is_stand_in := np.isin(np.floor(values), stand_ins)).any():
+        example = column.text(int(is_stand_in.argmax()))
+        encoder.remark("Stand-ins taken as gaps (dataset.keep takes them as values)", f"{column.name} ({example})")
+    is_gap = np.isnan(values) | is_stand_in
+    known = values[~is_gap]
+    filled = np.where(is_gap, known.mean(), values)
+    scale = float(filled.std() if np.ptp(filled) else 0)
+    rule = Rule(column.name, kind, 1, [known.mean()], float(filled.mean()), scale, known.min(), known.max())
+    return replace(rule, stand_ins=stand_ins.astype(float).tolist())
+
+
+def _vector(encoder: Encoder, column: Column, vectors: np.ndarray) -> Rule:
+    fill = np.nanmean(vectors, axis=0)
+    rule = Rule(column.name, "vector", len(fill), fill.tolist(), low=np.nanmin(vectors), high=np.nanmax(vectors))
+    filled = np.where(np.isnan(vectors), fill, vectors)
+    is_off = off_scale(filled) & ~np.isin(filled, (0, 1)).all(axis=0)
+    if not (is_off.any() and encoder.settings.scale):
+        encoder.remark("Vectors, kept as they are", f"{column.name} ({len(fill):,})")
+        return rule
+    encoder.remark("Vectors, standardised (dataset.scale=false leaves them)", f"{column.name} ({len(fill):,})")
+    scale = np.where(is_off & (np.ptp(filled, axis=0) > 0), filled.std(axis=0), 1)
+    return replace(rule, mean=np.where(is_off, fill, 0).tolist(), scale=scale.tolist())
 
 
 def _categories(encoder: Encoder, column: Column) -> Rule | None:
@@ -86,12 +126,14 @@ def _categories(encoder: Encoder, column: Column) -> Rule | None:
     values = values_of([text for text in spellings if text])
     names = {value: text for text, value in values.items()}
     filled = sum(size for text, size in zip(spellings, np.bincount(codes), strict=True) if text)
-    is_guess = column.role != "kept"
+    is_guess = not column.role
     if is_guess and np.mean([len(text.split()) for text in values]) >= FREE_TEXT_WORDS:
         encoder.remark("Left out, as they look like free text (dataset.text takes that as words)", column.name)
         encoder.free_text.append(column.name)
     elif is_guess and (len(names) > max(filled / 2, FEW_CATEGORIES) or len(names) == filled > 2):
-        encoder.remark("Left out, as they look like identifiers or free text", column.name)
+        encoder.remark("Left out, as they seldom repeat (dataset.keep or dataset.text takes them)", column.name)
+    elif len(names) > MOST_CATEGORIES and not is_guess:
+        raise UserError(f"'{column.name}' has over {MOST_CATEGORIES:,} categories. Group them, or use dataset.text.")
     elif len(names) > MOST_CATEGORIES:
         encoder.remark(f"Left out, as they have over {MOST_CATEGORIES:,} categories", column.name)
     else:

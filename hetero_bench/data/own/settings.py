@@ -20,8 +20,8 @@ class Settings:
     target: str | None = None
     split: str | None = None
     ignore: Columns = None
-    unlabeled: str | None = None
-    directed: bool | None = None
+    unlabeled: str | Literal[False] | None = None
+    directed: bool | Literal["auto"] | None = None
     header: Literal["auto"] | bool = "auto"
     decimal: Literal["auto", "point", "comma"] = "auto"
     text: Columns = None
@@ -29,5 +29,9 @@ class Settings:
     layout: Literal["pairs", "rows", "adjacency_list", "matrix"] | None = None
     unlisted: Literal["refuse", "unlabeled", "drop"] = "refuse"
     delimiter: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None
-    dates: Literal["day_first", "month_first"] | None = None
+    dates: Literal["day_first", "month_first", "year_first"] | None = None
     comments: bool | None = None
+    categories: Columns = None
+    scale: bool = True
+    encoding: str | None = None
+    code_pages: tuple[str, ...] = ()  # that of a saved model's training, for any file which is not Unicode

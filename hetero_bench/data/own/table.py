@@ -27,7 +27,7 @@ class Column:
     cells: pa.Array
     rows: np.ndarray
     row_word: str = "row"
-    role: str = ""  # "text" or "kept", if the user gave it one
+    role: str = ""  # "text", "categories" or "keep", if that key names it
     values: np.ndarray | None = None  # a number or a vector for each cell; NaN where the file has no typed one
 
     def place(self, index: int) -> str:
@@ -116,9 +116,7 @@ class Table:
         """A header name, else a position from 0, or from the end if it is negative."""
         found = [position for position, name in enumerate(self.header or []) if name == wanted] or self.named([wanted])
         if len(found) > 1:
-            raise UserError(
-                f"{self.path} has {len(found)} columns called '{wanted}'. Give a position, as in {key}={found[0]}."
-            )
+            raise UserError(f"{self.path} has several columns called '{wanted}'. Give a position: {key}={found[0]}.")
         if found:
             return found[0]
         width = len(self.cells)
@@ -169,6 +167,10 @@ def _with_gaps(values: np.ndarray, count: int) -> np.ndarray:
 
 def blank(cells: pa.Array) -> np.ndarray:
     return pc.binary_length(cells).to_numpy() == 0
+
+
+def all_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def folded(name: str) -> str:

@@ -104,7 +104,7 @@ class SweepFit:
             return
         for name, winner in ({"best": self.choice.at_best} | self.choice.trainings).items():
             write_rerun(folder / f"{name}.yaml", winner.experiment.config, winner.plan, self.job.names_model)
-        score = SCORES[self.config.dataset.score].name
+        score = SCORES[self.experiment.score].name
         page = sweep_page(self.job.subject, score, self._summary(), self.choice.findings)
         write_text(folder / SWEEP_PAGE, html.render(page, folder))
 

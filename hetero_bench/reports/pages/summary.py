@@ -1,5 +1,6 @@
 """A result in a few lines. Scores are fractions in files and percentages here."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ Row = tuple[str, str]
 MOST_CLASSES = 12
 NO_BETTER, MATTERS = 0.002, 0.01  # a lead in the score, and a rise of the loss
 KEY_MATTERS = 0.1  # from this share of a sweep's importance
+NAMES_A_KEY = re.compile(r"\b(dataset\.\w|split=)")  # as each note on a choice does, so that it can be undone
 
 METRIC_NAMES = {
     "nic": "NIC",
@@ -63,6 +65,11 @@ def metric_rows(result: GraphResult) -> Iterator[Row]:
 def result_rows(result: Result) -> Iterator[Row]:
     score, metrics = SCORES[result.score].name, result.graph_metrics
     yield f"Test {score}", f"{percent(result.test)} over {_replicates(result)}"
+    if result.test_without_twins:
+        yield (
+            "Without twins",
+            f"{percent(result.test_without_twins)} on the test nodes that have no duplicate in training",
+        )
     yield f"Validation {score}", percent(result.val) + (", cross-fitted" if result.members else "")
     if result.classes:
         yield from _class_rows(result, result.classes)
@@ -79,6 +86,10 @@ def result_rows(result: Result) -> Iterator[Row]:
     if result.sweep:
         yield from _sweep_rows(result, result.sweep)
     yield "Splits", _splits(result.split)
+    if chosen := [line for line in result.dataset.notes if NAMES_A_KEY.search(line)]:
+        yield "Chosen for you", "\n".join(chosen)
+    if result.settings.get("dataset.relations") == "geom-gcn/cornell":
+        yield "Data", "the papers' old file, with Texas's features and labels; dataset=cornell_corrected is today's"
     yield "Graph", f"NIC {_decimals(metrics.nic)}, H_neighbor {_decimals(metrics.h_neighbor)}"
     cost = f"{duration(result.environment.seconds)} on {result.environment.device}"
     if result.parameters and result.environment.epoch_seconds:

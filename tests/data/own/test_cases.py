@@ -13,7 +13,9 @@ from hetero_bench.metrics import graph_metrics
 
 CASES = Path(__file__).with_name("cases")
 # These have two readings, so they must be refused until this key is given.
-AMBIGUOUS = {"adjacency-matrix", "edge-index-two-rows", "labels-for-some", "named-matrix"}
+AMBIGUOUS = {"adjacency-matrix", "edge-index-two-rows", "labels-for-some", "named-matrix", "edges-from-0-rows-from-1"}
+# These are refused with a sentence that says how to export them.
+REFUSED = {"cytoscape-json", "labels-npy", "neo4j-one-file", "pajek-project", "two-mode-edges"}
 SETTLED_BY = {"row-number-as-id": "dataset.id=paper", "hashtag-ids": "dataset.comments=false"}
 
 
@@ -27,13 +29,18 @@ def read(folder, words):
 def test_a_case(name):
     case = json.loads((CASES / name / "case.json").read_text())
     words = case["args"]
-    if name in AMBIGUOUS or name in SETTLED_BY:
-        with pytest.raises(UserError, match=case["or_refused_naming"]):
+    if name in {*AMBIGUOUS, *SETTLED_BY, *REFUSED}:
+        with pytest.raises(UserError) as refusal:
             read(CASES / name, words)
+        message = str(refusal.value).replace(str(CASES / name), "")
+        assert (case.get("or_refused_naming") or case["expect"]["refused_naming"]) in message
+        assert ("dataset.unlisted" in message) == (name == "labels-for-some")
+        if name in REFUSED:
+            return
         words = [*words, case.get("settled_by") or SETTLED_BY[name]]
     graph = read(CASES / name, words)
     found = {"nodes": graph.num_nodes, "edges": graph.num_edges, "classes": graph.num_classes}
-    found |= {"h_edge": round(graph_metrics(graph).h_edge, 4), "features": graph.x.shape[1]}
+    found |= {"h_edge": round(graph_metrics(graph).h_edge, 4), "features": graph.x.shape[1], "directed": graph.directed}
     assert {key: found[key] for key in case["expect"]} == case["expect"]
 
 

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import itertools
 import re
 import tracemalloc
 
@@ -128,7 +129,7 @@ def test_what_becomes_of_each_kind_of_column(tmp_path):
     graph = read_tables(tmp_path, **tables, ignore="[secret]")
     assert graph.names.features == ["age", "member", "member"]
     assert graph.x[:2, 0].tolist() == [0, 0]
-    for words in ("mean: age (2)", "identifiers: customer_id", "or free text: email", "as words): remark"):
+    for words in ("mean: age (2)", "takes them): customer_id", "takes them): email", "as words): remark"):
         assert words in notes(graph)
 
 
@@ -161,16 +162,26 @@ def test_without_features_the_degrees_serve(tmp_path):
         (["0", "-1.0", "1"], "-1", ["0", "1"], [0, -1, 1]),
         (["NA", "EU", ""], None, ["EU", "NA"], [1, 0, -1]),
         (["007", "7", "7"], None, ["007", "7"], [0, 1, 1]),
+        (["0", "-1", "1"], None, ["0", "1"], [0, -1, 1]),
+        (["0", "-1", "1"], False, ["-1", "0", "1"], [1, 0, 2]),
+        (["1", "-1", "1"], None, ["-1", "1"], [1, 0, 1]),
+        (["-2", "-1", "1"], None, ["-2", "-1", "1"], [0, 1, 2]),
+        (["2", "-999.0", "1"], None, ["1", "2"], [1, -1, 0]),
+        (["ok", "Unknown", "fraud"], None, ["fraud", "ok"], [1, -1, 0]),
+        (["ok", "?", "fraud"], None, ["fraud", "ok"], [1, -1, 0]),
+        (["1", "?", "0"], None, ["0", "1"], [1, -1, 0]),
+        (["unknown", "unknown", "fraud"], None, ["fraud", "unknown"], [1, 1, 0]),
+        (["ok", "None", "fraud"], "none", ["fraud", "ok"], [1, -1, 0]),
+        (["ok", "none", "fraud"], False, ["fraud", "none", "ok"], [2, 1, 0]),
+        (["ok", "Fraud", "fraud."], None, ["Fraud", "ok"], [1, 0, 0]),
+        (["ok", "Fraud", "fraud"], False, ["Fraud", "fraud", "ok"], [2, 0, 1]),
+        (["A", "A-", "A+"], None, ["A", "A+", "A-"], [0, 2, 1]),
+        (["no", "TRUE", "yes"], None, ["no", "yes"], [0, 1, 1]),
     ],
 )
 def test_labels(tmp_path, labels, unlabeled, classes, y):
     graph = read_tables(tmp_path, **many(**{"class": labels * 10}), unlabeled=unlabeled)
     assert (graph.names.classes, graph.y[:3].tolist()) == (classes, y)
-
-
-@pytest.mark.parametrize(("odd", "words"), [("TEA", "alike"), ("tea.", "alike"), ("NA", "add dataset.unlabeled=NA")])
-def test_a_doubtful_label_is_noted(tmp_path, odd, words):
-    assert words in notes(read_tables(tmp_path, NODES.replace("tea", odd, 1)))
 
 
 def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
@@ -200,6 +211,9 @@ def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
         ({"nodes": NODES.replace("tea", "café")}, "has one class"),
         ({"nodes": NODES.replace("2.25", "2.2S")}, "row 3: '2.2S' in 'height' is not"),
         ({"nodes": NODES.replace("2.25", "inf")}, "row 3: 'inf' in 'height' is not"),
+        ({"nodes": NODES.replace("tea", "NA", 1)}, "Set dataset.unlabeled=NA, or dataset.unlabeled=false"),
+        ({"nodes": NODES.encode("latin-1"), "encoding": "utf-8"}, "is not text in utf-8"),
+        ({"encoding": "klingon"}, "dataset.encoding=cp1250"),
         ({"label": "clas"}, "Did you mean dataset.label=class"),
         ({"label": "9"}, "position from 0 to 3"),
         ({"label": None}, "Set dataset.label"),
@@ -224,11 +238,15 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path):
 TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(lambda text: text == text.strip())
 
 
+def letters(text):
+    return text.casefold().rstrip(",;")
+
+
 @settings(derandomize=True, database=None, deadline=None, max_examples=120, phases=[Phase.generate])
 @given(st.data())
 def test_any_graph_survives_a_round_trip(tmp_path_factory, data):
     ids = data.draw(st.lists(TEXT | st.sampled_from(["NA", "null", "007", "7"]), min_size=4, max_size=12, unique=True))
-    classes = [f"k{text}" for text in data.draw(st.lists(TEXT, min_size=2, max_size=2, unique=True))]
+    classes = [f"k{text}" for text in data.draw(st.lists(TEXT, min_size=2, max_size=2, unique_by=letters))]
     labels = dict(
         zip(ids, [*classes, *classes, *(data.draw(st.sampled_from([*classes, ""])) for _ in ids[4:])], strict=True)
     )
@@ -333,18 +351,25 @@ def test_ids_that_start_like_a_comment(tmp_path):
     assert read_tables(tmp_path, nodes, "%C3%A9 %41\n%41 c\nc #tag\n").num_edges == 3
 
 
-@pytest.mark.parametrize(
-    "nodes",
-    [
-        NODES.encode() + "z,1,Köln,café\n".encode("latin-1"),
-        b"id,class\n"
-        + "".join(
-            f"{id},{name}\n" for id, name in zip(["007", "7", "NA", "b", "a"], ["да", "нет"] * 3, strict=False)
-        ).encode("cp1251"),
-    ],
-)
-def test_any_encoding_but_utf_8_is_named(tmp_path, nodes):
-    assert "is not UTF-8, and was read as Windows-1252" in notes(read_tables(tmp_path, nodes, "007,7\nb,a\n7,NA\n"))
+NAMES = {
+    "cp1252": "José Müller, François Lefèvre, Søren Åberg, João Conceição, Begoña Muñoz, Jürgen Weiß",
+    "cp1251": "Иван Петров, Мария Смирнова, Алексей Кузнецов, Ольга Попова, Дмитрий Соколов, Елена Волкова",
+    "cp1253": "Γιώργος Παπαδόπουλος, Μαρία Νικολάου, Δημήτρης Γεωργίου, Ελένη Βασιλείου, Κώστας Ιωάννου, Σοφία Δήμου",
+    "cp1250": "Łukasz Wiśniewski, Małgorzata Dąbrowska, Jiří Dvořák, Tomáš Černý, Paweł Woźniak, Győző Szőke",
+}
+
+
+@pytest.mark.parametrize("page", NAMES)
+def test_names_in_a_windows_code_page_come_back(tmp_path, page):
+    names = NAMES[page].split(", ")
+    nodes = "id,class\n" + "".join(f"{name},{number % 2}\n" for number, name in enumerate(names))
+    edges = "source,target\n" + "".join(f"{u},{v}\n" for u, v in itertools.pairwise(names))
+    graph = read_tables(tmp_path, nodes.encode(page), edges.encode(page), encoding=page if page == "cp1250" else None)
+    assert graph.names.ids[graph.names.file_order].tolist() == names
+
+
+def test_an_escape_character_is_ascii(tmp_path):
+    assert "read as" not in notes(read_tables(tmp_path, **many(remark=["\x1b[1mbold", "plain", "so"] * 10)))
 
 
 def test_a_quoted_cell_keeps_its_text(tmp_path):

@@ -95,9 +95,7 @@ def _delimiter(path: Path, text: str) -> str:
     with parsing(path, "CSV"):
         dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS.values()))
     if dialect is None:
-        raise UserError(
-            f"What separates the cells of {path}? Set dataset.delimiter to one of {listing(list(DELIMITERS))}."
-        )
+        raise UserError(f"What separates the cells of {path}? Set dataset.delimiter to {listing(list(DELIMITERS))}.")
     return dialect.delimiter or ","  # there is none in a single column
 
 
@@ -131,9 +129,7 @@ def _parse(path: Path, text: str, delimiter: str, width: int) -> Table:
     try:
         parsed = arrow_csv.read_csv(
             BytesIO(text.encode() + b"\n"),
-            arrow_csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=1 << 24
-            ),  # threads lose rows' numbers
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),  # threads lose numbers
             arrow_csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),

@@ -11,20 +11,13 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.graph import Features
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.graph import SPARSE_WIDTH, Features
 from hetero_bench.data.own import headers
-from hetero_bench.data.own.content import (
-    MOST_SLOW_BYTES,
-    as_text,
-    check_archive,
-    check_size,
-    parsing,
-    read_bytes,
-    suffix_of,
-)
+from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing, read_bytes
 from hetero_bench.data.own.formats.tables import read_table
 from hetero_bench.data.own.ids import check_ids, positions
+from hetero_bench.data.own.numbers import LARGEST
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, Table, folded, texts
@@ -33,30 +26,23 @@ MOST_FEATURES = 1_000_000
 MATRIX_MARKET = b"%%MatrixMarket"
 
 
-def add_features(parts: Parts, settings: Settings) -> None:
-    """A matrix takes the place of the node table's columns. A table's columns join them."""
-    if settings.features:
-        _read_into(parts, settings.features, settings)
-    if parts.x is not None and parts.columns:
-        names = listing([column.name for column in parts.columns])
-        parts.notes.append(f"Left out, as the features come from a matrix: {names}.")
-        parts.columns = []
-
-
-def _read_into(parts: Parts, path: Path, settings: Settings) -> None:
+def read_features(parts: Parts, path: Path, settings: Settings) -> list[Column]:
+    """A table's columns. A matrix becomes `parts.x`."""
     content, ids = read_bytes(path), parts.ids.cells.to_pylist()
     if is_matrix_file(path, content):
         with parsing(path, "matrix"):
-            parts.x = checked_matrix(path, load_matrix(path, content), len(ids), parts.notes)
-        _note_order(path, ids, parts.notes)
-    elif suffix_of(path) == ".json" or content.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"{"):
+            parts.x = checked_matrix(path, load_matrix(path, content), len(ids))
+        if set(ids) == set(counted := list(map(str, range(len(ids))))) and ids != counted:
+            parts.notes.append(f"{path.name}: its rows follow the node table's order, which is not that of the ids.")
+    elif ".json" in path.suffixes or content.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"{"):
         check_size(path, len(content), MOST_SLOW_BYTES)
         with parsing(path, "JSON"):
-            pairs = json.loads(as_text(path, content, parts.notes), object_pairs_hook=tuple)
+            pairs = json.loads(as_text(path, content, settings, parts.notes), object_pairs_hook=tuple)
             parts.x, parts.x_is_indices = _lists_by_node(path, pairs, ids, parts.notes)
     else:
         table = read_table(path, content, "feature", settings, parts.notes)
-        parts.columns += _columns_by_node(table, parts, settings)
+        return _columns_by_node(table, parts, settings)
+    return []
 
 
 def is_matrix_file(path: Path, content: bytes) -> bool:
@@ -75,14 +61,14 @@ def load_matrix(path: Path, content: bytes) -> Any:
         check_archive(path, content)
         arrays = np.load(BytesIO(content))
         matrix = arrays[arrays.files[0]] if len(arrays.files) == 1 else sp.load_npz(BytesIO(content))
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
-        return matrix
+        return whole(matrix)
 
 
-def _note_order(path: Path, ids: list[str], notes: list[str]) -> None:
-    if set(ids) == set(counted := list(map(str, range(len(ids))))) and ids != counted:
-        notes.append(f"{path.name}: its rows are taken in the node table's order, which is not that of the ids.")
+def whole(matrix: Any) -> Any:
+    """SciPy may crash on a sparse matrix whose indices are damaged."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
 
 
 def _columns_by_node(table: Table, parts: Parts, settings: Settings) -> list[Column]:
@@ -104,41 +90,28 @@ def _columns_by_node(table: Table, parts: Parts, settings: Settings) -> list[Col
         parts.notes.append(f"{path.name} has no column of ids, so its rows are taken in the node table's order.")
         rows = np.arange(count)
     else:
-        raise UserError(
-            f"{path} has {len(table.rows):,} rows for {count:,} nodes. Start it with a column of their ids."
-        )
+        raise UserError(f"{path} has {len(table.rows):,} rows for {count:,} nodes. Add a column of their ids.")
     columns = [table.column(place) for place in range(len(table.cells)) if not (is_keyed and place == position)]
-    if parts.labels and (
-        repeats := [c for c in columns if table.header and folded(c.name) == folded(parts.labels.name)]
-    ):
+    label = folded(parts.labels.name) if parts.labels and table.header else None
+    if repeats := [column for column in columns if folded(column.name) == label]:
         parts.notes.append(f"{path.name}: left out '{repeats[0].name}', which is named as the label is.")
         columns = [column for column in columns if column not in repeats]
     return [column.take(rows) for column in columns]
 
 
-def checked_matrix(path: Path, x: Any, num_nodes: int, notes: list[str]) -> Features:
-    """As it is stored, but for gaps, which take their column's mean."""
-    if hasattr(x, "check_format"):
-        x.check_format(full_check=True)
-    x = x[:, None] if x.ndim == 1 else x
+def checked_matrix(path: Path, x: Any, num_nodes: int) -> Features:
+    x = x[:, None] if x.ndim == 1 else whole(x)
     if x.ndim != 2 or x.shape[0] != num_nodes or not 0 < x.shape[1] <= MOST_FEATURES or x.dtype.kind not in "biuf":
         raise UserError(
             f"{path}: the features are {x.dtype} of shape {x.shape}. Give numbers, with a row for each of the "
             f"{num_nodes:,} nodes and 1 to {MOST_FEATURES:,} columns."
         )
-    with np.errstate(over="ignore"):
-        x = sp.csr_array(x, dtype=np.float32) if sp.issparse(x) else x.astype(np.float32)
-    if np.isfinite(x.data if sp.issparse(x) else x).all():
-        return x
-    x = sp.coo_array(x)
-    if np.isinf(x.data).any():
-        row = x.row[np.isinf(x.data).argmax()]
+    if x.dtype.kind == "f" and (too_large := abs(x) > np.float32(LARGEST)).sum():
+        row = too_large.nonzero()[0][0]
         raise UserError(f"{path}, row {row} from 0: a feature is infinite, or too large. Correct it, or make it NaN.")
-    gaps = np.isnan(x.data)
-    sums, missing = (np.bincount(x.col, weights, x.shape[1]) for weights in (np.where(gaps, 0, x.data), gaps))
-    x.data[gaps] = (sums / np.maximum(num_nodes - missing, 1))[x.col[gaps]]
-    notes.append(f"{path.name}: filled {gaps.sum():,} gap(s) with the column's mean.")
-    return x.tocsr()
+    if sp.issparse(x):
+        return sp.csr_array(x, dtype=np.float32)
+    return x.astype(np.float64 if x.shape[1] < SPARSE_WIDTH and x.itemsize > 4 else np.float32)
 
 
 def _lists_by_node(path: Path, pairs: Any, ids: list[str], notes: list[str]) -> tuple[Features, bool]:
@@ -156,15 +129,13 @@ def _lists_by_node(path: Path, pairs: Any, ids: list[str], notes: list[str]) -> 
         raise UserError(f"{path} lists no feature. {remedy}")
     rows = [position[key] for key in keys]
     if len(keys) < len(ids):
-        notes.append(
-            f"{path.name}: {len(ids) - len(keys):,} node(s) are not listed, and have no features of their own."
-        )
+        notes.append(f"{path.name}: {len(ids) - len(keys):,} node(s) are not listed, and have no features.")
     if _are_vectors(lists):
         notes.append(f"{path.name}: its lists are taken as vectors of {len(lists[0]):,} numbers.")
         check_size(path, 8 * len(ids) * len(lists[0]))
         x = np.full((len(ids), len(lists[0])), math.nan)
         x[rows] = np.array(lists, dtype=float)
-        return checked_matrix(path, x, len(ids), notes), False
+        return checked_matrix(path, x, len(ids)), False
 
     for key, indices in zip(keys, lists, strict=True):
         if not all(type(index) is int and 0 <= index < MOST_FEATURES for index in indices):

@@ -19,15 +19,13 @@ from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.splits import PARTS
 
+FILES = "out1_node_feature_label.txt", "out1_graph_edges.txt"
+
 
 def read(folder: Path, settings: Settings) -> Parts:
-    files = [
-        next(iter(sorted(folder.glob(f"out1_{name}.txt*"))), None) for name in ("node_feature_label", "graph_edges")
-    ]
-    if files[0] is None or files[1] is None:
-        raise UserError(
-            f"{folder} is not a Geom-GCN folder. It needs out1_node_feature_label.txt and out1_graph_edges.txt."
-        )
+    files = [file for name in FILES for file in sorted(folder.glob(f"{name}*"))[:1]]
+    if len(files) < len(FILES):
+        raise UserError(f"{folder} is not a Geom-GCN folder. It needs {' and '.join(FILES)}.")
     refuse_columns(folder, settings)
     fixed = Settings(label="label", id="0", delimiter="tab")
     tables = Tables.read(files[0], files[1], fixed)
@@ -39,12 +37,10 @@ def read(folder: Path, settings: Settings) -> Parts:
         if "feature_amount" in column.name:  # Actor lists the indices of its features
             x = sp.csr_array((np.ones(len(values)), (np.arange(len(lengths)).repeat(lengths), values.astype(int)))) > 0
         elif (uneven := lengths != lengths[0]).any():
-            raise UserError(
-                f"{column.place(int(uneven.argmax()))}: not {lengths[0]} features, as above. Complete the row."
-            )
+            raise UserError(f"{column.place(int(uneven.argmax()))}: not {lengths[0]} features. Complete the row.")
         else:
             x = values.reshape(len(lengths), -1)
-        parts.x = checked_matrix(files[0], x, len(lengths), parts.notes)
+        parts.x = checked_matrix(files[0], x, len(lengths))
     split_files = sorted(folder.glob("*_split_*.npz")) or sorted(folder.glob(f"../../splits/{folder.name}_split_*.npz"))
     if split_files:
         with parsing(split_files[0].parent, "Geom-GCN split"):

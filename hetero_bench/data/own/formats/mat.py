@@ -3,7 +3,6 @@
 import math
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +11,7 @@ from scipy.io import loadmat, whosmat
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.graph import dense
 from hetero_bench.data.own.content import check_size, parsing, read_bytes
+from hetero_bench.data.own.formats.feature_files import whole
 from hetero_bench.data.own.formats.npz import from_arrays
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
@@ -37,7 +37,7 @@ def read(path: Path, settings: Settings) -> Parts:
         )
         if adjacency and "local_info" in names:
             arrays = loadmat(BytesIO(content), variable_names=[adjacency[0], "local_info"])
-            return _facebook(path, dense(arrays["local_info"]), _sparse(arrays[adjacency[0]]), settings)
+            return _facebook(path, dense(arrays["local_info"]), sp.coo_array(whole(arrays[adjacency[0]])), settings)
         if settings.label:
             labels = [name for name in names if name == settings.label]
         if not adjacency or len(labels) != 1:
@@ -48,16 +48,10 @@ def read(path: Path, settings: Settings) -> Parts:
         used = [adjacency[0], labels[0], *features[:1]]
         arrays = loadmat(BytesIO(content), variable_names=used)
         x = arrays[features[0]] if features else None
-        parts = from_arrays(path, dense(arrays[labels[0]]), _sparse(arrays[adjacency[0]]), x)
+        parts = from_arrays(path, dense(arrays[labels[0]]), sp.coo_array(whole(arrays[adjacency[0]])), x)
     if unused := [name for name in names if name not in used]:
         parts.notes.append(f"{path.name}: read {listing(used)}, and not {listing(unused)}.")
     return parts
-
-
-def _sparse(matrix: Any) -> sp.coo_array:
-    if hasattr(matrix, "check_format"):
-        matrix.check_format(full_check=True)
-    return sp.coo_array(matrix)
 
 
 def _facebook(path: Path, info: np.ndarray, adjacency: sp.coo_array, settings: Settings) -> Parts:

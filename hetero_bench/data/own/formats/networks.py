@@ -1,7 +1,4 @@
-"""The formats whose nodes have attributes, which NetworkX reads: GraphML, GEXF, GML and node-link JSON.
-
-NetworkX merges a repeated node, and invents one that only an edge names. So the ids are checked here.
-"""
+"""The formats whose nodes have attributes: GraphML, GEXF, GML and node-link JSON."""
 
 import json
 import re
@@ -15,17 +12,23 @@ from xml.etree.ElementTree import Element, tostring
 import defusedxml.ElementTree
 import networkx
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, parsing, read_bytes
-from hetero_bench.data.own.ids import check_ids, edges_between
+from hetero_bench.data.own.ids import ROW_IDS, check_ids, edges_between
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, Table, texts, typed_values
 
 GRAPHML = "http://graphml.graphdrawing.org/xmlns"
-# A string is matched only to be stepped over. NetworkX takes neither 3e-05 nor NA for a number.
-GML_VALUE = re.compile(r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w[ \t])(NaN|nan|NA)(?=\s*(?:\]|[A-Za-z]))')
+# A string is matched only to be stepped over. NetworkX takes neither 3e-05 nor NA for a number, nor a bare word.
+GML_VALUE = re.compile(
+    r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w[ \t])(NaN|nan|NA)(?=\s*(?:\]|[A-Za-z]))'
+    r'|(?m:^([ \t]*\w+[ \t]+)(?!(?i:nan|na|inf)\b)([A-Za-z][^"\[\]\n]*)$)'
+)
+GEXF_TYPES: dict[str, Any] = {"float": float, "double": float, "boolean": lambda text: text.lower() in ("true", "1")}
 
 
 @dataclass
@@ -33,26 +36,33 @@ class Network:
     path: Path
     ids: list[Any]
     attributes: list[dict[str, Any]]
-    edges: list[tuple[Any, Any]]
-    directed: bool
+    edges: list[Any]
+    directed: bool | None
     notes: list[str] = field(default_factory=list)
 
     def parts(self, settings: Settings) -> Parts:
-        sources, targets = (self._column("edge", (edge[end] for edge in self.edges)) for end in (0, 1))
-        edge_index, ids = edges_between(self._column("node", self.ids), sources, targets, settings.unlisted, self.notes)
         names = list(dict.fromkeys(name for node in self.attributes for name in node))
         if nested := [name for name in names if any(isinstance(node.get(name), dict) for node in self.attributes)]:
             self.notes.append(f"Left out, as they hold a drawing's layout or other records: {listing(nested)}.")
             names = [name for name in names if name not in nested]
         columns = [[node.get(name) for node in self.attributes] for name in names]
-        places = np.array([f"node '{id}'" for id in ids.cells.to_pylist()], dtype=object)
-        table = Table(
-            self.path, list(map(texts, columns)), places[: len(self.ids)], names, values=typed_values(columns)
-        )
-        table = table.padded(len(places))
-        id_position = None if settings.id is None else table.find("dataset.id", settings.id)
-        ids = replace(ids, rows=places) if id_position is None else table.column(id_position)
+        ids = self._column("node", self.ids)
         check_ids(ids)
+        table = Table(self.path, list(map(texts, columns)), ids.rows, names, values=typed_values(columns))
+        id_position = None if settings.id in (None, *ROW_IDS) else table.find("dataset.id", str(settings.id))
+        sources, targets = (self._column("edge", (edge[end] for edge in self.edges)) for end in (0, 1))
+        ends = pa.concat_arrays([sources.cells, targets.cells])
+        keys = ids  # what the edges call the nodes
+        if settings.id in ROW_IDS:
+            keys = self._column("node", ids.rows - 1 + ROW_IDS[settings.id])
+        elif id_position is not None and _share(ends, table.cells[id_position]) > _share(ends, ids.cells):
+            keys = table.column(id_position)
+        edge_index, keys = edges_between(keys, sources, targets, settings.unlisted, self.notes)
+        named = ids if id_position is None else table.column(id_position)
+        cells = pa.concat_arrays([named.cells, keys.cells[len(self.ids) :]])  # with those of dataset.unlisted
+        places = np.array([f"node '{id}'" for id in cells.to_pylist()], dtype=object)
+        check_ids(ids := replace(named, cells=cells, rows=places))
+        table = replace(table.padded(len(places)), rows=places)
         return Parts(ids, edge_index, self.notes, table, id_position, directed=self.directed)
 
     def _column(self, tag: str, ids: Iterable[Any]) -> Column:
@@ -63,11 +73,15 @@ class Network:
 def graphml(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GraphML"):
         root, network = _without_edges(path)
-        for element in root.iter():  # the standard allows all that is mended here, and NetworkX does not
+        declared = {key.get("id") for key in root.iterfind("{*}key")}
+        for id in sorted({data.attrib["key"] for data in root.iterfind(".//{*}data")} - declared):
+            root.insert(0, Element("key", id=id))
+        for element in root.iter():  # NetworkX takes none of what is mended here
             if "}" not in element.tag:
                 element.tag = f"{{{GRAPHML}}}{element.tag}"
             if element.tag == f"{{{GRAPHML}}}key" and not element.get("yfiles.type"):
                 element.attrib = {"attr.name": element.get("id", ""), "attr.type": "string"} | element.attrib
+                element.set("for", element.get("for", "all").replace("all", "node"))
             element.text = (element.text or "").strip() or None
         graph = networkx.read_graphml(BytesIO(tostring(root)))
         network.attributes = [graph.graph.get("node_default", {}) | graph.nodes[id] for id in network.ids]
@@ -77,8 +91,16 @@ def graphml(path: Path, settings: Settings) -> Parts:
 def gexf(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GEXF"):
         root, network = _without_edges(path)
-        graph = networkx.read_gexf(BytesIO(tostring(root)))
-        network.attributes = [graph.graph.get("node_default", {}) | graph.nodes[id] for id in network.ids]
+        declared = root.findall(".//{*}attributes[@class='node']/{*}attribute")
+        usual = {key.get("id"): text for key in declared if (text := key.findtext("{*}default"))}
+        names = {key.get("id"): key.get("title") or key.attrib["id"] for key in declared}
+        types = {key.get("id"): GEXF_TYPES.get(key.get("type", ""), str) for key in declared}
+        for node in root.iterfind(".//{*}node"):
+            given = [(v.get("for", v.get("id")), v.attrib["value"]) for v in node.iterfind("{*}attvalues/{*}attvalue")]
+            if len(set(given)) > len(dict(given)):
+                raise UserError(f"{path}: node '{node.get('id')}' has values that change over time. Export one moment.")
+            values = {names[id]: types[id](text) for id, text in (usual | dict(given)).items() if text.strip()}
+            network.attributes.append(values | {"label": values.get("label", node.get("label"))})
     return network.parts(settings)
 
 
@@ -86,10 +108,12 @@ def gml(path: Path, settings: Settings) -> Parts:
     def mended(value: re.Match[str]) -> str:
         if value[1]:
             return f"{value[1]}.0{value[2]}"
+        if value[4]:
+            return f'{value[4]}"{value[5].strip()}"'
         return "NAN" if value[3] else value[0]
 
     notes: list[str] = []
-    text = GML_VALUE.sub(mended, as_text(path, read_bytes(path, MOST_SLOW_BYTES), notes))
+    text = GML_VALUE.sub(mended, as_text(path, read_bytes(path, MOST_SLOW_BYTES), settings, notes))
     if not re.search(r"\bmultigraph\s+1", text):  # else NetworkX refuses a repeated edge
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", re.sub(r"\bmultigraph\s+0", "", text), count=1)
     with parsing(path, "GML"):
@@ -103,18 +127,26 @@ def gml(path: Path, settings: Settings) -> Parts:
 
 def node_link(path: Path, settings: Settings) -> Parts:
     notes: list[str] = []
-    text = as_text(path, read_bytes(path, MOST_SLOW_BYTES), notes)
+    text = as_text(path, read_bytes(path, MOST_SLOW_BYTES), settings, notes)
     with parsing(path, "node-link JSON"):
         data = json.loads(text)
-        as_listed = data | {"directed": True, "multigraph": True}
-        graph = networkx.node_link_graph(as_listed, edges="links" if "links" in data else "edges")
-        ids = [node.get("id", number) for number, node in enumerate(data["nodes"])]  # D3's links may count the nodes
-        attributes = [graph.nodes[id] for id in ids]
-    return Network(path, ids, attributes, list(graph.edges()), bool(data.get("directed")), notes).parts(settings)
+        if "elements" in data:
+            raise UserError(f"{path} is Cytoscape's JSON. In Cytoscape, export the network as GraphML.")
+        ids = [node.get("id", number) for number, node in enumerate(data["nodes"])]
+        attributes = [{name: value for name, value in node.items() if name != "id"} for node in data["nodes"]]
+        links = [(link["source"], link["target"]) for link in data["links" if "links" in data else "edges"]]
+    if links and all(type(end) is int for link in links for end in link) and not any(str(id).isdecimal() for id in ids):
+        notes.append(f"{path.name}: the links give the nodes' positions in the list, from 0.")
+        links = [tuple(ids[end] if 0 <= end < len(ids) else end for end in link) for link in links]
+    return Network(path, ids, attributes, links, data.get("directed"), notes).parts(settings)
+
+
+def _share(ends: pa.Array, ids: pa.Array) -> float:
+    return pc.mean(pc.is_in(ends, ids)).as_py() or 0
 
 
 def _without_edges(path: Path) -> tuple[Element, Network]:
-    """An XML file's tree, which NetworkX may then read for the nodes' attributes. Entities are refused."""
+    """An XML file's tree, in which the nodes' attributes are still to be read. Entities are refused."""
     root = defusedxml.ElementTree.fromstring(read_bytes(path, MOST_SLOW_BYTES))
     graphs = root.findall(".//{*}graph")
     if len(graphs) != 1:

@@ -1,6 +1,7 @@
 """A graph as arrays in an `.npz`: named as by Platonov et al., as by PyG, or as the parts of CSR matrices."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -14,11 +15,13 @@ from hetero_bench.data.families import csr_part
 from hetero_bench.data.own.content import check_archive, parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import checked_matrix
 from hetero_bench.data.own.ids import check_ids
-from hetero_bench.data.own.labels import as_cells
+from hetero_bench.data.own.labels import PART_WORDS, as_cells
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, texts
 from hetero_bench.data.splits import PARTS
+
+PART_NAME = re.compile(r"(train|val|valid|validation|test)_(mask|idx|index|indices)")
 
 
 def read(path: Path, settings: Settings) -> Parts:
@@ -27,32 +30,49 @@ def read(path: Path, settings: Settings) -> Parts:
     with parsing(path, ".npz"):
         check_archive(path, content)
         arrays = np.load(BytesIO(content))  # which reads a member only when asked, and refuses a pickled one
-        if "node_labels" in arrays and "edges" in arrays:
-            masks = [arrays[f"{part}_masks"] for part in PARTS] if "train_masks" in arrays else None
-            edges = arrays["edges"]
-            edges = edges.T if edges.shape == (2, 2) else edges  # any other shape shows which way it lies
-            return from_arrays(path, arrays["node_labels"], edges, arrays.get("node_features"), masks)
-        if "y" in arrays and "edge_index" in arrays:
-            masks = [arrays[f"{part}_mask"].T for part in PARTS] if "train_mask" in arrays else None
-            return from_arrays(path, arrays["y"], arrays["edge_index"], arrays.get("x"), masks)
-        if "labels" in arrays and "adj_data" in arrays:
-            x = csr_part(arrays, "attr") if "attr_data" in arrays else arrays.get("attr_matrix")
-            return _with_names(from_arrays(path, arrays["labels"], csr_part(arrays, "adj"), x), arrays)
+        return from_named(path, arrays)
+
+
+def from_named(path: Path, arrays: Mapping[str, np.ndarray]) -> Parts:
+    if "node_labels" in arrays and "edges" in arrays:
+        masks = [arrays.get(f"{part}_masks") for part in PARTS]
+        edges = arrays["edges"]
+        edges = edges.T if edges.shape == (2, 2) else edges  # any other shape shows which way it lies
+        return from_arrays(path, arrays["node_labels"], edges, arrays.get("node_features"), masks)
+    if "y" in arrays and "edge_index" in arrays:
+        masks = list(given_masks(arrays, len(arrays["y"])).values())
+        return from_arrays(path, arrays["y"], arrays["edge_index"], arrays.get("x"), masks)
+    if "labels" in arrays and "adj_data" in arrays:
+        x = csr_part(arrays, "attr") if "attr_data" in arrays else arrays.get("attr_matrix")
+        return _with_names(from_arrays(path, arrays["labels"], csr_part(arrays, "adj"), x), arrays)
     raise UserError(
-        f"{path} holds {listing(arrays.files)}. A graph needs edge_index and y, or edges and node_labels, or "
+        f"{path} holds {listing(list(arrays))}. A graph needs edge_index and y, or edges and node_labels, or "
         "labels and the CSR parts adj_data, adj_indices, adj_indptr and adj_shape."
     )
 
 
-def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[np.ndarray] | None = None) -> Parts:
+def given_masks(arrays: Mapping[str, Any], num_nodes: int) -> dict[str, np.ndarray | None]:
+    """(splits, nodes) for each part, from a mask such as `val_mask`, or from indices such as `valid_idx`."""
+    masks = dict.fromkeys(PARTS)
+    for key in arrays:
+        if not (name := PART_NAME.fullmatch(key)):
+            continue
+        given = np.asarray(arrays[key])
+        if name[2] != "mask" and given.dtype.kind in "iu" and np.isin(given, np.arange(num_nodes)).all():
+            given = np.isin(np.arange(num_nodes), given)
+        if given.ndim not in (1, 2) or len(given) != num_nodes or not np.isin(given, (0, 1)).all():
+            raise UserError(f"{key} is no mask. Give True or False for each node, or a column of them per split.")
+        masks[PARTS[PART_WORDS[name[1]]]] = given.T
+    return masks
+
+
+def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: Sequence[np.ndarray | None] = ()) -> Parts:
     """`edges` is an adjacency matrix if it is sparse, and else pairs of nodes. Nodes are numbered from 0."""
     cells, notes = as_cells(labels), list[str]()
     nodes = len(cells)
     if sp.issparse(edges):
         if edges.shape != (nodes, nodes):
-            raise UserError(
-                f"{path}: the adjacency matrix has shape {edges.shape}, for {nodes:,} labels. Make them agree."
-            )
+            raise UserError(f"{path}: the adjacency is {edges.shape}, for {nodes:,} labels. Make them agree.")
         if not np.isin(edges.data, (0, 1)).all():
             notes.append(f"{path.name}: the edges' weights are not used.")
         edges = np.stack(edges.nonzero())
@@ -65,11 +85,12 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: list[
     places = np.array([f"node {node}" for node in range(nodes)], dtype=object)
     parts = Parts(Column(path, "id", texts(range(nodes)), places), edges, notes)
     parts.labels = Column(path, "labels", cells, places)
-    parts.x = None if x is None else checked_matrix(path, x, nodes, notes)
-    if masks is not None:
-        if any(mask.shape[-1] != nodes or mask.ndim > 2 for mask in masks):
+    parts.x = None if x is None else checked_matrix(path, x, nodes)
+    if any(mask is not None for mask in masks):
+        given = [np.atleast_2d(np.zeros(nodes) if mask is None else mask) for mask in masks]
+        if any(mask.shape[1:] != (nodes,) for mask in given):
             raise UserError(f"{path}: a mask has not the shape (splits, {nodes}). Correct it, or remove the masks.")
-        parts.masks = np.array(np.broadcast_arrays(*map(np.atleast_2d, masks)), dtype=bool)
+        parts.masks = np.array(np.broadcast_arrays(*given), dtype=bool)
     return parts
 
 
@@ -83,7 +104,7 @@ def in_two_rows(path: Path, edges: np.ndarray) -> np.ndarray:
 
 
 def refuse_columns(path: Path, settings: Settings) -> None:
-    for key in ("label", "id", "source", "target", "split", "ignore", "text", "keep"):
+    for key in ("label", "id", "source", "target", "split", "text"):
         if getattr(settings, key) is not None:
             raise UserError(f"{path} has no columns to choose from. Remove dataset.{key}.")
 

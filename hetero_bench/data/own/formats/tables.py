@@ -1,5 +1,6 @@
 """Opening a table: delimited text, Parquet or xlsx. Its content tells which, and not its name."""
 
+import re
 from io import BytesIO
 from itertools import zip_longest
 from pathlib import Path
@@ -16,6 +17,17 @@ from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Table, texts, typed_values
 
 PARQUET = b"PAR1"
+SHEETS = {"node": "node|vert[ei]", "edge": "edge|link|relation", "feature": "feature"}  # words in a sheet's name
+# How a file starts that is no table, and what to do with it.
+NO_TABLES = {
+    rb"\xd0\xcf\x11\xe0": "an old or a locked Excel file. Save it as xlsx without a password, or as CSV",
+    rb"\x93NUMPY": "a NumPy array, and no table. Save it with np.savetxt, which writes a row for each node",
+    rb"(?i)(%.*\s+)*\*network": "a Pajek network or project. Save the network as .net for dataset.edges, and a "
+    "partition as .clu for dataset.nodes",
+    rb'"?_id\b.*\b_start\W+_end\b': "Neo4j's export of nodes and edges in one table. Export them as two CSV files",
+    rb"%\s*bip\b": "bipartite: its columns number two kinds of node, each from 1. Give each kind ids of its own, "
+    "such as p1 and e1, in both tables, and remove its first line",
+}
 
 
 def read_table(path: Path, content: bytes, subject: str, settings: Settings, notes: list[str]) -> Table:
@@ -26,9 +38,10 @@ def read_table(path: Path, content: bytes, subject: str, settings: Settings, not
     if content.startswith(b"PK\x03\x04"):
         with parsing(path, "xlsx"):
             return _workbook(path, content, subject, notes)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UserError(f"{path} is an old or a locked Excel file. Save it as xlsx without a password, or as CSV.")
-    return read_delimited(path, as_text(path, content, notes), subject, settings, notes)
+    for start, what in NO_TABLES.items():
+        if re.match(start, content[:10_000].removeprefix(b"\xef\xbb\xbf")):
+            raise UserError(f"{path} is {what}.")
+    return read_delimited(path, as_text(path, content, settings, notes), subject, settings, notes)
 
 
 def _parquet(path: Path, content: bytes, subject: str, notes: list[str]) -> Table:
@@ -84,15 +97,13 @@ def _workbook(path: Path, content: bytes, subject: str, notes: list[str]) -> Tab
     check_archive(path, content, MOST_SLOW_BYTES)
     sheets = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True).worksheets
     sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    for sheet in sorted(sheets, key=lambda sheet: subject not in sheet.title.casefold()):
+    holds = {sheet: {key for key, words in SHEETS.items() if re.search(words, sheet.title, re.I)} for sheet in sheets}
+    for sheet in sorted(sheets, key=lambda sheet: (subject not in holds[sheet], len(holds[sheet]))):
         sheet.reset_dimensions()  # which some programs state wrongly
         rows = list(sheet.iter_rows(values_only=True))
         if any(cell is not None for row in rows for cell in row):
             break
     if len(sheets) > 1:
-        notes.append(
-            f"{path.name}: read the {subject}s from '{sheet.title}', "
-            f"of the sheets {listing([s.title for s in sheets])}."
-        )
+        notes.append(f"{path.name}: read the {subject}s from '{sheet.title}', of {listing([s.title for s in sheets])}.")
     columns = list(zip_longest(*rows))
     return Table.of(path, map(texts, columns), np.arange(1, len(rows) + 1), values=typed_values(columns))

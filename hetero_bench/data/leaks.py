@@ -1,0 +1,65 @@
+"""Two ways in which a graph gives its labels away: through a column, and through duplicate nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.data.graph import Graph, dense
+from hetero_bench.data.splits import Split
+
+GIVEAWAY, MOST_NODES = 0.9, 20_000
+FEWEST_NODES, FEWEST_ALIKE = 20, 5  # with fewer, a column may match a class by chance
+MANY_TWINS = 0.2  # of the labelled nodes
+
+
+def labelled_sample(graph: Graph) -> np.ndarray:
+    return np.random.default_rng(0).permutation(np.flatnonzero(graph.y >= 0))[:MOST_NODES]
+
+
+def label_copies(graph: Graph) -> list[str]:
+    """The columns with a feature that has about one value for each class, and whose variance the classes explain."""
+    nodes = labelled_sample(graph)
+    if len(nodes) < FEWEST_NODES or (graph.names and graph.names.from_degrees):
+        return []
+    x, y = graph.x[nodes].astype(np.float64), graph.y[nodes]
+    members = sp.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
+    sums, overall = sp.csr_array(members @ x), x.sum(axis=0) ** 2 / len(y)
+    between = (1 / np.maximum(np.bincount(y), 1)) @ (sums * sums) - overall
+    copies = []
+    for feature in np.flatnonzero(between > GIVEAWAY * ((x * x).sum(axis=0) - overall)):
+        _, sizes = np.unique(dense(x[:, [feature]]), return_counts=True)
+        if len(sizes) <= graph.num_classes + 1 and len(y) - sizes.max() >= FEWEST_ALIKE:  # a gap is one more value
+            copies.append(feature)
+    names = graph.feature_names if copies else []
+    return list(dict.fromkeys(names[feature] for feature in copies))
+
+
+@dataclass(frozen=True, eq=False)
+class Twins:
+    """Labelled nodes that have the same label and the same out-neighbours."""
+
+    group: np.ndarray  # of each node
+    share: float  # of the labelled nodes
+    beyond_leaves: float  # the leaves of one hub are alike by nature: 40% of Pubmed
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Twins":
+        source, target = graph.edge_index
+        tokens = np.random.default_rng(0).integers(2**64, size=graph.num_nodes + graph.num_classes, dtype=np.uint64)
+        signature = tokens[graph.num_nodes + np.maximum(graph.y, 0)]
+        np.add.at(signature, source, tokens[target])  # the sums wrap, and two different sets collide once in 2^64
+        degree, labelled = np.bincount(source, minlength=graph.num_nodes), graph.y >= 0
+        alone = (degree == 0) | ~labelled
+        signature[alone] = tokens[: graph.num_nodes][alone] ^ tokens[-1]
+        group = np.unique(signature, return_inverse=True)[1]
+        has_twin = np.bincount(group)[group] > 1
+        return cls(group, has_twin[labelled].mean(), (has_twin & (degree > 1))[labelled].mean())
+
+    @property
+    def are_many(self) -> bool:
+        return bool(self.beyond_leaves > MANY_TWINS)
+
+    def in_training(self, split: Split) -> np.ndarray:
+        """Which nodes have a twin among the split's training nodes."""
+        return np.isin(self.group, self.group[split.train])
