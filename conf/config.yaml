@@ -1,4 +1,5 @@
-# Precedence, from the lowest: a default here or in the model's file, the recipe, your config, the command line.
+# Precedence, from the lowest: a default here or in the model's file, the recipe, sweep=model's rule for stopping,
+# your config, the command line.
 # `${recipe:key,default}` is the recipe's value for a key, or the default where the recipe has none.
 defaults:
   - _self_
@@ -65,6 +66,7 @@ study:  # what a file in study/ may set
 report:
   models: null  # only these rows, in this order, as in [mlp,gcn]
   datasets: null  # the same for the columns
+  runs: null  # only the runs in these folders, which may be patterns
   names: null  # display names by label, as in {my_net.Net:Ours}
 
 predict:

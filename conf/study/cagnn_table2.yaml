@@ -9,7 +9,8 @@ common:
   dataset: &nine [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
   sweep.select: shared  # the paper's protocol
 cells:
-  - {model: [geom_gcn_i, geom_gcn_p, geom_gcn_s, mixhop, h2gcn1, h2gcn2, gprgnn, fagcn, gcnii]}
+  - {model: [geom_gcn_i, geom_gcn_p, geom_gcn_s, mixhop, h2gcn1, h2gcn2, gprgnn, fagcn], recipe: authors}
+  - {model: gcnii}
   - {model: [mlp, gin, gat, gcn], recipe: cagnn}
   - {model: cagnn_gin, model._target_: hetero_bench.models.Ungated, model.name: gin-control}
   - {model: cagnn_gat, model._target_: hetero_bench.models.Ungated, model.name: gat-control}

@@ -10,3 +10,4 @@ pruner: none  # none, median, halving
 prune_every: 50  # epochs, for median
 select: per_split  # each split chooses on its own validation nodes; shared is the papers' one winner for all
 fresh: false  # true starts afresh, and leaves the old trials
+winner_of: null  # set by best.yaml: the number of trials that chose its settings

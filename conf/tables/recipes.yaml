@@ -306,6 +306,7 @@ authors:
 
   - models: [acm_gcn]
     tuned_on: *nine
+    chosen_on_test: true
     columns:         [train.lr, train.weight_decay, model.dropout]
     rows:
       texas cornell: [0.05,     0.0005,             0.5]
@@ -319,6 +320,7 @@ authors:
 
   - models: [acm_gcn_plus]
     tuned_on: *nine
+    chosen_on_test: true
     columns:     [train.lr, train.weight_decay, model.dropout, model.structure, graph.features]
     rows:
       texas:     [0.01,     0.0005,             0.2,           true,            raw]
@@ -384,3 +386,18 @@ authors:
     columns: []
     rows:
       "*":   []
+
+# recipe=auto takes these where the authors' settings are only a fallback, or were `chosen_on_test`. We chose them on the
+# validation nodes of other graphs, as docs/results.md describes.
+general:
+  - models: [linkx]
+    always: {graph.self_loops: false}
+    columns: [model.layers, train.lr, train.weight_decay]
+    rows:
+      "*":   [1,            0.01,     0.001]
+
+  - models: [acm_gcn, acm_gcn_plus]
+    always: {train.epochs: 5000, train.patience: 200, train.stop: trend, train.select: val_loss}
+    columns: [train.lr, train.weight_decay]
+    rows:
+      "*":   [0.05,     0.005]

@@ -22,6 +22,7 @@ from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
 from hetero_bench.config.overrides import command_line, override_key
+from hetero_bench.records.folders import CELLS
 from hetero_bench.records.submission import Submission
 from hetero_bench.status.survey import Group, follow
 from hetero_bench.status.view import scores
@@ -204,7 +205,6 @@ def _require_slurm() -> None:
 def _import_results(job: "Job") -> None:
     from hetero_bench.cli.commands.sync import import_results
     from hetero_bench.running.job_folder import multirun_markers
-    from hetero_bench.studies.cells import CELLS
     from hetero_bench.tracking.store import Store
 
     output = job.config.paths.output

@@ -12,6 +12,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config import resolvers
 from hetero_bench.config.checks import as_section
 from hetero_bench.config.overrides import override_key, override_value
+from hetero_bench.config.trees import flatten
 from hetero_bench.records.kept_source import use_kept_source
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Co
     tree["model"].pop("space", None)  # it is no argument of the model, and only this sweep reads it
     if as_section(tree["sweep"], "sweep").get("name") == "model":
         tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
+    tree["sweep"]["tunable"] = list(flatten(as_section(own_space, "model.space")))
     if str(cwd) not in sys.path:
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
     config = Config.parse(tree, model_class)

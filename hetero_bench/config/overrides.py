@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ import yaml
 STEERING_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
 # Free text, which Hydra's grammar would reject (`~/runs`, `données`) or read as a sweep (`a,b`).
 TEXT_OVERRIDE = re.compile(
-    r"(\+*(?:paths\.\w+|predict\.run|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+))=(.+)", re.DOTALL
+    r"(\+*(?:paths\.\w+|predict\.run|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+"
+    r"|report\.runs(?!=\[|=null$)))=(.+)",
+    re.DOTALL,
 )
 FILE_OVERRIDE = re.compile(
     r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|categories|unlabeled"
@@ -40,13 +43,19 @@ def override_value(override: str) -> Any:
         return text
 
 
-def command_line(words: list[str]) -> str:
-    """A line to paste into a shell, with this one's config files, and without the quotes that `rewrite` added."""
-    flags = [
+def config_flags(words: list[str]) -> list[str]:
+    """Those of a command's words that name its config files."""
+    return [
         word
-        for previous, word in zip(sys.argv, sys.argv[1:], strict=False)
+        for previous, word in pairwise(words)
         if re.match("--config-|-c[dnp]", word) or re.fullmatch(r"--config-\w+|-c[dnp]", previous)
     ]
+
+
+def command_line(words: list[str], flags: list[str] | None = None) -> str:
+    """A line to paste into a shell, without the quotes that `rewrite` added. `flags` are by default this one's."""
+    if flags is None:
+        flags = config_flags(sys.argv)
     bare = (re.sub(r"^([^=]*)='([^\\']*)'$", r"\1=\2", word) for word in words)
     typed = (
         unquoted if quote_text(unquoted, False) in (word, unquoted) and _is_text(unquoted) else word

@@ -35,12 +35,20 @@ def changes_data(key: str) -> bool:
 
 def departures(config: Config) -> list[str]:
     """The keys whose values are not those of the model's defaults under the recipe."""
+    usual = usual_values(config, config.recipe.name) | recipes.stopping_rule(config.sweep.name)
+    unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")
+    compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in unread}
+    return [key for key, value in compared.items() if value != usual.get(key)]
+
+
+def usual_values(config: Config, recipe: str) -> dict[str, Any]:
+    """The defaults of the config's model on its data set under a recipe, by dotted key."""
     resolvers.register()
     root = builtin.read("config")
     tree = resolvers.literal(config.tree)
     untouched = OmegaConf.create(
         {
-            "recipe": tree["recipe"],
+            "recipe": {"name": resolvers.literal(recipe)},
             "dataset": builtin.read(f"dataset/{config.dataset.id}") or tree["dataset"],
             "model": builtin.read(f"model/{config.model.id}") or tree["model"],
             "graph": root["graph"],
@@ -49,10 +57,7 @@ def departures(config: Config) -> list[str]:
     )
     untouched.model.name = resolvers.literal(config.model.name)  # custom.yaml alone has no class to name it by
     resolved: Any = OmegaConf.to_container(untouched, resolve=True)
-    usual = flatten(resolved)
-    unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")
-    compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in unread}
-    return [key for key, value in compared.items() if value != usual.get(key)]
+    return flatten(resolved)
 
 
 def published_score(config: Config, split: str) -> Published | None:

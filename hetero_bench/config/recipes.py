@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hetero_bench.config import builtin
+from hetero_bench.config.trees import flatten
+
+GENERAL = "general"
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,27 @@ def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
 
 def is_fallback(recipe: str, model: str, dataset: str) -> bool:
     """Whether the model's authors chose no settings for this data set, so that it runs at some defaults."""
+    return not _tuned_tables(recipe, model, dataset)
+
+
+def is_chosen_on_test(recipe: str, model: str, dataset: str) -> bool:
+    return any(table.get("chosen_on_test") for table in _tuned_tables(recipe, model, dataset))
+
+
+def automatic(paper: str, model: str, dataset: str) -> str:
+    """What `recipe=auto` stands for. Where a paper's settings are unsound or only a fallback, ours come first."""
+    is_wanting = is_fallback(paper, model, dataset) or is_chosen_on_test(paper, model, dataset)
+    return GENERAL if is_wanting and settings(GENERAL, model, dataset) else paper
+
+
+def stopping_rule(sweep: str | None) -> dict[str, Any]:
+    """What a sweep sets for every model alike, by dotted key."""
+    return flatten({"train": builtin.read("sweep/model")["train"]}) if sweep == "model" else {}
+
+
+def _tuned_tables(recipe: str, model: str, dataset: str) -> list[dict[str, Any]]:
     tables = builtin.read("tables/recipes").get(recipe, [])
-    return not any(model in table["models"] and dataset in table.get("tuned_on", "").split() for table in tables)
+    return [table for table in tables if model in table["models"] and dataset in table.get("tuned_on", "").split()]
 
 
 def published(recipe: str, split: str, model: str, dataset: str) -> Published | None:

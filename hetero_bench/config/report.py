@@ -11,12 +11,17 @@ from hetero_bench.config.trees import flatten
 class ReportSettings:
     models: tuple[str, ...] | None = None
     datasets: tuple[str, ...] | None = None
+    runs: tuple[str, ...] | str | None = None
     names: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        for key, wanted in {"models": self.models, "datasets": self.datasets}.items():
+        for key, wanted in {"models": self.models, "datasets": self.datasets, "runs": self.runs}.items():
             if wanted == ():
                 raise UserError(f"report.{key}=[] leaves nothing to show. Name at least one, or remove the key.")
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.runs,) if isinstance(self.runs, str) else self.runs or ()
 
     @property
     def labels(self) -> dict[str, str]:

@@ -35,8 +35,10 @@ def from_recipe(key: str, default: Any, *, _root_: DictConfig) -> Any:
 
 
 def applied_recipe(*, _root_: DictConfig) -> str:
-    wanted = _root_.model.paper if _root_.recipe.requested == "auto" else _root_.recipe.requested
-    return wanted if recipes.settings(wanted, _root_.model.id, recipes.dataset_id(_root_.dataset)) else "none"
+    wanted, model, dataset = _root_.recipe.requested, _root_.model.id, recipes.dataset_id(_root_.dataset)
+    if wanted == "auto":
+        wanted = recipes.automatic(_root_.model.paper, model, dataset)
+    return wanted if recipes.settings(wanted, model, dataset) else "none"
 
 
 def model_label(model: Mapping[Any, Any]) -> str:
@@ -75,6 +77,8 @@ def slug(text: object) -> str:
 
 
 def job_label(*, _root_: DictConfig) -> str:
+    if _root_.command == "study":
+        return f"study_{slug(_root_.study.name)}"
     subject = _root_.model.name if _root_.command == "train" else _root_.command
     return f"{slug(subject)}_{slug(_root_.dataset.name)}"
 

@@ -13,6 +13,7 @@ from hetero_bench.base.errors import UserError
 Values = dict[str, Any]
 BudgetName = Literal["paper", "hour", "quick", "smoke"]
 View = Literal["table", "graphs", "homophily", "curves", "kendall", "classes", "gates", "timing", "metric_power"]
+SETTINGS = "settings"  # a cell's key that is no config key
 CAPS = ("epochs", "splits", "seeds", "trials")
 
 
@@ -99,6 +100,9 @@ class StudySettings:
             for key in (key for key, value in entry.items() if value == []):
                 raise UserError(f"A cell of {self.name} lists no value for {key}. Give one, or remove the key.")
             cells += [dict(zip(entry, row, strict=True)) for row in itertools.product(*map(listed, entry.values()))]
+        for cell in cells:
+            if cell.get(SETTINGS, "default") not in ("default", "tuned"):
+                raise UserError(f"A cell of {self.name} has settings: {cell[SETTINGS]}. Use tuned or default.")
         return cells
 
     def cuts(self, budget: Budget) -> list[Cut]:

@@ -20,6 +20,8 @@ class SweepSettings:
     prune_every: Count
     select: Literal["shared", "per_split"]
     fresh: bool
+    winner_of: Count | None = None
+    tunable: tuple[str, ...] = ()  # the keys of the model's own space, whether or not it is searched
 
     def __post_init__(self) -> None:
         if self.sampler == "tpe" and self.trials is None:

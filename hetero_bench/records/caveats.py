@@ -13,15 +13,23 @@ from hetero_bench.training.settings import TrainSettings
 
 def shortfalls(result: Result) -> list[str]:
     """How the run was shortened, which tables mark with †."""
+    causes = cuts(result)
+    if lost := sum(row.state != "complete" or row.test is None for row in result.replicates):
+        causes.append(f"{count(lost, 'replicate')} diverged or cut off")
+    return causes
+
+
+def cuts(result: Result) -> list[str]:
+    """The shortfalls that were asked for."""
     causes = []
     if len(result.split.indices) < result.split.available:
         causes.append(f"{len(result.split.indices)} of {result.split.available} splits")
-    if lost := sum(row.state != "complete" or row.test is None for row in result.replicates):
-        causes.append(f"{count(lost, 'replicate')} diverged or cut off")
     epochs = result.settings["train.epochs"]
     usual = recipes.settings(*_recipe_key(result)).get("train.epochs", TrainSettings.epochs)
+    if result.sweep or result.winner_of:  # sweep=model allows fewer epochs than a few recipes do
+        usual = min(usual, recipes.stopping_rule("model")["train.epochs"])
     if epochs < usual and "train.epochs" not in searched_keys(result):
-        causes.append(f"{epochs:,} of {count(usual, 'epoch')}")
+        causes.append(f"at most {count(epochs, 'epoch')}")
     if result.members and (budget := result.settings["model.budget"]) in ("smoke", "quick"):
         causes.append(f"the portfolio of budget={budget}")
     return causes
@@ -56,6 +64,11 @@ def published_beside(result: Result) -> Published | None:
 def has_fallback_recipe(result: Result) -> bool:
     """Whether nobody chose the recipe's settings for this graph."""
     return recipes.is_fallback(*_recipe_key(result))
+
+
+def has_recipe_from_test(result: Result) -> bool:
+    """Whether the recipe's authors chose its settings on test data."""
+    return recipes.is_chosen_on_test(*_recipe_key(result))
 
 
 def _recipe_key(result: Result) -> tuple[str, str, str]:

@@ -21,9 +21,16 @@ def keep_source(folder: Path, files: Mapping[str, bytes]) -> None:
 def use_kept_source(folder: Path) -> None:
     """Ahead of the working folder, whose files may have been edited since."""
     path = str((folder / SOURCE).absolute())
-    is_a_jobs = any((folder / name).exists() for name in ("result.json", "model.json"))
-    if is_a_jobs and (folder / SOURCE).is_dir() and path not in sys.path:
+    if _is_a_jobs(folder) and (folder / SOURCE).is_dir() and path not in sys.path:
         sys.path.insert(0, path)
+
+
+def is_kept(path: Path) -> bool:
+    return any(folder.name == SOURCE and _is_a_jobs(folder.parent) for folder in path.parents)
+
+
+def _is_a_jobs(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("result.json", "model.json"))
 
 
 @contextmanager

@@ -12,6 +12,9 @@ from zipfile import ZipFile
 import numpy as np
 
 from hetero_bench.base import frozen
+from hetero_bench.config import recipes
+from hetero_bench.config.protocol import scored_values, usual_values
+from hetero_bench.config.schema import Config
 from hetero_bench.records.formats import Record
 
 # A hash of the settings names a job's marker, its finished stacks and a study's cells, and none of those stores the
@@ -75,6 +78,19 @@ def equal_sources(digest: str, is_built_in: bool) -> list[str | None]:
 def began_as_shared(sweep: Record) -> bool:
     """Up to b872cc5, a sweep's description had no `select`, and TPE or a pruner ran one search for all splits."""
     return "select" not in sweep
+
+
+def former_recipe(config: Config) -> str:
+    """Up to b872cc5, `recipe=auto` always took the model's paper."""
+    is_new = config.recipe.requested == "auto" and config.recipe.name == recipes.GENERAL
+    return config.model.paper if is_new else config.recipe.name
+
+
+def former_defaults(config: Config) -> Record:
+    """The keys that have their default, and had another up to b872cc5. Then `sweep=model` had no rule for stopping."""
+    now = usual_values(config, config.recipe.name) | recipes.stopping_rule(config.sweep.name)
+    then = usual_values(config, former_recipe(config))
+    return {key: then[key] for key, value in scored_values(config).items() if value == now.get(key) != then.get(key)}
 
 
 def sweep_identity(sweep: Record, classes: list[type], digest: str, engine: int) -> Record:

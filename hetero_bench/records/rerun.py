@@ -20,6 +20,8 @@ def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool) -> Non
     values: dict[str, Any] = {section: pinned[section] for section in SCORED_SECTIONS}
     if not keep_label and builtin.read(f"model/{config.model.id}"):
         del values["model"]["name"]  # so that the label follows the settings
+    if config.sweep.winner_of:
+        values["sweep"] = {"winner_of": config.sweep.winner_of}
 
     groups = {"dataset": config.dataset.id, "model": config.model.id, "recipe": config.recipe.name}
     chosen = {group: name if builtin.read(f"{group}/{name}") else None for group, name in groups.items()}

@@ -207,6 +207,7 @@ class Environment(Part):
     ended: float
     seconds: float
     epoch_seconds: float | None = None
+    peak_bytes: int | None = None  # of one replicate's tensors
     gpu_check: str | None = None
     tf32: bool | None = None
     git_commit: str | None = None  # of the user's model
@@ -263,12 +264,14 @@ class Result(GraphResult):
     source: str | None = None  # a digest of the model's code
     parameters: int | None = None  # of one replicate
     keeps_source: bool = False  # in source/
+    ran_kept_source: bool = False  # that of an earlier job's folder, and not the user's present files
     unsaved: str | None = None  # why its model could not be saved
     classes: Classes | None = None
     members: list[Member] = []  # of `model=auto`
     importance: list[Importance] = []
     member_of: str | None = None  # the id of a `model=auto` result
     overrides: list[str]
+    line: str | None = None  # the whole command as it was typed, which all jobs of a multirun share
     varied: list[str] = []  # the keys that tell it from the other jobs of its multirun or study
     environment: Environment
 
@@ -296,13 +299,18 @@ class Result(GraphResult):
         return self.sweep or self.tuned
 
     @property
+    def winner_of(self) -> int | None:
+        """If it starts from the winner of another job's sweep, the trials of that sweep."""
+        return None if self.search else self.settings.get("sweep.winner_of")
+
+    @property
     def is_tuned_on_all_splits(self) -> bool:
         """Whether other splits' validation nodes, which are a split's test nodes too, had a say in its settings."""
         if len(self.split.indices) == 1:
             return False
         if self.sweep:
             return self.sweep.select == "shared" or self.sweep.steered
-        return self.tuned is not None
+        return self.tuned is not None or self.winner_of is not None
 
     @property
     def is_final(self) -> bool:

@@ -1,98 +1,96 @@
-"""Sorting runs into the cells of a models × data sets table."""
+"""The rows and columns of the models × data sets table."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.base.grouping import grouped
-from hetero_bench.config import builtin
 from hetero_bench.config.report import ReportSettings
-from hetero_bench.records.caveats import searched_keys
+from hetero_bench.reports.choosing import choose
+from hetero_bench.reports.labels import column_labels
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.runs import Run
-from hetero_bench.reports.selection import best_run
-from hetero_bench.reports.standings import Standings, tuning_budget
-from hetero_bench.reports.variants import varying, with_settings
+from hetero_bench.reports.standings import Standings
 
 GRAPH_KEYS = ("graph.neighbors", "graph.self_loops", "graph.features")
-
-
-@dataclass(frozen=True, eq=False)
-class Contender:
-    """All runs of one model on one graph, one set of splits and one score."""
-
-    label: str
-    runs: list[Run]
-
-    @cached_property
-    def run(self) -> Run:
-        return best_run(self.runs)
-
-    @cached_property
-    def tried(self) -> int:
-        """The settings that validation chose among: the searches' trials, and each distinct plain run."""
-        searches = grouped((run for run in self.runs if run.trials), lambda run: run.sweep_name)
-        plain = {repr(sorted(run.result.scored_settings.items())) for run in self.runs if not run.trials}
-        return len(plain) + sum(max(run.trials for run in runs) for runs in searches.values())
-
-    @property
-    def budget(self) -> str:
-        return tuning_budget(self.run if self.run.trials else max(self.runs, key=lambda run: run.trials), self.tried)
+STOPPING_KEYS = ("train.epochs", "train.patience", "train.stop")
+UNASKED = "report.models or report.datasets does not name it."
 
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """A column: the cells whose scores can be paired, by the names of their rows."""
+    """A column: the runs whose scores can be paired, by the names of their rows."""
 
     label: str
     name: str
-    cells: dict[str, Contender]
+    cells: dict[str, Run]
+    unfilled: dict[str, Run]  # which only older code ran
+    mlp: Run | None  # even if its row is not shown
 
     @property
-    def first(self) -> Run:
-        return next(iter(self.cells.values())).run
+    def any_run(self) -> Run:
+        return next(iter((self.cells | self.unfilled).values()))
 
     @cached_property
     def standings(self) -> Standings:
-        return Standings({row: cell.run for row, cell in self.cells.items()})
+        return Standings(self.cells)
 
     @property
     def unequal_budgets(self) -> bool:
-        return len({cell.tried for cell in self.cells.values()}) > 1
+        return len({_budget(run) for run in self.cells.values()}) > 1
 
-    @property
-    def unequal_graph_keys(self) -> list[str]:
-        return varying([cell.run.result.settings for cell in self.cells.values()], GRAPH_KEYS)
+    @cached_property
+    def unequal_graph_keys(self) -> dict[str, dict[str, object]]:
+        """Each such key's values by row. A key does not count for a model that tuned it, or that it cannot affect."""
+        unequal = {}
+        for key in GRAPH_KEYS:
+            values = {row: run.result.settings.get(key) for row, run in self.cells.items() if _is_fixed(key, run)}
+            if len(set(values.values())) > 1:
+                unequal[key] = values
+        return unequal
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    rows: list[str]
+    rows: dict[str, str]  # each one's label, by its name
     columns: list[Benchmark]
+    left_out: dict[Run, str]  # each with the reason
 
     @classmethod
-    def of(cls, runs: Iterable[Run], wanted: ReportSettings | None = None) -> "Comparison":
+    def of(cls, runs: Iterable[Run], wanted: ReportSettings | None = None, with_cells: bool = False) -> "Comparison":
         wanted = wanted or ReportSettings()
-        runs = sorted((run for run in runs if run.scored), key=lambda run: run.result.environment.started)
-        row_of, column_of = _row_labels(runs), _column_labels(runs)
+        choice = choose(runs, with_cells)
+        row_of = choice.shown | choice.unfilled
+        if not row_of:
+            return cls({}, [], choice.left_out)
+        column_of = column_labels(list(row_of))
         rows = _chosen(row_of, wanted.models, wanted, "model", lambda run: run.result.model)
         columns = _chosen(column_of, wanted.datasets, wanted, "data set", lambda run: run.result.dataset.name)
         known = {*row_of.values(), *column_of.values()}
-        known |= {name for run in runs for name in (run.result.model, run.result.dataset.name)}
+        known |= {name for run in (*row_of, *choice.left_out) for name in (run.result.model, run.result.dataset.name)}
         if unknown := sorted(wanted.labels.keys() - known):
             raise UserError(f"report.names renames '{unknown[0]}', which no run has. {suggest(unknown[0], known)}")
 
-        cells = grouped(runs, lambda run: (row_of[run], column_of[run]))
+        by_column = grouped(row_of, column_of.__getitem__)
         benchmarks = []
         for column, name in columns.items():
-            found = {rows[row]: Contender(row, cells[row, column]) for row in rows if (row, column) in cells}
-            if found:
-                benchmarks.append(Benchmark(column, name, found))
-        return cls([row for row in rows.values() if any(row in column.cells for column in benchmarks)], benchmarks)
+            found = {row_of[run]: run for run in by_column[column]}
+            asked = {rows[row]: found[row] for row in rows if row in found}
+            cells = {row: run for row, run in asked.items() if run in choice.shown}
+            unfilled = {row: run for row, run in asked.items() if run in choice.unfilled}
+            mlps = (run for run in by_column[column] if run in choice.shown and run.result.model == "mlp")
+            if asked:
+                benchmarks.append(Benchmark(column, name, cells, unfilled, next(mlps, None)))
+        if not benchmarks:
+            raise UserError("None of those models ran on those data sets. Ask for others, or train them first.")
+
+        used = {row for column in benchmarks for row in column.cells | column.unfilled}
+        shown = {run for column in benchmarks for run in column.cells.values()}
+        unasked = {member: UNASKED for run in choice.shown if run not in shown for member in run.members}
+        return cls({name: row for row, name in rows.items() if name in used}, benchmarks, choice.left_out | unasked)
 
     @cached_property
     def common(self) -> list[Benchmark]:
@@ -102,8 +100,8 @@ class Comparison:
     @cached_property
     def overall(self) -> pd.DataFrame:
         """Each row's `average` and `rank` over the common columns."""
-        scores = [[round(column.cells[row].run.mean, 12) for row in self.rows] for column in self.common]
-        means = pd.DataFrame(scores, columns=self.rows, dtype=float)
+        scores = [[round(column.cells[row].mean, 12) for row in self.rows] for column in self.common]
+        means = pd.DataFrame(scores, columns=list(self.rows), dtype=float)
         return pd.DataFrame({"average": means.mean(), "rank": means.rank(axis=1, ascending=False).mean()})
 
 
@@ -118,7 +116,7 @@ def _chosen(
         for word in asked:
             found = [label for label, name in names.items() if word in (label, name, bases[label])]
             if not found:
-                raise UserError(f"No finished run has the {noun} '{word}'. {suggest(word, names)}")
+                raise UserError(f"No finished run outside a study has the {noun} '{word}'. {suggest(word, names)}")
             order += found
         names = {label: names[label] for label in order}
     for name, alike in grouped(names, names.__getitem__).items():
@@ -129,56 +127,15 @@ def _chosen(
     return names
 
 
-def _row_labels(runs: list[Run]) -> dict[Run, str]:
-    """A model's label, with each argument outside its search space by which its runs differ."""
-    labels = {}
-    for label, namesakes in grouped(runs, lambda run: run.result.model).items():
-        searched = {key for run in namesakes for key in (*searched_keys(run.result), *_space_of(run))}
-        keys = [key for run in namesakes for key in run.result.scored_settings if key.startswith("model.")]
-        keys = [key for key in dict.fromkeys(keys) if key not in searched]
-        chosen = {run: _chosen_arguments(run, keys) for run in namesakes}
-        telling = varying(list(chosen.values()), keys)
-        places = {run: (_graph_of(run), repr(chosen[run])) for run in namesakes}
-        rivals = grouped(places, places.__getitem__)
-        by_recipe = {key for alike in rivals.values() for key in varying([run.result.settings for run in alike], keys)}
-        for run in namesakes:
-            shown = [key for key in keys if key in by_recipe or (key in telling and key in chosen[run])]
-            labels[run] = with_settings(label, run.result.settings, shown)
-    return labels
+def _budget(run: Run) -> tuple[object, ...]:
+    """A search that covered its whole space had as many trials as it could use."""
+    if not run.trials:
+        return ()
+    settings, trials = run.result.settings, run.trials
+    if run.result.sweep and run.result.state == "complete" and not run.grid_keys:
+        trials = max(trials, settings.get("sweep.trials") or 0)
+    return trials, *(None if key in run.tuned_keys else settings.get(key) for key in STOPPING_KEYS)
 
 
-def _space_of(run: Run) -> list[str]:
-    model = builtin.read(f"model/{run.result.settings['model.id']}") or {}
-    return [f"model.{key}" for key in model.get("space", {}).get("model", {})]
-
-
-def _chosen_arguments(run: Run, keys: list[str]) -> dict[str, Any]:
-    """Those that no recipe set. A recipe may rightly give a model other arguments on each graph."""
-    result = run.result
-    is_built_in = builtin.read(f"model/{result.settings['model.id']}") is not None
-    chosen = (key for key in keys if key in result.recipe.changed or not is_built_in)
-    return {key: result.settings[key] for key in chosen if key in result.settings}
-
-
-def _graph_of(run: Run) -> tuple[str, str, str]:
-    return run.result.dataset.as_undirected or run.result.dataset.fingerprint, run.result.split.hash, run.result.score
-
-
-def _column_labels(runs: list[Run]) -> dict[Run, str]:
-    """A data set's label, and where that is not enough, whatever tells it from its namesakes."""
-    columns = grouped(runs, _graph_of)
-    labels: dict[tuple[str, str, str], str] = {}
-    for name, namesakes in grouped(columns, lambda graph: columns[graph][0].result.dataset.name).items():
-        traits = {graph: _traits(columns[graph][0]) for graph in namesakes}
-        keys = varying(list(traits.values()), traits[namesakes[0]])
-        labels |= {graph: with_settings(name, traits[graph], keys) for graph in namesakes}
-    for label, alike in grouped(labels, labels.__getitem__).items():
-        if len(alike) > 1:
-            labels |= {graph: f"{label} (graph {graph[0][:6]}, masks {graph[1][:6]})" for graph in alike}
-    return {run: labels[_graph_of(run)] for run in runs}
-
-
-def _traits(run: Run) -> dict[str, Any]:
-    settings = run.result.scored_settings
-    of_the_data = {key: value for key, value in settings.items() if key.startswith("dataset.") or key == "graph.noise"}
-    return of_the_data | {"dataset.score": run.result.score, "split": run.result.split.name, "splits": run.splits}
+def _is_fixed(key: str, run: Run) -> bool:
+    return key not in run.tuned_keys and (run.reads_edges or key == "graph.features")

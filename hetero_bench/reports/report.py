@@ -1,6 +1,6 @@
 """The page of `hetero-bench report`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,19 +8,26 @@ import pandas as pd
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config.checks import show
 from hetero_bench.records.caveats import published_beside, shortfalls
+from hetero_bench.reports import report_tables
+from hetero_bench.reports.by_node import node_charts
 from hetero_bench.reports.comparison import Benchmark, Comparison
-from hetero_bench.reports.pages.page import Block, Bullets, Entry, Page, Row, Tabular, number, percent, points
+from hetero_bench.reports.pages.page import Block, Bullets, Entry, Heading, Page, Row, Tabular, number, percent, points
 from hetero_bench.reports.pages.summary import METRIC_NAMES
-from hetero_bench.reports.report_charts import SHOWN_METRICS, metrics_chart, scores_chart
+from hetero_bench.reports.report_charts import SHOWN_METRICS, fullest, metrics_chart, scores_chart
 from hetero_bench.reports.runs import Run
-from hetero_bench.reports.standings import SHORTENED, caption
+from hetero_bench.reports.standings import (
+    SHORTENED,
+    Place,
+    caption,
+    limits_note,
+    replicates_beneath,
+    tuning_budget,
+    which_cells,
+)
 
 COLUMNS_A_TABLE = 9
 UNEQUAL_BUDGETS, UNEQUAL_GRAPHS = "‡", "§"
-BENEATH = (
-    "Beneath a score: splits × seeds, the tuning budget, and where the protocol is a paper's, its score and our "
-    "difference from it. Of several runs for one cell, validation chose."
-)
+DETAILS = Heading("Settings, costs and charts")
 
 
 def report_page(comparison: Comparison, output: Path, skipped: Sequence[str] = ()) -> Page:
@@ -30,23 +37,23 @@ def report_page(comparison: Comparison, output: Path, skipped: Sequence[str] = (
     blocks: list[Block] = [
         _table(comparison, part, index, numbers if index == 0 else None) for index, part in enumerate(parts)
     ]
-    notes = [BENEATH, *(note for column in columns for note in _flags(column))]
-    if len(columns) > 1 and len(comparison.common) < 2:
-        notes.append("There is no average, since the models share fewer than two data sets. report.models picks some.")
-    blocks.append(Bullets([*notes, *(f"Skipped: {reason}" for reason in skipped)]))
-    return Page("Results", [*blocks, _costs(comparison), scores_chart(columns), metrics_chart(columns)])
+    blocks += [Bullets(_notes(comparison)), *report_tables.left_out(comparison, output, skipped)]
+    if filled := [column for column in columns if column.cells]:
+        blocks += [DETAILS, report_tables.hyperparameters(comparison), report_tables.costs(comparison)]
+        blocks += [scores_chart(filled), *node_charts(fullest(filled)), metrics_chart(filled)]
+    return Page("Results", blocks)
 
 
 def _table(comparison: Comparison, columns: list[Benchmark], index: int, numbers: pd.DataFrame | None) -> Tabular:
     header = ["Model", *map(_heading, columns)]
-    rows: list[Row] = [[row, *(_entry(column, row) for column in columns)] for row in comparison.rows]
+    replicates = replicates_beneath([run for column in columns for run in column.cells.values()])
+    rows: list[Row] = [[row, *(_entry(column, row, replicates) for column in columns)] for row in comparison.rows]
     footer: list[Row] = [
-        [METRIC_NAMES[name], *(number(column.first.metrics[name]) for column in columns)] for name in SHOWN_METRICS
+        [METRIC_NAMES[name], *(number(column.any_run.metrics[name]) for column in columns)] for name in SHOWN_METRICS
     ]
-    budgets = {row: {c.name: c.cells[row].budget for c in columns if row in c.cells} for row in comparison.rows}
-    text = caption({column.name: column.standings for column in columns}, budgets)
+    text = caption({column.name: column.standings for column in columns})
     if any(column.unequal_budgets for column in columns):
-        text += f" {UNEQUAL_BUDGETS}: unequal tuning budgets."
+        text += f" {UNEQUAL_BUDGETS}: the models had unequal numbers of trials, or rules for stopping them."
     if any(column.unequal_graph_keys for column in columns):
         text += f" {UNEQUAL_GRAPHS}: the models read the edges or scale the features differently."
     if len(comparison.common) > 1 and columns[-1] is comparison.columns[-1]:
@@ -71,52 +78,57 @@ def _heading(column: Benchmark) -> str:
     return heading
 
 
-def _entry(column: Benchmark, row: str) -> Entry | str:
-    if (cell := column.cells.get(row)) is None:
+def _entry(column: Benchmark, row: str, replicates: dict[Run, str]) -> Entry | str:
+    if (run := column.cells.get(row)) is None:
         return "–"
-    run = cell.run
-    details = [f"{run.splits} × {run.seeds}, {cell.budget}"]
+    details = [replicates[run]] if run in replicates else []
     if published := published_beside(run.result):
         details.append(f"published {percent(published.mean)} ({points(run.mean - published.mean)})")
     return column.standings.entry(row, tuple(details))
 
 
-def _costs(comparison: Comparison) -> Tabular:
-    def cost(run: Run) -> str:
-        seconds = run.result.environment.epoch_seconds
-        return f"{number(run.result.parameters)} / {number(seconds and 1000 * seconds, 2)}"
+def _notes(comparison: Comparison) -> list[str]:
+    """One for each kind of mark or limit, however many cells it concerns."""
+    columns = comparison.columns
+    runs = {
+        (row, column.name): column.cells[row] for row in comparison.rows for column in columns if row in column.cells
+    }
+    notes = []
+    causes: dict[str, list[Place]] = {}
+    for place, run in runs.items():
+        for cause in shortfalls(run.result):
+            causes.setdefault(cause, []).append(place)
+    if causes:
+        notes.append(f"{SHORTENED} {_by_cells(causes, list(runs))}.")
+    if unequal := _unequal_graph_keys(columns):
+        notes.append(f"{UNEQUAL_GRAPHS} {unequal}")
+    notes += limits_note({column.name: column.standings for column in columns})
+    if len(columns) > 1 and len(comparison.common) < 2:
+        notes.append("There is no average, since the models share fewer than two data sets. report.models picks some.")
+    return notes
 
-    columns = comparison.columns[:COLUMNS_A_TABLE]
-    rows: list[Row] = [
-        [row, *(cost(c.cells[row].run) if row in c.cells else "–" for c in columns)] for row in comparison.rows
-    ]
-    devices = sorted({cell.run.result.environment.device_name for c in columns for cell in c.cells.values()})
-    text = (
-        f"Parameters / milliseconds per epoch of one replicate, on {' or '.join(devices)}. "
-        "The times are each run's own, with whatever else the machine was doing."
+
+def _unequal_graph_keys(columns: list[Benchmark]) -> str:
+    by_key: dict[str, dict[Place, str]] = {}
+    for column in columns:
+        for key, values in column.unequal_graph_keys.items():
+            by_key.setdefault(key, {}).update({(row, column.name): show(value) for row, value in values.items()})
+    return " ".join(
+        f"{key}: {_by_cells(grouped(values, values.__getitem__), list(values))}." for key, values in by_key.items()
     )
-    return Tabular("costs", text, ["Model", *(column.name for column in columns)], rows, bare="costs")
 
 
-def _flags(column: Benchmark) -> Iterator[str]:
-    runs = column.standings.runs
-    for causes, rows in grouped(runs, lambda row: "; ".join(shortfalls(runs[row].result))).items():
-        if causes:
-            yield f"{SHORTENED} Shortened on {column.name} for {', '.join(rows)}: {causes}."
-    for key in column.unequal_graph_keys:
-        values = {row: show(run.result.settings.get(key)) for row, run in runs.items()}
-        sides = (f"{value} for {', '.join(rows)}" for value, rows in grouped(values, values.__getitem__).items())
-        yield f"{UNEQUAL_GRAPHS} Unequal {key} on {column.name}: {'; '.join(sides)}."
-    yield from column.standings.limits(column.name)
+def _by_cells(places: dict[str, list[Place]], among: list[Place]) -> str:
+    return ", ".join(f"{words} ({which_cells(own, among)})" for words, own in places.items())
 
 
 def _cell_numbers(comparison: Comparison, column: Benchmark, row: str, output: Path) -> dict[str, object]:
     """A row of report.csv. Scores are fractions, as in every file."""
-    cell, standings = column.cells[row], column.standings
-    run, result = cell.run, cell.run.result
+    run, standings = column.cells[row], column.standings
+    result = run.result
     published = published_beside(result)
     return {
-        "model": cell.label,
+        "model": comparison.rows[row],
         "dataset": column.label,
         "score": result.score,
         "mean": run.mean,
@@ -124,7 +136,7 @@ def _cell_numbers(comparison: Comparison, column: Benchmark, row: str, output: P
         "val": run.val,
         "splits": run.splits,
         "seeds": run.seeds,
-        "settings_tried": cell.tried,
+        "settings_tried": max(1, run.trials),
         "published": published.mean if published else None,
         "difference": run.mean - published.mean if published else None,
         "p_against_best": standings.p_values.get(row),
@@ -137,9 +149,11 @@ def _cell_numbers(comparison: Comparison, column: Benchmark, row: str, output: P
         "fingerprint": result.dataset.fingerprint,
         "split": result.split.name,
         "split_hash": result.split.hash,
-        "run": result.folder.relative_to(output).as_posix(),
+        "run": report_tables.place(run, output),
         "best": row in standings.best,
-        "tuning": cell.budget,
+        "tuning": tuning_budget(run),
         "parameters": result.parameters,
         "epoch_seconds": result.environment.epoch_seconds,
+        "peak_bytes": result.environment.peak_bytes,
+        "joined_runs": len(run.members),
     }

@@ -1,23 +1,27 @@
 """Finished trainings, with the numbers that tables take from them."""
 
 import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePath
+from pathlib import Path
 from statistics import fmean
 
 import pandas as pd
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import warn
-from hetero_bench.records.caveats import published_beside
-from hetero_bench.records.folders import read_results
+from hetero_bench.records.caveats import published_beside, searched_keys
+from hetero_bench.records.folders import CELLS, read_results
 from hetero_bench.records.formats import read_arrays
-from hetero_bench.records.result import GraphResult, Result
+from hetero_bench.records.result import GraphResult, ReplicateScores, Result
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.training.task import Replicate
 
+PREDICTED = "predictions.npz"
+READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 ROUNDING = 1e-3  # by which a score from the stored probabilities may differ from the one from the logits
 METRICS = tuple(name for name in METRIC_NAMES if name != "h_neighbor_by_class")
 FRAME_COLUMNS = (
@@ -27,10 +31,52 @@ FRAME_COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    """What tables derive from a result. A missing number is NaN here, so that it can be computed with."""
+class Piece:
+    """The replicates of one folder that count towards a run, whose own seeds are numbered on from `first_seed`."""
 
     result: Result
+    splits: tuple[int, ...]
+    first_seed: int = 0
+
+    @property
+    def rows(self) -> list[ReplicateScores]:
+        return [row for row in self.result.replicates if row.split in self.splits]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What tables derive from a result. A missing number is NaN here, so that it can be computed with.
+
+    A run may be joined from several. Its result is then the most typical one's, with the replicates that count.
+    """
+
+    result: Result
+    joined_pieces: tuple[Piece, ...] = ()
+    joined_runs: tuple["Run", ...] = ()
+    grid_keys: tuple[str, ...] = ()  # in which the points of a multirun differ
+    grid_trials: int = 0
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.joined_pieces or (Piece(self.result, tuple(self.result.split.indices)),)
+
+    @property
+    def members(self) -> tuple["Run", ...]:
+        return self.joined_runs or (self,)
+
+    @property
+    def started(self) -> float:
+        return max(member.result.environment.started for member in self.members)
+
+    @property
+    def is_cell(self) -> bool:
+        return is_study_cell(self.result.folder)
+
+    @property
+    def multirun(self) -> Path | None:
+        """The folder of the multirun that it is a job of. Earlier releases did not record `varied`."""
+        parent = self.result.folder.parent
+        return parent if not self.is_cell and (self.result.varied or parent.name.endswith("_multirun")) else None
 
     @property
     def val(self) -> float:
@@ -59,12 +105,24 @@ class Run:
         """From predictions.npz; the scores alone if that is missing, damaged or another run's."""
         sizes = self.result.split.sizes
         scores_only = Answers(self.scores, fmean(size.train for size in sizes), fmean(size.test for size in sizes))
+        credits, test_nodes = {}, {}
         try:
-            stored = _stored_answers(self.result, scores_only.train_size)
-            agree = all(abs(stored.scores[replicate] - score) < ROUNDING for replicate, score in self.scores.items())
+            results = {piece.result.folder: piece.result for piece in self.pieces}
+            stored = {folder: _stored_answers(result, scores_only.train_size) for folder, result in results.items()}
+            for piece in self.pieces:
+                own = stored[piece.result.folder]
+                test_nodes |= own.test_nodes
+                for (split, seed), credit in own.credits.items():
+                    if split in piece.splits:
+                        credits[Replicate(split, piece.first_seed + seed)] = credit
+            agree = all(abs(credits[replicate].mean() - score) < ROUNDING for replicate, score in self.scores.items())
         except (UserError, LookupError, TypeError, ValueError):
             return scores_only
-        return replace(stored, scores=self.scores) if agree else scores_only
+        if not agree:
+            return scores_only
+        reads = [answers.reads for answers in stored.values()]
+        has_edges = all(matrix is not None for matrix in reads)
+        return replace(scores_only, test_nodes=test_nodes, credits=credits, reads=reads[0] if has_edges else None)
 
     @property
     def scored(self) -> bool:
@@ -76,40 +134,56 @@ class Run:
 
     @property
     def seeds(self) -> int:
-        return int(self.result.settings["train.seeds"])
+        return len({row.seed for row in self.result.replicates})
 
     @property
     def trials(self) -> int:
-        return self.result.search.trials if self.result.search else 0
+        """The points that validation chose its settings among."""
+        search = self.result.search
+        return self.grid_trials or (search.trials if search else self.result.winner_of or 0)
 
     @property
-    def sweep_name(self) -> tuple[str, ...] | None:
-        """The sweep's folder and generation. The rest of its journal's path changes when the output folder moves."""
-        return PurePath(self.result.search.study).parts[-3:] if self.result.search else None
+    def has_own_search(self) -> bool:
+        return bool(self.grid_keys or self.result.sweep)
+
+    @property
+    def reads_edges(self) -> bool:
+        return self.result.settings["model.id"] not in READ_NO_EDGES
+
+    @property
+    def tuned_keys(self) -> set[str]:
+        return {*self.grid_keys, *searched_keys(self.result)}
+
+
+def is_study_cell(folder: Path) -> bool:
+    return any(
+        path.parent.name == CELLS and re.search(r"_[0-9a-f]{16}$", path.name) for path in (folder, *folder.parents)
+    )
 
 
 def metrics_of(result: GraphResult) -> dict[str, float]:
     return {name: _number(result.graph_metrics.numbers[name]) for name in METRICS}
 
 
-def read_runs(root: Path, skipped: list[str]) -> list[Run]:
-    """The trainings under `root`, a copied one once, and no member of `auto`.
+def read_runs(roots: Iterable[Path], skipped: list[str]) -> list[Run]:
+    """The trainings under `roots`, a copied one once, and no member of `auto`.
 
     `skipped` gains a reason for each damaged folder.
     """
     runs: dict[tuple, Run] = {}
-    for result in read_results(root, skipped):
+    for result in (result for root in roots for result in read_results(root, skipped)):
         if result.member_of:
             continue
         same = result.id, result.title, result.dataset.fingerprint, result.split.hash, result.val, result.test
-        runs.setdefault(same, Run(result))
+        if same not in runs or runs[same].is_cell:  # a study and a job of the user's may share one sweep
+            runs[same] = Run(result)
     return list(runs.values())
 
 
 def results_frame(root: Path) -> pd.DataFrame:
     """One row per run, the earliest first: its scores as fractions, its settings by dotted key, the graph's metrics."""
     skipped: list[str] = []
-    runs = sorted(read_runs(root, skipped), key=lambda run: run.result.environment.started)
+    runs = sorted(read_runs([root], skipped), key=lambda run: run.started)
     for reason in skipped:
         warn(f"Skipped a folder: {reason}")
     return pd.DataFrame(map(_row, runs)) if runs else pd.DataFrame(columns=FRAME_COLUMNS)
@@ -145,7 +219,7 @@ def _row(run: Run) -> dict[str, object]:
 
 
 def _stored_answers(result: Result, train_size: float) -> Answers:
-    arrays = read_arrays(result.folder / "predictions.npz")
+    arrays = read_arrays(result.folder / PREDICTED)
     splits = arrays["split"].tolist()
     replicates = map(Replicate, splits, arrays["seed"].tolist())
     probabilities = dict(zip(replicates, arrays["probabilities"], strict=True))

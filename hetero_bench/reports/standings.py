@@ -1,12 +1,12 @@
 """The marks in a table of scores, and the words that explain them. The report and the studies share both."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import count
-from hetero_bench.records.caveats import has_fallback_recipe, shortfalls
+from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, shortfalls
 from hetero_bench.records.result import RESULT
 from hetero_bench.reports.pages.page import Entry, percent
 from hetero_bench.reports.runs import Run
@@ -16,6 +16,8 @@ from hetero_bench.training.scores import SCORES
 
 SHORTENED = "†"
 MOST_WAYS = 3  # in which a caption spells out the splits and seeds
+
+Place = tuple[str, str]  # a row and a column
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,54 +57,80 @@ class Standings:
             link=run.result.folder / RESULT,
         )
 
-    def limits(self, column: str) -> Iterator[str]:
-        """What the test had to do without."""
-        if not self.best:
-            return
+    def limit(self, row: str) -> str | None:
+        """What the test had to do without, for this row."""
+        answers = self.runs[row].answers if self.best else None
+        if answers is None:
+            return None
         if not self.p_values:
-            yield f"No test on {column}: it needs two splits, or two seeds and predictions.npz."
-            return
-        if untested := [row for row in self.runs if row not in self.p_values]:
-            yield f"No test on {column} for {', '.join(untested)}: too few splits are shared with the best."
-        if rows := [row for row, run in self.runs.items() if not run.answers.credits]:
-            yield (
-                f"On {column}, the folders of {', '.join(rows)} lack their predictions, "
-                "so a weaker test on the splits' scores stands in."
-            )
-        if rows := [row for row, run in self.runs.items() if run.answers.credits and run.answers.reads is None]:
-            yield (
-                f"On {column}, the folders of {', '.join(rows)} lack the edges, "
-                "so the test cannot allow for their nodes' shared neighbours."
-            )
+            return "There is no test without two splits, or two seeds and their predictions"
+        if row not in self.p_values:
+            return "There is no test where too few splits are shared with the best"
+        if not answers.credits:
+            return "A weaker test on the splits' scores stands in where the folders lack their predictions"
+        if answers.reads is None:
+            return "The test cannot allow for shared neighbours where the folders lack the edges"
+        return None
 
 
-def tuning_budget(run: Run, tried: int = 1) -> str:
-    """`tried` counts the settings that validation chose among, if that is more than the run's own trials."""
+def limits_note(columns: Mapping[str, Standings]) -> list[str]:
+    limits = {(row, name): column.limit(row) for name, column in columns.items() for row in column.runs}
+    by_limit = grouped(limits, limits.__getitem__)
+    sentences = [f"{limit} ({which_cells(places, limits)})." for limit, places in by_limit.items() if limit]
+    return [" ".join(sentences)] if sentences else []
+
+
+def which_cells(places: Collection[Place], among: Collection[Place]) -> str:
+    """Some cells in few words: by whole rows, by whole columns, and the rest by name."""
+    if set(places) == set(among):
+        return "all cells"
+    others = [place for place in among if place not in places]
+    rows = [row for row, _ in places if all(row != other for other, _ in others)]
+    rest = [(row, column) for row, column in places if row not in rows]
+    columns = [column for _, column in rest if all(column != other for _, other in others)]
+    by_row = grouped((place for place in rest if place[1] not in columns), lambda place: place[0])
+    alike = grouped(by_row, lambda row: ", ".join(column for _, column in by_row[row]))
+    phrases = [", ".join(dict.fromkeys(rows)), f"all on {', '.join(dict.fromkeys(columns))}" if columns else ""]
+    phrases += [f"{', '.join(names)} on {where}" for where, names in alike.items()]
+    return "; ".join(filter(None, phrases))
+
+
+def replicates_beneath(runs: Collection[Run]) -> dict[Run, str]:
+    """Splits × seeds, for the runs that differ in them from most."""
+    words = {run: f"{count(run.splits, 'split')} × {count(run.seeds, 'seed')}" for run in runs}
+    usual = max(words.values(), key=list(words.values()).count, default="")
+    return {run: text for run, text in words.items() if text != usual}
+
+
+def tuning_budget(run: Run) -> str:
+    result = run.result
+    caution = " (chosen on test data)" if has_recipe_from_test(result) else ""
     if run.trials:
-        return count(max(tried, run.trials), "shared trial" if run.result.is_tuned_on_all_splits else "trial")
-    if tried > 1:
-        return f"best of {tried}"
-    if run.result.members:
-        return f"a blend of {len(run.result.members)}"
-    if has_fallback_recipe(run.result) or set(run.result.recipe.changed) - {"train.epochs"}:
+        trials = count(run.trials, "shared trial" if result.is_tuned_on_all_splits else "trial")
+        start = f" from authors' settings{caution}" if caution else ""
+        return f"{trials}{start}" if run.has_own_search or result.tuned else f"the winner of {trials}{start}"
+    if result.members:
+        return f"a blend of {len(result.members)}"
+    if has_fallback_recipe(result) or set(result.recipe.changed) - {"train.epochs"}:
         return "untuned"
-    return "authors' settings"
+    return f"authors' settings{caution}"
 
 
-def caption(columns: Mapping[str, Standings], budgets: Mapping[str, Mapping[str, str]]) -> str:
-    """`budgets` has the tuning budgets by row, then by column."""
+def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
+    """Without `marks`, it is for a table of bare values."""
     runs = [run for column in columns.values() for run in column.runs.values()]
     if not runs:
         return "No cell has a score."
-    sentences = [
-        f"Test {_scores(columns)} in percent: the mean ± the standard deviation over {_protocols(runs)}.",
-        "The best is bold, and those not significantly worse are underlined "
-        f"(a paired test on the test nodes, at {ALPHA:.0%}).",
-        f"Tuning: {_budgets(budgets)}.",
-    ]
+    sentences = [f"Test {_scores(columns)} in percent: the mean ± the standard deviation over {_protocols(runs)}."]
+    if marks:
+        sentences.append(
+            "The best is bold, and those not significantly worse are underlined "
+            f"(a paired test on the test nodes, at {ALPHA:.0%})."
+        )
+    sentences.append(f"Tuning: {_budgets(columns)}.")
     if caution := selection_caution(runs):
         sentences.append(caution)
-    if any(shortfalls(run.result) for run in runs):
+    if marks and any(shortfalls(run.result) for run in runs):
         sentences.append(f"{SHORTENED}: a shortened run.")
     return " ".join(sentences)
 
@@ -133,13 +161,16 @@ def _protocols(runs: list[Run]) -> str:
     return " or ".join(f"{count(splits, 'split')} × {count(seeds, 'seed')}" for splits, seeds in ways)
 
 
-def _budgets(budgets: Mapping[str, Mapping[str, str]]) -> str:
+def _budgets(columns: Mapping[str, Standings]) -> str:
+    budgets: dict[str, dict[str, str]] = {}
+    for name, column in columns.items():
+        for row, run in column.runs.items():
+            budgets.setdefault(row, {})[name] = tuning_budget(run)
     words = {}
     for row, by_column in budgets.items():
-        if by_column:
-            usual, *others = sorted(grouped(by_column, by_column.__getitem__).items(), key=lambda pair: -len(pair[1]))
-            exceptions = "; ".join(f"{budget} on {', '.join(names)}" for budget, names in others)
-            words[row] = f"{usual[0]} ({exceptions})" if others else usual[0]
+        usual, *others = sorted(grouped(by_column, by_column.__getitem__).items(), key=lambda pair: -len(pair[1]))
+        exceptions = "; ".join(f"{budget} on {', '.join(names)}" for budget, names in others)
+        words[row] = f"{usual[0]} ({exceptions})" if others else usual[0]
     alike = grouped(words, words.__getitem__)
     if len(alike) == 1 and len(words) > 1:
         return f"{next(iter(alike))} for every model"

@@ -1,7 +1,7 @@
 """A difference between two scores with its error, and correlations."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,6 +9,8 @@ import numpy as np
 from scipy import special
 
 ALPHA = 0.05
+RESAMPLES = 2000
+FEWEST_POINTS = 5  # for a bootstrap
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,33 @@ class Difference:
     def interval(self, alpha: float = ALPHA) -> tuple[float, float]:
         reach = float(special.stdtrit(self.freedom, 1 - alpha / 2)) * self.error if self.is_tested else math.inf
         return self.mean - reach, self.mean + reach
+
+
+def bootstrap_interval(statistic: Callable[[np.ndarray], np.ndarray], points: int) -> tuple[float, float]:
+    """`statistic` takes samples of the points' indices, one a row. With too few points, nothing is known."""
+    if points < FEWEST_POINTS:
+        return -math.inf, math.inf
+    values = statistic(np.random.default_rng(0).integers(points, size=(RESAMPLES, points)))
+    if np.isnan(values).all():
+        return -math.inf, math.inf
+    low, high = np.nanquantile(values, [ALPHA / 2, 1 - ALPHA / 2])
+    return float(low), float(high)
+
+
+def pearson_interval(r: float, points: int) -> tuple[float, float]:
+    """By Fisher's transformation, which needs four points."""
+    if points < 4 or math.isnan(r):
+        return -1.0, 1.0
+    reach = special.ndtri(1 - ALPHA / 2) / math.sqrt(points - 3)
+    with np.errstate(divide="ignore"):
+        low, high = np.tanh(np.arctanh(np.clip(r, -1, 1)) + np.array([-reach, reach]))
+    return float(low), float(high)
+
+
+def kendall(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """τ-b along the last axis. It is Pearson's r between the signs of all pairs' differences."""
+    signs = (np.sign(v[..., None] - v[..., None, :]).reshape(*v.shape[:-1], -1) for v in (x, y))
+    return pearson(*signs)
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:

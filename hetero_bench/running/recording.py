@@ -12,7 +12,7 @@ from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.predicting.saving import save_if_faithful
 from hetero_bench.records.environment import describe_environment
 from hetero_bench.records.formats import NewerFormatError, Record, read_arrays, write_json
-from hetero_bench.records.kept_source import keep_source
+from hetero_bench.records.kept_source import is_kept, keep_source
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.submission import Entry
@@ -35,6 +35,7 @@ class Recording:
         self.tracker = Tracker(job.config)
         self.started = time.time()
         self.varied = job.entry.read().varied if job.entry else ()
+        self.line = entry.submission.command().line if entry else None
         self.earlier = None  # the folder's result, if it is of the same work
         if isinstance(folder.stored, Result) and job_key(folder.stored) == fit.key:
             self.earlier = folder.stored
@@ -106,7 +107,8 @@ class Recording:
         environment = describe_environment(fit.plan, self.started, time.time()) | {"epoch_seconds": None} | fit.measured
         if commit := fit.experiment.source.git_commit:
             environment["git_commit"] = commit
-        optional: Record = {"varied": self.varied, "tuned": job.tuned, "member_of": job.member_of}
+        optional: Record = {"varied": self.varied, "tuned": job.tuned, "member_of": job.member_of, "line": self.line}
+        optional["ran_kept_source"] = any(map(is_kept, fit.experiment.source.files))
         values = fit.experiment.description | scores | dict(fit.details())
         values |= {key: value for key, value in optional.items() if value}
         return Result.of(

@@ -10,10 +10,10 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import count, warn
 from hetero_bench.config import recipes
 from hetero_bench.config.checks import show
-from hetero_bench.config.overrides import override_key
+from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config
-from hetero_bench.config.study import Budget, StudySettings, Values, matches, value_of
+from hetero_bench.config.study import SETTINGS, Budget, StudySettings, Values, matches, value_of
 from hetero_bench.config.trees import flatten
 from hetero_bench.data.sources import MissingDataError
 from hetero_bench.data.splits import Splits
@@ -21,11 +21,15 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import TIMED_KEYS, key_of, key_of_result
 from hetero_bench.experiment.job import Job
 from hetero_bench.records import migrations
-from hetero_bench.records.folders import read_results
+from hetero_bench.records.folders import CELLS, read_results
 from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint, read_result
+from hetero_bench.reports.runs import Run
 from hetero_bench.studies.selection import Selection
+from hetero_bench.studies.winners import find_winner, origins_of, settings_of
 
-CELLS = "cells"
+SHORTENING_KEYS = {"train.epochs", "train.patience", "train.seeds", "split.indices", "split.count", "sweep.trials"}
+# The cost of an edge and of a stored feature, and the fixed cost of a stack's epoch, each as a number of nodes.
+EDGE_COST, FEATURE_COST, EPOCH_COST = 1 / 70, 1 / 150, 1400
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Cell:
     work: float = 0  # roughly in proportion to its time
     overrides: tuple[str, ...] = ()
     tuned: SharedPoint | None = None
+    winner: Run | None = None  # the tuning that it starts from
 
     @property
     def title(self) -> str:
@@ -62,6 +67,11 @@ class Planner:
         self.selection = Selection.of(study, budget, job.overrides)
         self.unavailable: dict[str, str] = {}  # so that a download is tried once
 
+    def is_cut(self, cells: list[Cell]) -> bool:
+        """Whether the budget or the command line made the study less than its file asks for."""
+        typed = {override_key(override) for override in self.selection.overrides}
+        return bool(self.selection.left_out or typed & SHORTENING_KEYS or any(cell.cuts for cell in cells))
+
     def cells(self) -> list[Cell]:
         """Any mistake in any of them shows now. Those on one graph are planned together, so it is read once."""
         listed = self.selection.cells
@@ -76,19 +86,21 @@ class Planner:
             overrides = tuple(o for o in overrides if override_key(o).split(".")[0] != "sweep")
         caps, changes = self._limits(values, {override_key(override) for override in overrides})
         chosen = {"command": "train", **values, **changes, **(point or {})}
+        chosen.pop(SETTINGS, None)
         if point is None and value_of(values, "model") in shared:
             chosen.setdefault("sweep.select", "shared")
         try:
             config = self.job.compose(overrides, chosen)
             fallback = recipes.is_fallback(config.recipe.name, config.model.id, config.dataset.id)
-            if config.model.id in self.study.tune and fallback and not config.sweep.active:
+            starts_tuned = values.get(SETTINGS) == "tuned" and config.command == "train"
+            if config.model.id in self.study.tune and fallback and not (config.sweep.active or starts_tuned):
                 chosen["sweep"] = "model"
                 config = self.job.compose(overrides, chosen)
             if value_of(values, "model") in shared and config.sweep.active:
                 config = config.with_values({"train.seeds": 1})  # its result only chooses the point
             typed = (*(f"{key}={show(value)}" for key, value in chosen.items() if key != "command"), *overrides)
             cell = Cell(values, config, cuts=tuple(f"{k}={show(v)}" for k, v in changes.items()), overrides=typed)
-            return self._placed(cell, caps)
+            return self._placed(cell, caps, starts_tuned)
         except UserError as error:
             described = " ".join(f"{key}={show(value)}" for key, value in values.items())
             raise UserError(f"In the cell {described}: {error}") from error
@@ -103,7 +115,7 @@ class Planner:
         caps = {name: cap for name, cap in caps.items() if keys[name] not in typed} | self.budget.given
         return caps, {key: value for key, value in changes.items() if key not in typed}
 
-    def _placed(self, cell: Cell, caps: dict[str, int]) -> Cell:
+    def _placed(self, cell: Cell, caps: dict[str, int], starts_tuned: bool) -> Cell:
         try:
             for name in set(cell.config.dataset.reader.files()) & self.unavailable.keys():
                 return replace(cell, missing=self.unavailable[name])
@@ -111,6 +123,8 @@ class Planner:
             if cell.config.command == "metrics":
                 key = key_of([experiment.graph.fingerprint, cell.config.dataset.nic_neighbors])
                 return replace(cell, folder=self._folder("metrics", cell.config, key), cuts=())
+            if starts_tuned:
+                cell = self._from_winner(cell)
             return self._training(_capped(cell, experiment.splits, caps))
         except MissingDataError as error:
             if error.file not in self.unavailable:
@@ -118,12 +132,27 @@ class Planner:
             self.unavailable[error.file] = f"{error.file} is missing from the data folder, or corrupt"
             return replace(cell, missing=self.unavailable[error.file])
 
+    def _from_winner(self, cell: Cell) -> Cell:
+        overrides = self.selection.overrides
+        origins = origins_of(cell.values, self.study.common)
+        for origin in origins:
+            config = self.job.compose(overrides, {"command": "train", **origin})
+            if winner := find_winner(Experiment.load(config, self.job.graphs), self._runs):
+                own = {override_key(override) for override in cell.overrides}
+                start = {key: value for key, value in settings_of(winner, cell.config).items() if key not in own}
+                start["sweep.winner_of"] = winner.trials
+                return replace(cell, config=cell.config.with_values(start), winner=winner)
+        words = [f"{key}={show(value)}" for key, value in origins[-1].items() if not key.startswith("sweep")]
+        raise UserError(
+            f"settings: tuned needs a finished sweep of this model's present code on {config.dataset.name}, and "
+            f"{config.paths.output} has none. Run `{command_line([*words, *overrides, 'sweep=model'])}` first."
+        )
+
     def _training(self, cell: Cell) -> Cell:
         config = cell.config
         experiment = Experiment.load(config, self.job.graphs)
         if not self.job.config.cluster:  # whose GPUs cannot be seen from its login node
             experiment.check()
-        key = experiment.result_key
         source = experiment.source.digest
         trainings = len(experiment.task.replicates)
         apart = None  # what sets the cell apart from a plain run of the same settings
@@ -134,10 +163,12 @@ class Planner:
             typed = {override_key(override) for override in cell.overrides}
             space = Space.of(config, typed)
             config = as_begun(experiment, space, typed)
+            experiment = replace(experiment, config=config, like=experiment)
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
         elif self.study.view == "timing":
             apart = [flatten(config.tree)[name] for name in TIMED_KEYS]
+        key = experiment.result_key
         folder = self._folder(config.model.name, config, key_of([key, source, apart]))
         if apart is None:
             sources = migrations.equal_sources(source, is_built_in=config.model.convention is None)
@@ -148,13 +179,17 @@ class Planner:
         return config.paths.output / CELLS / f"{slug(subject)}_{slug(config.dataset.name)}_{key}"
 
     @cached_property
+    def _runs(self) -> list[Run]:
+        return [Run(result) for result in read_results(self.job.config.paths.output, []) if not result.member_of]
+
+    @cached_property
     def _finished(self) -> dict[tuple[str, str | None], Path]:
         """The plain runs that are there already, whichever command made them; of equal ones, the earliest."""
-        results = sorted(read_results(self.job.config.paths.output, []), key=lambda result: -result.environment.started)
+        results = [run.result for run in sorted(self._runs, key=lambda run: -run.started)]
         return {
             (key_of_result(result), result.source): result.folder
             for result in results
-            if result.state == "complete" and result.sweep is None and not result.member_of
+            if result.state == "complete" and result.sweep is None
         }
 
 
@@ -177,6 +212,10 @@ def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
 
 
 def _work(experiment: Experiment) -> float:
-    size, model = experiment.task.size, experiment.config.model.arguments
-    width, depth = model.get("hidden", 64), model.get("layers", 2)
-    return experiment.config.train.epochs * depth * width * (size.nodes * (width + 64) + 8 * size.edges)
+    """Of one training. A small graph's replicates share the fixed cost of an epoch, if they can be stacked."""
+    config, size = experiment.config, experiment.task.size
+    width, depth = config.model.arguments.get("hidden", 64) / 64, config.model.arguments.get("layers", 2) / 2
+    layers = depth * width * (size.nodes * (width + 1) / 2 + EDGE_COST * size.edges)
+    is_stacked = size.nodes <= 1000 and config.model.convention is None
+    fixed = depth * EPOCH_COST / (len(experiment.task.replicates) if is_stacked else 1)
+    return config.train.epochs * (layers + width * FEATURE_COST * size.stored_features + fixed)

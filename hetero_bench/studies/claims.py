@@ -1,24 +1,60 @@
-"""Whether what a paper says holds in our numbers."""
+"""Whether what a paper says holds in our numbers. A comparison is decided only by an interval that lies to one side."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from statistics import fmean
 
+import pandas as pd
+
 from hetero_bench.config.study import Expectation, matches
-from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular
+from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular, percent, points
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.selection import best_on_validation
+from hetero_bench.reports.significance import compare
+from hetero_bench.reports.statistics import ALPHA, Difference
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 
-VERDICTS = {True: "held", False: "did not hold", None: "not tested"}
 UNRUN = "Not all of its cells have a result."
 MOST_LISTED = 6  # columns in a claim's evidence
+ROUNDING = 1e-11
+
+
+class Verdict(StrEnum):
+    HELD = "held"
+    FAILED = "did not hold"
+    UNDECIDED = "undecided"
+    UNTESTED = "not tested"
+
+    @classmethod
+    def of(cls, holds: bool) -> "Verdict":
+        return cls.HELD if holds else cls.FAILED
+
+    @classmethod
+    def above(cls, threshold: float, low: float, high: float) -> "Verdict":
+        """Of the claim that a value, which lies between `low` and `high`, exceeds the threshold."""
+        if low > threshold:
+            return cls.HELD
+        return cls.FAILED if high < threshold else cls.UNDECIDED
+
+    @classmethod
+    def of_all(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        found = set(verdicts)
+        if cls.FAILED in found:
+            return cls.FAILED
+        return cls.HELD if found == {cls.HELD} else cls.UNDECIDED
 
 
 @dataclass(frozen=True)
 class Claim:
     says: str
-    held: bool | None
+    verdict: Verdict = Verdict.UNTESTED
     evidence: str = UNRUN
+
+    def under_a_cut(self) -> "Claim":
+        if self.verdict != Verdict.FAILED:
+            return self
+        return replace(self, verdict=Verdict.UNDECIDED, evidence=f"{self.evidence} A cut budget cannot refute it.")
 
 
 @dataclass(frozen=True)
@@ -29,37 +65,66 @@ class Findings:
     claims: list[Claim] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Part:
+    """A claim on one column."""
+
+    verdict: Verdict
+    lead: float
+    evidence: str
+
+
 def judge(claim: Expectation, results: list[CellResult]) -> Claim:
     grid = as_grid([result for result in results if matches(result.cell.values, claim.where)])
-    scores = {}
-    for column in claim.over or columns_of(grid):
-        ours, rival = _best(grid, claim.best_of, column), _best(grid, claim.beats, column)
-        target = claim.at_least.get(column) if isinstance(claim.at_least, dict) else claim.at_least
-        if ours is None or (target := 100 * rival.mean if rival else target) is None:
-            return Claim(claim.says, None)
-        scores[column] = 100 * ours.mean, target
-    if not scores:
-        return Claim(claim.says, None)
-    if claim.on_average and len(scores) > 1:
-        means = map(fmean, zip(*scores.values(), strict=True))
-        scores = {f"The mean of {len(scores)}": (next(means), next(means))}
-    slack = claim.margin if claim.beats else claim.margin + 1e-9  # a tie is "at least", but beats nobody
-    short = [column for column, (ours, target) in scores.items() if ours + slack <= target]
-    shown = list(scores)
-    if len(scores) > MOST_LISTED:
-        shown = short or [min(scores, key=lambda column: scores[column][0] - scores[column][1])]
-    evidence = "; ".join(f"{column}: {scores[column][0]:.2f} against {scores[column][1]:.2f}" for column in shown)
-    if len(scores) > MOST_LISTED:
-        evidence = f"On {len(scores) - len(short)} of {len(scores)}. {'Not on' if short else 'Closest on'} {evidence}"
-    return Claim(claim.says, not short, f"{evidence}.")
+    columns = claim.over or columns_of(grid)
+    ours = {column: run for column in columns if (run := _best(grid, claim.best_of, column))}
+    rivals = {column: run for column in columns if (run := _best(grid, claim.beats, column))}
+    levels = claim.at_least if isinstance(claim.at_least, dict) else dict.fromkeys(columns, claim.at_least or 0.0)
+    judged = ours.keys() & (rivals if claim.beats else levels).keys()
+    if not columns or judged != set(columns):
+        return Claim(claim.says)
+
+    groups = {column: [column] for column in columns}
+    if claim.on_average and len(columns) > 1:
+        groups = {f"The mean of {len(columns)}": list(columns)}
+    parts = []
+    for name, group in groups.items():
+        mean = fmean(ours[column].mean for column in group)
+        if claim.beats:
+            lead = Difference.average([compare(ours[column].answers, rivals[column].answers) for column in group])
+            parts.append(_beats(name, mean, lead, claim.margin / 100, len(groups)))
+        else:
+            level = fmean(levels[column] for column in group) / 100
+            verdict = Verdict.of(mean + claim.margin / 100 + ROUNDING >= level)
+            parts.append(_Part(verdict, mean - level, f"{name}: {percent(mean)} against {percent(level)}"))
+    return Claim(claim.says, Verdict.of_all(part.verdict for part in parts), _evidence(parts))
+
+
+def _beats(name: str, mean: float, lead: Difference, margin: float, parts: int) -> _Part:
+    """Any one of the `parts` can refute a claim, so they share the chance of doing so wrongly."""
+    low, high = lead.interval()
+    verdict = Verdict.above(-margin, low, lead.interval(ALPHA / parts)[1])
+    doubt = f"a lead of {points(low)} to {points(high)}" if lead.is_tested else "no test is possible"
+    return _Part(verdict, lead.mean, f"{name}: {percent(mean)} against {percent(mean - lead.mean)} ({doubt})")
+
+
+def _evidence(parts: list[_Part]) -> str:
+    if len(parts) <= MOST_LISTED:
+        return "; ".join(part.evidence for part in parts) + "."
+    held = sum(part.verdict == Verdict.HELD for part in parts)
+    weakest = min(parts, key=lambda part: (part.verdict != Verdict.FAILED, part.verdict == Verdict.HELD, part.lead))
+    return f"It held on {held} of {len(parts)}. The weakest is {weakest.evidence}."
 
 
 def claims_table(claims: list[Claim]) -> Tabular:
-    caption = "The claims, at this budget. They compare means, with no significance test unless they name one."
+    caption = f"The claims. A comparison is undecided unless its {1 - ALPHA:.0%} interval settles it."
     rows: list[Row] = [
-        [claim.says, Entry(VERDICTS[claim.held], bold=claim.held is False), claim.evidence] for claim in claims
+        [claim.says, Entry(claim.verdict, bold=claim.verdict == Verdict.FAILED), claim.evidence] for claim in claims
     ]
-    return Tabular("claims", caption, ["Claim", "Verdict", "Evidence"], rows, labels=3)
+    numbers = pd.DataFrame(
+        [(claim.says, str(claim.verdict), claim.evidence) for claim in claims], columns=["claim", "verdict", "evidence"]
+    )
+    return Tabular("claims", caption, ["Claim", "Verdict", "Evidence"], rows, numbers, labels=3)
 
 
 def _best(grid: Grid, rows: tuple[str, ...], column: str) -> Run | None:

@@ -1,19 +1,27 @@
-"""Keeping each study's page, and gathering all of them into one."""
+"""Keeping each study's page, and gathering all of them into one that reads as plain text.
+
+That one is written from each study's study.json and CSV files alone, so it needs none of their runs.
+"""
 
 from pathlib import Path
+from textwrap import fill
+
+import pandas as pd
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.records.formats import Record, read_json, write_json
 from hetero_bench.reports.pages import markdown
-from hetero_bench.reports.pages.page import Entry, Page, Row, Tabular
+from hetero_bench.reports.pages.charts import Chart
+from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import Page, Tabular, number, percent
 from hetero_bench.reports.pages.publishing import publish
 
-REPORT, SUMMARY, DIGEST = "report", "study.json", "studies.md"
+REPORT, SUMMARY, DIGEST, CLAIMS = "report", "study.json", "studies.md", "claims"
+WIDTH = 120
 INTRODUCTION = (
-    "`hetero-bench report` wrote this page from the studies that were run. Scores are test scores in percent, as the "
-    "mean ± the standard deviation. Each section gives its command, and what its budget cut: a claim that did not hold "
-    "under a cut budget may hold under the full one.\n"
+    "A claim that compares models or correlations has held, or not held, only if a 95% interval settles it. Otherwise "
+    "it is undecided. A study whose budget was cut can refute nothing. Each study's name links to the evidence."
 )
 
 
@@ -23,31 +31,118 @@ def keep_page(page: Page, folder: Path, summary: Record) -> None:
         earlier = set(read_json(folder / SUMMARY)["files"])
     except (UserError, KeyError):
         earlier = set()
-    files = publish(page, folder, folder.name)
-    section = markdown.render(page, None, level=2, images=f"{folder.name}/")
-    write_json(folder / SUMMARY, summary | {"title": page.title, "files": files, "markdown": section})
+    files = publish(page, folder, folder.name, label=f"{folder.name}-")
+    tables = [block for block in page.blocks if isinstance(block, Tabular) and block.numbers is not None]
+    captions = {
+        "tables": {table.name: table.plain_caption or table.caption for table in tables if table.name != CLAIMS},
+        "figures": {block.name: block.caption for block in page.blocks if isinstance(block, Chart)},
+    }
+    write_json(folder / SUMMARY, summary | {"title": page.title, **captions, "files": files})
     for path in folder.iterdir():
         if path.name in earlier - set(files):
             path.unlink()
 
 
-def write_digest(report: Path, skipped: list[str]) -> Path | None:
-    sections: list[str] = []
-    rows: list[Row] = []
-    for path in sorted(report.glob(f"*/{SUMMARY}")):
+def write_digest(path: Path, skipped: list[str]) -> bool:
+    """Of the studies in the folders beside `path`, if there are any."""
+    verdicts, sections, cut, unjudged = [], [], [], []
+    for file in sorted(path.parent.glob(f"*/{SUMMARY}")):
+        folder = file.parent
         try:
-            summary = read_json(path)
-            claim_rows: list[Row] = [
-                [path.parent.name, summary["budget"], says, Entry(verdict, bold=verdict == "did not hold")]
-                for says, verdict in summary["claims"]
-            ]
-            sections.append(summary["markdown"])
-            rows += claim_rows
-        except (UserError, KeyError, TypeError, ValueError):
-            skipped.append(f"{path} is damaged. Run its study again, which trains nothing twice.")
-    if not sections:
+            summary = read_json(file)
+            if "command" not in summary:  # an earlier release's, whose verdicts compared bare means
+                unjudged.append(markdown.escape(folder.name))
+                continue
+            claims = _read(folder, CLAIMS) if (folder / f"{CLAIMS}.csv").exists() else pd.DataFrame()
+            if summary["is_cut"]:
+                cut.append(summary["command"])
+            else:
+                sections += _section(folder, summary, claims)
+            study = f"[{folder.name}]({folder.name}/{CLAIMS}.csv)"
+            verdicts += [[study, row["verdict"], markdown.escape(row["claim"])] for row in claims.to_dict("records")]
+        except (UserError, OSError, KeyError, TypeError, ValueError, AttributeError):
+            skipped.append(f"{folder} is damaged. Run its study again, which trains nothing twice.")
+    if not (sections or cut or unjudged):
+        return False
+    parts = ["# Reproduced results"]
+    if verdicts:
+        parts += [_prose(INTRODUCTION), _aligned([["Study", "Verdict", "Claim"], *verdicts], labels=3)]
+    if cut:
+        parts += ["These studies were cut short. Each command writes that study's own page.", _fenced(cut)]
+    if unjudged:
+        parts.append(fill(f"Run these studies again to add them: {', '.join(unjudged)}.", WIDTH))
+    write_text(path, "\n\n".join([*parts, *sections]) + "\n")
+    return True
+
+
+def _section(folder: Path, summary: Record, claims: pd.DataFrame) -> list[str]:
+    parts = [f"## {markdown.escape(summary['title'])}", _fenced([summary["command"]])]
+    parts += map(_prose, summary["notes"])
+    for name, caption in summary["tables"].items():
+        parts += [_prose(caption), _aligned(_plain_rows(_read(folder, name)))]
+    for name, caption in summary["figures"].items():
+        parts += [f"![{name}]({folder.name}/{name}.png)", _prose(caption)]
+    judged = (f"{row['verdict'].capitalize()}: {row['claim']} {row['evidence']}" for row in claims.to_dict("records"))
+    bullets = [fill(markdown.escape(text), WIDTH, initial_indent="- ", subsequent_indent="  ") for text in judged]
+    return [*parts, "\n".join(bullets)] if bullets else parts
+
+
+def _read(folder: Path, name: str) -> pd.DataFrame:
+    texts = dict.fromkeys(("model", "over", "dataset", "claim", "evidence"), str)
+    return pd.read_csv(folder / f"{name}.csv", dtype=texts, keep_default_na=False, na_values=[""])
+
+
+def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
+    """With a column for each data set, if that is how the study's page shows it."""
+    records = numbers.to_dict("records")
+    if "published" not in numbers or "dataset" not in numbers:
+        return [[markdown.escape(number(value)) for value in row] for row in [numbers, *map(dict.values, records)]]
+    lines: dict[tuple[str, bool], dict[str, str]] = {}
+    for record in records:
+        if shown := _shown(record):
+            row, ours, theirs = shown
+            lines.setdefault((row, False), {})[record["dataset"]] = ours
+            if pd.notna(record["published"]):
+                lines.setdefault((row, True), {})[record["dataset"]] = theirs
+    columns = list(numbers.dataset.unique())
+    rows = [["", *(markdown.escape(display_name(column)) for column in columns)]]
+    for (row, is_published), entries in lines.items():
+        name = "… published" if is_published else markdown.escape(row)
+        rows.append([name, *(entries.get(column, "–") for column in columns)])
+    return rows
+
+
+def _shown(record: dict) -> tuple[str, str, str] | None:
+    """Its row's name, our value and the published one."""
+    published = record["published"]
+    if "gain" in record:
+        row = f"{display_name(record['model'])} over {display_name(record['over'])}"
+        mark = "" if record["verdict"] in ("better", "worse") else "?"
+        return row, f"{record['gain']:+.1%}{mark}", f"{published:+.1%}"
+    if "quantity" in record:
+        digits = 0 if record["ours"] % 1 == 0 else 3
+        return record["quantity"], number(record["ours"], digits), f"{published:g}"
+    if pd.isna(record["mean"]):
         return None
-    claims = Tabular("claims", "The claims at a glance:", ["Study", "Budget", "Claim", "Verdict"], rows, labels=4)
-    title, _, table = markdown.render(Page("Reproduced results", [claims] if rows else []), None).partition("\n")
-    write_text(report / DIGEST, "\n".join([f"{title}\n", INTRODUCTION + table, *sections]))
-    return report / DIGEST
+    return display_name(record["model"]), percent(record["mean"], record["std"]).replace(" ", ""), percent(published)
+
+
+def _aligned(rows: list[list[str]], labels: int = 1) -> str:
+    """A Markdown table whose columns line up. A last column of words is left ragged."""
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    if labels == len(widths):
+        widths[-1] = 3
+    rule = ["-" * width if index < labels else "-" * (width - 1) + ":" for index, width in enumerate(widths)]
+    lines = []
+    for row in [rows[0], rule, *rows[1:]]:
+        cells = (text.ljust(widths[i]) if i < labels else text.rjust(widths[i]) for i, text in enumerate(row))
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def _prose(text: str) -> str:
+    return fill(markdown.escape(text), WIDTH, break_on_hyphens=False, break_long_words=False)
+
+
+def _fenced(commands: list[str]) -> str:
+    return markdown.fenced("\n".join(commands))

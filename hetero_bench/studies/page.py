@@ -9,6 +9,7 @@ from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import count
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.study import Values
+from hetero_bench.records.formats import Record
 from hetero_bench.records.trials import describe_point
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Page
 from hetero_bench.reports.standings import selection_caution
@@ -21,7 +22,7 @@ UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they c
 
 
 def study_page(planner: Planner, results: list[CellResult], findings: Findings) -> Page:
-    blocks = [Command(_command(planner)), *opening(planner, results), *findings.blocks]
+    blocks = [Command(command_of(planner)), *opening(planner, results), *findings.blocks]
     if findings.claims:
         blocks.append(claims_table(findings.claims))
     return Page(planner.study.title or str(planner.study.name), blocks)
@@ -35,11 +36,15 @@ def opening(planner: Planner, results: list[CellResult]) -> list[Block]:
         notes.append(f"{count(sum(run.splits * run.seeds for run in runs), 'training')}, on {' and '.join(devices)}.")
         if study.view != "table" and (caution := selection_caution(runs)):  # a table's caption says it
             notes.append(caution)
+    notes += _unscored_notes(results)
+    return [study.about, Bullets(notes)] if study.about else [Bullets(notes)]
+
+
+def _unscored_notes(results: list[CellResult]) -> Iterator[str]:
     for reason, affected in grouped(results, lambda result: result.reason).items():
         if reason:
-            which = describe_cells([result.cell.values for result in affected], [cell.values for cell in cells])
-            notes.append(f"{'No score' if affected[0].stored else 'Not run'}: {which}, because {reason.rstrip('.')}.")
-    return [study.about, Bullets(notes)] if study.about else [Bullets(notes)]
+            which = describe_cells([each.cell.values for each in affected], [each.cell.values for each in results])
+            yield f"{'No score' if affected[0].stored else 'Not run'}: {which}, because {reason.rstrip('.')}."
 
 
 def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
@@ -60,6 +65,14 @@ def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
     return notes or [f"{name} cuts nothing."]
 
 
+def summary_of(planner: Planner, results: list[CellResult]) -> Record:
+    """What the page of all studies takes from this one, beside its tables, figures and claims."""
+    notes = [planner.study.about] if planner.study.about else []
+    if unscored := sum(bool(result.reason) for result in results):
+        notes.append(f"{unscored:,} of its {count(len(results), 'cell')} have no result.")
+    return {"command": command_of(planner), "is_cut": planner.is_cut([each.cell for each in results]), "notes": notes}
+
+
 def cell_numbers(results: list[CellResult], output: Path) -> pd.DataFrame:
     """A row a cell, which leads back to its run."""
     rows = []
@@ -73,7 +86,7 @@ def cell_numbers(results: list[CellResult], output: Path) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _command(planner: Planner) -> str:
+def command_of(planner: Planner) -> str:
     keys = {override: override_key(override) for override in planner.job.overrides}
     words = [o for o, key in keys.items() if key not in OWN_KEYS and key != "budget" and _shown(key)]
     return command_line(["study", *words, f"budget={planner.budget.name}"])
@@ -84,6 +97,10 @@ def _shown(key: str) -> bool:
 
 
 def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
+    winners = {result.cell.winner.result.title: result.cell.winner for result in results if result.cell.winner}
+    for title, run in winners.items():
+        point = describe_point({key: run.result.settings[key] for key in sorted(run.tuned_keys)})
+        yield f"The cells start from the winner of {title}: {point}."
     points = {
         (result.dataset, result.settings["split.name"]): result.cell.tuned for result in results if result.cell.tuned
     }

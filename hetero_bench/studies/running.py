@@ -1,5 +1,6 @@
 """Running the cells that are missing, on this job's processes. A lock keeps other jobs off a cell in hand."""
 
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from hetero_bench.reports.variants import varying, with_settings
 from hetero_bench.running.measure import measure
 from hetero_bench.running.train import train
 from hetero_bench.studies.cells import Cell
+from hetero_bench.studies.estimate import Estimate
 from hetero_bench.training.workers.dispatch import Parent, Workload, describe_error, dispatch
 
 CLAIM = ".claim"
@@ -89,6 +91,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     note(f"{count(len(devices), 'worker')} on {', '.join(sorted(set(devices)))}")
     one_process = job.config.sweep.workers != "auto" and not alone
     claims: dict[Cell, BaseFileLock] = {}
+    estimate, started = Estimate(len(devices)), time.monotonic()
     warned: set[str] = set()
     failed: dict[Path | None, str] = {}
 
@@ -103,6 +106,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
                 entry = entry_of(cell)
                 if cell.result() is None:
                     claims[cell] = claim
+                    estimate.begin(cell)
                     return CellWork(cell, job.graphs.for_worker(cell.config), len(devices), one_process, entry)
                 if entry.read().state == "queued":  # another command has trained it
                     entry.update(state="finished")
@@ -121,7 +125,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     try:
         with (
             termination_as_interrupt(),
-            Progress("Study", sum(1 + cell.work for cell in waiting)) as progress,
+            Progress("Study", total=1) as progress,
             closing(dispatch(workload, devices)) as endings,
         ):
             for ending in endings:
@@ -131,8 +135,11 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
                     failed[cell.folder] = describe_error(ending.error) if ending.error else ending.lost
                     entry_of(cell).update(state="failed", error=failed[cell.folder])
                     warn(f"{cell.title} failed: {failed[cell.folder]}")
-                done = set(missing.values()) - {*waiting, *claims}
-                progress.update(sum(1 + cell.work for cell in done), f"{len(done)} of {count(len(missing), 'cell')}")
+                estimate.end(cell, is_trained=cell.folder not in failed)
+                done = len(missing) - len(waiting) - len(claims)
+                spent, left = time.monotonic() - started, estimate.seconds_left(waiting)
+                share = done / len(missing) if left is None else spent / (spent + left)
+                progress.update(share, f"{done} of {count(len(missing), 'cell')}", left=left)
     finally:
         for claim in claims.values():
             claim.release()

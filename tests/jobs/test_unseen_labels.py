@@ -58,7 +58,7 @@ def test_each_split_is_scored_and_answers_for_its_own_rarer_class(cli):
     folder, result = train(cli, FLIPPED, "model=mlp", "train.epochs=20", "dataset.score=average_precision")
     arrays = read_arrays(folder / "predictions.npz")
     answers = pd.read_csv(folder / "predictions.csv")
-    reported = read_runs(folder.parent, [])[0].answers
+    reported = read_runs([folder.parent], [])[0].answers
     for split, rare in enumerate([0, 1]):
         for part in ("val", "test"):
             nodes = arrays[f"{part}_mask"][split]

@@ -8,14 +8,20 @@ from html.parser import HTMLParser
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from hetero_bench.config.report import ReportSettings
 from hetero_bench.config.trees import flatten
 from hetero_bench.records.result import read_result
+from hetero_bench.reports.by_node import by_degree, by_homophily
 from hetero_bench.reports.comparison import Comparison
 from hetero_bench.reports.pages import latex, markdown
+from hetero_bench.reports.pages.page import Bullets
 from hetero_bench.reports.report import report_page
+from hetero_bench.reports.report_charts import metrics_chart
 from hetero_bench.reports.runs import Run, read_runs, results_frame
+from hetero_bench.reports.standings import tuning_budget
 from tests.conftest import lacking
 from tests.running import UNTRACKED
 
@@ -28,66 +34,24 @@ def columns_of(runs):
     return Comparison.of(runs).columns
 
 
-@pytest.fixture
-def record(cli, _kept=[]):  # noqa: B006
-    """A real result, to make others of."""
-    if not _kept:
-        finished = cli(*UNTRACKED, "split.count=10", "train.epochs=1")
-        _kept.append(finished.result)
-        shutil.rmtree(finished.folder)
-    return _kept[0]
-
-
-@pytest.fixture
-def make(cli, record):
-    """A run folder with a mean test score, and any keys of result.json changed."""
-
-    def make(model, test, val=0.5, **changes):
-        own, number = copy.deepcopy(record), len(list(cli.output.glob("run*")))
-        tests = test + np.random.default_rng(number).normal(0, 0.01, 10)
-        for row, score in zip(own["replicates"], tests - tests.mean() + test, strict=True):
-            row["test"] = score
-        usual = {"config.train.epochs": 500, "recipe.changed": []}
-        usual |= {"config.model.name": model, "test.mean": test, "val.mean": val, "environment.started": number}
-        for key, value in (usual | changes).items():
-            *sections, name = key.split(".")
-            node = own
-            for section in sections:
-                node = node[section]
-            node[name] = value
-        (folder := cli.output / f"run {number}").mkdir(parents=True)
-        (folder / "result.json").write_text(json.dumps(own))
-        return Run(read_result(folder))
-
-    return make
-
-
-def test_validation_chooses_among_runs_and_the_earliest_breaks_a_tie(make):
-    runs = [make("a", test, val, **{"config.train.lr": test}) for test, val in ((0.9, 0.5), (0.6, 0.7), (0.8, 0.7))]
-    (column,) = columns_of(reversed(runs))
-    assert (column.cells["a"].run.mean, column.cells["a"].budget) == (0.6, "best of 3")
-
-
 @pytest.mark.parametrize("change", [{"dataset.fingerprint": "other"}, {"split.hash": "other"}, {"score": "roc_auc"}])
 def test_other_data_splits_or_scores_are_never_merged(make, change):
     columns = columns_of([make("a", 0.5), make("a", 0.6, **change)])
-    assert sorted(column.cells["a"].run.mean for column in columns) == [0.5, 0.6]
+    assert sorted(column.cells["a"].mean for column in columns) == [0.5, 0.6]
 
 
 def test_a_moved_sweep_and_a_copied_run_count_once(cli, make):
     first = make("a", 0.5, sweep=SWEEP)
     make("a", 0.6, sweep=SWEEP | {"study": SWEEP["study"].replace("/cluster/outputs", "/laptop/results")})
     shutil.copytree(first.result.folder, cli.output / "a copy")
-    (column,) = columns_of(read_runs(cli.output, []))
-    assert column.cells["a"].budget == "3 trials"
+    (column,) = columns_of(read_runs([cli.output], []))
+    assert tuning_budget(column.cells["a"]) == "3 trials"
     frame = results_frame(cli.output)
     assert frame[["model", "test", "trials", "train.epochs"]].values.tolist() == [
         ["a", 0.5, 3, 500],
         ["a", 0.6, 3, 500],
     ]
     assert set(results_frame(cli.cwd / "empty")) < set(frame)
-    make("a", 0.7, sweep=SWEEP | {"study": SWEEP["study"].replace("/1/", "/2/")})  # sweep.fresh
-    assert columns_of(read_runs(cli.output, []))[0].cells["a"].budget == "6 trials"
 
 
 def test_bold_flags_and_published_scores(cli, make):
@@ -105,11 +69,10 @@ def test_bold_flags_and_published_scores(cli, make):
     assert "Tuning: untuned for best, far; 27 trials for near." in text
     assert "over 10 splits × 1 seed." in text
     assert "lack their predictions" in text
-    assert "10 × 1, untuned</sub><br><sub>published 75.00 (+5.00)" in rows["best"]
-    assert "27 trials" in rows["near"]
+    assert "published 75.00 (+5.00)" in rows["best"]
     assert "†" in rows["far"]
     assert "published" not in rows["far"]
-    for words in ("synthetic‡§", "far: 10 of 20 splits", "both for best, near", "| NIC |", "| H_neighbor |"):
+    for words in ("synthetic‡§", "10 of 20 splits (far)", "both (best, near), out (far)", "| NIC |", "| H_neighbor |"):
         assert words in text
 
 
@@ -131,7 +94,7 @@ def test_variants_under_one_name_get_rows_of_their_own(make):
 
     runs = [variant(0.5), variant(0.6, dropout=0.1), variant(0.9, mixer="add"), variant(0.8, "h", norm="none")]
     comparison = Comparison.of(runs)
-    scores = {row: cell.run.mean for column in comparison.columns for row, cell in column.cells.items()}
+    scores = {row: run.mean for column in comparison.columns for row, run in column.cells.items()}
     assert scores == {"Ours": 0.6, "Ours (mixer=add)": 0.9, "Ours (norm=none)": 0.8}
 
 
@@ -173,7 +136,7 @@ def test_real_runs_are_tested_on_their_nodes_and_older_folders_on_what_they_have
     assert "lack the edges" in report()[0]
     (bad.folder / "predictions.npz").unlink()
     out, weaker = report()
-    assert "GCN lack their predictions" in out
+    assert "lack their predictions (GCN)" in out
     assert weaker["gcn"]["p_against_best"] != rows["gcn"]["p_against_best"]
 
 
@@ -216,7 +179,7 @@ def test_the_command_keeps_names_as_text_and_skips_damaged_folders(cli, make, re
     assert "HYDRA" not in finished.out
 
     page = Tags((cli.output / "report/report.html").read_text(encoding="utf-8"))
-    assert page.texts.count(NASTY) == 4  # a row and a column, of the scores and of the costs
+    assert page.texts.count(NASTY) == 6  # a row and a column, in each of three tables
     links = [address for address in page.addresses if not address.startswith("data:image/png")]
     assert [(cli.output / "report" / unquote(link)).exists() for link in links] == [True, True]
     with (cli.output / "report/report.csv").open(encoding="utf-8") as file:
@@ -248,6 +211,75 @@ def test_a_result_of_the_first_release_is_read(record, tmp_path):
     (tmp_path / "result.json").write_text(json.dumps(old))
     assert Run(read_result(tmp_path)).mean == record["test"]["mean"]
     assert not [key for key in flatten(record["config"]) if key.startswith(("study", "budget", "report"))]
+
+
+def test_four_shortened_models_on_four_graphs_need_few_notes(cli, make):
+    runs = [
+        make(
+            model,
+            0.5,
+            splits=2,
+            **{"dataset.fingerprint": graph, "dataset.name": graph, "config.model.id": model} | keys,
+        )
+        for graph in "wxyz"
+        for model, keys in {
+            "mlp": {"config.graph.neighbors": "in"},
+            "gcn": {"config.train.epochs": 5},
+            "sage": {"config.train.epochs": 5, "config.graph.neighbors": "out"},
+            "gat": {"config.graph.self_loops": False},
+        }.items()
+    ]
+    (notes,) = (
+        block.items for block in report_page(Comparison.of(runs), cli.output).blocks if isinstance(block, Bullets)
+    )
+    assert notes[:2] == [
+        "† 2 of 10 splits (all cells), at most 5 epochs (GCN, GraphSAGE).",
+        "§ graph.neighbors: both (GAT, GCN), out (GraphSAGE). graph.self_loops: false (GAT), true (GCN, GraphSAGE).",
+    ]
+    assert len(notes) == 3
+
+
+def test_equal_trials_under_unequal_rules_for_stopping_are_marked(make):
+    first, same, longer = (
+        make(m, 0.5, sweep=SWEEP, **{"config.train.epochs": n}) for m, n in zip("abc", (500, 500, 2000), strict=True)
+    )
+    assert [columns_of([first, other])[0].unequal_budgets for other in (same, longer)] == [False, True]
+
+
+def test_the_metrics_stand_against_the_gain_over_an_mlp_that_is_not_shown(make):
+    runs = [make("mlp", 0.6, val=0.9, **{"config.model.id": "mlp"}), make("a", 0.7, val=0.6), make("b", 0.9, val=0.5)]
+    chart = metrics_chart(Comparison.of(runs, ReportSettings(models=("a", "b"))).columns)
+    assert chart.numbers[["model", "gain"]].values.tolist() == [["a", pytest.approx(0.1)]]
+
+
+def test_nodes_are_grouped_by_degree_and_by_their_own_homophily():
+    edge_index = np.array([[0, 0, 0, 0, 1, 5], [1, 2, 3, 4, 0, 5]])  # a star, and a node with only a loop
+    labels = np.array([0, 0, 1, 1, -1, 0])
+    degrees, homophily = by_degree(edge_index, labels), by_homophily(edge_index, labels)
+    assert [degrees.names[group] for group in degrees.of_node] == ["1–4"] * 5 + ["0"]
+    assert [homophily.names[group] for group in homophily.of_node[:3]] == ["20–40", "80–100", "0–20"]
+    assert homophily.of_node[5] == -1
+
+
+def test_a_real_grid_is_the_sweep_of_the_same_points_down_to_its_nodes(cli):
+    words = *UNTRACKED, "split.count=4", "train.epochs=15", "train.stack=1", "train.workers=1", "model=mlp"
+    cli("-m", *words, "train.lr=0.003,0.01,0.03", "model.name=grid")
+    swept = cli(*words, "+sweep.space.train.lr=[0.003,0.01,0.03]", "sweep.workers=1", "model.name=swept").result
+    assert len({point["train.lr"] for point in swept["sweep"]["best_by_split"].values()}) > 1
+    assert "3 trials for every model" in cli("report").out
+
+    def of_both(name, *columns):
+        frame = pd.read_csv(cli.output / f"report/{name}.csv")
+        grid, sweep = (frame[frame.model == model][list(columns)].values.tolist() for model in ("grid", "swept"))
+        assert np.ravel(grid).tolist() == pytest.approx(np.ravel(sweep).tolist())
+        return grid
+
+    ((mean, _, _),) = of_both("report", "mean", "std", "p_against_best")
+    assert mean == pytest.approx(swept["test"]["mean"])
+    of_both("hyperparameters", "split", "value")
+    scores = [score for (score,) in of_both("by_homophily", "score")]
+    assert min(scores) < mean < max(scores)
+    assert "Peak memory (MB)" in (cli.output / "report/costs.tex").read_text()
 
 
 def test_nothing_to_report(cli):

@@ -93,16 +93,16 @@ class Progress:
         if not self.bar.disable:  # stopping a disabled bar prints an empty line
             self.bar.stop()
 
-    def update(self, done: float, detail: str = "", best: float | None = None) -> None:
-        """`best` is the best validation score so far."""
+    def update(self, done: float, detail: str = "", best: float | None = None, left: float | None = None) -> None:
+        """`best` is the best validation score so far. `left` is in seconds, if the caller knows more than the pace."""
         now = time.monotonic()
         if self.first is None and done > self.done_before:
             self.first = now, done
         self.share = done / self.total
         status = [f"{self.share:.0%}", detail, "" if best is None else f"best {100 * best:.2f}"]
-        left = None
-        if self.first and done > self.first[1]:
+        if left is None and self.first and done > self.first[1]:
             left = (self.total - done) * (now - self.first[0]) / (done - self.first[1])
+        if left is not None:
             status.append(f"{duration(left)} left")
         if _listeners:
             _listeners[-1](Report(self.title, self.share, detail, left))

@@ -1,43 +1,72 @@
 """`hetero-bench report`: the models × data sets table of all runs, and the page of all studies."""
 
+import glob
+import os
 from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.commands.sync import require_output
 from hetero_bench.config.report import ReportSettings
 from hetero_bench.experiment.job import Job
+from hetero_bench.records.folders import CELLS
 from hetero_bench.reports.comparison import Comparison
 from hetero_bench.reports.pages import screen
-from hetero_bench.reports.pages.page import Tabular
 from hetero_bench.reports.pages.publishing import publish
-from hetero_bench.reports.report import report_page
-from hetero_bench.reports.runs import read_runs
-from hetero_bench.studies.digest import REPORT, write_digest
+from hetero_bench.reports.report import DETAILS, report_page
+from hetero_bench.reports.runs import is_study_cell, read_runs
+from hetero_bench.studies.digest import DIGEST, REPORT, write_digest
+
+# An earlier report may have had these, and they would pass for this one's.
+OCCASIONAL = (
+    "table[0-9]*.tex",
+    "left_out.csv",
+    "hyperparameters.*",
+    "costs.tex",
+    "by_degree.*",
+    "by_homophily.*",
+    "scores.*",
+    "metrics.*",
+)
 
 
 def run(job: Job) -> None:
-    output = require_output(job)
+    output, wanted = require_output(job), _wanted(job)
+    named = [folder for pattern in wanted.patterns for folder in _folders(pattern, output)]
     skipped: list[str] = []
-    runs = read_runs(output, skipped)
-    skipped += [f"{run.result.folder} has no finished replicate." for run in runs if not run.scored]
-    digest = write_digest(output / REPORT, skipped)
+    runs = read_runs(named or [output], skipped)
+    has_studies = write_digest(output / REPORT / DIGEST, skipped)
     for reason in skipped:
         warn(f"Skipped a folder: {reason}")
-    if any(run.scored for run in runs):
-        comparison = Comparison.of(runs, _wanted(job))
-        if not comparison.columns:
-            raise UserError("None of those models ran on those data sets. Ask for others, or train them first.")
+    asks_for_cells = bool(named) and all(folder.name == CELLS or is_study_cell(folder) for folder in named)
+    comparison = Comparison.of(runs, wanted, with_cells=asks_for_cells)
+    if comparison.columns:
         page = report_page(comparison, output, [reason.replace(f"{output}/", "") for reason in skipped])
-        for stale in (output / REPORT).glob("table[0-9]*.tex"):  # of an earlier report with more columns
+        for stale in (path for pattern in OCCASIONAL for path in (output / REPORT).glob(pattern) if path.is_file()):
             stale.unlink()
         publish(page, output / REPORT, "report")
-        screen.show(block for block in page.blocks if not (isinstance(block, Tabular) and block.name == "costs"))
+        screen.show(takewhile(lambda block: block is not DETAILS, page.blocks))
         say(f"\nWrote report.csv, .md, .tex and .html in {output / REPORT}, and table.tex to \\input into a paper")
-    elif not digest:
+    elif named:
+        raise UserError("report.runs names no finished training outside a study. Name other folders, or remove it.")
+    elif has_studies:
+        say(f"There is no finished training outside the studies. report.runs={CELLS} makes a table of their cells.")
+    else:
         raise UserError(f"{output} holds no finished training. Train a model first, or set paths.output.")
-    if digest:
-        say(f"The studies are gathered in {digest}")
+    if has_studies:
+        say(f"The studies are gathered in {output / REPORT / DIGEST}")
+
+
+def _folders(pattern: str, output: Path) -> list[Path]:
+    """From the output folder, or else from the working one."""
+    text = os.path.expanduser(pattern)  # noqa: PTH111
+    for base in (output, Path.cwd()):
+        names = [text] if (base / text).is_dir() else sorted(glob.glob(text, root_dir=base, recursive=True))  # noqa: PTH207
+        if folders := [Path(os.path.normpath(base / name)) for name in names if (base / name).is_dir()]:
+            return folders
+    raise UserError(f"report.runs names {pattern}, which matches no folder in {output} or here. Correct it.")
 
 
 def _wanted(job: Job) -> ReportSettings:

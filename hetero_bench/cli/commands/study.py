@@ -12,9 +12,9 @@ from hetero_bench.records.spreadsheet import write_csv
 from hetero_bench.reports.pages import screen
 from hetero_bench.reports.pages.page import Bullets, Heading
 from hetero_bench.studies.cells import Cell, Planner
-from hetero_bench.studies.claims import VERDICTS, Claim, Findings, judge
+from hetero_bench.studies.claims import Claim, Findings, judge
 from hetero_bench.studies.digest import REPORT, keep_page
-from hetero_bench.studies.page import budget_notes, cell_numbers, opening, study_page
+from hetero_bench.studies.page import budget_notes, cell_numbers, opening, study_page, summary_of
 from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.retuning import at_shared_points
 from hetero_bench.studies.running import run_cells
@@ -80,12 +80,13 @@ def _write(planner: Planner, results: list[CellResult]) -> None:
     shown = open_view(study)(results) if any(result.stored for result in results) else Findings()
     claims = [*(judge(claim, results) for claim in study.claims), *shown.claims]
     if planner.budget.name == "smoke" and any(result.cell.cuts for result in results):
-        claims = [Claim(claim.says, None, "A smoke run trains too little to judge.") for claim in claims]
+        claims = [Claim(claim.says, evidence="A smoke run trains too little to judge.") for claim in claims]
+    elif planner.is_cut([result.cell for result in results]):
+        claims = [claim.under_a_cut() for claim in claims]
     findings = Findings(shown.blocks, claims)
     page, folder = study_page(planner, results, findings), output / REPORT / str(study.name)
     write_csv(folder / "cells.csv", cell_numbers(results, output))
-    verdicts = [(claim.says, VERDICTS[claim.held]) for claim in findings.claims]
-    keep_page(page, folder, {"budget": planner.budget.name, "claims": verdicts})
-    judged = [f"{VERDICTS[claim.held].capitalize()}: {claim.says} {claim.evidence}" for claim in findings.claims]
+    keep_page(page, folder, summary_of(planner, results))
+    judged = [f"{claim.verdict.capitalize()}: {claim.says} {claim.evidence}" for claim in findings.claims]
     screen.show([Heading(page.title), *opening(planner, results), *findings.blocks, Bullets(judged)])
     say(f"\nWrote {folder / folder.name}.html, with its tables and figures beside it")

@@ -9,7 +9,8 @@ from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.files import write_text
 from hetero_bench.base.terminal import count, note
 from hetero_bench.base.terminal.progress import Progress
-from hetero_bench.config.protocol import departures
+from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import departures, scored_values
 from hetero_bench.config.trees import flatten
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import sweep_id
@@ -45,14 +46,17 @@ class _Choice:
 class SweepFit:
     def __init__(self, job: Job, experiment: Experiment) -> None:
         self.job = job
-        self.untuned = experiment
-        self.experiment = experiment  # and once there is a best point, that one's
         self.plan = experiment.plan(job.cores)
         self.title = f"{job.subject}, tuned"
         self.splits = [split.index for split in experiment.splits.members]
         space = Space.of(job.config, job.typed_keys)
         limit_trainings("sweep.trials", len(space.slots), len(self.splits))
         self.config = as_begun(experiment, space, job.typed_keys)
+        if scored_values(self.config) != scored_values(job.config):
+            experiment = replace(experiment, config=self.config)
+            self.plan = experiment.plan(job.cores)
+        self.untuned = experiment
+        self.experiment = experiment  # and once there is a best point, that one's
         self.space = replace(space, config=self.config)
         folder, ledger_id = open_sweep_folder(experiment, self.space, job.submission)
         self.ledger = Ledger(folder, self.space, searched_splits(experiment, self.space))
@@ -102,10 +106,12 @@ class SweepFit:
         write_trials(folder / TRIALS, self.ledger.finished(), list(self.space.distributions))
         if self.choice is None:
             return
+        summary = self._summary()
         for name, winner in ({"best": self.choice.at_best} | self.choice.trainings).items():
-            write_rerun(folder / f"{name}.yaml", winner.experiment.config, winner.plan, self.job.names_model)
+            config = winner.experiment.config.with_values({"sweep.winner_of": summary.trials})
+            write_rerun(folder / f"{name}.yaml", config, winner.plan, self.job.names_model)
         score = SCORES[self.experiment.score].name
-        page = sweep_page(self.job.subject, score, self._summary(), self.choice.findings)
+        page = sweep_page(self.job.subject, score, summary, self.choice.findings)
         write_text(folder / SWEEP_PAGE, html.render(page, folder))
 
     def predictor(self) -> Predictor:
@@ -161,6 +167,12 @@ class SweepFit:
             note(
                 "An earlier release began this sweep with one search for all splits, so it goes on under "
                 "sweep.select=shared. Add sweep.select=per_split to start a search for each split."
+            )
+        now = scored_values(self.job.config)
+        if former := [f"{key}={show(value)}" for key, value in scored_values(self.config).items() if value != now[key]]:
+            note(
+                f"An earlier release began this sweep with other defaults, so it goes on with {' '.join(former)}. "
+                "Add sweep.fresh=true to start afresh with today's."
             )
         if fixed := sorted(self.job.typed_keys & flatten(self.config.sweep.space).keys()):
             note(f"Fixed on the command line, and so not swept: {', '.join(fixed)}")

@@ -1,7 +1,7 @@
 """Finding the folder that holds a sweep's trials: `studies/<model>_<data set>_<key>/<generation>`."""
 
 import secrets
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from hetero_bench.fits.sweep.space import Space
 from hetero_bench.records import migrations
 from hetero_bench.records.formats import NewerFormatError, Record, plain, read_json, write_json
 
-DESCRIPTION = "study.json"
+STUDIES, DESCRIPTION = "studies", "study.json"
 
 
 def searched_splits(experiment: Experiment, space: Space) -> list[int]:
@@ -32,14 +32,21 @@ def searched_splits(experiment: Experiment, space: Space) -> list[int]:
 
 
 def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Config:
-    """The config; with `sweep.select=shared`, if a release in which that was the default began this steered sweep."""
+    """The config; or if an earlier release began this sweep under other defaults, the config with those."""
     config = experiment.config
-    if "sweep.select" in typed_keys or config.sweep.fresh or not searched_splits(experiment, space):
+    by_split = bool(searched_splits(experiment, space))
+    if config.sweep.fresh or (by_split and "sweep.select" in typed_keys):
         return config
-    if _root(experiment, space, by_split=True)[0].exists():
+    if _root(experiment, space, by_split)[0].exists():
         return config
-    stored = _newest(_root(experiment, space, by_split=False)[0])
-    return config.with_values({"sweep.select": "shared"}) if stored and migrations.began_as_shared(stored) else config
+    identity = plain(sweep_identity(experiment.identity, config, space.identity(), by_split=False))
+    former = {key: value for key, value in migrations.former_defaults(config).items() if key not in typed_keys}
+    for _, stored, stored_identity in _namesakes(experiment):
+        changes = {key: value for key, value in former.items() if stored_identity.get(key) == value}
+        if migrations.began_as_shared(stored) and unseen_differences(stored_identity, identity | changes) == []:
+            changes["recipe.name"] = migrations.former_recipe(config)
+            return config.with_values(changes | {"sweep.select": "shared"} if by_split else changes)
+    return config
 
 
 def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> tuple[Path, str]:
@@ -81,19 +88,14 @@ def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, s
     """The sweep's folder; and if that is new beside one with the same settings, why."""
     config = space.config
     identity = sweep_identity(experiment.identity, config, space.identity(), by_split)
-    studies = config.paths.output / "studies"
-    prefix = f"{slug(config.model.id)}_{slug(config.dataset.id)}_"
+    studies, prefix = config.paths.output / STUDIES, _prefix(config)
     root = migrations.stored_folder(
         studies / f"{prefix}{key_of(identity)}", studies / f"{prefix}{key_of(portable(identity))}"
     )
     if root.exists():
         return root, ""
-    source = experiment.source
     restart = ""
-    for other in sorted(studies.glob(f"{prefix}*")):
-        if (stored := _newest(other)) is None:
-            continue
-        stored_identity = migrations.sweep_identity(stored, source.classes, source.digest, ENGINE_VERSION)
+    for other, _, stored_identity in _namesakes(experiment):
         differences = unseen_differences(stored_identity, plain(identity))
         if differences == []:
             return other, ""
@@ -102,6 +104,18 @@ def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, s
                 f"Starting afresh. The sweep in {other} has the same settings, but {' and '.join(differences)} changed."
             )
     return root, restart
+
+
+def _prefix(config: Config) -> str:
+    return f"{slug(config.model.id)}_{slug(config.dataset.id)}_"
+
+
+def _namesakes(experiment: Experiment) -> Iterator[tuple[Path, Record, Record]]:
+    """The folder, description and identity of each stored sweep of this model on this data set."""
+    config, source = experiment.config, experiment.source
+    for root in sorted((config.paths.output / STUDIES).glob(f"{_prefix(config)}*")):
+        if stored := _newest(root):
+            yield root, stored, migrations.sweep_identity(stored, source.classes, source.digest, ENGINE_VERSION)
 
 
 def _newest(root: Path) -> Record | None:

@@ -16,10 +16,9 @@ h2 { margin-top: 2.2rem }
 figure { margin: 1.5rem 0; overflow-x: auto }
 figcaption { color: #444; margin: .4rem 0 }
 img { max-width: min(100%, 68rem) }
-table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .7rem; text-align: right; vertical-align: top }
-td { white-space: nowrap }
-.label { text-align: left; white-space: normal }
+table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums; font-size: .93em }
+th, td { padding: .3rem .55rem; text-align: right; vertical-align: top }
+.label { text-align: left }
 tbody { border-top: 1px solid }
 tbody tr:nth-child(even) { background: #f6f6f6 }
 small { display: block; color: #555 }
@@ -65,7 +64,9 @@ def _table(table: Tabular, folder: Path) -> str:
 
 
 def _entry(entry: Entry, folder: Path) -> str:
-    text = f"<b>{escape(entry.text)}</b>" if entry.bold else escape(entry.text)
+    text = escape(entry.text).replace("± ", "±&nbsp;")  # a table that is short of room breaks the line before the ±
+    if entry.bold:
+        text = f"<b>{text}</b>"
     if entry.underlined:
         text = f"<u>{text}</u>"
     if entry.link:

@@ -58,7 +58,7 @@ def render(page: Page) -> str:
     return OPENING + "".join(map(_block, page.blocks)) + "\\heterobenchend\n"
 
 
-def render_bare(table: Tabular) -> str:
+def render_bare(table: Tabular, label: str) -> str:
     """One float with the values alone. Nine graphs fit the width of a two-column page."""
     is_wide = len(table.header) > NARROW_COLUMNS
     rows = [" & ".join(map(_compact, row)) + " \\\\\n" for row in table.sections[0]]
@@ -67,7 +67,7 @@ def render_bare(table: Tabular) -> str:
         "size": "scriptsize" if len(table.header) > ROOMY_COLUMNS else "small",
         "gap": 1.5 if len(table.header) > CROWDED_COLUMNS else 4,
         "caption": escape(table.caption),
-        "label": table.bare,
+        "label": label,
         "columns": "l" * table.labels + "c" * (len(table.header) - table.labels),
         "header": " & ".join(map(escape, table.header)),
         "rows": "".join(rows),

@@ -12,9 +12,9 @@ from hetero_bench.reports.pages.page import Block, Bullets, Command, Entry, Head
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def render(page: Page, folder: Path | None, level: int = 1, images: str = "") -> str:
-    """Links lead from `folder`; without one there are none. `images` is the path to the charts' files."""
-    parts = [f"{'#' * level} {escape(page.title)}", *(_block(block, folder, level, images) for block in page.blocks)]
+def render(page: Page, folder: Path) -> str:
+    """Links lead from `folder`."""
+    parts = [f"# {escape(page.title)}", *(_block(block, folder) for block in page.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -23,21 +23,25 @@ def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
+def fenced(commands: str) -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", commands)))
+    return f"{fence}sh\n{commands}\n{fence}"
+
+
 def link_to(target: Path, folder: Path) -> str:
     return quote(Path(os.path.relpath(target, folder)).as_posix())
 
 
-def _block(block: Block, folder: Path | None, level: int, images: str) -> str:
+def _block(block: Block, folder: Path) -> str:
     match block:
         case Heading(text):
-            return f"{'#' * (level + 1)} {escape(text)}"
+            return f"## {escape(text)}"
         case Command(text):
-            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-            return f"{fence}sh\n{text}\n{fence}"
+            return fenced(text)
         case Bullets(items):
             return "\n".join(f"- {escape(item)}" for item in items)
         case Chart():
-            return f"![{escape(block.name)}]({images}{block.name}.png)\n\n{escape(block.caption)}"
+            return f"![{escape(block.name)}]({block.name}.png)\n\n{escape(block.caption)}"
         case Tabular():
             rule = ["---"] * block.labels + ["--:"] * (len(block.header) - block.labels)
             rows = [[_entry(entry, folder) for entry in row] for section in block.sections for row in section]
@@ -46,10 +50,10 @@ def _block(block: Block, folder: Path | None, level: int, images: str) -> str:
     return escape(block)
 
 
-def _entry(entry: Entry, folder: Path | None) -> str:
+def _entry(entry: Entry, folder: Path) -> str:
     text = f"**{escape(entry.text)}**" if entry.bold else escape(entry.text)
     if entry.underlined:
         text = f"<ins>{text}</ins>"
-    if entry.link and folder:
+    if entry.link:
         text = f"[{text}]({link_to(entry.link, folder)})"
     return text + entry.marks + "".join(f"<br><sub>{escape(line)}</sub>" for line in entry.details)

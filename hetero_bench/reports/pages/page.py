@@ -35,6 +35,7 @@ class Tabular:
     footer: list[Row] = field(default_factory=list)
     labels: int = 1
     bare: str | None = None  # the name of a LaTeX file that holds only its values, for a paper
+    plain_caption: str | None = None  # for its values as plain text, if `caption` speaks of marks or details
 
     @property
     def sections(self) -> list[list[list[Entry]]]:

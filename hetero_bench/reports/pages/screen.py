@@ -1,6 +1,7 @@
 """A page in the terminal."""
 
 from collections.abc import Iterable, Iterator
+from textwrap import indent
 
 from rich import box
 from rich.table import Table
@@ -22,7 +23,7 @@ def show(blocks: Iterable[Block]) -> None:
             case Heading(text):
                 out.print(Text(f"\n{text}", style="bold"))
             case Command(text):
-                out.print(f"  {text}", soft_wrap=True)
+                out.print(indent(text, "  "), soft_wrap=True)
             case Bullets(items):
                 for item in items:
                     out.print(f"- {item}", soft_wrap=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from hetero_bench.base.errors import listing
 from hetero_bench.base.terminal import count, duration, note
 from hetero_bench.config.recipes import Published
-from hetero_bench.records.caveats import has_fallback_recipe, published_beside
+from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, published_beside
 from hetero_bench.records.result import (
     Classes,
     ClassScores,
@@ -81,7 +81,11 @@ def result_rows(result: Result) -> Iterator[Row]:
         yield from _member_rows(result)
     else:
         yield "Recipe", result.recipe.name + (f", with changed {', '.join(changed)}" if changed else "")
-    if has_fallback_recipe(result) and not (result.search or result.members):
+    if has_recipe_from_test(result):
+        yield "Caution", "the authors chose this recipe on test data, which flatters the score"
+    if result.winner_of:
+        yield "Tuning", f"starts from the winner of {count(result.winner_of, 'trial')}"
+    elif has_fallback_recipe(result) and not (result.search or result.members):
         yield "Tuning", "untuned: no recipe was chosen for this model on this graph. sweep=model tunes it"
     if result.sweep:
         yield from _sweep_rows(result, result.sweep)

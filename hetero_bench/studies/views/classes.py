@@ -7,8 +7,8 @@ import pandas as pd
 
 from hetero_bench.reports.pages.charts import Chart, second_axis, series
 from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.statistics import pearson
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.reports.statistics import pearson, pearson_interval
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
@@ -52,9 +52,20 @@ def present(results: list[CellResult], options: Options) -> Findings:
 
     numbers = pd.concat(panels, names=["dataset", "class"]).reset_index()
     caption = "Each class's accuracy and negated H_neighbor, with Pearson's r between them."
-    claim = Claim(
-        f"On most graphs, a class's accuracy follows its negated H_neighbor (which we take as r above {STRONG}).",
-        sum(fit > STRONG for fit in fits.values()) > len(fits) / 2,
-        "; ".join(f"{name}: {fit:.3f}" for name, fit in fits.items()) + ".",
-    )
-    return Findings([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [claim])
+    return Findings([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [judge(numbers)])
+
+
+def judge(numbers: pd.DataFrame) -> Claim:
+    verdicts, evidence = [], []
+    for name, classes in numbers.groupby("dataset", sort=False):
+        r = float(pearson(classes.accuracy.to_numpy(), -classes.h_neighbor.to_numpy()))
+        low, high = pearson_interval(r, len(classes))
+        verdicts.append(Verdict.above(STRONG, low, high))
+        evidence.append(f"{name}: {r:.2f} ({low:.2f} to {high:.2f})")
+    verdict = Verdict.UNDECIDED
+    if verdicts.count(Verdict.HELD) > len(verdicts) / 2:
+        verdict = Verdict.HELD
+    elif verdicts.count(Verdict.FAILED) >= len(verdicts) / 2:
+        verdict = Verdict.FAILED
+    says = f"On most graphs, a class's accuracy follows its negated H_neighbor (r above {STRONG})."
+    return Claim(says, verdict, "; ".join(evidence) + ".")

@@ -11,7 +11,7 @@ from hetero_bench.records.formats import read_arrays
 from hetero_bench.reports.pages.charts import COLORS, Chart
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Tabular
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
@@ -63,9 +63,9 @@ def present(results: list[CellResult], options: Options) -> Findings:
         "table", "α by layer.", pd.DataFrame([(*k, *q) for k, q in quartiles.items()], columns=columns), 2
     )
     claims = [
-        Claim(claim.says, claim.low <= found[1] <= claim.high, f"The median is {found[1]:.2f}.")
+        Claim(claim.says, Verdict.of(claim.low <= found[1] <= claim.high), f"The median is {found[1]:.2f}.")
         if (found := quartiles.get((claim.dataset, claim.layer)))
-        else Claim(claim.says, None)
+        else Claim(claim.says)
         for claim in options.claims
     ]
     return Findings(

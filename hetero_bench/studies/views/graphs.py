@@ -7,7 +7,7 @@ import pandas as pd
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import metrics_of
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid
 
 NAMES = {"nodes": "Nodes", "edges": "Edges", "features": "Features", "classes": "Classes"} | {
@@ -32,17 +32,18 @@ def present(results: list[CellResult], options: Options) -> Findings:
 
     rows: list[Row] = [[name, *(entry(key, column) for column in records)] for key, name in NAMES.items()]
     numbers = pd.DataFrame(
-        {"dataset": c, "quantity": key, "ours": ours[c][key], "published": options.published.get(key, {}).get(c)}
+        {"dataset": c, "quantity": name, "ours": ours[c][key], "published": options.published.get(key, {}).get(c)}
         for c in ours
-        for key in NAMES
+        for key, name in NAMES.items()
     )
     findings = Findings([Tabular("table", "Ours, with the published value beneath.", ["", *records], rows, numbers)])
     if published := options.published.get("nic"):
         says = f"NIC is within {NIC_TOLERANCE} of the published value on every graph."
         gaps = {column: abs(ours[column]["nic"] - value) for column, value in published.items() if column in ours}
-        worst = max(gaps, key=gaps.__getitem__) if len(gaps) == len(published) else None
-        evidence = worst and f"The largest gap is {gaps[worst]:.4f}, on {worst}."
-        findings.claims.append(
-            Claim(says, gaps[worst] <= NIC_TOLERANCE, evidence) if worst and evidence else Claim(says, None)
-        )
+        claim = Claim(says)
+        if len(gaps) == len(published):
+            worst = max(gaps, key=gaps.__getitem__)
+            evidence = f"The largest gap is {gaps[worst]:.4f}, on {worst}."
+            claim = Claim(says, Verdict.of(gaps[worst] <= NIC_TOLERANCE), evidence)
+        findings.claims.append(claim)
     return findings

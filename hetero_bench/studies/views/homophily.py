@@ -1,6 +1,7 @@
 """Accuracy and NIC against the homophily of generated graphs, and which of the two follows GCN's accuracy."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,9 +11,9 @@ from hetero_bench.base.grouping import grouped
 from hetero_bench.reports.pages.charts import Chart, second_axis, series
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, percent
-from hetero_bench.reports.statistics import pearson
+from hetero_bench.reports.statistics import bootstrap_interval, pearson
 from hetero_bench.reports.variants import with_settings
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
@@ -49,12 +50,24 @@ def present(results: list[CellResult], options: Options) -> Findings:
     if options.table:
         findings.blocks.extend(_scores_table(str(name), panel) for name, panel in panels.items())
     findings.blocks.append(Tabular.of("correlations", "Pearson's correlation with GCN's accuracy.", correlations))
-    says = "NIC correlates better with GCN's accuracy than homophily does"
-    for row in correlations.to_dict("records"):
-        nic, homophily = row["NIC"], row["Homophily"]
-        claim = Claim(f"{says}: {row['Graphs']}.", bool(abs(homophily) < nic), f"{nic:.3f} against {homophily:.3f}.")
-        findings.claims.append(Claim(claim.says, None) if np.isnan(nic + homophily) else claim)
+    findings.claims.append(judge(levels))
     return findings
+
+
+def judge(levels: pd.DataFrame) -> Claim:
+    says = "NIC correlates better with GCN's accuracy than homophily does."
+    verdicts, evidence = [], []
+    for name, curve in levels[levels.model == PREDICTED].groupby("panel", sort=False):
+        lead = partial(_lead, curve)
+        low, high = bootstrap_interval(lead, len(curve))
+        verdicts.append(Verdict.above(0, low, high))
+        evidence.append(f"{name}: a lead of {lead(np.arange(len(curve))):+.3f} ({low:+.3f} to {high:+.3f})")
+    return Claim(says, Verdict.of_all(verdicts), "; ".join(evidence) + ".") if verdicts else Claim(says)
+
+
+def _lead(curve: pd.DataFrame, samples: np.ndarray) -> np.ndarray:
+    nic, homophily, accuracy = (curve[name].to_numpy()[samples] for name in ("nic", "h_edge", "mean"))
+    return pearson(nic, accuracy) - abs(pearson(homophily, accuracy))
 
 
 def _levels(results: list[CellResult], options: Options) -> pd.DataFrame:

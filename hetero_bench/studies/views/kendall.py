@@ -13,7 +13,8 @@ from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import Run
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.reports.statistics import bootstrap_interval, kendall
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 if TYPE_CHECKING:
@@ -55,12 +56,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
             pairs = (taus[name, source, metric] for metric in METRICS)
             rows.append([f"{name} ({len(chosen)})", source, *(Entry(number(t), (f"p {number(p)}",)) for t, p in pairs)])
         rows.append([name, "as printed, in size", *(number(options.printed.get(name, {}).get(m)) for m in METRICS)])
-        sizes = [sign * taus[name, next(iter(SOURCES)), m][0] for m, sign in zip(METRICS, (1, 1, -1), strict=True)]
-        says = f"H_neighbor ranks {options.ranked}'s accuracy better than node and edge homophily do ({name})."
-        evidence = "Its −τ is {2:.3f}, against {0:.3f} and {1:.3f}.".format(*sizes)
-        findings.claims.append(
-            Claim(says, None) if np.isnan(sizes).any() else Claim(says, sizes[2] > max(sizes[:2]), evidence)
-        )
+        findings.claims.append(judge(chosen, name, options.ranked))
     numbers = pd.DataFrame(
         [(*key, *pair) for key, pair in taus.items()], columns=["graphs", "from", "metric", "tau", "p"]
     )
@@ -71,6 +67,21 @@ def present(results: list[CellResult], options: Options) -> Findings:
     if len(plotted := graphs[(graphs.model == options.plotted) & (graphs.nodes > LARGE)]):
         findings.blocks.append(_chart(plotted, options.plotted))
     return findings
+
+
+def judge(graphs: pd.DataFrame, name: str, model: str) -> Claim:
+    says = f"H_neighbor ranks {display_name(model)}'s accuracy better than node and edge homophily do ({name})."
+
+    def lead(samples: np.ndarray) -> np.ndarray:
+        accuracy = graphs["mean"].to_numpy()[samples]
+        node, edge, neighbor = (kendall(graphs[metric].to_numpy()[samples], accuracy) for metric in METRICS)
+        return -neighbor - np.maximum(node, edge)
+
+    if len(graphs) < 3:
+        return Claim(says)
+    low, high = bootstrap_interval(lead, len(graphs))
+    evidence = f"Its −τ leads the better of them by {lead(np.arange(len(graphs))):+.2f} ({low:+.2f} to {high:+.2f})."
+    return Claim(says, Verdict.above(0, low, high), evidence)
 
 
 def _graph(result: CellResult, run: Run, options: Options) -> dict[str, object]:

@@ -11,14 +11,14 @@ from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import METRICS
 from hetero_bench.reports.selection import best_on_validation
-from hetero_bench.reports.statistics import spearman
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.reports.statistics import RESAMPLES, spearman
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-RESAMPLES, FEWEST_GRAPHS = 2000, 4
+FEWEST_GRAPHS = 4
 KINDS = ("real", "generated")
 NAMES = {name: METRIC_NAMES[name] for name in METRICS} | {"h_neighbor": "−H_neighbor"}  # so that more is better
 
@@ -101,8 +101,10 @@ def _summary(draws: pd.DataFrame) -> pd.DataFrame:
 def _beats_homophily(draws: pd.DataFrame, metric: str) -> Claim:
     lead = draws[metric] - draws["h_edge"]
     low, high = lead.iloc[1:].quantile([0.025, 0.975])
-    says = f"{METRIC_NAMES[metric]} predicts the gain better than edge homophily does, beyond the bootstrap's doubt."
-    return Claim(says, bool(low > 0), f"Its ρ is ahead by {lead.iloc[0]:+.2f} ({low:+.2f} to {high:+.2f}).")
+    says = f"{METRIC_NAMES[metric]} predicts the gain better than edge homophily does."
+    return Claim(
+        says, Verdict.above(0, low, high), f"Its ρ is ahead by {lead.iloc[0]:+.2f} ({low:+.2f} to {high:+.2f})."
+    )
 
 
 def _chart(graphs: pd.DataFrame, order: list[str], options: Options) -> Chart:

@@ -13,17 +13,14 @@ from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
-from hetero_bench.reports.standings import SHORTENED, Standings, caption, tuning_budget
+from hetero_bench.reports.standings import SHORTENED, Standings, caption, limits_note, replicates_beneath
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 
 AVERAGE = "Average"
-BENEATH = (
-    "Beneath a score: splits × seeds and the tuning budget, then the published score and our difference from it. "
-    "A run that is shortened, or departs from the paper's protocol, has no published score beside it."
-)
+BENEATH = "Beneath a score is the published one, with our difference from it, if the run kept to the paper's protocol."
 
 
 @dataclass(frozen=True)
@@ -58,6 +55,7 @@ class _Section:
             graph: Standings({self._name(row): run for (row, column), run in self.runs.items() if column == graph})
             for graph in self.graphs
         }
+        self.replicates = replicates_beneath(self.runs.values())
         self.ours = {place: run.mean for place, run in self.runs.items()}
         self.theirs = {place: score for place in cells if (score := self._published(*place))}
         for row in self.grid:
@@ -71,17 +69,13 @@ class _Section:
 
     def blocks(self, suffix: str, title: str) -> list[Block]:
         standings = {self._name(graph): column for graph, column in self.standings.items()}
-        budgets: dict[str, dict[str, str]] = {}
-        for (row, graph), run in self.runs.items():
-            budgets.setdefault(self._name(row), {})[self._name(graph)] = tuning_budget(run)
-        text = caption(standings, budgets)
-        if title:
-            text = f"With {title}. {text}"
+        opening = f"With {title}. " if title else ""
         header = ["Model", *map(self._name, self.columns)]
         rows: list[Row] = [[self._name(row), *(self._entry(row, c) for c in self.columns)] for row in self.grid]
         name = f"table{suffix}"
-        notes = [BENEATH, *(note for graph, column in standings.items() for note in column.limits(graph))]
-        blocks: list[Block] = [Tabular(name, text, header, rows, self._numbers(), bare=name), Bullets(notes)]
+        text, plain = (opening + caption(standings, marks) for marks in (True, False))
+        table = Tabular(name, text, header, rows, self._numbers(), bare=name, plain_caption=plain)
+        blocks: list[Block] = [table, Bullets([*([BENEATH] if self.theirs else []), *limits_note(standings)])]
         if pairs := [pair for pair in self.options.gains if len(pair) == 2 and self.grid.keys() >= set(pair)]:
             blocks.append(self._gains(f"gains{suffix}", pairs))
         return blocks
@@ -96,17 +90,16 @@ class _Section:
             published = [percent(theirs) if ours is None else f"{percent(theirs)} ({points(ours - theirs)})"]
         result = self.grid[row].get(column)
         if result and result.run:
-            protocol = f"{result.run.splits} × {result.run.seeds}, {tuning_budget(result.run)}"
+            details = [self.replicates[result.run]] if result.run in self.replicates else []
             if row in self.options.families:
-                protocol += f", {self._name(result.model)}"
-            return self.standings[column].entry(self._name(row), (protocol, *published))
-        details = ("", *published) if published else ()
+                details.append(self._name(result.model))
+            return self.standings[column].entry(self._name(row), (*details, *published))
         if result:
-            return Entry("diverged" if result.stored else "not run", details)
+            return Entry("diverged" if result.stored else "not run", tuple(published))
         if ours is None:
             return "–"
         is_shortened = any(shortfalls(self.runs[row, graph].result) for graph in self.graphs)
-        return Entry(percent(ours), details, SHORTENED if is_shortened else "")
+        return Entry(percent(ours), tuple(published), SHORTENED if is_shortened else "")
 
     def _numbers(self) -> pd.DataFrame:
         rows = []
@@ -147,7 +140,8 @@ class _Section:
         )
         columns = ["model", "over", "dataset", "gain", "published", "difference", "low", "high", "verdict"]
         header = ["Gain", *map(self._name, self.columns)]
-        return Tabular(name, text, header, rows, pd.DataFrame(numbers, columns=columns), bare=name)
+        plain = text.replace("Bold: significantly better", "A ? marks one that is not significant")
+        return Tabular(name, text, header, rows, pd.DataFrame(numbers, columns=columns), bare=name, plain_caption=plain)
 
     def _lead(self, row: str, base: str, column: str) -> Difference:
         if column == AVERAGE:

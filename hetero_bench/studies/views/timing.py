@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from hetero_bench.base.bounds import Positive
 from hetero_bench.reports.pages.charts import COLORS, Chart
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Tabular
-from hetero_bench.studies.claims import Claim, Findings
+from hetero_bench.reports.statistics import Difference
+from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, scored
 
 if TYPE_CHECKING:
@@ -22,12 +24,17 @@ class NearlyAsFast:
     pairs: tuple[tuple[str, ...], ...]  # a model, and the one that it should be nearly as fast as
     most_ratio: Positive
 
-    def judge(self, means: pd.Series) -> Claim:
-        ratios = {f"{a} over {b}": means[a] / means[b] for a, b in self.pairs if a in means and b in means}
-        if not ratios:
-            return Claim(self.says, None)
-        evidence = "; ".join(f"{pair}: {ratio:.2f}" for pair, ratio in ratios.items()) + "."
-        return Claim(self.says, bool(max(ratios.values()) <= self.most_ratio), evidence)
+    def judge(self, times: pd.DataFrame) -> Claim:
+        """By each pair's geometric mean ratio, with Student's interval over the graphs."""
+        verdicts, evidence = [], []
+        for slow, fast in self.pairs:
+            if slow in times and fast in times:
+                logs = np.log(times[slow] / times[fast])
+                ratio = Difference(logs.mean(), logs.sem(), len(logs) - 1)
+                low, high = np.exp(ratio.interval())
+                verdicts.append(Verdict.above(-self.most_ratio, -high, -low))
+                evidence.append(f"{slow} over {fast}: {np.exp(ratio.mean):.2f} ({low:.2f} to {high:.2f})")
+        return Claim(self.says, Verdict.of_all(verdicts), "; ".join(evidence) + ".") if verdicts else Claim(self.says)
 
 
 @dataclass(frozen=True)
@@ -66,4 +73,4 @@ def present(results: list[CellResult], options: Options) -> Findings:
         "figure", caption, means.rename_axis("model").reset_index(name="milliseconds"), draw, panel_inches=(6, 3)
     )
     table = Tabular.of("table", "Milliseconds an epoch.", times.T.rename_axis("Model").reset_index(), digits=1)
-    return Findings([chart, table], [claim.judge(means) for claim in options.claims])
+    return Findings([chart, table], [claim.judge(times.dropna()) for claim in options.claims])

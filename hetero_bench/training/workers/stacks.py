@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,9 +10,11 @@ from typing import Any
 import torch
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.training.building import is_fitted
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
+from hetero_bench.training.peak_memory import peak_bytes
 from hetero_bench.training.plan import Plan, make_plan
 from hetero_bench.training.stack import can_share_stack
 from hetero_bench.training.task import Outcome, Stack, Task, Variant
@@ -75,6 +77,16 @@ class StackWork:
             return trainer.train(self.stack, on_epoch, variants), trainer.facts()
 
 
+@dataclass(frozen=True, eq=False)
+class MemoryWork:
+    planned: PlannedTask
+
+    def run(self, device: str, parent: Parent) -> Facts:
+        _trainers.clear()
+        with tuned_process(self.planned.plan.threads, self.planned.plan.kernels):
+            return {"peak_bytes": peak_bytes(self.planned.task, device)}
+
+
 def in_shared_stacks(tasks: list[PlannedTask]) -> list[PlannedTask]:
     """Join tasks on different splits that differ only in learning rate, weight decay and dropout."""
     groups: list[list[PlannedTask]] = []
@@ -123,7 +135,8 @@ def run_together(
 ) -> Generator[list[Outcome], None, None]:
     """Yield each stack's outcomes as it finishes, on the first plan's workers. `on_progress` hears all epochs done."""
     stacks = [StackWork(planned, stack) for planned in tasks for stack in planned.plan.stacks]
-    waiting = iter(stacks)
+    measuring = [MemoryWork(tasks[0])] if stacks and not is_fitted(tasks[0].task.model) else []
+    waiting: Iterator[Any] = iter([*stacks, *measuring])
     done: dict[StackWork, int] = {}
     lost = ""
 
@@ -136,6 +149,9 @@ def run_together(
     try:
         with closing(dispatch(workload, devices)) as endings:
             for ending in endings:
+                if isinstance(ending.work, MemoryWork):  # if it fails, the result only lacks that figure
+                    on_facts(ending.answer or {})
+                    continue
                 if ending.error:
                     raise ending.error
                 if ending.lost:

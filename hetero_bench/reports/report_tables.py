@@ -1,0 +1,131 @@
+"""The tables of `hetero-bench report` that follow the scores: hyperparameters, costs, and what was left out."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from hetero_bench.base.errors import listing
+from hetero_bench.base.grouping import grouped
+from hetero_bench.config.checks import show
+from hetero_bench.config.overrides import command_line, config_flags, override_key
+from hetero_bench.records.result import Result
+from hetero_bench.reports.comparison import Comparison
+from hetero_bench.reports.labels import ALWAYS_TUNABLE
+from hetero_bench.reports.pages.page import Block, Command, Heading, Row, Tabular, number
+from hetero_bench.reports.runs import Run
+
+USUAL_KEYS = ("train.lr", "train.weight_decay", *ALWAYS_TUNABLE)
+COSTS: dict[str, Callable[[Result], str]] = {
+    "Parameters": lambda result: number(result.parameters),
+    "Time per epoch (ms)": lambda result: _scaled(result.environment.epoch_seconds, 1000, digits=2),
+    "Peak memory (MB)": lambda result: _scaled(result.environment.peak_bytes, 1e-6, digits=1),
+}
+MOST_NAMED = 4  # runs, for each reason
+
+
+def hyperparameters(comparison: Comparison) -> Tabular:
+    rows: list[Row] = []
+    numbers = []
+    for row, label in comparison.rows.items():
+        runs = {column: column.cells[row] for column in comparison.columns if row in column.cells}
+        keys = _hyperparameters(list(runs.values()))
+        for key in keys:
+            values = (_value(runs[c].result.settings.get(key)) if c in runs else "–" for c in comparison.columns)
+            rows.append([row if key == keys[0] else "", key, *values])
+        for column, run in runs.items():
+            numbers += [(label, column.label, *entry) for entry in _by_split(run, keys)]
+    caption = "The hyperparameters."
+    if any(run.has_own_search for column in comparison.columns for run in column.cells.values()):
+        caption += " Where each split chose its own on validation, these are the ones that stand for all splits."
+    header = ["Model", "Key", *(column.name for column in comparison.columns)]
+    frame = pd.DataFrame(numbers, columns=["model", "dataset", "split", "seed", "key", "value", "tuned"])
+    return Tabular("hyperparameters", caption, header, rows, frame, labels=2, bare="hyperparameters")
+
+
+def _hyperparameters(runs: list[Run]) -> list[str]:
+    """The usual ones that the model has, the tuned ones, and its rule for stopping."""
+    tuned = sorted({key for run in runs for key in run.tuned_keys})
+    keys = dict.fromkeys([*USUAL_KEYS, *tuned, "train.epochs", "train.patience"])
+    return [key for key in keys if any(key in run.tuned_keys or _uses(run.result, key) for run in runs)]
+
+
+def _uses(result: Result, key: str) -> bool:
+    if key.startswith("train.") and result.parameters is None and not result.members:  # it is fitted in one go
+        return False
+    is_passed_on_request = key in ALWAYS_TUNABLE and result.settings.get("model.convention")
+    return key in result.recipe.changed if is_passed_on_request else result.settings.get(key) is not None
+
+
+def _by_split(run: Run, keys: list[str]) -> list[tuple[object, ...]]:
+    entries = []
+    for piece in run.pieces:
+        result = piece.result
+        for split in piece.splits:
+            values = result.settings | (result.sweep.best_by_split.get(split, {}) if result.sweep else {})
+            entries += [(split, values["seed"], key, show(values.get(key)), key in run.tuned_keys) for key in keys]
+    return entries
+
+
+def _value(value: object) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.3g}" if isinstance(value, float) else show(value)
+
+
+def costs(comparison: Comparison) -> Tabular:
+    columns = comparison.columns
+    rows: list[Row] = []
+    for row in comparison.rows:
+        for place, (name, cost) in enumerate(COSTS.items()):
+            values = (cost(column.cells[row].result) if row in column.cells else "–" for column in columns)
+            rows.append(["" if place else row, name, *values])
+    devices = sorted({run.result.environment.device_name for column in columns for run in column.cells.values()})
+    caption = (
+        f"The costs of one replicate, on {' or '.join(devices)}. The memory is that of its tensors. "
+        "The times are each run's own, with whatever else the machine was doing."
+    )
+    header = ["Model", "Cost", *(column.name for column in columns)]
+    return Tabular("costs", caption, header, rows, labels=2, bare="costs")
+
+
+def _scaled(value: float | None, factor: float, digits: int) -> str:
+    return number(None if value is None else factor * value, digits)
+
+
+def left_out(comparison: Comparison, output: Path, skipped: Sequence[str]) -> list[Block]:
+    """`skipped` has a reason for each folder that could not be read."""
+    reasons = comparison.left_out
+    rows: list[Row] = [
+        [why, listing(sorted({run.result.title for run in runs}), MOST_NAMED), str(len(runs))]
+        for why, runs in grouped(reasons, reasons.__getitem__).items()
+    ]
+    rows += [[why, "", "1"] for why in skipped]
+    if not rows:
+        return []
+    each = [(run.result.model, run.result.dataset.name, run.mean, reasons[run], place(run, output)) for run in reasons]
+    numbers = pd.DataFrame(each, columns=["model", "dataset", "mean", "why", "run"])
+    caption = "These runs are not in the tables. left_out.csv names their folders."
+    blocks: list[Block] = [
+        Heading("Left out"),
+        Tabular("left_out", caption, ["Why", "Which", "Runs"], rows, numbers, labels=2),
+    ]
+    if unfilled := [run for column in comparison.columns for run in column.unfilled.values()]:
+        blocks.append("A cell that only older code ran is empty. To fill it, run:")
+        blocks.append(Command("\n".join(dict.fromkeys(_command(run) for run in unfilled))))
+    return blocks
+
+
+def place(run: Run, output: Path) -> str:
+    return Path(os.path.relpath(run.result.folder, output)).as_posix()
+
+
+def _command(run: Run) -> str:
+    """A run that was joined from several needs the multirun that made them."""
+    result = run.result
+    if len(run.members) > 1 and result.line:
+        return result.line
+    words = [word for word in result.overrides if override_key(word) != "sweep.job"]
+    return command_line(words, config_flags(shlex.split(result.line or "")))
