@@ -401,3 +401,15 @@ general:
     columns: [train.lr, train.weight_decay]
     rows:
       "*":   [0.05,     0.005]
+
+  - models: [gprgnn]
+    always: {train.epochs: 1000, train.patience: 200, train.stop: trend, train.select: val_loss, train.no_decay: [gamma]}
+    columns: [train.lr, model.alpha]
+    rows:
+      "*":   [0.01,     1.0]
+
+  - models: [mixhop]
+    always: {train.no_decay: [q, norm.*]}
+    columns: [train.lr, train.weight_decay]
+    rows:
+      "*":   [0.05,     0.005]

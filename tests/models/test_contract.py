@@ -14,11 +14,13 @@ import pytest
 import torch
 from torch import nn
 
+from hetero_bench.config.trees import flatten
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.models.custom import Custom
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.task import Replicate
-from tests.running import UNTRACKED
+from tests.conftest import lacking
+from tests.running import UNTRACKED, read_result
 from tests.toys import small_graph, small_task
 
 PAGE = (Path(__file__).parents[2] / "docs/own-model.md").read_text(encoding="utf-8")
@@ -53,26 +55,62 @@ def example(cli, monkeypatch):
     sys.modules.pop("ours", None)
 
 
-def test_the_worked_example_ends_as_two_tables(cli, example, real_data):
-    listing, plain, tuning, report, ablation = map(shlex.split, re.findall(r"(?m)^hetero-bench (.*)", PAGE)[:5])
-    short = "train.epochs=3", "split.indices=[0,1]", "mlflow.enabled=false"
+@pytest.mark.slow
+def test_the_worked_example_ends_with_a_clean_runs_table_after_a_real_projects_detours(
+    cli, example, real_data, pytestconfig
+):
+    listing, plain, tuning, report, ablation, depth = map(shlex.split, re.findall(r"(?m)^hetero-bench (.*)", PAGE)[:6])
+    short = "train.epochs=3", "split.indices=[0,1]", "mlflow.enabled=false", "train.workers=1"
+    tuning += [*short, "sweep.trials=2", "sweep.workers=1"]
     assert re.search(r"ours +\(yours\) Propagated features", cli(*listing).out)
-    first = cli(*plain, *short)
-    assert first.result["parameters"] == (2 * 1703 + 5 + 1) * 64 + 65 * 5
-    assert np.load(first.folder / "readings.npz")["embedding"].shape == (2, 183, 64)
-    shutil.rmtree(first.folder)
 
-    tuned = cli(*tuning, *short, "sweep.trials=2", "sweep.workers=1")
-    assert len(tuned.folders) == 8
+    code = (cli.cwd / "ours.py").read_text()
+    (cli.cwd / "ours.py").write_text(code.replace("[x, spread, hints]", "[x, x, hints]"))
+    first = cli(*plain, *short, "train.seeds=2")
+    assert first.result["parameters"] == (2 * 1703 + 5 + 1) * 64 + 65 * 5
+    assert np.load(first.folder / "readings.npz")["embedding"].shape == (4, 183, 64)
+    cli("model=gcn", "dataset=texas", *short, "split.indices=[0]")
+    (cli.cwd / "ours.py").write_text(code)
+    sys.modules.pop("ours", None)
+    assert "dataset=texas" in cli.error(*ablation, *short).partition("Run `hetero-bench model=ours")[2]
+
+    tuned = [read_result(folder) for folder in cli(*tuning).folders]
+    assert len(tuned) == 8
+    winners = {
+        each["dataset"]["name"]: each["sweep"]["best"] for each in tuned if each["config"]["model"]["id"] == "custom"
+    }
+    cells = [*cli(*ablation, *short, "sweep.workers=1").folders, *cli(*depth, *short, "sweep.workers=1").folders]
+    for cell in map(read_result, cells):
+        settings, winner = flatten(cell["config"]), winners[cell["dataset"]["name"]]
+        assert all(settings[key] == value for key, value in winner.items() if key != "model.hops")
+    assert {read_result(cell)["config"]["model"]["hops"] for cell in cells} == {0, 1, 2, 4}
+    text = (cli.output / "report/ablation/table.tex").read_text()
+    assert re.findall(r"(?m)^(Ours.*?) &", text) == ["Ours", "Ours without labels", "Ours without propagation"]
+    assert "the winner of 2 shared trials for every model" in text
+
     cli(*report)
     table = (cli.output / "report/table.tex").read_text()
     assert re.findall(r"(?m)^(\S+) &", table) == ["Model", "GCN", "FSGNN", "ACM-{}GCN", "Ours"]
     assert "2 trials for every model" in table
-    assert "218,693 /" in (cli.output / "report/costs.tex").read_text()
+    assert "ddagger" not in table
+    assert "218,693" in (cli.output / "report/costs.tex").read_text()
+    cli(*tuning, "paths.output=clean")
+    cli(*report, "paths.output=clean")
+    assert (cli.cwd / "clean/report/table.tex").read_text() == table
 
-    cli(*ablation, *short, "sweep.workers=1")
-    rows = re.findall(r"(?m)^(Ours.*?) &", (cli.output / "report/ablation/table.tex").read_text())
-    assert rows == ["Ours", "Ours without labels", "Ours without propagation"]
+    if not shutil.which("pdflatex"):
+        lacking(pytestconfig, "latex", "needs pdflatex with booktabs")
+    tables = "".join(
+        rf"\input{{outputs/report/{name}}}" for name in ("table", "ablation/table", "hyperparameters", "costs")
+    )
+    paper = (
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\ref{tab:table} \ref{tab:ablation-table}"
+    )
+    (cli.cwd / "paper.tex").write_text(paper + tables + r"\end{document}")
+    for _ in range(2):  # the second pass reads the labels
+        done = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"], capture_output=True)
+    assert done.returncode == 0, done.stdout
+    assert b"Warning" not in done.stdout
 
 
 def test_a_copied_folder_runs_again_without_the_users_files(cli, example):

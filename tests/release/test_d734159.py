@@ -87,8 +87,10 @@ def test_a_folder_reruns_to_its_numbers(cli, stored, pattern, name):
 
 def test_the_report_has_every_score(cli, stored):
     assert "Skipped" not in cli("report").err
-    with (stored / "report/report.csv").open(newline="") as file:
-        cells = [value for row in csv.DictReader(file) for value in row.values()]
+    cells = []
+    for name in ("report", "left_out"):
+        with (stored / f"report/{name}.csv").open(newline="") as file:
+            cells += [value for row in csv.DictReader(file) for value in row.values()]
     means = [float(cell) for cell in cells if cell.replace(".", "", 1).isdecimal()]
     for folder in cli.folders():
         assert read_result(folder)["test"]["mean"] in [pytest.approx(mean, abs=1e-4) for mean in means], folder

@@ -1,6 +1,8 @@
 """The studies that ship."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import Budget, StudySettings
+from hetero_bench.studies.digest import write_digest
 from hetero_bench.studies.selection import Selection
 
 SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
@@ -75,11 +78,10 @@ def test_a_published_score_stands_only_beside_the_papers_protocol(cli, real_data
     assert pd.isna(published("graph.noise=5.0", "train.patience=1").published)
     assert pd.isna(published("budget.splits=2", "budget.epochs=3").published)
     assert "†" in (cli.output / "report/cagnn_table2/cagnn_table2.md").read_text()
-    cli("report")
+    cli("report", "report.runs=cells")
     report = pd.read_csv(cli.output / "report/report.csv")
     assert sorted(zip(report.published.notna(), report.partial.notna(), strict=True)) == [
         (False, False),
-        (False, True),
         (True, False),
     ]
 
@@ -90,3 +92,11 @@ def test_a_baseline_whose_recipe_is_a_fallback_is_tuned_and_marked(cli, real_dat
     assert "untuned" not in cli(*words, "dataset=texas").out
     finished = cli("study", "study=cagnn_table2", *SMOKE, "model=gprgnn", "study.datasets=[texas,wisconsin]")
     assert "(2 shared trials on Wisconsin) for GPR-GNN" in finished.out
+
+
+def test_the_page_of_reproduced_results_is_what_its_files_give(tmp_path):
+    committed = Path(__file__).parents[2] / "docs/reproduced"
+    page = shutil.copytree(committed, tmp_path / "copy", ignore=shutil.ignore_patterns("*.md")) / "README.md"
+    skipped = []
+    write_digest(page, skipped)
+    assert (page.read_text(encoding="utf-8"), skipped) == ((committed / "README.md").read_text(encoding="utf-8"), [])

@@ -1,7 +1,7 @@
-import json
 import os
 import re
 import signal
+from textwrap import dedent
 
 import pandas as pd
 import pytest
@@ -23,14 +23,43 @@ def test_a_users_study_shares_what_is_finished_and_judges_its_claims(cli):
         plain.folder.name,
         pytest.approx(plain.result["test"]["mean"]),
     )
-    summary = json.loads((cli.output / "report/mine/study.json").read_text())
-    assert [verdict for _, verdict in summary["claims"]] == ["did not hold", "held", "not tested"]
+    assert pd.read_csv(cli.output / "report/mine/claims.csv").verdict.tolist() == ["undecided", "held", "not tested"]
 
     (first.folders[0] / "result.json").write_text("{")
     assert "2 trainings to run, in 1 cell" in cli(*words).err
     assert "0 trainings to run" in cli(*words, "model=gcn").err
+    assert "hetero-bench study study=mine" in digest(cli)
+    assert "## mine" not in digest(cli)
+
+
+def digest(cli):
     cli("report")
-    assert "| mine | quick | GCN is perfect. | **did not hold** |" in (cli.output / "report/studies.md").read_text()
+    return (cli.output / "report/studies.md").read_text()
+
+
+def test_only_a_study_that_nothing_cuts_can_refute_a_claim_and_is_shown_in_full(cli):
+    text = STUDY.replace("train.stack: 1", "train.stack: 1, split.count: 2, dataset.num_nodes: 120")
+    words = *write_study(cli, text)[:4], *HERE, "budget=paper"
+    assert "Undecided: GCN is perfect." in cli(*words, "budget.epochs=2").out
+    assert "Did not hold: GCN is perfect." in cli(*words).out
+    assert re.search(r"did not hold +\| GCN is perfect.*## mine.*\| GCN +\| +\d+\.\d\d±", digest(cli), re.DOTALL)
+    assert not (cli.output / "report/report.csv").exists()
+    assert "_study_mine" in cli(*words, "--cfg", "hydra", "--resolve").out
+
+
+def test_tuned_cells_start_from_a_grids_winner_and_their_own_keys_win(cli):
+    text = """
+    name: mine
+    common: {model: gcn, settings: tuned}
+    cells: [{}, {train.lr: 0.5, model.name: fast}, {graph.noise: 1.0}, {settings: default, model.name: plain}]
+    """
+    words = *write_study(cli, dedent(text)), *HERE, "budget=paper"
+    assert "sweep=model` first" in cli.error(*words)
+    cli("-m", *UNTRACKED, "model=gcn", "train.lr=1e-9,0.03", "model.hidden=8")
+    cli(*words, "train.workers=1")
+    cells = [read_result(cli.output / run)["config"] for run in pd.read_csv(cli.output / "report/mine/cells.csv").run]
+    found = [(cell["train"]["lr"], cell["model"]["hidden"], cell["graph"]["noise"]) for cell in cells]
+    assert found == [(0.03, 8, 0), (0.5, 8, 0), (0.03, 8, 1), (0.01, 64, 0)]
 
 
 def test_an_edited_model_is_trained_again(cli):
@@ -81,6 +110,7 @@ def test_missing_data_and_a_diverged_cell_do_not_stop_it(cli):
         ("0.9]", "9]", "In the cell .*dataset.homophily=9"),
         ("cells:", "cels:", "Did you mean study.cells?|needs a `name` and `cells`"),
         ("at_least: 100", "atleast: 100", "Did you mean .*at_least?"),
+        ("train.stack: 1", "settings: best", "Use tuned or default"),
         ("name: mine", "name: ../up", "names a folder"),
         ("name: mine", "name: mine\noptions: {gain: []}", "Did you mean study.options.gains?"),
     ],

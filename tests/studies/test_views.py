@@ -3,14 +3,19 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.stats
 
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import Expectation
+from hetero_bench.reports import statistics
+from hetero_bench.reports.answers import Answers
 from hetero_bench.reports.runs import METRICS
 from hetero_bench.studies.claims import judge
-from hetero_bench.studies.views import homophily, kendall, metric_power, timing
+from hetero_bench.studies.views import classes, homophily, kendall, metric_power, timing
+from hetero_bench.training.task import Replicate
 
 
 class Result:
@@ -26,10 +31,59 @@ class Result:
         self.run = SimpleNamespace(mean=mean, val=val, metrics=dict.fromkeys(METRICS, 0.5) | metrics, result=result)
 
 
+def with_answers(model, graph, right, val=0.0, splits=4):
+    """It is right on that many of each split's 100 test nodes."""
+    result = Result(model, graph, right / 100, val)
+    credits = {Replicate(split, 0): 1.0 * (np.arange(100) < right) for split in range(splits)}
+    nodes = {split: np.arange(100) + 100 * split for split in range(splits)}
+    result.run.answers = Answers(dict.fromkeys(credits, right / 100), 300, 100, nodes, credits)
+    return result
+
+
 def test_a_claims_best_model_is_validations():
-    results = [Result("a", "g", 0.9, val=0.1), Result("b", "g", 0.5, val=0.2), Result("c", "g", 0.6)]
+    results = [with_answers("a", "g", 90, val=0.1), with_answers("b", "g", 50, val=0.2), with_answers("c", "g", 60)]
     claim = judge(Expectation("", best_of=("a", "b"), beats=("c",)), results)
-    assert (claim.held, claim.evidence) == (False, "g: 50.00 against 60.00.")
+    assert (claim.verdict, claim.evidence) == ("did not hold", "g: 50.00 against 60.00 (a lead of -12.95 to -7.05).")
+    assert claim.under_a_cut().verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("rights", "splits", "keys", "verdict"),
+    [
+        ([70], 4, {}, "held"),
+        ([70], 1, {}, "undecided"),
+        ([30], 1, {}, "undecided"),
+        ([60], 4, {}, "undecided"),
+        ([55], 4, {"margin": 5}, "undecided"),
+        ([59], 4, {"margin": 5}, "held"),
+        ([70, 60], 4, {}, "undecided"),
+        ([70, 60], 4, {"on_average": True}, "held"),
+        ([90, 50], 4, {}, "did not hold"),
+    ],
+)
+def test_only_the_test_of_significance_decides_a_comparison(rights, splits, keys, verdict):
+    results = [with_answers("a", str(graph), right, splits=splits) for graph, right in enumerate(rights)]
+    results += [with_answers("b", str(graph), 60, splits=splits) for graph in range(len(rights))]
+    assert judge(Expectation("", best_of=("a",), beats=("b",), **keys), results).verdict == verdict
+
+
+def test_a_few_points_settle_no_correlation():
+    few = pd.DataFrame({"dataset": "g", "accuracy": [0.1, 0.5, 0.9], "h_neighbor": [0.9, 0.5, 0.1]})
+    assert classes.judge(few).verdict == "undecided"
+    many = pd.DataFrame(
+        {"dataset": "g", "accuracy": np.arange(20.0), "h_neighbor": -np.arange(20.0) + np.arange(20) % 2}
+    )
+    assert classes.judge(many).verdict == "held"
+    assert classes.judge(many.assign(h_neighbor=-many.h_neighbor)).verdict == "did not hold"
+    graphs = many.rename(columns={"accuracy": "mean"}).assign(h_node=np.arange(20) % 3, h_edge=np.arange(20) % 4)
+    assert [kendall.judge(graphs[:size], "", "a").verdict for size in (4, 20)] == ["undecided", "held"]
+
+
+def test_kendalls_tau_and_fishers_interval_are_scipys():
+    x, y = np.random.default_rng(0).integers(5, size=(2, 12)).astype(float)
+    assert statistics.kendall(x, y) == pytest.approx(scipy.stats.kendalltau(x, y).statistic)
+    fit = scipy.stats.pearsonr(x, y)
+    assert statistics.pearson_interval(fit.statistic, 12) == pytest.approx(tuple(fit.confidence_interval()))
 
 
 def test_the_published_metrics_and_accuracies_give_the_printed_taus():
@@ -51,12 +105,12 @@ def test_the_published_metrics_and_accuracies_give_the_printed_taus():
 
 @pytest.mark.parametrize("follows", ["nic", "h_edge"])
 def test_nic_beats_homophily_only_if_it_does(follows):
-    levels = [{"h_edge": h, "nic": (h - 0.5) ** 2} for h in np.linspace(0, 1, 5)]
+    levels = [{"h_edge": h, "nic": (h - 0.5) ** 2} for h in np.linspace(0, 1, 11)]
     results = [Result("gcn", "g", own[follows], values={"dataset.homophily": own["h_edge"]}, **own) for own in levels]
     findings = homophily.present(results, homophily.Options())
     expected = [1, 0] if follows == "nic" else [0, 1]
     assert findings.blocks[-1].numbers[["NIC", "Homophily"]].iloc[0].tolist() == pytest.approx(expected, abs=1e-9)
-    assert findings.claims[0].held == (follows == "nic")
+    assert findings.claims[0].verdict == ("held" if follows == "nic" else "did not hold")
 
 
 def test_metric_power_finds_the_metric_that_was_planted():
@@ -68,17 +122,11 @@ def test_metric_power_finds_the_metric_that_was_planted():
     findings = metric_power.present(results, metric_power.Options())
     first = findings.blocks[1].numbers.query("metric == 'h_neighbor'").iloc[0]
     assert [first.rho, first.low, first.best] == pytest.approx([1, 1, 1])
-    assert [claim.held for claim in findings.claims] == [False, True]
+    assert [claim.verdict for claim in findings.claims] == ["undecided", "held"]
 
 
 def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_control():
-    results = []
-    for model, seconds in {"gcn": 0.001, "gcn-control": 0.002, "cagnn_gcn": 0.0025}.items():
-        results.append(Result(model, "g", 0.5))
-        environment = {"device": "cpu", "device_name": "x86_64", "threads": 1, "epoch_seconds": seconds}
-        results[-1].run.result.environment = SimpleNamespace(**environment)
     options = build(timing.Options, builtin.read("study/cagnn_figure8")["options"], "")
-    assert [(claim.held, claim.evidence) for claim in timing.present(results, options).claims] == [
-        (False, "cagnn_gcn over gcn: 2.50."),
-        (True, "cagnn_gcn over gcn-control: 1.25."),
-    ]
+    times = pd.DataFrame({"gcn": [1, 1, 1], "gcn-control": [2, 2, 2], "cagnn_gcn": [2.4, 2.5, 2.6]})
+    assert [claim.judge(times).verdict for claim in options.claims] == ["did not hold", "held"]
+    assert [claim.judge(times[:1]).verdict for claim in options.claims] == ["undecided"] * 2
