@@ -29,20 +29,18 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.reading
 
-# Each is study:budget, and any overrides after a comma. Finished cells under OUTPUT are not trained again.
+# Writes docs/reproduced/README.md from the files beside it. It first runs any STUDIES and takes their files.
+# Each is study:budget, as in `make reproduced STUDIES=direction:quick`. Finished cells under OUTPUT are not trained again.
 OUTPUT ?= outputs
-# Table 2 comes twice: first to train its own rows, then to write the page with the other baselines marked as not run.
-TABLE2_ROWS := mlp,gin,gat,gcn,gin-control,gat-control,gcn-control,cagnn_gin,cagnn_gat,cagnn_gcn
-STUDIES := la_table1:paper la_table2:hour la_figure1a:quick la_table3:quick la_figure2:quick \
-	cagnn_table2:paper,study.models=[$(TABLE2_ROWS)] cagnn_table2:paper,study.train=false \
-	cagnn_table3:hour cagnn_table4:quick cagnn_figure5:paper cagnn_figure6:quick cagnn_figure7:paper \
-	cagnn_figure8:quick metric_power:quick direction:quick
+STUDIES ?=
 reproduced: .venv/.installed
-	set -ef; for one in $(STUDIES); do \
-		$(BIN)/hetero-bench study study=$$(echo $$one | sed 's/:/ budget=/; s/,\([a-z_.]*=\)/ \1/g') paths.output=$(OUTPUT); done
-	$(BIN)/hetero-bench report paths.output=$(OUTPUT) > /dev/null
-	rm -rf docs/reproduced && mkdir docs/reproduced && cp $(OUTPUT)/report/studies.md docs/reproduced/README.md
-	cd $(OUTPUT)/report && tar c */figure.png */figure.csv | tar x -C $(CURDIR)/docs/reproduced
+	set -e; for one in $(STUDIES); do \
+		name=$${one%:*}; from=$(OUTPUT)/report/$$name; to=docs/reproduced/$$name; \
+		$(BIN)/hetero-bench study study=$$name budget=$${one#*:} paths.output=$(OUTPUT) $(ARGS); \
+		rm -rf $$to; mkdir $$to; cp $$from/study.json $$from/*.csv $$to; rm $$to/cells.csv; \
+		if grep -q '"is_cut": false' $$to/study.json && [ -e $$from/figure.png ]; then cp $$from/figure.png $$to; fi; \
+	done
+	$(BIN)/python -c "import pathlib, hetero_bench.studies.digest as d; d.write_digest(pathlib.Path('docs/reproduced/README.md'), [])"
 
 # Installs nothing: a GPU machine has its own torch, and this needs neither Hydra nor MLflow.
 GPU_PYTHON ?= $(if $(wildcard .venv/.installed),$(BIN)/python,$(PYTHON))

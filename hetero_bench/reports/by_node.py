@@ -14,7 +14,7 @@ from hetero_bench.reports.comparison import Benchmark
 from hetero_bench.reports.pages.charts import Chart, series, shorten
 from hetero_bench.reports.runs import PREDICTED, Run
 from hetero_bench.training.credits import Guesses
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scores import SCORES, ScoreKey
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,7 +92,7 @@ def _tests(run: Run) -> Iterator[tuple[np.ndarray, Guesses]]:
             yield nodes, Guesses(*answers, arrays["labels"][nodes], rare_class)
 
 
-def _score(score: str, tests: list[tuple[np.ndarray, Guesses]], is_member: np.ndarray) -> float:
+def _score(score: ScoreKey, tests: list[tuple[np.ndarray, Guesses]], is_member: np.ndarray) -> float:
     """The mean over the replicates in which the group has a score, weighted by its size there."""
     credits = []
     for nodes, guesses in tests:

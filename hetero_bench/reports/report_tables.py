@@ -60,7 +60,7 @@ def _uses(result: Result, key: str) -> bool:
 
 
 def _by_split(run: Run, keys: list[str]) -> list[tuple[object, ...]]:
-    entries = []
+    entries: list[tuple[object, ...]] = []
     for piece in run.pieces:
         result = piece.result
         for split in piece.splits:

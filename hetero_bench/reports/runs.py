@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 import pandas as pd
 
 from hetero_bench.base.errors import UserError
@@ -105,7 +106,8 @@ class Run:
         """From predictions.npz; the scores alone if that is missing, damaged or another run's."""
         sizes = self.result.split.sizes
         scores_only = Answers(self.scores, fmean(size.train for size in sizes), fmean(size.test for size in sizes))
-        credits, test_nodes = {}, {}
+        credits: dict[Replicate, np.ndarray] = {}
+        test_nodes: dict[int, np.ndarray] = {}
         try:
             results = {piece.result.folder: piece.result for piece in self.pieces}
             stored = {folder: _stored_answers(result, scores_only.train_size) for folder, result in results.items()}

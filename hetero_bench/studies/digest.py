@@ -45,7 +45,7 @@ def keep_page(page: Page, folder: Path, summary: Record) -> None:
 
 def write_digest(path: Path, skipped: list[str]) -> bool:
     """Of the studies in the folders beside `path`, if there are any."""
-    verdicts, sections, cut, unjudged = [], [], [], []
+    verdicts, links, sections, cut, unjudged = [], [], [], [], []
     for file in sorted(path.parent.glob(f"*/{SUMMARY}")):
         folder = file.parent
         try:
@@ -58,7 +58,9 @@ def write_digest(path: Path, skipped: list[str]) -> bool:
                 cut.append(summary["command"])
             else:
                 sections += _section(folder, summary, claims)
-            study = f"[{folder.name}]({folder.name}/{CLAIMS}.csv)"
+            study = f"[{folder.name}]"
+            if len(claims):
+                links.append(f"{study}: {folder.name}/{CLAIMS}.csv")
             verdicts += [[study, row["verdict"], markdown.escape(row["claim"])] for row in claims.to_dict("records")]
         except (UserError, OSError, KeyError, TypeError, ValueError, AttributeError):
             skipped.append(f"{folder} is damaged. Run its study again, which trains nothing twice.")
@@ -71,7 +73,7 @@ def write_digest(path: Path, skipped: list[str]) -> bool:
         parts += ["These studies were cut short. Each command writes that study's own page.", _fenced(cut)]
     if unjudged:
         parts.append(fill(f"Run these studies again to add them: {', '.join(unjudged)}.", WIDTH))
-    write_text(path, "\n\n".join([*parts, *sections]) + "\n")
+    write_text(path, "\n\n".join(filter(None, [*parts, *sections, "\n".join(links)])) + "\n")
     return True
 
 
@@ -96,7 +98,7 @@ def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
     """With a column for each data set, if that is how the study's page shows it."""
     records = numbers.to_dict("records")
     if "published" not in numbers or "dataset" not in numbers:
-        return [[markdown.escape(number(value)) for value in row] for row in [numbers, *map(dict.values, records)]]
+        return [list(map(_plain, row)) for row in [numbers, *map(dict.values, records)]]
     lines: dict[tuple[str, bool], dict[str, str]] = {}
     for record in records:
         if shown := _shown(record):
@@ -110,6 +112,10 @@ def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
         name = "… published" if is_published else markdown.escape(row)
         rows.append([name, *(entries.get(column, "–") for column in columns)])
     return rows
+
+
+def _plain(value: object) -> str:
+    return f"{round(value, 3):g}" if isinstance(value, float) and pd.notna(value) else markdown.escape(number(value))
 
 
 def _shown(record: dict) -> tuple[str, str, str] | None:
