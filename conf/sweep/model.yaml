@@ -7,7 +7,7 @@ sweep:
   trials: 50
 train:  # the same for every model, whatever its recipe or its own file says
   epochs: 5000
-  patience: 200
+  patience: 500
   stop: either
   min_epochs: 0
   select: val_score

@@ -402,6 +402,11 @@ general:
     rows:
       "*":   [0.05,     0.005]
 
+  - models: [acm_gcn]
+    columns: [graph.features]
+    rows:
+      texas wisconsin cornell actor chameleon squirrel cora citeseer pubmed: [row_normalized]
+
   - models: [gprgnn]
     always: {train.epochs: 1000, train.patience: 200, train.stop: trend, train.select: val_loss, train.no_decay: [gamma]}
     columns: [train.lr, model.alpha]

@@ -80,6 +80,11 @@ def began_as_shared(sweep: Record) -> bool:
     return "select" not in sweep
 
 
+def predates_general(line: str | None) -> bool:
+    """Up to b872cc5, a result had no `line`, and there was no general recipe."""
+    return line is None
+
+
 def former_recipe(config: Config) -> str:
     """Up to b872cc5, `recipe=auto` always took the model's paper."""
     is_new = config.recipe.requested == "auto" and config.recipe.name == recipes.GENERAL

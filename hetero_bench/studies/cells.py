@@ -43,6 +43,7 @@ class Cell:
     work: float = 0  # roughly in proportion to its time
     overrides: tuple[str, ...] = ()
     tuned: SharedPoint | None = None
+    has_former_defaults: bool = False  # as an earlier release stored it
     winner: Run | None = None  # the tuning that it starts from
 
     @property
@@ -172,8 +173,25 @@ class Planner:
         folder = self._folder(config.model.name, config, key_of([key, source, apart]))
         if apart is None:
             sources = migrations.equal_sources(source, is_built_in=config.model.convention is None)
-            folder = next((self._finished[key, s] for s in sources if (key, s) in self._finished), folder)
+            found = next((self._finished[key, s] for s in sources if (key, s) in self._finished), None)
+            if not (found or cell.winner) and (former := self._as_stored(cell, experiment, sources)):
+                return self._training(former)
+            folder = found or folder
         return replace(cell, config=config, folder=folder, trainings=trainings, work=trainings * _work(experiment))
+
+    def _as_stored(self, cell: Cell, experiment: Experiment, sources: list[str | None]) -> Cell | None:
+        """The cell under an earlier release's defaults, if a study ran it so and they were not chosen on test data."""
+        config, recipe = cell.config, migrations.former_recipe(cell.config)
+        if recipe == config.recipe.name or recipes.is_chosen_on_test(recipe, config.model.id, config.dataset.id):
+            return None
+        own = {override_key(override) for override in cell.overrides}
+        former = {key: value for key, value in migrations.former_defaults(config).items() if key not in own}
+        config = config.with_values(former | {"recipe.name": recipe})
+        key = replace(experiment, config=config).result_key
+        stored = (run.result for run in self._runs if run.is_cell and migrations.predates_general(run.result.line))
+        if any(result.source in sources and key_of_result(result) == key for result in stored):
+            return replace(cell, config=config, has_former_defaults=True)
+        return None
 
     def _folder(self, subject: str, config: Config, key: str) -> Path:
         return config.paths.output / CELLS / f"{slug(subject)}_{slug(config.dataset.name)}_{key}"

@@ -123,6 +123,7 @@ def test_a_killed_auto_keeps_its_finished_members(cli, stored):
 def test_a_finished_study_trains_nothing(cli, stored):
     again = cli(*commands.STUDY, UNTRACKED)
     assert "0 trainings to run" in again.err
+    assert "Kept under an earlier release's defaults: model=gprgnn" in again.out
     assert not again.folders
     for folder in stored.glob("cells/*"):
         assert f"{100 * read_result(folder)['test']['mean']:.2f}" in again.out

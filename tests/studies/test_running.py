@@ -5,7 +5,9 @@ from textwrap import dedent
 
 import pandas as pd
 import pytest
+from omegaconf import OmegaConf
 
+from hetero_bench.config.resolvers import job_label
 from tests.running import UNTRACKED, read_result, wait_for
 from tests.studies.own import STUDY, write_study
 
@@ -44,7 +46,7 @@ def test_only_a_study_that_nothing_cuts_can_refute_a_claim_and_is_shown_in_full(
     assert "Did not hold: GCN is perfect." in cli(*words).out
     assert re.search(r"did not hold +\| GCN is perfect.*## mine.*\| GCN +\| +\d+\.\d\d±", digest(cli), re.DOTALL)
     assert not (cli.output / "report/report.csv").exists()
-    assert "_study_mine" in cli(*words, "--cfg", "hydra", "--resolve").out
+    assert job_label(_root_=OmegaConf.create({"command": "study", "study": {"name": "mine"}})) == "study_mine"
 
 
 def test_tuned_cells_start_from_a_grids_winner_and_their_own_keys_win(cli):
@@ -54,7 +56,7 @@ def test_tuned_cells_start_from_a_grids_winner_and_their_own_keys_win(cli):
     cells: [{}, {train.lr: 0.5, model.name: fast}, {graph.noise: 1.0}, {settings: default, model.name: plain}]
     """
     words = *write_study(cli, dedent(text)), *HERE, "budget=paper"
-    assert "sweep=model` first" in cli.error(*words)
+    assert " sweep=model --config-dir " in cli.error(*words)
     cli("-m", *UNTRACKED, "model=gcn", "train.lr=1e-9,0.03", "model.hidden=8")
     cli(*words, "train.workers=1")
     cells = [read_result(cli.output / run)["config"] for run in pd.read_csv(cli.output / "report/mine/cells.csv").run]

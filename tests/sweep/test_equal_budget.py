@@ -20,9 +20,9 @@ def rule_of(*words):
 def test_all_models_stop_by_one_rule_unless_a_key_is_typed():
     models = "gcn", "acm_gcn", "fsgnn", "nlgcn", "dir_gnn", "polynormer"
     assert {rule_of(f"model={model}", "dataset=chameleon") for model in models} == {
-        (5000, 200, "either", 0, "val_score")
+        (5000, 500, "either", 0, "val_score")
     }
-    assert rule_of("model=gcn", "train.epochs=70")[:2] == (70, 200)
+    assert rule_of("model=gcn", "train.epochs=70")[:2] == (70, 500)
     assert configure("sweep=model", "model=polynormer", "dataset=questions").model.arguments["local_epochs"] == 200
 
 
