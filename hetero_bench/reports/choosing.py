@@ -142,4 +142,4 @@ def _places(runs: list[Run]) -> dict[Run, Hashable]:
 def _kind_of_splits(run: Run) -> Hashable:
     result = run.result
     shape = tuple(result.settings.get(key) for key in ("split.train", "split.val", "split.seed", "dataset.split"))
-    return result.dataset.fingerprint, result.score, result.split.name, repr(shape)
+    return run.graph, result.score, result.split.name, repr(shape)

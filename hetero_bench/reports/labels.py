@@ -37,7 +37,7 @@ def tunable_keys(run: Run) -> set[str]:
 
 def graph_of(run: Run) -> tuple[str, str, str]:
     """Equal for the runs whose scores can be paired."""
-    return run.result.dataset.fingerprint, run.result.split.hash, run.result.score
+    return run.graph, run.result.split.hash, run.result.score
 
 
 def column_labels(runs: list[Run]) -> dict[Run, str]:

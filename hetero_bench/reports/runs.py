@@ -70,6 +70,11 @@ class Run:
         return max(member.result.environment.started for member in self.members)
 
     @property
+    def graph(self) -> str:
+        """Its fingerprint. `model=auto` may keep a direction that the other models' runs on the same files drop."""
+        return self.result.dataset.as_undirected or self.result.dataset.fingerprint
+
+    @property
     def is_cell(self) -> bool:
         return is_study_cell(self.result.folder)
 

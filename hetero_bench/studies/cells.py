@@ -181,7 +181,7 @@ class Planner:
 
     def _as_stored(self, cell: Cell, experiment: Experiment, sources: list[str | None]) -> Cell | None:
         """The cell under an earlier release's defaults, if a study ran it so and they were not chosen on test data."""
-        config, recipe = cell.config, migrations.former_recipe(cell.config)
+        config, recipe = experiment.config, migrations.former_recipe(cell.config)
         if recipe == config.recipe.name or recipes.is_chosen_on_test(recipe, config.model.id, config.dataset.id):
             return None
         own = {override_key(override) for override in cell.overrides}

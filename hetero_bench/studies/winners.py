@@ -40,7 +40,7 @@ def find_winner(experiment: Experiment, runs: Sequence[Run]) -> Run | None:
     alike = [
         run
         for run in runs
-        if (run.result.model, run.result.score) == (config.model.name, config.dataset.score)
+        if (run.result.model, run.result.score) == (config.model.name, experiment.score)
         and run.result.dataset.fingerprint == experiment.graph.fingerprint
         and run.result.source in sources
         and run.result.state == "complete"

@@ -52,7 +52,9 @@ class SweepFit:
         space = Space.of(job.config, job.typed_keys)
         limit_trainings("sweep.trials", len(space.slots), len(self.splits))
         self.config = as_begun(experiment, space, job.typed_keys)
-        if scored_values(self.config) != scored_values(job.config):
+        asked = scored_values(experiment.config)
+        self.former_defaults = {key: value for key, value in scored_values(self.config).items() if value != asked[key]}
+        if self.former_defaults:
             experiment = replace(experiment, config=self.config)
             self.plan = experiment.plan(job.cores)
         self.untuned = experiment
@@ -168,8 +170,7 @@ class SweepFit:
                 "An earlier release began this sweep with one search for all splits, so it goes on under "
                 "sweep.select=shared. Add sweep.select=per_split to start a search for each split."
             )
-        now = scored_values(self.job.config)
-        if former := [f"{key}={show(value)}" for key, value in scored_values(self.config).items() if value != now[key]]:
+        if former := [f"{key}={show(value)}" for key, value in self.former_defaults.items()]:
             note(
                 f"An earlier release began this sweep with other defaults, so it goes on with {' '.join(former)}. "
                 "Add sweep.fresh=true to start afresh with today's."
