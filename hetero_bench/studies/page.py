@@ -99,7 +99,7 @@ def _shown(key: str) -> bool:
 def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
     if former := [result.cell.values for result in results if result.cell.has_former_defaults]:
         which = describe_cells(former, [result.cell.values for result in results])
-        yield f"Kept under an earlier release's defaults: {which}. Give them recipe: general to train them under today's."
+        yield f"Kept under an earlier release's defaults: {which}. `recipe: general` gives them the new ones."
     winners = {result.cell.winner.result.title: result.cell.winner for result in results if result.cell.winner}
     for title, run in winners.items():
         point = describe_point({key: run.result.settings[key] for key in sorted(run.tuned_keys)})
