@@ -107,7 +107,7 @@ def train_together(groups: list[Trainings], title: str = "") -> None:
 
     with (
         Progress(title or "Training", total=sum(len(stack) * epochs for stack, epochs in stacks)) as progress,
-        closing(run_together(runs, report, first.facts.update)) as finished,
+        closing(run_together(runs, report, first.facts.update, measures_memory=True)) as finished,
     ):
         for outcomes in finished:
             with deferring_interrupts():

@@ -131,11 +131,14 @@ def run_plan(
 
 
 def run_together(
-    tasks: list[PlannedTask], on_progress: Callable[[int], None], on_facts: Callable[[Facts], None]
+    tasks: list[PlannedTask],
+    on_progress: Callable[[int], None],
+    on_facts: Callable[[Facts], None],
+    measures_memory: bool = False,
 ) -> Generator[list[Outcome], None, None]:
     """Yield each stack's outcomes as it finishes, on the first plan's workers. `on_progress` hears all epochs done."""
     stacks = [StackWork(planned, stack) for planned in tasks for stack in planned.plan.stacks]
-    measuring = [MemoryWork(tasks[0])] if stacks and not is_fitted(tasks[0].task.model) else []
+    measuring = [MemoryWork(tasks[0])] if measures_memory and not is_fitted(tasks[0].task.model) else []
     waiting: Iterator[Any] = iter([*stacks, *measuring])
     done: dict[StackWork, int] = {}
     lost = ""
