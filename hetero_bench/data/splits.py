@@ -11,6 +11,11 @@ from hetero_bench.data.graph import digest
 
 PARTS = ("train", "val", "test")
 VAL_SHARE = 0.2  # of the training nodes, where a given split has no validation nodes
+FILLED = {
+    "train": "training nodes, so the labelled nodes outside it are trained on",
+    "val": "validation nodes, so a fifth of its training nodes serve as those",
+    "test": "labelled test nodes, so the labelled nodes that it does not train on are held out",
+}
 
 
 @dataclass(frozen=True)
@@ -105,11 +110,7 @@ def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]
     if "test" in lacking and not masks.any(axis=2).all():
         notes.append("The given split has no labelled test nodes, and too few others, so the splits are random.")
         return None
-    if lacking:
-        notes.append(
-            f"The given split has no {' and no '.join(lacking)} nodes. Its held-out nodes are tested on, and the other "
-            "labelled ones fill the missing part (split=random replaces it)."
-        )
+    notes += [f"The given split has no {FILLED[part]} (split=random replaces it)." for part in lacking]
     return Splits.from_masks(name, *masks)
 
 

@@ -57,6 +57,12 @@ def test_a_saved_model_gives_its_answers(cli, stored, name):
         pd.testing.assert_frame_equal(later[is_new], wanted[is_new], atol=2e-5)
 
 
+def test_a_saved_model_reads_other_code_pages_as_western_as_its_training_did(cli, stored):
+    nodes = pd.read_csv("nodes.csv").assign(town="Великий Новгород")
+    nodes.to_csv("nodes.csv", index=False, encoding="cp1251")
+    assert "was read as Windows-1252" in cli("predict", "predict.run=outputs/plain", *commands.TABLES).err
+
+
 def test_a_benchmarks_saved_model_gives_its_answers(cli, stored):
     wanted = pd.read_csv(cli.cwd / "expected/benchmark.csv")
     pd.testing.assert_frame_equal(answers_of(cli, "benchmark"), wanted, atol=2e-5)

@@ -8,6 +8,7 @@ import numpy as np
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.labels import PART_WORDS, read_mask, read_parts
+from hetero_bench.data.own.numbers import read_vectors
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Columns, Settings
 from hetero_bench.data.own.table import Column, Table, all_match, folded
@@ -79,7 +80,7 @@ def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> N
         for number, word, mask in masks.values():
             parts.masks[PART_WORDS[word], numbers.index(number)] = mask
     if (names := [columns.pop(position).name for position in found]) and not named:
-        parts.notes.append(f"Taken as the split (dataset.keep makes them features): {listing(names)}.")
+        parts.notes.append(f"Read as a split (dataset.keep makes them features): {listing(names)}.")
     _leave_out(columns, [p for p in (*worded, *masks) if p in columns], "they are another split", parts.notes)
 
 
@@ -95,7 +96,8 @@ def _layout(columns: dict[int, Column]) -> list[int]:
     colors = (columns[position].cells for position, name in named.items() if name in ("color", "colour", "fill"))
     has_codes = any(all_match(cells, COLOR_CODE) and cells[0].as_py() for cells in colors)
     is_drawn = has_codes or any(sign <= set(named.values()) for sign in SIGNS_OF_A_LAYOUT)
-    drawn = [p for p, column in columns.items() if column.name == "_pos" or (is_drawn and p in named)]  # graph-tool's
+    places = [p for p, column in columns.items() if folded(column.name) == "pos" and read_vectors(column) is not None]
+    drawn = [*places, *named] if is_drawn else places  # graph-tool's _pos, or Graphviz's pos
     return [position for position in drawn if not columns[position].role]
 
 

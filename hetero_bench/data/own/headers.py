@@ -98,9 +98,9 @@ def id_column(nodes: Table, edges: Table, taken: Set[int | None]) -> int:
         return len(nodes.cells[position].unique()) == len(nodes.rows)
 
     best = max(named + (free[:2] if has_row_numbers else free[:1]), key=hits)
-    if 2 * hits(best) < two_columns or not is_unique(best):
+    if 2 * hits(best) < two_columns or not (best in named or is_unique(best)):
         fitting = [position for position in free if is_unique(position) and hits(position) >= 0.9 * two_columns]
-        if len(fitting) == 1 and not (best in named and 2 * hits(best) >= two_columns):
+        if len(fitting) == 1:
             return fitting[0]
     if has_row_numbers and best == free[0]:
         for rival in free[1:]:

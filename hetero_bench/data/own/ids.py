@@ -59,7 +59,10 @@ def edges_between(
 
 def _remedy(ids: Column, ends: list[Column], edge_index: np.ndarray, unknown: pa.Array) -> str:
     """`dataset.unlisted` is offered only where nothing suggests that the edges mean other nodes than they name."""
+    name_columns = "Write the ids alike, or name their columns with dataset.id, dataset.source and dataset.target."
     in_edges = np.bincount(edge_index[edge_index >= 0], minlength=len(ids.cells)) > 0
+    if pc.any(pc.match_substring_regex(unknown, r"^-?\d*[.,]\d*[1-9]$")).as_py():  # as weights are
+        return name_columns
     is_alike = pc.is_in(_loosely(ids.cells), _loosely(unknown))
     if pc.any(is_alike).as_py():
         return f"Ids are compared as text, and it has '{ids.cells.filter(is_alike)[0]}'. Write them alike."
@@ -82,10 +85,11 @@ def _remedy(ids: Column, ends: list[Column], edge_index: np.ndarray, unknown: pa
                 f"Only '{lacking[0]}' has such numbers. If it numbers another kind of node, give each kind ids of its "
                 "own, such as c1 and p1. If not, add a row for each missing node."
             )
-        if len(unknown) == 1 and numbers[0] in (numbers[1:].min() - 1, numbers[1:].max() + 1) and not in_edges.all():
-            return "The ids of one table may be shifted by one. Number both alike, or add the node."
+        known = _as_numbers(ids.cells)
+        if known is not None and any(np.isin(numbers + step, known).all() for step in (1, -1)):
+            return "The ids of one table seem to be shifted by one. Number both alike, or add the node."
     if in_edges.mean() < 0.5 < (edge_index < 0).mean():
-        return "Write the ids alike in both, or name their columns with dataset.id, dataset.source and dataset.target."
+        return name_columns
     return "Add the node, or set dataset.unlisted=unlabeled to keep such nodes, or dataset.unlisted=drop."
 
 

@@ -19,7 +19,7 @@ MOSTLY = 0.8  # of a column's cells being numbers makes the others mistakes
 # Whole numbers may be codes if they have this few values: in a run, as ages are, or scattered, as postcodes are.
 CODES_IN_A_RUN, SCATTERED_CODES, NODES_PER_CODE = 40, 100, 5
 # What databases hold for "unknown" or "never". It is a gap where it lies FAR times the others' range outside it.
-NINES, FAR = [sign * (10**digits - 1) for digits in range(3, 10) for sign in (1, -1)], 5
+NINES, FAR = np.array([sign * (10**digits - 1) for digits in range(3, 10) for sign in (1, -1)]), 5
 NEVER = "1753-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01 2099-12-31 2999-12-31 4712-12-31 9999-01-01 9999-12-31"
 ID_NAME = re.compile(r"(^|\s)(id|uid|uuid|key|index|idx|no|nr|row)$|^unnamed")
 
@@ -79,12 +79,12 @@ def _number(encoder: Encoder, column: Column, values: np.ndarray) -> Rule | None
             encoder.remark("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
             return None
     encoder.remark("Standardised", column.name)
-    rule = _scaled(encoder, column, "number", values, np.intersect1d(NINES, known))
+    rule = _scaled(encoder, column, "number", values, NINES[[nines in known for nines in NINES]])
+    if column.role or (known % 1).any() or np.mean(known == 0) > 0.5:  # a count is mostly 0, as that of a word is
+        return rule
     codes = np.setdiff1d(known, rule.stand_ins)
     most = SCATTERED_CODES if np.ptp(codes) > 10 * len(codes) else CODES_IN_A_RUN
-    is_few = 2 < len(codes) <= min(most, len(known) / NODES_PER_CODE) and len(known) >= FEWEST_NODES
-    is_a_count = np.mean(known == 0) > 0.5  # as of a word
-    if column.role or is_a_count or not is_few or (codes % 1).any():
+    if len(known) < FEWEST_NODES or not 2 < len(codes) <= min(most, len(known) / NODES_PER_CODE):
         return rule
     encoder.remark("Codes, so one-hot too (dataset.keep leaves them numbers)", f"{column.name} ({len(codes)})")
     return replace(rule, width=1 + len(codes), categories=[str(int(code)) for code in codes])

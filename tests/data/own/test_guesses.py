@@ -198,6 +198,7 @@ def test_the_edges_show_whether_they_have_a_direction(tmp_path, pairs, directed)
         ([f"c{node}" for node in NODES], PAIRS, "positions"),
         (NODES + 1, np.c_[NODES + 1, 2 * NODES + 1], "another kind of node"),
         (NODES + 10**11, [("1.00000E+11", "1.23457E+11")], "as text"),
+        (NODES, np.c_[NODES, NOISE[:, 0].round(2)], "dataset.target"),
         ([f"{node:04}" for node in NODES], PAIRS, "as text"),
         ([f"c{node}" for node in NODES], [(f"C{u}", f"c{v}") for u, v in PAIRS], "as text"),
         ([f"c{node}" for node in NODES], [(f"x{u}", f"x{v}") for u, v in PAIRS], "dataset.id,"),
@@ -207,6 +208,24 @@ def test_unlisted_is_not_advised_where_it_would_give_a_wrong_graph(tmp_path, ids
     message = refusal(table, tmp_path, {"id": ids}, pairs)
     assert words in message
     assert "dataset.unlisted" not in message
+
+
+def test_unlisted_is_advised_where_a_node_is_merely_missing(tmp_path):
+    assert "dataset.unlisted=unlabeled" in refusal(table, tmp_path, {}, [(0, 1), (5, N), (N, 2)])
+
+
+def test_one_workbook_must_name_its_sheets(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "g.xlsx") as workbook:
+        pd.DataFrame({"id": NODES, "class": Y}).to_excel(workbook, sheet_name="One", index=False)
+        pd.DataFrame(PAIRS).to_excel(workbook, sheet_name="Two", index=False)
+    assert "Which sheet" in refusal(read, nodes=path, edges=path, label="class")
+
+
+def test_graph_tools_graphml(tmp_path):
+    keys = '<key id="k" attr.name="kind"/><key id="p" for="node" attr.name="_pos" attr.type="vector_float"/>'
+    nodes = "".join(f'<node id="n{i}"><data key="k">{i % 2}</data><data key="p">{i}, 1</data></node>' for i in range(4))
+    (tmp_path / "g.xml").write_text(f'<graphml>{keys}<graph>{nodes}<edge source="n0" target="n1"/></graph></graphml>')
+    assert read(path=tmp_path / "g.xml", label="kind")[0].names.from_degrees
 
 
 def test_the_ids_may_be_in_any_column(tmp_path):

@@ -24,7 +24,7 @@ QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 # A quoted cell is matched too, only to be stepped over: a line inside it is no comment.
 COMMENT = re.compile(rf"(?<![^\t;,| \n]){QUOTED}|^[ \t]*(#.*)", re.MULTILINE)
 # KONECT's comments, but no URL-encoded id; Excel's hint; and the first line of Pajek's partitions.
-PREAMBLE = re.compile(r"\A(?:(?:%(?![0-9A-Fa-f]{2}).*|sep=.|\*[Vv]ertices +\d+ *)\n)+")
+PREAMBLE = re.compile(r"\A(?:(?:%(?![0-9A-Fa-f]{2}).*|sep=.|\*[Vv]ertices +\d+ *|\*Partition.*)\n)+")
 EDGE_ATTRIBUTES = re.compile(r"^(\S+[ \t,]\S+)[ \t,]\{(?:'.*)?\}$", re.MULTILINE)  # as NetworkX's edge lists end
 
 

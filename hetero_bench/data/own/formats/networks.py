@@ -23,6 +23,7 @@ from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, Table, texts, typed_values
 
 GRAPHML = "http://graphml.graphdrawing.org/xmlns"
+GRAPHML_TYPES = ("boolean", "int", "integer", "long", "float", "double")
 # A string is matched only to be stepped over. NetworkX takes neither 3e-05 nor NA for a number, nor a bare word.
 GML_VALUE = re.compile(
     r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w[ \t])(NaN|nan|NA)(?=\s*(?:\]|[A-Za-z]))'
@@ -80,7 +81,8 @@ def graphml(path: Path, settings: Settings) -> Parts:
             if "}" not in element.tag:
                 element.tag = f"{{{GRAPHML}}}{element.tag}"
             if element.tag == f"{{{GRAPHML}}}key" and not element.get("yfiles.type"):
-                element.attrib = {"attr.name": element.get("id", ""), "attr.type": "string"} | element.attrib
+                kind = element.get("attr.type") if element.get("attr.type") in GRAPHML_TYPES else "string"
+                element.attrib = {"attr.name": element.get("id", "")} | element.attrib | {"attr.type": str(kind)}
                 element.set("for", element.get("for", "all").replace("all", "node"))
             element.text = (element.text or "").strip() or None
         graph = networkx.read_graphml(BytesIO(tostring(root)))

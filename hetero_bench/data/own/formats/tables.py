@@ -21,9 +21,9 @@ SHEETS = {"node": "node|vert[ei]", "edge": "edge|link|relation", "feature": "fea
 # How a file starts that is no table, and what to do with it.
 NO_TABLES = {
     rb"\xd0\xcf\x11\xe0": "an old or a locked Excel file. Save it as xlsx without a password, or as CSV",
-    rb"\x93NUMPY": "a NumPy array, and no table. Save it with np.savetxt, which writes a row for each node",
-    rb"(?i)(%.*\s+)*\*network": "a Pajek network or project. Save the network as .net for dataset.edges, and a "
-    "partition as .clu for dataset.nodes",
+    rb"(?s)\x93NUMPY|PK.{28}\w+\.npy": "a NumPy array. Save it with np.savetxt, which writes a row for each node",
+    rb"(?i)(%.*\s+)*\*(network|vertices.*\s+1\s+\")": "a Pajek network or project. Save the network as .net for "
+    "dataset.edges, and a partition as .clu for dataset.nodes",
     rb'"?_id\b.*\b_start\W+_end\b': "Neo4j's export of nodes and edges in one table. Export them as two CSV files",
     rb"%\s*bip\b": "bipartite: its columns number two kinds of node, each from 1. Give each kind ids of its own, "
     "such as p1 and e1, in both tables, and remove its first line",
@@ -32,15 +32,15 @@ NO_TABLES = {
 
 def read_table(path: Path, content: bytes, subject: str, settings: Settings, notes: list[str]) -> Table:
     """`subject` is "node", "edge" or "feature", and picks a workbook's sheet."""
+    for start, what in NO_TABLES.items():
+        if re.match(start, content[:10_000].removeprefix(b"\xef\xbb\xbf")):
+            raise UserError(f"{path} is {what}.")
     if content.startswith(PARQUET):
         with parsing(path, "Parquet"):
             return _parquet(path, content, subject, notes)
     if content.startswith(b"PK\x03\x04"):
         with parsing(path, "xlsx"):
-            return _workbook(path, content, subject, notes)
-    for start, what in NO_TABLES.items():
-        if re.match(start, content[:10_000].removeprefix(b"\xef\xbb\xbf")):
-            raise UserError(f"{path} is {what}.")
+            return _workbook(path, content, subject, settings, notes)
     return read_delimited(path, as_text(path, content, settings, notes), subject, settings, notes)
 
 
@@ -91,13 +91,15 @@ def _as_written(numbers: pa.ChunkedArray) -> np.ndarray:
     return (numbers if numbers.type == pa.float64() else numbers.cast(pa.string()).cast(pa.float64())).to_numpy()
 
 
-def _workbook(path: Path, content: bytes, subject: str, notes: list[str]) -> Table:
+def _workbook(path: Path, content: bytes, subject: str, settings: Settings, notes: list[str]) -> Table:
     import openpyxl
 
     check_archive(path, content, MOST_SLOW_BYTES)
     sheets = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True).worksheets
     sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     holds = {sheet: {key for key, words in SHEETS.items() if re.search(words, sheet.title, re.I)} for sheet in sheets}
+    if settings.nodes == settings.edges and len(sheets) > 1 and not any(holds.values()):
+        raise UserError(f"Which sheet of {path} holds the nodes, and which the edges? Name them Nodes and Edges.")
     for sheet in sorted(sheets, key=lambda sheet: (subject not in holds[sheet], len(holds[sheet]))):
         sheet.reset_dimensions()  # which some programs state wrongly
         rows = list(sheet.iter_rows(values_only=True))
