@@ -22,7 +22,7 @@ RATES = "+sweep.space.train.lr=[0.05,0.1]"
 
 def write_graph(folder, informative=True):
     folder.mkdir(exist_ok=True)
-    rows = (f"{node},{node % 2 if informative else node % 7},{'ab'[node % 2]}\n" for node in range(60))
+    rows = (f"{node},{(node % 2 if informative else node % 7) + node / 1000},{'ab'[node % 2]}\n" for node in range(60))
     (folder / "nodes.csv").write_text("id,sign,kind\n" + "".join(rows))
     (folder / "edges.csv").write_text("source,target\n" + "".join(f"{node},{node + 1}\n" for node in range(59)))
     return f"dataset.nodes={folder}/nodes.csv", f"dataset.edges={folder}/edges.csv"
