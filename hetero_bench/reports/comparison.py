@@ -58,6 +58,7 @@ class Comparison:
     rows: dict[str, str]  # each one's label, by its name
     columns: list[Benchmark]
     left_out: dict[Run, str]  # each with the reason
+    unfilled: list[Run]  # for each cell that only older code ran
 
     @classmethod
     def of(cls, runs: Iterable[Run], wanted: ReportSettings | None = None, with_cells: bool = False) -> "Comparison":
@@ -65,7 +66,7 @@ class Comparison:
         choice = choose(runs, with_cells)
         row_of = choice.shown | choice.unfilled
         if not row_of:
-            return cls({}, [], choice.left_out)
+            return cls({}, [], choice.left_out, [])
         column_of = column_labels(list(row_of))
         rows = _chosen(row_of, wanted.models, wanted, "model", lambda run: run.result.model)
         columns = _chosen(column_of, wanted.datasets, wanted, "data set", lambda run: run.result.dataset.name)
@@ -90,7 +91,12 @@ class Comparison:
         used = {row for column in benchmarks for row in column.cells | column.unfilled}
         shown = {run for column in benchmarks for run in column.cells.values()}
         unasked = {member: UNASKED for run in choice.shown if run not in shown for member in run.members}
-        return cls({name: row for row, name in rows.items() if name in used}, benchmarks, choice.left_out | unasked)
+        return cls(
+            rows={name: row for row, name in rows.items() if name in used},
+            columns=[column for column in benchmarks if column.cells] or benchmarks,
+            left_out=choice.left_out | unasked,
+            unfilled=[run for column in benchmarks for run in column.unfilled.values()],
+        )
 
     @cached_property
     def common(self) -> list[Benchmark]:

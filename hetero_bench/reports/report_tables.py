@@ -112,9 +112,9 @@ def left_out(comparison: Comparison, output: Path, skipped: Sequence[str]) -> li
         Heading("Left out"),
         Tabular("left_out", caption, ["Why", "Which", "Runs"], rows, numbers, labels=2),
     ]
-    if unfilled := [run for column in comparison.columns for run in column.unfilled.values()]:
+    if comparison.unfilled:
         blocks.append("A cell that only older code ran is empty. To fill it, run:")
-        blocks.append(Command("\n".join(dict.fromkeys(_command(run) for run in unfilled))))
+        blocks.append(Command("\n".join(dict.fromkeys(_command(run) for run in comparison.unfilled))))
     return blocks
 
 

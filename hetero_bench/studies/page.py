@@ -11,6 +11,7 @@ from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.study import Values
 from hetero_bench.records.formats import Record
 from hetero_bench.records.trials import describe_point
+from hetero_bench.reports.labels import column_labels
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Page
 from hetero_bench.reports.standings import selection_caution
 from hetero_bench.studies.cells import Cell, Planner
@@ -100,10 +101,10 @@ def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
     if former := [result.cell.values for result in results if result.cell.has_former_defaults]:
         which = describe_cells(former, [result.cell.values for result in results])
         yield f"Kept under an earlier release's defaults: {which}. `recipe: general` gives them the new ones."
-    winners = {result.cell.winner.result.title: result.cell.winner for result in results if result.cell.winner}
-    for title, run in winners.items():
+    winners = {result.cell.winner.result.id: result.cell.winner for result in results if result.cell.winner}
+    for run, graph in column_labels(list(winners.values())).items():
         point = describe_point({key: run.result.settings[key] for key in sorted(run.tuned_keys)})
-        yield f"The cells start from the winner of {title}: {point}."
+        yield f"On {graph}, the cells start from the winner of {run.result.model}: {point}."
     points = {
         (result.dataset, result.settings["split.name"]): result.cell.tuned for result in results if result.cell.tuned
     }

@@ -51,6 +51,7 @@ def test_pilots_studies_and_older_code_in_any_order_do_not_change_the_table(cli,
 
     clean = table([final() for final in finals])
     before_the_edit = [noise({"sweep": SWEEP, "seeds": 5, **OLD}) for _ in range(4)]
+    before_the_edit.append(noise(on("a pilot's") | OLD))
     after_it = [*finals, *map(noise, kinds * 2)]
     chance.shuffle(after_it)
     runs = [run() for run in [*before_the_edit, *after_it]]
@@ -72,8 +73,12 @@ def test_a_cell_of_older_code_is_empty_and_the_page_gives_its_command(cli, make)
     make("a", 0.716, **on("g"), **OLD)
     make("a", 0.8, **on("h"), **OLD, **typed)
     make("a", 0.595, **on("g"))
+    make("b", 0.5, **on("h"))
     out = cli("report").out
-    assert pd.read_csv(cli.output / "report/report.csv")[["dataset", "mean"]].values.tolist() == [["g", 0.595]]
+    assert pd.read_csv(cli.output / "report/report.csv")[["dataset", "mean"]].values.tolist() == [
+        ["g", 0.595],
+        ["h", 0.5],
+    ]
     assert "& -- \\\\" in (cli.output / "report/table.tex").read_text()
     assert "hetero-bench model=ours dataset=h --config-dir mine\n" in out
     assert pd.read_csv(cli.output / "report/left_out.csv").run.tolist() == ["run 0", "run 1"]

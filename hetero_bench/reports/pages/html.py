@@ -8,6 +8,7 @@ from hetero_bench.reports.pages.charts import Chart
 from hetero_bench.reports.pages.markdown import link_to
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Entry, Heading, Page, Tabular
 
+ROOMY_COLUMNS = 8  # with more, a standard deviation goes beneath its mean, so that the page does not scroll sideways
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff; margin: 2rem 1.5rem;
        overflow-wrap: break-word }
@@ -18,6 +19,8 @@ figcaption { color: #444; margin: .4rem 0 }
 img { max-width: min(100%, 68rem) }
 table { border-collapse: collapse; border-block: 2px solid; font-variant-numeric: tabular-nums; font-size: .93em }
 th, td { padding: .3rem .55rem; text-align: right; vertical-align: top }
+.wide { font-size: .85em }
+.wide th, .wide td { padding-inline: .35rem }
 .label { text-align: left }
 tbody { border-top: 1px solid }
 tbody tr:nth-child(even) { background: #f6f6f6 }
@@ -54,17 +57,21 @@ def _block(block: Block, folder: Path) -> str:
 
 
 def _table(table: Tabular, folder: Path) -> str:
+    is_wide = len(table.header) > ROOMY_COLUMNS
+
     def row(tag: str, entries: list[Entry]) -> str:
         kinds = (' class="label"' if index < table.labels else "" for index in range(len(entries)))
-        cells = (f"<{tag}{kind}>{_entry(entry, folder)}</{tag}>" for kind, entry in zip(kinds, entries, strict=True))
+        texts = (_entry(entry, folder, is_wide) for entry in entries)
+        cells = (f"<{tag}{kind}>{text}</{tag}>" for kind, text in zip(kinds, texts, strict=True))
         return f"<tr>{''.join(cells)}</tr>\n"
 
     bodies = (f"<tbody>{''.join(row('td', entries) for entries in section)}</tbody>" for section in table.sections)
-    return f"<table><thead>{row('th', list(map(Entry, table.header)))}</thead>{''.join(bodies)}</table>"
+    opening = '<table class="wide">' if is_wide else "<table>"
+    return f"{opening}<thead>{row('th', list(map(Entry, table.header)))}</thead>{''.join(bodies)}</table>"
 
 
-def _entry(entry: Entry, folder: Path) -> str:
-    text = escape(entry.text).replace("± ", "±&nbsp;")  # a table that is short of room breaks the line before the ±
+def _entry(entry: Entry, folder: Path, is_wide: bool) -> str:
+    text = escape(entry.text).replace(" ± ", "<br>±&nbsp;" if is_wide else " ±&nbsp;")
     if entry.bold:
         text = f"<b>{text}</b>"
     if entry.underlined:

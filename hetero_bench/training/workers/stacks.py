@@ -79,12 +79,13 @@ class StackWork:
 
 @dataclass(frozen=True, eq=False)
 class MemoryWork:
-    planned: PlannedTask
+    tasks: list[PlannedTask]
 
     def run(self, device: str, parent: Parent) -> Facts:
         _trainers.clear()
-        with tuned_process(self.planned.plan.threads, self.planned.plan.kernels):
-            return {"peak_bytes": peak_bytes(self.planned.task, device)}
+        plan = self.tasks[0].plan
+        with tuned_process(plan.threads, plan.kernels):
+            return {"peak_bytes": max(peak_bytes(planned.task, device) for planned in self.tasks)}
 
 
 def in_shared_stacks(tasks: list[PlannedTask]) -> list[PlannedTask]:
@@ -138,7 +139,7 @@ def run_together(
 ) -> Generator[list[Outcome], None, None]:
     """Yield each stack's outcomes as it finishes, on the first plan's workers. `on_progress` hears all epochs done."""
     stacks = [StackWork(planned, stack) for planned in tasks for stack in planned.plan.stacks]
-    measuring = [MemoryWork(tasks[0])] if measures_memory and not is_fitted(tasks[0].task.model) else []
+    measuring = [MemoryWork(tasks)] if measures_memory and not is_fitted(tasks[0].task.model) else []
     waiting: Iterator[Any] = iter([*stacks, *measuring])
     done: dict[StackWork, int] = {}
     lost = ""
