@@ -1,5 +1,6 @@
 """The `report.*` keys."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,12 @@ class ReportSettings:
     @property
     def patterns(self) -> tuple[str, ...]:
         return (self.runs,) if isinstance(self.runs, str) else self.runs or ()
+
+    @property
+    def latex_prefix(self) -> str:
+        """Tells apart the tables of reports that show different things, so that one paper can hold them all."""
+        shown = [sorted(self.models or ()), sorted(self.datasets or ()), sorted(self.patterns)]
+        return f"{zlib.crc32(repr(shown).encode()):08x}-" if any(shown) else ""
 
     @property
     def labels(self) -> dict[str, str]:

@@ -97,15 +97,18 @@ def test_the_worked_example_ends_with_a_clean_runs_table_after_a_real_projects_d
     cli(*tuning, "paths.output=clean")
     cli(*report, "paths.output=clean")
     assert (cli.cwd / "clean/report/table.tex").read_text() == table
+    cli("report", "dataset=texas", "paths.output=clean")
+    table_of_texas = (cli.cwd / "clean/report/table.tex").read_text()
 
     if not shutil.which("pdflatex"):
         lacking(pytestconfig, "latex", "needs pdflatex with booktabs")
     tables = "".join(
         rf"\input{{outputs/report/{name}}}" for name in ("table", "ablation/table", "hyperparameters", "costs")
     )
-    paper = (
-        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\ref{tab:table} \ref{tab:ablation-table}"
-    )
+    (cli.cwd / "texas.tex").write_text(table_of_texas)
+    labels = [re.search(r"\\label{(.*?)}", each)[1] for each in (table, table_of_texas, text)]
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{texas}"
+    paper += " ".join(rf"\ref{{{label}}}" for label in labels)
     (cli.cwd / "paper.tex").write_text(paper + tables + r"\end{document}")
     for _ in range(2):  # the second pass reads the labels
         done = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"], capture_output=True)

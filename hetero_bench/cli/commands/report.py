@@ -46,9 +46,10 @@ def run(job: Job) -> None:
         page = report_page(comparison, output, [reason.replace(f"{output}/", "") for reason in skipped])
         for stale in (path for pattern in OCCASIONAL for path in (output / REPORT).glob(pattern) if path.is_file()):
             stale.unlink()
-        publish(page, output / REPORT, "report")
+        publish(page, output / REPORT, "report", wanted.latex_prefix)
         screen.show(takewhile(lambda block: block is not DETAILS, page.blocks))
         say(f"\nWrote report.csv, .md, .tex and .html in {output / REPORT}, and table.tex to \\input into a paper")
+        say(f"Its label is tab:{wanted.latex_prefix}table")
     elif named:
         raise UserError("report.runs names no finished training outside a study. Name other folders, or remove it.")
     elif has_studies:
