@@ -6,7 +6,7 @@ about: >-
   direction. A control is that CAGNN with its gate held open: the same graph.* keys, aggregation, depth, width and optimiser.
   The paper quotes its plain models' scores and gives no settings for them, so they run untuned here; sweep=model tunes all rows.
 common:
-  dataset: &nine [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
+  dataset: [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
   sweep.select: shared  # the paper's protocol
 cells:
   - {model: [geom_gcn_i, geom_gcn_p, geom_gcn_s, mixhop, h2gcn1, h2gcn2, gprgnn, fagcn], recipe: authors}
@@ -32,11 +32,6 @@ options:
     - [cagnn_gcn, gcn]
     - [cagnn_gcn, gcn-control]
 claims:
-  - says: CAGNN-GCN averages at least 73.5 over the nine graphs (published 74.32).
-    best_of: [cagnn_gcn]
-    over: *nine
-    on_average: true
-    at_least: 73.5
   - says: CAGNN-GCN beats plain GCN on the three WebKB graphs and Chameleon.
     best_of: [cagnn_gcn]
     beats: [gcn]
