@@ -186,6 +186,6 @@ def test_a_stage_starts_from_each_rows_best_epoch(rows, monkeypatch):
 
 @pytest.mark.parametrize("plus", [False, True])
 def test_the_plus_key_takes_its_own_recipe(cli, plus):
-    config = configure("model=acm_gcn", "dataset=texas", f"model.plus={plus}")
+    config = configure("model=acm_gcn", "dataset=texas", "recipe=authors", f"model.plus={plus}")
     found = config.model.name, config.train.lr, config.model.arguments["structure"], config.graph.features
     assert found == (("acm_gcn_plus", 0.01, True, "raw") if plus else ("acm_gcn", 0.05, False, "row_normalized"))

@@ -235,7 +235,10 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path):
     assert "the limit" in refusal(content.read_bytes, tmp_path / "packed.gz", 4000)
 
 
-TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(lambda text: text == text.strip())
+# In Latin-1, three accented letters in a row are also a word of another script, which only dataset.encoding settles.
+TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(
+    lambda text: text == text.strip() and "ééé" not in text
+)
 
 
 def letters(text):
