@@ -72,6 +72,12 @@ def small_graph(sparse=True, nodes=120, classes=3):
     return Graph.create(x.astype(np.float32), graph.y, graph.edge_index, directed=False)
 
 
+def weighted(graph):
+    """With a weight for each edge, the same in both directions."""
+    weights = 0.25 + graph.edge_index.sum(axis=0) % 5
+    return Graph.create(graph.x, graph.y, graph.edge_index, directed=graph.directed, edge_weight=weights)
+
+
 def small_task(model="cagnn_gcn", graph=None, splits=3, seed=0, score="accuracy", **settings):
     graph = graph or small_graph()
     return Task.create(

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
+from hetero_bench.data.edges import Edges
 from hetero_bench.data.own.preparation import Preparation
 
 Features: TypeAlias = np.ndarray | sp.csr_array
@@ -17,6 +19,8 @@ Features: TypeAlias = np.ndarray | sp.csr_array
 FINGERPRINTS = Path(__file__).with_name("fingerprints.txt")  # of the benchmarks, with every label set to -1
 # Features are kept sparse when they are at least this wide and at most this full.
 SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15
+# Between these, float32 holds every weighted degree and its inverse.
+LIGHTEST, HEAVIEST = 1e-37, 1e37
 
 
 class Size(NamedTuple):
@@ -65,12 +69,41 @@ class Graph:
     edge_index: np.ndarray  # (2, edges), distinct and sorted; an undirected edge is listed both ways
     directed: bool
     names: Names | None = None
+    edge_weight: np.ndarray | None = None  # (edges,), float32 and positive; None if every edge weighs 1
+    edge_attr: np.ndarray | None = None  # (edges, columns), float32
 
     @classmethod
-    def create(cls, x: Any, y: np.ndarray, edge_index: np.ndarray, *, directed: bool) -> "Graph":
-        """Bring a reader's arrays to one form, so that equal graphs have equal fingerprints."""
-        edge_index = edges.distinct(edge_index if directed else edges.mirrored(edge_index), len(y))
-        return cls(compact(x), np.asarray(y, dtype=np.int64), edge_index, directed)
+    def create(
+        cls,
+        x: Any,
+        y: np.ndarray,
+        edge_index: np.ndarray,
+        *,
+        directed: bool,
+        edge_weight: np.ndarray | None = None,
+        edge_attr: np.ndarray | None = None,
+    ) -> "Graph":
+        """Bring a reader's arrays to one form, so that equal graphs have equal fingerprints. Weight 0 is no edge."""
+        listed = _listed_edges(edge_index, edge_weight, edge_attr)
+        edge_index, weight, attr = listed.distinct(len(y)) if directed else listed.undirected(len(y))
+        if weight is not None and weight.sum(dtype=np.float64) > HEAVIEST:
+            raise UserError(f"The edges' weights add up to more than {HEAVIEST:g}. Divide them all by one number.")
+        if weight is not None and (weight == 1).all():
+            weight = None
+        return cls(compact(x), np.asarray(y, dtype=np.int64), edge_index, directed, edge_weight=weight, edge_attr=attr)
+
+    def __post_init__(self) -> None:
+        for values in (self.edge_weight, self.edge_attr):
+            if values is not None and len(values) != self.edge_index.shape[1]:
+                raise ValueError("The edges were replaced without their values. Use with_edges.")
+
+    @property
+    def edges(self) -> Edges:
+        return Edges(self.edge_index, self.edge_weight, self.edge_attr)
+
+    def with_edges(self, new: Edges) -> "Graph":
+        """They must be distinct and sorted."""
+        return replace(self, edge_index=new.edge_index, edge_weight=new.edge_weight, edge_attr=new.edge_attr)
 
     @property
     def num_nodes(self) -> int:
@@ -83,13 +116,24 @@ class Graph:
     @cached_property
     def num_edges(self) -> int:
         """Unique undirected edges, without self-loops."""
+        if not self.directed:
+            return int(np.count_nonzero(self.edge_index[0] < self.edge_index[1]))
         return edges.simple(self.edge_index, self.num_nodes).shape[1] // 2
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the features, labels and edges, whichever way the features are stored."""
         x = sp.csr_array(self.x)
-        return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index)
+        return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index, *self._edge_values)
+
+    @cached_property
+    def edge_values_digest(self) -> str:
+        """Empty if the edges have neither weights nor attributes."""
+        return digest(*self._edge_values) if self._edge_values else ""
+
+    @property
+    def _edge_values(self) -> list[np.ndarray]:
+        return [values for values in (self.edge_weight, self.edge_attr) if values is not None]
 
     @cached_property
     def is_benchmark(self) -> bool:
@@ -110,6 +154,29 @@ class Graph:
     def features_digest(self) -> str:
         x = sp.csr_array(self.x)
         return digest(np.array(x.shape), x.indptr, x.indices, x.data)
+
+
+def _listed_edges(edge_index: np.ndarray, weight: np.ndarray | None, attr: np.ndarray | None) -> Edges:
+    """Checked, and without those of weight 0."""
+    count = edge_index.shape[1]
+    if attr is not None:
+        attr = np.asarray(attr, dtype=np.float32)
+        if attr.ndim not in (1, 2) or len(attr) != count:
+            raise UserError(f"edge_attr has shape {attr.shape}. Give it one row for each of the {count:,} edges.")
+        if attr.ndim == 1:
+            attr = attr[:, None]
+    if weight is None:
+        return Edges(edge_index, None, attr)
+    weight = np.asarray(weight, dtype=np.float64)
+    if weight.shape not in ((count,), (count, 1)):
+        raise UserError(f"edge_weight has shape {weight.shape}. Give it one number for each of the {count:,} edges.")
+    weight = weight.ravel()
+    if len(wrong := weight[~((weight >= 0) & (weight <= HEAVIEST))]):
+        raise UserError(
+            f"An edge has the weight {wrong[0]:g}, and a weight must be from 0 to {HEAVIEST:g}. "
+            "Correct it, or use dataset.weight=false."
+        )
+    return Edges(edge_index, weight, attr).take(weight >= LIGHTEST)
 
 
 def rarer(labels: np.ndarray) -> int:

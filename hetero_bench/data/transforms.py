@@ -1,6 +1,6 @@
 """What the `graph.*` keys do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from hetero_bench.base.bounds import Natural, NonNegative
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
-from hetero_bench.data.edges import Neighbors
+from hetero_bench.data.edges import Edges, Neighbors
 from hetero_bench.data.graph import Features, Graph, compact, dense
 
 Scaling = Literal["raw", "row_normalized", "standardized"]
@@ -24,10 +24,17 @@ class GraphSettings:
     seed: Natural = 0
 
 
-def model_inputs(graph: Graph, settings: GraphSettings) -> tuple[Features, np.ndarray]:
-    """All that a model sees: the scaled features, and the edges u -> v along which v reads u."""
-    reads = edges.messages(graph.edge_index, graph.num_nodes, settings.neighbors, settings.self_loops)
-    return scale_features(graph.x, settings.features), reads
+def model_inputs(graph: Graph, settings: GraphSettings) -> tuple[Features, Edges]:
+    """All that a model sees: the scaled features, and the edges that it reads along."""
+    return scale_features(graph.x, settings.features), read_edges(graph, settings)
+
+
+def read_edges(graph: Graph, settings: GraphSettings) -> Edges:
+    """The edges u -> v along which v reads u."""
+    neighbors = settings.neighbors
+    if neighbors == "both" and not graph.directed:  # which lists them both ways already
+        neighbors = "in"
+    return graph.edges.messages(graph.num_nodes, neighbors, settings.self_loops)
 
 
 def scale_features(x: Features, scaling: Scaling, moments: np.ndarray | None = None) -> Features:
@@ -52,7 +59,10 @@ def feature_moments(x: Features) -> np.ndarray:
 
 
 def add_noise(graph: Graph, share: float, seed: int) -> Graph:
-    """Join uniformly random pairs of unjoined nodes, as many as `share` of the edges (self-loops aside)."""
+    """Join uniformly random pairs of unjoined nodes, as many as `share` of the edges (self-loops aside).
+
+    Each new edge gets the weight and attributes of a random real one, so that those do not give it away.
+    """
     if share == 0:
         return graph
     nodes = graph.num_nodes
@@ -76,4 +86,6 @@ def add_noise(graph: Graph, share: float, seed: int) -> Graph:
     new = np.stack([pairs - first_pair[high], high])
 
     new = np.where(random.random(wanted) < 0.5, new, new[::-1]) if graph.directed else edges.mirrored(new)
-    return replace(graph, edge_index=edges.distinct(np.concatenate([graph.edge_index, new], axis=1), nodes))
+    copied = random.choice(np.flatnonzero(graph.edge_index[0] != graph.edge_index[1]), wanted)
+    added = graph.edges.take(np.resize(copied, new.shape[1]))._replace(edge_index=new)
+    return graph.with_edges(graph.edges.followed_by(added).distinct(nodes))

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from hetero_bench.data import edges
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.graph import Graph
 from hetero_bench.metrics import graph_metrics
@@ -28,10 +27,12 @@ def shuffled_metrics(graph: Graph, neighbors: Neighbors, most: int = MOST_SHUFFL
 
 def rewired(graph: Graph, seed: int = 0) -> Graph:
     """The edges' ends paired at random, which keeps each degree but for the few loops and repeats that arise."""
-    random, (source, target) = np.random.default_rng(seed), edges.without_loops(graph.edge_index)
-    paired = (
-        np.stack([source, random.permutation(target)])
-        if graph.directed
-        else edges.mirrored(random.permutation(source).reshape(2, -1))
-    )
-    return replace(graph, edge_index=edges.distinct(edges.without_loops(paired), graph.num_nodes))
+    random = np.random.default_rng(seed)
+    pairs = graph.edges.take(graph.edge_index[0] != graph.edge_index[1])
+    source, target = pairs.edge_index
+    if graph.directed:
+        pairs = pairs._replace(edge_index=np.stack([source, random.permutation(target)]))
+    else:
+        pairs = pairs.take(source < target)._replace(edge_index=random.permutation(source).reshape(2, -1))
+        pairs = pairs.followed_by(pairs.reversed())
+    return graph.with_edges(pairs.take(pairs.edge_index[0] != pairs.edge_index[1]).distinct(graph.num_nodes))

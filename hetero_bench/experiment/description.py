@@ -23,7 +23,7 @@ def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -
     if graph.names:
         dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen]}
     if graph.names and graph.names.direction_is_guessed:
-        dataset["as_undirected"] = Graph.create(graph.x, graph.y, graph.edge_index, directed=False).fingerprint
+        dataset["as_undirected"] = Graph.create(graph.x, graph.y, directed=False, **graph.edges._asdict()).fingerprint
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)
     return plain({"config": config.tree, "dataset": dataset, "graph_metrics": metrics})
 

@@ -78,7 +78,7 @@ class Experiment:
             self.graph, self.splits, model, config.graph, config.train, score, config.seed, self._relations
         )
         if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
-            return replace(task, x=self.like.task.x, edge_index=self.like.task.edge_index)
+            return replace(task, x=self.like.task.x, **self.like.task.edges._asdict())
         return task
 
     def plan(self, cores: int | None = None) -> Plan:

@@ -40,6 +40,9 @@ class DirGNN(nn.Module):
 
 
 def _directions(graph: Adjacency) -> dict[str, SparseMatrix]:
-    readers = graph.sum.transposed.pattern.offsets.diff()
-    along = graph.sum.with_values((graph.at_reader(graph.degree) * graph.at_read(readers)).rsqrt(), constant=True)
+    degrees = graph.at_reader(graph.degree), graph.at_read(graph.out_degree)
+    if graph.weights is None:
+        along = graph.scaled((degrees[0] * degrees[1]).rsqrt())
+    else:  # whose product could leave the range of float32
+        along = graph.scaled(degrees[0].rsqrt() * degrees[1].rsqrt())
     return {"along": along, "against": along.transposed}

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from hetero_bench.base.bounds import Depth, DropoutRate, NonNegative, Width
-from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
+from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix
 
 GAIN = 2**0.5
 
@@ -37,10 +37,15 @@ class FAGCN(nn.Module):
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = first = self.drop(self.encoder(self.drop_input(x)).relu())
-        scale = graph.degree.clamp_min(1).rsqrt()
-        normalized = graph.at_reader(scale) * graph.at_read(scale)
+        normalized = graph.derived(_normalized).values
         for gate in self.gates:
             as_reader, as_read = gate(h).mT.contiguous().unbind(-2)
             weights = (graph.at_reader(as_reader) + graph.at_read(as_read)).tanh() * normalized
             h = self.epsilon * first + self.drop.entries(graph.sum.with_values(weights)) @ h
         return self.decoder(h)
+
+
+def _normalized(graph: Adjacency) -> SparseMatrix:
+    """As the authors normalise: a node that reads nobody counts as having degree 1."""
+    scale = graph.degree.where(graph.degree > 0, 1).rsqrt()
+    return graph.scaled(graph.at_reader(scale) * graph.at_read(scale))

@@ -66,6 +66,7 @@ def _propagations(graph: Adjacency) -> list[SparseMatrix]:
     plain = graph.without_loops.to_scipy()
     matrices = []
     for matrix in (plain, plain + sp.eye_array(graph.num_nodes)):
-        scale = sp.diags_array(np.maximum(matrix.sum(axis=1), 1) ** -0.5)
+        degree = matrix.sum(axis=1)
+        scale = sp.diags_array(np.where(degree > 0, degree, 1) ** -0.5)
         matrices.append(graph.matrix(sp.csr_array(scale @ matrix @ scale)))
     return matrices

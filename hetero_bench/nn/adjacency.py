@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hetero_bench.data.edges import Edges
 from hetero_bench.nn.sparse import SparseMatrix, take
 from hetero_bench.nn.switch import fused_for
 
@@ -21,20 +22,28 @@ class Adjacency:
     """Propagation matrices, each built on first use. Row i has an entry for each j in N(i), whom i reads.
 
     `edges` has a row of the nodes that are read, a row of their readers, and perhaps a row of relations.
+    If they have weights, `sum` holds those, and a node's degree is the sum of its row. Attention ignores them.
     """
 
     def __init__(
-        self, edges: np.ndarray, num_nodes: int, device: torch.device | str = "cpu", dtype: type = np.float32
+        self, edges: Edges | np.ndarray, num_nodes: int, device: torch.device | str = "cpu", dtype: type = np.float32
     ) -> None:
-        self.edges, self.num_nodes, self.device, self.dtype = edges, num_nodes, device, dtype
+        self.edges, self.weights, self.attributes = edges if isinstance(edges, Edges) else Edges(edges)
+        self.num_nodes, self.device, self.dtype = num_nodes, device, dtype
+        self.nodes: Tensor | None = None  # of a batch: the number that each of its nodes has in the whole graph
         self._derived: dict[Callable[..., Any], Any] = {}
         self.sum = self.matrix(self.to_scipy())
         self.pattern = self.sum.pattern
-        self.degree = self.pattern.offsets.diff().to(self.sum.values.dtype)
+        self.degree = self.by_node(np.bincount(self.edges[1], self.weights, num_nodes))
 
     def to_scipy(self) -> sp.csr_array:
         read, reader = self.edges[:2]
-        return sp.csr_array((np.ones(len(read), self.dtype), (reader, read)), shape=(self.num_nodes, self.num_nodes))
+        values = np.ones(len(read), self.dtype) if self.weights is None else self.weights.astype(self.dtype)
+        return sp.csr_array((values, (reader, read)), shape=(self.num_nodes, self.num_nodes))
+
+    def by_node(self, values: np.ndarray) -> Tensor:
+        """A number for each node, on this graph's device."""
+        return torch.as_tensor(values.astype(self.dtype), device=self.device)
 
     def matrix(self, matrix: sp.csr_array) -> SparseMatrix:
         """Any matrix, on this graph's device."""
@@ -56,19 +65,43 @@ class Adjacency:
         return torch.tensor(self.edges[:2], device=self.device)
 
     @cached_property
+    def edge_weight(self) -> Tensor | None:
+        """In the order of `edge_index`, as is `edge_attr`."""
+        return None if self.weights is None else torch.tensor(self.weights.astype(self.dtype), device=self.device)
+
+    @cached_property
+    def edge_attr(self) -> Tensor | None:
+        return None if self.attributes is None else torch.tensor(self.attributes.astype(self.dtype), device=self.device)
+
+    @property
+    def unweighted(self) -> "Adjacency":
+        """The same edges, each with weight 1."""
+        return self if self.weights is None else self.derived(_unweighted)
+
+    @cached_property
     def without_loops(self) -> "Adjacency":
-        edges = self.edges[:, self.edges[0] != self.edges[1]]
+        edges = Edges(self.edges, self.weights).take(self.edges[0] != self.edges[1])
         return Adjacency(edges, self.num_nodes, self.device, self.dtype)
 
     @cached_property
+    def out_degree(self) -> Tensor:
+        """The sum of each column: how much a node is read."""
+        return self.by_node(np.bincount(self.edges[0], self.weights, self.num_nodes))
+
+    @cached_property
     def mean(self) -> SparseMatrix:
-        return self.sum.with_values(self.at_reader(1 / self.degree), constant=True)
+        """w_ij / d_i."""
+        return self.scaled(self.at_reader(1 / self.degree))
 
     @cached_property
     def symmetric(self) -> SparseMatrix:
-        """1 / sqrt(d_i d_j); as in PyG, 0 where j itself reads nobody."""
+        """w_ij / sqrt(d_i d_j); as in PyG, 0 where j itself reads nobody."""
         scale = torch.where(self.degree > 0, self.degree.rsqrt(), 0)
-        return self.sum.with_values(self.at_reader(scale) * self.at_read(scale), constant=True)
+        return self.scaled(self.at_reader(scale) * self.at_read(scale))
+
+    def scaled(self, by_edge: Tensor) -> SparseMatrix:
+        """The constant matrix of each edge's weight times its factor."""
+        return self.sum.with_values(self.sum.values * by_edge, constant=True)
 
     def at_reader(self, by_node: Tensor) -> Tensor:
         """For each edge, the value of the node that reads: (..., nodes) -> (..., edges)."""
@@ -92,3 +125,7 @@ class Adjacency:
         largest = zeros.scatter_reduce(-1, readers, scores.detach(), "amax", include_self=False)
         weights = (scores - self.at_reader(largest)).exp()
         return self.sum.with_values(weights / self.at_reader(zeros.scatter_add(-1, readers, weights)))
+
+
+def _unweighted(graph: Adjacency) -> Adjacency:
+    return Adjacency(Edges(graph.edges, None, graph.attributes), graph.num_nodes, graph.device, graph.dtype)

@@ -1,4 +1,7 @@
-"""Graph convolutions. N(i) is whom node i reads; it holds i only if the graph has self-loops."""
+"""Graph convolutions. N(i) is whom node i reads; it holds i only if the graph has self-loops.
+
+Where edges have weights, every sum and mean over N(i) is a weighted one, except attention's.
+"""
 
 import torch
 from torch import Tensor, nn

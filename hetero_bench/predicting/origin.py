@@ -30,6 +30,7 @@ class TrainingGraph:
     edge_index: np.ndarray
     train_mask: np.ndarray  # (replicates, nodes)
     val_mask: np.ndarray
+    edge_values: str = ""  # a digest of the edges' weights and attributes, if they have any
 
     @classmethod
     def of(cls, graph: Graph, splits: list[Split]) -> Self:
@@ -43,6 +44,7 @@ class TrainingGraph:
             edge_index=graph.edge_index.astype(np.int32),
             train_mask=np.stack([split.train for split in splits]),
             val_mask=np.stack([split.val for split in splits]),
+            edge_values=graph.edge_values_digest,
         )
 
     def write(self, path: Path) -> None:
@@ -53,7 +55,12 @@ class TrainingGraph:
     def read(cls, path: Path) -> Self:
         try:
             arrays = migrations.training_graph(read_arrays(path))
-            return cls(ids=json.loads(arrays.pop("ids").tobytes()), features=str(arrays.pop("features")), **arrays)
+            return cls(
+                ids=json.loads(arrays.pop("ids").tobytes()),
+                features=str(arrays.pop("features")),
+                edge_values=str(arrays.pop("edge_values", "")),
+                **arrays,
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(path) from error
 
@@ -84,6 +91,7 @@ class Origin:
         return (
             self.has_the_same_nodes
             and np.array_equal(self.graph.edge_index, self.training.edge_index)
+            and self.graph.edge_values_digest == self.training.edge_values
             and self.graph.features_digest == self.training.features
         )
 
@@ -175,5 +183,5 @@ def _reordered(graph: Graph, places: np.ndarray) -> Graph:
     names = graph.names
     if names:
         names = replace(names, ids=names.ids[order], file_order=places[names.file_order])
-    edge_index = edges.distinct(places[graph.edge_index], graph.num_nodes)
-    return replace(graph, x=graph.x[order], y=graph.y[order], edge_index=edge_index, names=names)
+    renumbered = graph.edges._replace(edge_index=places[graph.edge_index]).distinct(graph.num_nodes)
+    return replace(graph.with_edges(renumbered), x=graph.x[order], y=graph.y[order], names=names)

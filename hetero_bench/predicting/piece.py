@@ -1,5 +1,6 @@
 """One architecture with its replicates' weights, run on the CPU."""
 
+import operator
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,9 +10,10 @@ import torch
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import build
 from hetero_bench.config.schema import ModelConfig
-from hetero_bench.data import edges, relations
+from hetero_bench.data import relations
+from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Graph
-from hetero_bench.data.transforms import GraphSettings, feature_moments, scale_features
+from hetero_bench.data.transforms import GraphSettings, feature_moments, read_edges, scale_features
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.foreign import describe
@@ -37,7 +39,7 @@ class TrainedPiece:
     arrays: dict[str, np.ndarray]  # each replicate's weights, and what was fitted to the inputs
     classes: int
     reads_labels: bool = False  # known once it has run
-    _last_edges: tuple[np.ndarray, Adjacency] | None = field(default=None, repr=False)
+    _last_edges: tuple[Edges, Adjacency] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, experiment: Experiment, outcomes: list[Outcome]) -> Self:
@@ -111,15 +113,15 @@ class TrainedPiece:
     def _adjacency(self, inputs: Inputs, settings: GraphSettings, traits: Traits) -> Adjacency:
         """It keeps its matrices from one replicate to the next."""
         graph = inputs.graph
-        if self._last_edges and self._last_edges[0] is graph.edge_index:
+        if self._last_edges and all(map(operator.is_, self._last_edges[0], graph.edges)):
             return self._last_edges[1]
         if not traits.relations:
-            reads = edges.messages(graph.edge_index, graph.num_nodes, settings.neighbors, settings.self_loops)
+            reads = read_edges(graph, settings)
         elif inputs.is_original:
-            reads = self.arrays["typed_edges"]
+            reads = Edges(self.arrays["typed_edges"])
         else:
-            reads = relations.typed_graph(graph, settings, traits.relations, None)
-        self._last_edges = graph.edge_index, Adjacency(reads, graph.num_nodes)
+            reads = Edges(relations.typed_graph(graph, settings, traits.relations, None))
+        self._last_edges = graph.edges, Adjacency(reads, graph.num_nodes)
         return self._last_edges[1]
 
     def _misfit(self, cause: str) -> UserError:

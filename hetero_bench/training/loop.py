@@ -49,7 +49,7 @@ class Trainer:
         """Afresh, which lets go of the indices that earlier stacks had the matrices keep."""
         task = self.task
         with self._on_device():
-            self.graph = Adjacency(task.edge_index, task.x.shape[0], self.device)
+            self.graph = Adjacency(task.edges, task.x.shape[0], self.device)
             self.x: NodeFeatures = (
                 torch.as_tensor(task.x, device=self.device)
                 if isinstance(task.x, np.ndarray)

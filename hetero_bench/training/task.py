@@ -9,6 +9,7 @@ import numpy as np
 from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import relations
+from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features, Graph, Size, rarer
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
@@ -55,6 +56,8 @@ class Task:
     seed: int
     is_users: bool = False  # whether the graph came from the user's files
     ties_by_loss: bool = False  # a benchmark keeps the papers' rule, under which the first of equal epochs counts
+    edge_weight: np.ndarray | None = None
+    edge_attr: np.ndarray | None = None
 
     @classmethod
     def create(
@@ -75,14 +78,16 @@ class Task:
             train[split.index] = Labeled.where(split.train, graph.y, rare_class)
             val[split.index] = Labeled.where(split.val, graph.y, rare_class)
         _check_score(SCORES[score], graph, splits)
-        x, edge_index = model_inputs(graph, graph_settings)
+        x, reads = model_inputs(graph, graph_settings)
         from hetero_bench.training.building import blank_model  # and so torch, which reading a config must not need
 
         if embedding := Traits.of(blank_model(model, x.shape[1], graph.num_classes)).relations:
-            edge_index = relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding))
+            reads = Edges(relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding)))
         return cls(
             x=x,
-            edge_index=edge_index,
+            edge_index=reads.edge_index,
+            edge_weight=reads.edge_weight,
+            edge_attr=reads.edge_attr,
             num_classes=graph.num_classes,
             train=train,
             val=val,
@@ -93,6 +98,10 @@ class Task:
             is_users=graph.names is not None,
             ties_by_loss=not graph.is_benchmark,
         )
+
+    @property
+    def edges(self) -> Edges:
+        return Edges(self.edge_index, self.edge_weight, self.edge_attr)
 
     @property
     def keeps_weights(self) -> bool:

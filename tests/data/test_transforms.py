@@ -21,7 +21,7 @@ def pairs(edge_index):
 )
 def test_who_reads_whom(neighbors, expected, self_loops):
     _, reads = model_inputs(PATH, GraphSettings(neighbors=neighbors, self_loops=self_loops))
-    assert pairs(reads) == sorted(expected + [(0, 0), (1, 1), (2, 2)] * self_loops)
+    assert pairs(reads.edge_index) == sorted(expected + [(0, 0), (1, 1), (2, 2)] * self_loops)
 
 
 def test_row_normalisation_keeps_a_zero_row_and_refuses_negative_values():

@@ -23,7 +23,7 @@ from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.machine import GpuCheckError, is_device_fault
 from hetero_bench.training.plan import largest_stack
 from hetero_bench.training.task import Variant
-from tests.toys import MODELS, factory, small_graph, small_task
+from tests.toys import MODELS, factory, small_graph, small_task, weighted
 
 EPOCHS = replay.EAGER_EPOCHS + 2
 RUNTIME = ctypes.CDLL("libcudart.so.13")
@@ -75,6 +75,11 @@ def test_every_option_is_captured(settings):
 
 def test_a_users_graph_is_captured_with_its_ties_and_weights():
     assert replays_of(replace(gpu_task("res_gcn", score="f1_macro"), is_users=True, ties_by_loss=True)) == 2
+
+
+@pytest.mark.parametrize("model", ["cagnn_gcn", "dir_gnn", "fagcn", "fsgnn"])
+def test_weighted_edges_are_captured(model):
+    assert replays_of(gpu_task(model, weighted(small_graph()))) == 2
 
 
 def test_each_stage_is_captured():
