@@ -4,15 +4,19 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.nn import Adjacency
 from hetero_bench.nn.foreign import accepted_arguments
 
 OF_THE_GRAPH = ("x", "edge_index")
-DATA = "data"  # a PyG Data of both
+OF_THE_EDGES = ("edge_weight", "edge_attr")  # where the graph has them
+DATA = "data"  # a PyG Data of all those
 CONSTRUCTOR_NAMES = "in_channels, out_channels, num_nodes, hidden_channels, num_layers and dropout"
-FORWARD_NAMES = "x, edge_index, data, y, train_mask and any key that a static method precompute returns"
+FORWARD_NAMES = (
+    "x, edge_index, edge_weight, edge_attr, data, y, train_mask and any key that a static method precompute returns"
+)
 
 
 def has_precompute(cls: type) -> bool:
@@ -46,12 +50,32 @@ def precompute_keys(cls: type, keys: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `keys` that it names."""
     parameters = precompute_parameters(cls)
     for name, parameter in parameters.items():
-        if name not in (*OF_THE_GRAPH, DATA, *keys) and _is_required(parameter):
+        if name not in (*OF_THE_GRAPH, *OF_THE_EDGES, DATA, *keys) and _is_required(parameter):
             raise UserError(
-                f"{cls.__name__}.precompute asks for '{name}'. It can ask for x, edge_index, data, "
-                f"{CONSTRUCTOR_NAMES}, and any key given as +model.<name>=<value>. It never gets labels."
+                f"{cls.__name__}.precompute asks for '{name}'. It can ask for x, edge_index, edge_weight, edge_attr, "
+                f"data, {CONSTRUCTOR_NAMES}, and any key given as +model.<name>=<value>. It never gets labels."
             )
     return {name: keys[name] for name in parameters if name in keys}
+
+
+def edge_values(function: Callable[..., Any], graph: Adjacency, taken: Collection[str] = ()) -> dict[str, Tensor]:
+    """Copies of the edges' weights and attributes, if `function` asks for them and the names are not `taken`.
+
+    Where the graph has none, a parameter keeps its default. Without a default, every weight is 1.
+    """
+    parameters = inspect.signature(function).parameters
+    values = {}
+    for name in set(OF_THE_EDGES).difference(taken):
+        if (name in parameters or DATA in parameters) and getattr(graph, name) is not None:
+            values[name] = getattr(graph, name).clone()
+        elif name in parameters and _is_required(parameters[name]):
+            if name == "edge_attr":
+                raise UserError(
+                    f"{function.__qualname__} asks for edge_attr, and this graph's edges have no attributes. "
+                    "Give it the default None, or train on a graph whose edges have columns."
+                )
+            values[name] = graph.degree.new_ones(graph.edges.shape[1])
+    return values
 
 
 class Asked(NamedTuple):
@@ -89,7 +113,7 @@ def forward_arguments(module: nn.Module, offered: Collection[str]) -> Asked:
 
 
 def call_precompute(function: Callable[..., Any], graph: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
-    names = [name for name in inspect.signature(function).parameters if name in (*OF_THE_GRAPH, DATA)]
+    names = [name for name in inspect.signature(function).parameters if name in graph or name == DATA]
     return function(**{name: _value(name, graph) for name in names}, **keys)
 
 
@@ -98,7 +122,8 @@ def _value(name: str, offered: Mapping[str, Any]) -> Any:
         return offered[name]
     from torch_geometric.data import Data
 
-    return Data(**{key: offered[key] for key in OF_THE_GRAPH})  # a new one each time, as models assign to data.x
+    # A new one each time, as models assign to data.x.
+    return Data(**{key: offered[key] for key in (*OF_THE_GRAPH, *OF_THE_EDGES) if key in offered})
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:

@@ -1,5 +1,6 @@
 """The user's own model: any `torch.nn.Module`, which gets what its signatures ask for. See docs/own-model.md."""
 
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,7 @@ class Custom(nn.Module):
         self.stage_epochs = self._stage_epochs()
         self.labels: Tensor | None = None
         self.offered: dict[str, Any] = {}
+        self.offered_for: tuple[Tensor | None, ...] = None, None
         self.asked = asking.Asked([], [])
         self.extra_loss: Tensor | float = 0.0
 
@@ -54,9 +56,9 @@ class Custom(nn.Module):
         self.labels = labels
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        if not self.offered:
-            self._prepare(x, graph)
-        out = self.asked.call(self.foreign.module, self.offered)
+        offered = self._offered_for(x, graph)
+        edge_tensors = [offered.get(name) for name in ("edge_index", "edge_weight")]
+        out = self.foreign.run(lambda: self.asked.call(self.foreign.module, offered), graph, edge_tensors)
         if isinstance(out, tuple) and len(out) == 2:
             out, extra_loss = out
             extra_loss = self._one_number(extra_loss, "The second value that it returns is added to the loss")
@@ -92,16 +94,27 @@ class Custom(nn.Module):
     def begin_stage(self, stage: int) -> None:
         self.foreign.module.begin_stage(stage)  # type: ignore[operator]
 
-    def _prepare(self, x: NodeFeatures, graph: Adjacency) -> None:
+    def _offered_for(self, x: NodeFeatures, graph: Adjacency) -> dict[str, Any]:
+        """What a class gets of the whole graph stays the same from pass to pass, as it does in a plain loop."""
+        if graph.nodes is not None:  # a batch
+            return self._prepare(x, graph)
+        inputs = x if isinstance(x, Tensor) else x.values, graph.edge_index
+        if not all(map(operator.is_, inputs, self.offered_for)):
+            self.offered, self.offered_for = self._prepare(x, graph), inputs
+        return self.offered
+
+    def _prepare(self, x: NodeFeatures, graph: Adjacency) -> dict[str, Any]:
         """The tensors are copies, which no other replicate sees if the model changes them in place."""
         module = self.foreign.module
-        features = x.clone() if isinstance(x, Tensor) else x.to_dense()
+        features = x.clone() if isinstance(x, Tensor) else self.foreign.as_tensor(x)
         labels = torch.full((graph.num_nodes,), -1, device=graph.device) if self.labels is None else self.labels
         offered = {"x": features, "edge_index": graph.edge_index.clone(), "y": labels, "train_mask": labels >= 0}
-        if asking.has_precompute(type(module)):
-            offered |= precomputed(type(module), x, graph, self.keys)
+        made = precomputed(type(module), x, graph, self.keys) if asking.has_precompute(type(module)) else {}
+        if "edge_index" not in made:  # the graph's weights would not fit other edges
+            offered |= asking.edge_values(module.forward, graph, taken=made)
+        offered |= made
         self.asked = asking.forward_arguments(module, offered)
-        self.offered = offered
+        return offered
 
     def _stage_epochs(self) -> tuple[int, ...]:
         module: Any = self.foreign.module

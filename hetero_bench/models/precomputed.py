@@ -21,13 +21,15 @@ def precomputed(cls: Any, x: NodeFeatures, graph: Adjacency, keys: Mapping[str, 
     """Copies, on the graph's device."""
     arguments = asking.precompute_keys(cls, keys)
     stored = [x] if isinstance(x, Tensor) else [x.values, x.pattern.columns, x.pattern.offsets]
-    fingerprint = digest(graph.edges, *(tensor.cpu().numpy() for tensor in stored))
+    of_edges = [values for values in (graph.weights, graph.attributes) if values is not None]
+    fingerprint = digest(graph.edges, *of_edges, *(tensor.cpu().numpy() for tensor in stored))
     key = cls, cls.precompute.__code__, fingerprint, repr(sorted(arguments.items()))
     if key not in _made:
         while sum(tensor.numel() * tensor.element_size() for tensor in _tensors(_made)) > memory.available_bytes():
             del _made[next(iter(_made))]
         features = x if isinstance(x, Tensor) else x.to_dense()
         inputs = {"x": features.to("cpu", copy=True), "edge_index": torch.tensor(graph.edges[:2])}
+        inputs |= {name: values.cpu() for name, values in asking.edge_values(cls.precompute, graph, arguments).items()}
         _made[key] = _run(cls, inputs, arguments)
     return _copied(_made[key], graph.device)
 

@@ -2,14 +2,16 @@
 
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.nn.accelerated.accelerator import Accelerator
 from hetero_bench.nn.adjacency import Adjacency
+from hetero_bench.nn.sparse import SparseMatrix
 
 
 def import_module_class(key: str, path: str) -> type[nn.Module]:
@@ -52,6 +54,7 @@ class Foreign(nn.Module):
     def __init__(self, cls: type[nn.Module], arguments: Mapping[str, Any], section: str, width: int) -> None:
         super().__init__()
         self.name, self.section, self.width = cls.__name__, section, width
+        self.accelerator: Accelerator | None = None
         named, open_ended = accepted_arguments(cls)
         if not open_ended and (unknown := min(arguments.keys() - named.keys(), default=None)):
             raise UserError(f"{self.name} takes no argument '{unknown}'. {suggest(unknown, named, f'+{section}.')}")
@@ -66,7 +69,15 @@ class Foreign(nn.Module):
             ) from error
 
     def forward(self, x: Tensor, graph: Adjacency) -> Tensor:
-        return self.checked(self.module(x, graph.edge_index), graph.num_nodes)
+        out = self.run(lambda: self.module(x, graph.edge_index), graph, [graph.edge_index])
+        return self.checked(out, graph.num_nodes)
+
+    def run(self, forward: Callable[[], Any], graph: Adjacency, edge_tensors: list[Any]) -> Any:
+        """`forward` calls the module, with those edges and weights."""
+        return self.accelerator.run(forward, graph.device, edge_tensors) if self.accelerator else forward()
+
+    def as_tensor(self, x: SparseMatrix) -> Tensor:
+        return self.accelerator.features(x) if self.accelerator else x.to_dense()
 
     def checked(self, out: object, nodes: int) -> Tensor:
         if not isinstance(out, Tensor) or out.shape != (nodes, self.width):

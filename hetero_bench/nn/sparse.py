@@ -130,7 +130,8 @@ class SparseMatrix:
             bags = columns, dense.detach().contiguous().view(-1, width), offsets
             weights = self._values_for(stack)
             product = F.embedding_bag(*bags, mode="sum", per_sample_weights=weights, include_last_offset=True)
-        product = product.view(*stack, -1, width)
+        if stack:  # autograd would not let a user's class change a view in place
+            product = product.view(*stack, -1, width)
         return product if bias is None else product.add_(bias)
 
     def _values_for(self, stack: list[int]) -> Tensor:

@@ -1,0 +1,99 @@
+"""Running a user's class with the replacements in place."""
+
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hetero_bench.nn.accelerated.features import Features
+from hetero_bench.nn.accelerated.lazy import true_values
+from hetero_bench.nn.accelerated.state import Findings, State, is_plain, saving_hooks
+from hetero_bench.nn.sparse import SparseMatrix
+
+
+class Swap(NamedTuple):
+    owner: Any
+    name: str
+    as_written: Any
+    replacement: Any
+
+
+class Accelerator:
+    """Serves one model, and adds what it sees to `findings`.
+
+    Functions are swapped for the length of a pass, and nothing is put on the model. A `TorchFunctionMode` could
+    catch dropout too, but would slow down every other operation.
+    """
+
+    def __init__(self, findings: Findings) -> None:
+        self.state = State(findings)
+        self.swaps: list[Swap] = []
+        self._swap(F, "dropout", _dropout)
+        if "torch_geometric" in sys.modules:  # importing it takes seconds, and a class that uses it has done so
+            from hetero_bench.nn.accelerated import layers, messages
+
+            self._swap(messages.MessagePassing, "_index_select", messages.gather)
+            self._swap(messages.MessagePassing, "aggregate", messages.aggregate)
+            for cls in layers.REPLACED:
+                if all(_is_as_shipped(getattr(cls, step)) for step in layers.STEPS):
+                    self._swap(cls, "forward", layers.forward)
+
+    def __getstate__(self) -> None:
+        """Its caches are no part of the model's state."""
+
+    def features(self, x: SparseMatrix) -> Tensor:
+        return Features.of(self.state, x) if is_plain(x.values) else x.to_dense()
+
+    def run(self, forward: Callable[[], Any], device: torch.device | str, edge_tensors: list[Any]) -> Any:
+        """`edge_tensors` are the edges and weights that the class was handed."""
+        state = self.state
+        state.known.begin_pass()
+        on_gpu = torch.device(device).type != "cpu"
+        for tensor in edge_tensors:
+            state.known.watch(tensor)
+        state.in_pass, state.saving_hooks = True, saving_hooks()
+        swaps = [swap for swap in self.swaps if getattr(swap.owner, swap.name) is swap.as_written]
+        try:
+            for swap in swaps:
+                setattr(swap.owner, swap.name, swap.replacement)
+            with state.known if on_gpu else nullcontext():
+                return true_values(forward(), "the output")
+        finally:
+            state.in_pass = False
+            for swap in swaps:
+                setattr(swap.owner, swap.name, swap.as_written)
+
+    def _swap(self, owner: Any, name: str, replacement: Callable[..., Any]) -> None:
+        as_written: Any = getattr(owner, name, None)
+        state = self.state
+
+        @wraps(as_written)
+        def swapped(*args: Any, **kwargs: Any) -> Any:
+            return replacement(state, as_written, *args, **kwargs)
+
+        if _is_as_shipped(as_written):
+            self.swaps.append(Swap(owner, name, as_written, swapped))
+
+
+def _is_as_shipped(function: Any) -> bool:
+    """Whether it is torch's or PyG's, and not one that the user put in its place."""
+    return getattr(function, "__globals__", {}).get("__name__", "").startswith(("torch.", "torch_geometric."))
+
+
+def _dropout(
+    state: State,
+    as_written: Callable[..., Tensor],
+    input: Any,
+    p: Any = 0.5,
+    training: bool = True,
+    inplace: bool = False,
+) -> Tensor:
+    is_usual = training and not inplace and isinstance(p, float) and 0 < p < 1
+    if is_usual and is_plain(input) and not torch.overrides.has_torch_function_unary(input) and state.applies_to(input):
+        return state.dropout(input, p)
+    return as_written(input, p, training, inplace)

@@ -1,0 +1,115 @@
+"""Sparse features, and sums over neighbours, as tensors that a linear layer can use without their dense values."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from hetero_bench.nn.accelerated.lazy import Lazy, true_values
+from hetero_bench.nn.accelerated.state import State, is_plain, product
+from hetero_bench.nn.sparse import NodeFeatures, SparseMatrix
+
+PRODUCTS = ("matmul", "__matmul__", "mm", "spmm")
+
+
+class Projectable(Lazy):
+    def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
+        raise NotImplementedError
+
+    def _shortcut(self, name: str, args: Any, kwargs: dict[str, Any]) -> Tensor | None:
+        if args[0] is not self or len(args) < 2 or not (is_plain(args[1]) and args[1].dim() == 2):
+            return None
+        if name == "linear" and kwargs.keys() <= {"bias"}:
+            matrix, bias = args[1].T, args[2] if len(args) > 2 else kwargs.get("bias")
+        elif name in PRODUCTS and len(args) == 2 and not kwargs:
+            matrix, bias = args[1], None
+        else:
+            return None
+        fits = len(matrix) == self.shape[1] and (bias is None or (is_plain(bias) and bias.dim() == 1))
+        return self._times(matrix, bias) if fits and matrix.numel() else None
+
+
+class Features(Projectable):
+    matrix: SparseMatrix
+
+    @classmethod
+    def of(cls, state: State, matrix: SparseMatrix) -> Self:
+        self = cls._blank(state, matrix.pattern.shape, matrix.values)
+        self.matrix = matrix
+        return self
+
+    def _compute(self, asker: str) -> Tensor:
+        self.state.findings.slow.add(f"{asker.strip('_')} needs the sparse features as a dense matrix")
+        return self.matrix.to_dense()
+
+    def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
+        return _projected(self.state, self.matrix, matrix, bias)
+
+    def _shortcut(self, name: str, args: Any, kwargs: dict[str, Any]) -> Tensor | None:
+        if args[0] is not self:
+            return None
+        if name == "clone" and len(args) == 1 and not kwargs:
+            return Features.of(self.state, self.matrix)
+        if name == "dropout" and kwargs.keys() == {"p", "training", "inplace"}:  # as F.dropout passes them on
+            return self._dropout(**kwargs)
+        if name in ("float", "contiguous", "to") and not kwargs:
+            changes_nothing = all(value in (self.device, self.dtype, str(self.device)) for value in args[1:])
+            return self if changes_nothing else None
+        return super()._shortcut(name, args, kwargs)
+
+    def _dropout(self, p: Any, training: bool, inplace: bool) -> Tensor | None:
+        """A zero stays zero whether it is dropped or not, so only the stored values need a mask."""
+        if not isinstance(p, int | float) or not 0 <= p < 1:
+            return None
+        if not training or p == 0:
+            return self
+        if inplace:
+            return None
+        self.state.findings.faster.add("dropout")
+        return Features.of(self.state, self.matrix.with_values(self.state.dropout(self.matrix.values, p)))
+
+
+class Spread(Projectable):
+    """`hops` applied to x in turn, plus `own` times x. A linear layer can go first, on a sparse or a wider x."""
+
+    x: NodeFeatures
+    hops: Sequence[SparseMatrix]
+    own: Tensor | None
+
+    @classmethod
+    def of(cls, state: State, x: Tensor, hops: Sequence[SparseMatrix], own: Tensor | None = None) -> Self:
+        operand = x.matrix if is_sparse(x) else true_values(x, "a layer")  # type: ignore[attr-defined]
+        like = operand if isinstance(operand, Tensor) else operand.values
+        self = cls._blank(state, x.shape, like, sources=[like])
+        self.x, self.hops, self.own = operand, hops, own
+        return self
+
+    def _spread(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
+        total = x
+        for hop in self.hops[:-1]:
+            total = product(hop, total)
+        total = product(self.hops[-1], total, bias)
+        return total if self.own is None else total + self.own * x
+
+    def _compute(self, asker: str) -> Tensor:
+        if isinstance(self.x, Tensor):
+            return self._spread(self.x)
+        self.state.findings.slow.add(f"{asker.strip('_')} needs the neighbours' sparse features as a dense matrix")
+        return self._spread(self.x.to_dense())
+
+    def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor | None:  # type: ignore[override]
+        if isinstance(self.x, SparseMatrix):
+            return self._spread(_projected(self.state, self.x, matrix, None), bias)
+        if matrix.shape[1] < matrix.shape[0]:
+            return self._spread(self.x @ matrix, bias)
+        return torch.nn.functional.linear(self._spread(self.x), matrix.T, bias)
+
+
+def is_sparse(x: object) -> bool:
+    return isinstance(x, Features) and x.is_intact
+
+
+def _projected(state: State, x: SparseMatrix, matrix: Tensor, bias: Tensor | None) -> Tensor:
+    state.findings.faster.add("linear layers on the sparse features")
+    return product(x, matrix, bias)

@@ -1,0 +1,119 @@
+"""A tensor whose values are computed only if something other than one of its shortcuts uses it."""
+
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from hetero_bench.nn.accelerated.state import State, UnfitError
+
+# These can be answered without the values.
+DESCRIPTIONS = frozenset(
+    {"size", "dim", "numel", "__len__", "is_floating_point", "shape", "ndim", "dtype", "device", "layout"}
+    | {"is_cpu", "is_cuda", "is_sparse", "is_nested"}
+)
+
+
+class Lazy(Tensor):
+    """`sources` are the tensors that its values will be computed from, and `like` gives its type and device."""
+
+    state: State
+    _dense: Tensor | None
+    _sources: list[tuple[Tensor, int]]
+    _records_gradients: bool
+    _dense_version: int
+    _is_exposed: bool
+
+    @classmethod
+    def _blank(cls, state: State, shape: Sequence[int], like: Tensor, sources: Sequence[Tensor] = ()) -> Self:
+        self: Any = Tensor._make_wrapper_subclass(cls, shape, dtype=like.dtype, device=like.device)
+        self.state, self._dense, self._is_exposed = state, None, False
+        self._sources = [(source, source._version) for source in sources]
+        self._records_gradients = torch.is_grad_enabled()
+        return self
+
+    def _compute(self, asker: str) -> Tensor:
+        raise NotImplementedError
+
+    def _shortcut(self, name: str, args: Any, kwargs: dict[str, Any]) -> Tensor | None:
+        """The result of the torch function of that name, if it can be had without the values."""
+        raise NotImplementedError
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether its values are still those that `_compute` gives."""
+        dense = self._dense
+        if dense is None:
+            if any(source._version != version for source, version in self._sources):
+                raise UnfitError("it changes a layer's input in place while that layer's messages are in use")
+            return self._records_gradients == torch.is_grad_enabled() or not self._sources
+        return not (self._is_exposed or self._sources or dense.requires_grad) and dense._version == self._dense_version
+
+    def dense(self, asker: str) -> Tensor:
+        """The true values, which are the same tensor from now on."""
+        if self._dense is None:
+            _ = self.is_intact  # which checks the sources
+            with torch.set_grad_enabled(self._records_gradients):
+                self._dense = self._compute(asker)
+            self._dense_version = self._dense._version
+        if self._dense.requires_grad and not torch.is_grad_enabled():  # the gradient would end at this stand-in
+            raise UnfitError("it hands features or messages with a gradient to code outside autograd")
+        return self._dense
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        name = func.__self__.__name__ if func.__name__ == "__get__" else func.__name__
+        lazy = next((value for value in args[:2] if isinstance(value, Lazy)), None)
+        if lazy is not None and lazy.is_intact:
+            if name in DESCRIPTIONS:
+                with torch._C.DisableTorchFunctionSubclass():
+                    return func(*args, **kwargs)
+            if lazy.state.applies_to(lazy) and (result := lazy._shortcut(name, args, kwargs)) is not None:
+                return result
+        result, used = _on_true_values(func, name, args, kwargs)
+        for lazy in used:
+            if result is lazy._dense and lazy.is_intact:  # as after x.float()
+                return lazy
+            lazy._is_exposed |= name == "data_ptr" or not _is_separate(result, lazy.dense(name))
+        return result
+
+    @classmethod
+    def __torch_dispatch__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+        """Reached from TorchScript and C++, beneath autograd."""
+        with torch.no_grad():
+            result, used = _on_true_values(func, "compiled code", args, kwargs or {})
+        for lazy in used:
+            lazy._is_exposed = True
+        return result
+
+
+def true_values(value: Any, asker: str) -> Any:
+    """For code that only reads them."""
+    return value.dense(asker) if isinstance(value, Lazy) else value
+
+
+def _on_true_values(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> tuple[Any, list[Lazy]]:
+    used = []
+
+    def values_of(lazy: Lazy) -> Tensor:
+        used.append(lazy)
+        return lazy.dense(name)
+
+    args, kwargs = tree_map_only(Lazy, values_of, (args, kwargs))
+    if not used:  # and calling it again would never end
+        raise UnfitError(f"it passes the features to {name} inside a container of its own")
+    return func(*args, **kwargs), used
+
+
+def _is_separate(result: Any, dense: Tensor) -> bool:
+    """Whether nothing can change `dense` through `result`, which a view, an array or a setter's None leaves open."""
+    return all(
+        type(leaf) is Tensor and leaf.layout is torch.strided and not torch._C._is_alias_of(leaf, dense)
+        if isinstance(leaf, Tensor)
+        else isinstance(leaf, Number | str | torch.Size)
+        for leaf in tree_leaves(result)
+    )

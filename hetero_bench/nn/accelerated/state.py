@@ -1,0 +1,83 @@
+"""What the replacements of one model share."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hetero_bench.nn.accelerated.patterns import KnownEdges
+from hetero_bench.nn.dropout import MaskSource
+from hetero_bench.nn.sparse import SparseMatrix
+from hetero_bench.nn.switch import fused_for
+
+WORTH_A_MASK = 4096  # elements. Torch's own dropout is quicker on fewer
+
+
+class UnfitError(Exception):
+    """The class did something after which only a training as written is sure to be right. The message says what."""
+
+
+@dataclass
+class Findings:
+    """For the user: the parts of a class that were made faster, and those that keep it slow."""
+
+    faster: set[str] = field(default_factory=set)
+    slow: set[str] = field(default_factory=set)
+
+
+class State:
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self.known = KnownEdges()
+        self.in_pass = False
+        self.saving_hooks: Any = None  # those of the trainer, as the pass began
+        self.slow_layers: set[int] = set()  # by id, those that were seen to need a row for each edge
+
+    def applies_to(self, x: object) -> bool:
+        """Not under autocast, a compiler or `torch.func`; nor in a checkpoint, whose second run is outside the pass."""
+        return (
+            self.in_pass
+            and isinstance(x, Tensor)
+            and not torch.compiler.is_compiling()
+            and not torch.jit.is_tracing()
+            and not torch._C._are_functorch_transforms_active()
+            and not torch._C._is_any_autocast_enabled()
+            and saving_hooks() == self.saving_hooks
+        )
+
+    def dropout(self, x: Tensor, rate: float) -> Tensor:
+        """The mask's seed comes from torch's generator, so a class that seeds that still gets the same mask twice."""
+        if not x.is_cpu or x.numel() < WORTH_A_MASK or not x.is_contiguous():
+            return torch.dropout(x, rate, train=True)
+        self.findings.faster.add("dropout")
+        source = MaskSource([int(torch.randint(2**62, ()))])
+        fused = fused_for(x)
+        if fused and x.dim() == 2:
+            return first_order(fused.Drop.apply(x, source.draw(x.shape, rate)))
+        return source.apply(x, x.shape, rate)
+
+
+def saving_hooks() -> Any:
+    return torch._C._autograd._top_saved_tensors_default_hooks(False)
+
+
+def is_plain(x: object) -> bool:
+    """An ordinary dense tensor of the usual precision."""
+    return type(x) in (Tensor, nn.Parameter) and x.dtype is torch.float32 and x.layout is torch.strided  # type: ignore[attr-defined]
+
+
+def product(matrix: SparseMatrix, dense: Tensor, bias: Tensor | None = None) -> Tensor:
+    return first_order(matrix.times(dense, bias))
+
+
+def first_order(result: Tensor) -> Tensor:
+    """Our products and kernels have no second derivative, and autograd would take it for zero."""
+    if result.requires_grad:
+        result.register_hook(_refuse_second_order)
+    return result
+
+
+def _refuse_second_order(_: Tensor) -> None:
+    if torch.is_grad_enabled():
+        raise UnfitError("it takes the gradient of a gradient")
