@@ -18,6 +18,7 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.foreign import describe
 from hetero_bench.records.saved_model import Piece
+from hetero_bench.training.acceleration import Acceleration, Trial
 from hetero_bench.training.building import build_model, is_built_in, weights_of
 from hetero_bench.training.stack import replicate_seeds
 from hetero_bench.training.task import Outcome, Replicate
@@ -41,6 +42,9 @@ class TrainedPiece:
     reads_labels: bool = False  # known once it has run
     _last_edges: tuple[Edges, Adjacency] | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        self._acceleration = Acceleration(wanted=self.settings.accelerates)
+
     @classmethod
     def of(cls, experiment: Experiment, outcomes: list[Outcome]) -> Self:
         arrays: dict[str, Any] = {}
@@ -57,6 +61,7 @@ class TrainedPiece:
             graph=config.tree["graph"],
             seed=config.seed,
             has_a_row_per_node=experiment.traits.has_a_row_per_node,
+            accelerates=config.train.kernels is not False,
         )
         return cls(settings, arrays, experiment.graph.num_classes)
 
@@ -73,6 +78,9 @@ class TrainedPiece:
         return logits
 
     def _run(self, replicate: Replicate, inputs: Inputs, seed: int) -> tuple[np.ndarray, torch.nn.Module]:
+        return self._acceleration.or_as_written(lambda: self._run_once(replicate, inputs, seed))
+
+    def _run_once(self, replicate: Replicate, inputs: Inputs, seed: int) -> tuple[np.ndarray, torch.nn.Module]:
         prefix = _prefix(replicate)
         state = {name.removeprefix(prefix): value for name, value in self.arrays.items() if name.startswith(prefix)}
         if BEST_EPOCH not in state:
@@ -93,6 +101,10 @@ class TrainedPiece:
                     raise self._misfit(f"{error} is missing") from error
             else:
                 self._load(model, state)
+                edges = Edges(adjacency.edges, adjacency.weights, adjacency.attributes)
+                self._acceleration.offer(
+                    model, factory, Trial(x, edges, inputs.known, self.classes, torch.device("cpu"))
+                )
                 if traits.stage_starts:
                     traits.begin_stage(sum(best_epoch >= start for start in traits.stage_starts))
                 if traits.take_labels:

@@ -16,7 +16,8 @@ from hetero_bench.training.plan import Plan
 
 def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool) -> None:
     """Every value is spelled out, so later changes to a recipe do not move it. Paths and MLflow are left open."""
-    pinned = config.with_values({"train.stack": plan.stack_size, "train.kernels": plan.kernels}).tree
+    kernels = plan.kernels or config.train.kernels  # `auto` may go without them, and still accelerate a user's class
+    pinned = config.with_values({"train.stack": plan.stack_size, "train.kernels": kernels}).tree
     values: dict[str, Any] = {section: pinned[section] for section in SCORED_SECTIONS}
     if not keep_label and builtin.read(f"model/{config.model.id}"):
         del values["model"]["name"]  # so that the label follows the settings

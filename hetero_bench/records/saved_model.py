@@ -29,6 +29,7 @@ class Piece(Part):
     graph: Tree
     seed: int | None  # that its replicates' seeds derive from
     has_a_row_per_node: bool
+    accelerates: bool = False  # whether a user's class may be accelerated, as in its training
 
 
 class Vote(Part):

@@ -197,18 +197,24 @@ class Acceleration:
         self._failure: str | None = None
         self._is_at_work = False
 
-    def offer(self, model: nn.Module, factory: ModelFactory, trial: Callable[[], Trial]) -> None:
+    def offer(self, model: nn.Module, factory: ModelFactory, trial: Trial) -> None:
         """Accelerate the user's parts of a model that `factory` built, unless something stands in the way."""
         if not foreign_parts(model):
             return
         if self.wanted and repr(factory) not in self._obstacles:
             with _disable_current_modes():  # a count of the training's memory must not see the trial
-                self._obstacles[repr(factory)] = trial().obstacle(factory)
+                self._obstacles[repr(factory)] = trial.obstacle(factory)
         obstacle = self._failure or self._obstacles.get(repr(factory), "train.kernels is false")
         self.findings = Findings(slow={f"all of it, because {obstacle}"} if obstacle else set())
         if not obstacle:
             accelerate(model, self.findings)
             self._is_at_work = True
+
+    def facts(self) -> dict[str, Any]:
+        """For a result's environment."""
+        if self.findings is None:
+            return {}
+        return {"acceleration": {"faster": sorted(self.findings.faster), "slow": sorted(self.findings.slow)}}
 
     def or_as_written(self, work: Callable[[], T]) -> T:
         """`work` builds a model, offers it and runs it. A class can do in a late epoch what no trial has shown."""

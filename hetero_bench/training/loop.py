@@ -14,6 +14,7 @@ from torch.nn.parameter import is_lazy
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.training.acceleration import Acceleration, Trial
 from hetero_bench.training.building import is_fitted, weights_of
 from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.gpu_check import check_gpu, confirm
@@ -43,6 +44,7 @@ class Trainer:
         self.on_gpu = self.device.type == "cuda"
         self.too_large = math.inf
         self.gpu_check = "off"
+        self.acceleration = Acceleration(wanted=task.settings.kernels is not False)
         self._prepare()
 
     def _prepare(self) -> None:
@@ -65,10 +67,15 @@ class Trainer:
                 yield
 
     def facts(self) -> dict[str, Any]:
-        """What a result records of the device."""
+        """What a result records of the device, and of how a user's class ran."""
+        facts = self.acceleration.facts()
         if not self.on_gpu:
-            return {"device_name": platform.machine()}
-        return {"device_name": torch.cuda.get_device_name(self.device), "gpu_check": self.gpu_check, "tf32": False}
+            return facts | {"device_name": platform.machine()}
+        return facts | {
+            "device_name": torch.cuda.get_device_name(self.device),
+            "gpu_check": self.gpu_check,
+            "tf32": False,
+        }
 
     def train(
         self, stack: Stack, on_epoch: OnEpoch | None = None, variants: Sequence[Variant] | None = None
@@ -105,7 +112,10 @@ class Trainer:
         if len(stack) >= self.too_large:
             return None
         try:
-            return self._run(StackTraining(self, stack, variants, rows), on_epoch)
+            on_epoch = on_epoch and self.acceleration.unguarded(on_epoch)
+            return self.acceleration.or_as_written(
+                lambda: self._run(StackTraining(self, stack, variants, rows), on_epoch)
+            )
         except RuntimeError as error:
             if len(stack) == 1 or not is_out_of_memory(error):
                 raise
@@ -159,9 +169,12 @@ class StackTraining:
         self.set_training = mode_switch(self.model)
         self.foreign = foreign_parts(self.model)
         self.traits = Traits.of(self.model)
-        if self.traits.take_labels:  # a user's model, which is never stacked
+        if self.foreign or self.traits.take_labels:  # a user's model, which is never stacked
             known = task.train[stack[0].split].spread_over(task.x.shape[0])
-            self.traits.take_labels(torch.as_tensor(known, device=device))
+            trial = Trial(task.x, task.edges, known, task.num_classes, device)
+            trainer.acceleration.offer(self.model, variants[0].model, trial)
+            if self.traits.take_labels:
+                self.traits.take_labels(torch.as_tensor(known, device=device))
         self.stage_starts = self.traits.stage_starts
         self.stage = 0
         if self.stage_starts:

@@ -1,0 +1,132 @@
+"""When a user's class is accelerated, when it runs as written, and what its user is told."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch_geometric.nn import GCN, GCNConv
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.models.custom import Custom
+from hetero_bench.nn.accelerated import layers
+from hetero_bench.training import acceleration
+from hetero_bench.training.loop import Trainer
+from tests.toys import factory, small_task
+
+USUAL = {"hidden": 64, "layers": 2, "dropout": 0.5}
+SPARSE = "linear layers on the sparse features"
+
+
+class Net(nn.Module):
+    def __init__(self, in_channels, out_channels, step):
+        super().__init__()
+        self.conv, self.step, self.passes = GCNConv(in_channels, out_channels), step, 0
+
+    def forward(self, x, edge_index):
+        self.passes += 1
+        return self.step(self, x, edge_index)
+
+
+def plainly(net, x, edge_index):
+    return net.conv(x, edge_index)
+
+
+def custom(cls=Net, **keys):
+    return partial(Custom, cls=cls, usual=USUAL, **USUAL | keys)
+
+
+def trained(model, **settings):
+    trainer = Trainer(small_task(model, **settings))
+    (outcome,) = trainer.train((trainer.task.replicates[0],))
+    return outcome, trainer.facts()["acceleration"]
+
+
+def as_written_because(model):
+    outcome, told = trained(model)
+    np.testing.assert_array_equal(outcome.logits, trained(model, kernels=False)[0].logits)
+    assert not told["faster"]
+    return told["slow"][0].removeprefix("all of it, because ")
+
+
+@pytest.mark.parametrize(
+    ("model", "faster"),
+    [
+        (custom(GCN, dropout=0.0), ["GCNConv", SPARSE]),
+        (factory("cagnn_gcn", conv="torch_geometric.nn.GINConv"), ["GINConv"]),
+    ],
+)
+def test_without_its_own_dropout_a_training_is_the_same_either_way(model, faster):
+    (fast, told), (slow, told_when_off) = trained(model, epochs=3), trained(model, epochs=3, kernels=False)
+    np.testing.assert_allclose(fast.curves["train_loss"], slow.curves["train_loss"], rtol=1e-3)
+    assert told == {"faster": faster, "slow": []}
+    assert told_when_off == {"faster": [], "slow": ["all of it, because train.kernels is false"]}
+
+
+def test_its_weights_load_into_the_plain_class():
+    task = small_task(custom(GCN), save=True)
+    (outcome,) = Trainer(task).train((task.replicates[0],))
+    plain = GCN(task.x.shape[1], 64, 2, task.num_classes).eval()
+    plain.load_state_dict(
+        {name.removeprefix("foreign.module."): torch.tensor(w) for name, w in outcome.weights.items()}
+    )
+    logits = plain(torch.tensor(task.x.toarray()), torch.tensor(task.edge_index))
+    np.testing.assert_allclose(outcome.logits, logits.detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [(lambda out: 1.01 * out, "its outputs differed"), (lambda out: 1.1 * out - 0.1 * out.detach(), "its gradients")],
+)
+@pytest.mark.parametrize("most_numbers", [2**23, 2**14], ids=["whole", "part"])
+def test_the_trial_finds_a_faulty_replacement(monkeypatch, spoil, cause, most_numbers):
+    monkeypatch.setattr(acceleration, "MOST_NUMBERS", most_numbers)
+    monkeypatch.setitem(layers.REPLACED, GCNConv, lambda *args, **more: spoil(layers.gcn(*args, **more)))
+    assert as_written_because(custom(GCN)).startswith(cause)
+
+
+def test_a_class_that_keeps_the_first_graph_it_sees_never_keeps_a_part(monkeypatch):
+    monkeypatch.setattr(acceleration, "MOST_NUMBERS", 2**14)
+    kept = {}
+    _, told = trained(custom(step=lambda net, x, edges: net.conv(x, kept.setdefault("edges", edges))))
+    assert kept["edges"].shape == small_task().edge_index.shape
+    assert "GCNConv" in told["faster"]
+
+
+def penalized_later(net, x, edge_index):
+    out = net.conv(x, edge_index)
+    if not net.training or net.passes < 6:
+        return out
+    (slope,) = torch.autograd.grad(out.square().sum(), net.conv.lin.weight, create_graph=True)
+    return out, slope.square().mean()
+
+
+def test_what_shows_only_in_a_later_epoch_is_trained_again_as_written():
+    assert as_written_because(custom(step=penalized_later)) == "it takes the gradient of a gradient"
+
+
+@pytest.mark.slow
+def test_a_compiled_class_runs_as_written():
+    compiled = torch.compile(F.linear, backend="eager")
+    model = custom(step=lambda net, x, _: compiled(x, net.conv.lin.weight))
+    assert as_written_because(model) == "it uses torch.compile"
+
+
+def test_a_listeners_error_is_not_taken_for_the_models():
+    heard = []
+
+    def listener(done, _):
+        heard.append(done)
+        raise UserError("enough")
+
+    task = small_task(custom(step=plainly))
+    with pytest.raises(UserError, match="enough"):
+        Trainer(task).train((task.replicates[0],), listener)
+    assert heard == [1]
+
+
+def test_the_user_hears_what_keeps_a_class_slow():
+    _, told = trained(custom(step=lambda net, x, edges: net.conv(F.normalize(x), edges)))
+    assert told == {"faster": ["GCNConv"], "slow": ["normalize needs the sparse features as a dense matrix"]}
