@@ -10,7 +10,11 @@ id: null
 source: null
 target: null
 split: null  # holds train, val and test; null finds such a column
-ignore: null  # as in [name,notes]
+weight: null  # a column of the edges; null finds one called weight, and false takes none
+time: null  # a column of the edges with dates or numbers; null finds it, and false takes none
+as_of: null  # the moment that ages count from, as in 2024-06-30; later edges are left out. null: the newest edge's
+bipartite: null  # true if the ends of an edge are two kinds of node, whose ids may coincide
+ignore: null  # columns of the nodes or the edges, as in [name,notes]
 text: null  # columns of free text, taken as hashed bags of words
 categories: null  # columns of numbers that are codes
 keep: null  # columns to take as they are, though they look like a layout, an identifier, a split, codes or the label

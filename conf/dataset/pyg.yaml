@@ -4,10 +4,13 @@ format: pyg
 name: ${dataset_label:}
 _target_: null
 args: {}
-ignore: null  # this and the next six are as in files.yaml; the columns are feature_0, feature_1, ...
+ignore: null  # this and the next nine are as in files.yaml; the columns are feature_0, feature_1, ...
 keep: null
 categories: null
 scale: true
+weight: null
+time: null
+as_of: null
 unlabeled: null
 directed: null
 score: auto

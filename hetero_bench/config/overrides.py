@@ -19,7 +19,7 @@ TEXT_OVERRIDE = re.compile(
 )
 FILE_OVERRIDE = re.compile(
     r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|categories|unlabeled"
-    r"|args\.root))=(.+)",
+    r"|weight|time|as_of|args\.root))=(.+)",
     re.DOTALL,
 )
 PLAIN_SWEEP = re.compile(r"[\w./-]+(,[\w./-]+)+|(choice|range|glob)\(.*\)", re.ASCII)

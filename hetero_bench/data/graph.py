@@ -36,12 +36,13 @@ class Names:
     """What a user calls the parts of their graph, and what reading it did."""
 
     ids: np.ndarray
-    file_order: np.ndarray  # the nodes, as the file lists them
+    file_order: np.ndarray  # the nodes, as the file lists them; of two kinds, it lists only one
     notes: list[str]
     preparation: Preparation
     free_text: tuple[str, ...] = ()  # the columns that were left out as such
     label_copies: tuple[str, ...] = ()  # the columns that repeat the label, and that dataset.keep does not name
     direction_is_guessed: bool = False  # so that other models get the same files as an undirected graph
+    births: np.ndarray | None = None  # the time of each node's first edge, or NaN; None if the edges have no times
 
     @property
     def classes(self) -> list[str]:

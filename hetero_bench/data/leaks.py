@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from hetero_bench.data.graph import Graph, dense
+from hetero_bench.data.graph import Features, Graph, dense
 from hetero_bench.data.splits import Split
 
 GIVEAWAY, MOST_NODES = 0.9, 20_000
@@ -22,17 +22,30 @@ def label_copies(graph: Graph) -> list[str]:
     nodes = labelled_sample(graph)
     if len(nodes) < FEWEST_NODES or (graph.names and graph.names.from_degrees):
         return []
-    x, y = graph.x[nodes].astype(np.float64), graph.y[nodes]
+    copies = _copies(graph.x[nodes].astype(np.float64), graph.y[nodes], graph.num_classes)
+    names = graph.feature_names if copies else []
+    return list(dict.fromkeys(names[feature] for feature in copies))
+
+
+def repeats_label(values: np.ndarray, y: np.ndarray) -> bool:
+    """The same for one column, among the nodes that have a value in it."""
+    nodes = np.flatnonzero((y >= 0) & ~np.isnan(values))
+    nodes, classes = nodes[:: 1 + len(nodes) // MOST_NODES], int(y.max()) + 1
+    return len(nodes) >= max(FEWEST_NODES, FEWEST_ALIKE * classes) and bool(
+        _copies(values[nodes, None], y[nodes], classes)
+    )
+
+
+def _copies(x: Features, y: np.ndarray, classes: int) -> list[int]:
     members = sp.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
     sums, overall = sp.csr_array(members @ x), x.sum(axis=0) ** 2 / len(y)
     between = (1 / np.maximum(np.bincount(y), 1)) @ (sums * sums) - overall
     copies = []
     for feature in np.flatnonzero(between > GIVEAWAY * ((x * x).sum(axis=0) - overall)):
         _, sizes = np.unique(dense(x[:, [feature]]), return_counts=True)
-        if len(sizes) <= graph.num_classes + 1 and len(y) - sizes.max() >= FEWEST_ALIKE:  # a gap is one more value
+        if len(sizes) <= classes + 1 and len(y) - sizes.max() >= FEWEST_ALIKE:  # a gap is one more value
             copies.append(feature)
-    names = graph.feature_names if copies else []
-    return list(dict.fromkeys(names[feature] for feature in copies))
+    return copies
 
 
 @dataclass(frozen=True, eq=False)

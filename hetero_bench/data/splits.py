@@ -1,13 +1,14 @@
 """Train, validation and test nodes: a data set's own splits, or random ones."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 
 from hetero_bench.base.bounds import InnerShare, Natural, whole
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.graph import digest
+from hetero_bench.data.graph import Graph, digest
 
 PARTS = ("train", "val", "test")
 VAL_SHARE = 0.2  # of the training nodes, where a given split has no validation nodes
@@ -20,7 +21,7 @@ FILLED = {
 
 @dataclass(frozen=True)
 class SplitSettings:
-    name: Literal["auto", "geom_gcn", "random"] = "auto"
+    name: Literal["auto", "geom_gcn", "random", "time"] = "auto"
     train: InnerShare = 0.6
     val: InnerShare = 0.2
     count: Annotated[int, whole(1, 10_000)] = 10
@@ -47,6 +48,7 @@ class Split:
     train: np.ndarray
     val: np.ndarray
     test: np.ndarray
+    is_tested_later: bool = False  # on a later state of the graph, so that this one needs no test nodes
 
     def __post_init__(self) -> None:
         if shared := int((np.sum([self.train, self.val, self.test], axis=0) > 1).sum()):
@@ -54,7 +56,7 @@ class Split:
                 f"Split {self.index} puts {shared} node(s) in more than one of train, val and test. "
                 "Correct the masks, or leave them out."
             )
-        for part in PARTS:
+        for part in PARTS[:2] if self.is_tested_later else PARTS:
             if not getattr(self, part).any():
                 raise UserError(
                     f"Split {self.index} has no {part} nodes. Change split.train and split.val, or use a larger graph."
@@ -67,18 +69,40 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
+class Earlier:
+    """A graph as it stood at a cut-off, with all training and validation nodes. Models learn from this alone."""
+
+    graph: Graph
+    nodes: np.ndarray  # where each of its nodes is in the whole graph
+    dates: tuple[str, str] | None = None  # of the cut-off, and of the newest test node
+
+
+@dataclass(frozen=True, eq=False)
 class Splits:
     """The splits in use, out of the `available` ones of their kind."""
 
     name: str
     members: tuple[Split, ...]
     available: int
+    earlier: Earlier | None = None
 
     @classmethod
     def from_masks(cls, name: str, train: np.ndarray, val: np.ndarray, test: np.ndarray) -> "Splits":
         """From arrays of shape (splits, nodes). Some sources store masks as integers."""
         masks = zip(train.astype(bool), val.astype(bool), test.astype(bool), strict=True)
         return cls(name, tuple(Split(index, *parts) for index, parts in enumerate(masks)), len(train))
+
+    def with_earlier(self, change: Callable[[Graph], Graph]) -> "Splits":
+        """After a change to the earlier graph, if there is one, that leaves its nodes as they are."""
+        return replace(self, earlier=replace(self.earlier, graph=change(self.earlier.graph))) if self.earlier else self
+
+    def among(self, nodes: np.ndarray) -> "Splits":
+        """For the earlier graph that has these nodes."""
+        members = (
+            Split(split.index, split.train[nodes], split.val[nodes], np.zeros(len(nodes), bool), is_tested_later=True)
+            for split in self.members
+        )
+        return Splits(self.name, tuple(members), self.available)
 
     @property
     def hash(self) -> str:
@@ -118,9 +142,11 @@ def choose_splits(own: Splits | None, labels: np.ndarray, settings: SplitSetting
     """The splits that `settings` ask for, given those that came with the data set."""
     if settings.name == "geom_gcn" and (own is None or own.name != "geom_gcn"):
         raise UserError("This data set has no Geom-GCN splits. Use split=auto or split=random.")
+    if settings.name == "time" and (own is None or own.name != "time"):
+        raise UserError("split=time needs a graph of your own whose edges have times. Use split=auto or split=random.")
     if own is None or settings.name == "random":
         splits = random_splits(labels, settings)
-    elif settings != SplitSettings(name=settings.name, indices=settings.indices):
+    elif settings.name != "time" and settings != SplitSettings(name=settings.name, indices=settings.indices):
         raise UserError(
             "split.train, split.val, split.count and split.seed shape random splits, but this data set "
             "has its own. Add split=random, or pick some of its splits with split.indices=[0,1]."
@@ -134,7 +160,7 @@ def choose_splits(own: Splits | None, labels: np.ndarray, settings: SplitSetting
             f"split.indices names split {max(settings.indices)}, but there are {splits.available} "
             f"{splits.name} splits. Use indices from 0 to {splits.available - 1}."
         )
-    return Splits(splits.name, tuple(splits.members[i] for i in sorted(settings.indices)), splits.available)
+    return replace(splits, members=tuple(splits.members[index] for index in sorted(settings.indices)))
 
 
 def random_splits(labels: np.ndarray, settings: SplitSettings) -> Splits:

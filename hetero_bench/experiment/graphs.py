@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from hetero_bench.base.errors import UserError
@@ -27,6 +27,7 @@ class Graphs:
     folder: DataFolder
     trains_here: bool = True  # not on a cluster's login node, whose GPUs and memory say nothing of the jobs'
     users: dict[Reader, Loaded] = field(default_factory=dict)
+    in_time: dict[object, Loaded] = field(default_factory=dict)  # by the shares of split=time
     last: dict[object, Loaded] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # of the user's data, as the command first saw it
 
@@ -41,13 +42,17 @@ class Graphs:
         """The graph after `graph.noise`, and the splits that came with it."""
         if not self.holds(config):
             graph, splits = self._read(config.dataset.reader)
-            self.last = {_key(config): (add_noise(graph, config.graph.noise, config.graph.seed), splits)}
+            if config.split.name == "time":
+                graph, splits = self._split_in_time(config, graph)
+            noisy = partial(add_noise, share=config.graph.noise, seed=config.graph.seed)
+            self.last = {_key(config): (noisy(graph), splits and splits.with_earlier(noisy))}
         return self.last[_key(config)]
 
     def for_worker(self, config: Config) -> "Graphs":
         """With no more than a job of this config needs, and cannot safely read again."""
         users = {reader: loaded for reader, loaded in self.users.items() if reader == config.dataset.reader}
-        return replace(self, users=users, last={})
+        in_time = {key: loaded for key, loaded in self.in_time.items() if key == _in_time(config)}
+        return replace(self, users=users, in_time=in_time, last={})
 
     def require_unchanged(self, reader: Reader) -> None:
         """Of the user's files. The first call notes what they hold."""
@@ -68,6 +73,18 @@ class Graphs:
             self.users[reader] = graph, splits
         return self.users[reader]
 
+    def _split_in_time(self, config: Config, graph: Graph) -> Loaded:
+        reader, key = config.dataset.reader, _in_time(config)
+        if not isinstance(reader, Files | Pyg):
+            return graph, None
+        if key not in self.in_time:
+            from hetero_bench.data.own.timeline import split_in_time
+
+            parts = reader.parts(self.folder)
+            self.require_unchanged(reader)
+            self.in_time[key] = split_in_time(parts, reader.settings, graph, config.split)
+        return self.in_time[key]
+
     def _require(self, name: str, digest: str) -> None:
         if self.digests.setdefault(name, digest) != digest:
             raise UserError(
@@ -83,5 +100,9 @@ def _digest(path: Path, stamp: tuple[int, ...]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _in_time(config: Config) -> object:
+    return (config.dataset.reader, config.split.train, config.split.val) if config.split.name == "time" else None
+
+
 def _key(config: Config) -> object:
-    return config.dataset.reader, config.graph.noise, config.graph.seed
+    return config.dataset.reader, config.graph.noise, config.graph.seed, _in_time(config)

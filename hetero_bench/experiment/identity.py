@@ -22,6 +22,7 @@ DATASET_KEYS = ("dataset.score", "dataset.relations", "dataset.nic_neighbors")
 TIMED_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay")
 # These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
 READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "categories", "scale", "encoding")}
+READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite")}
 DIFFERENCES = {"source": "the model's code", "fingerprint": "the data"}
 
 

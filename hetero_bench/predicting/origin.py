@@ -124,7 +124,7 @@ def _match(training: TrainingGraph, graph: Graph) -> np.ndarray:
     by_id = _places(_ids(graph), training.ids)
     if is_confirmed(by_id):
         return by_id
-    by_row, rows = np.full(graph.num_nodes, -1), min(len(now), len(then))
+    by_row, rows = np.full(graph.num_nodes, -1), min(len(_file_order(graph)), len(training.file_order))
     by_row[_file_order(graph)[:rows]] = training.file_order[:rows]
     if _share_of_edges(training, graph, by_row) == 1:  # with less, a row may have been removed, and the rest shifted
         return by_row

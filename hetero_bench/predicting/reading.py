@@ -20,6 +20,7 @@ from hetero_bench.records import migrations
 from hetero_bench.records.saved_model import SavedModel
 
 OF_THE_TRAINING_ONLY = {*PATH_KEYS, "split", "ignore", "text", "keep", "categories", "encoding", "code_pages"}
+OF_THE_TRAINING_ONLY |= {"weight", "time", "as_of", "bipartite"}
 ENDS = {"source", "target"}
 
 
@@ -28,7 +29,7 @@ def read_like_the_training(saved: SavedModel, reader: Reader | None, typed: Set[
     reader = reader or DatasetConfig.parse(saved.dataset).reader
     preparation = saved.preparation
     if isinstance(reader, Pyg):
-        return apply(preparation, reader.parts(data), Settings(directed=saved.directed))
+        return apply(preparation, reader.parts(data), Settings(directed=saved.directed, as_of=reader.as_of))
     if isinstance(reader, Files):
         chosen = _chosen_keys(reader, typed)
         columns = {role: name for role, name in preparation.columns.items() if role not in chosen}

@@ -22,7 +22,7 @@ from hetero_bench.records.formats import Record
 LATER_KEYS = {
     "dataset.features_from": None,
     **{f"dataset.{key}": None for key in ("text", "keep", "layout", "delimiter", "dates", "comments")},
-    **{f"dataset.{key}": None for key in ("categories", "encoding")},
+    **{f"dataset.{key}": None for key in ("categories", "encoding", "weight", "time", "as_of", "bipartite")},
     "dataset.scale": True,
     "dataset.unlisted": "refuse",
     "train.class_weight": "none",

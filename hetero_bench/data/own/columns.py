@@ -17,6 +17,7 @@ MASK_NAME = re.compile(rf"(is |mask )?({'|'.join(filter(None, PART_WORDS))})( ma
 LAYOUT_NAMES = ("r", "g", "b", "a", "x", "y", "z", "vx", "vy", "size", "color", "colour", "fill", "shape type")
 # A position alone may be a measurement. These show that a program drew the graph: Gephi, D3 and yEd.
 SIGNS_OF_A_LAYOUT = ({"r", "g", "b", "x", "y"}, {"r", "g", "b", "size"}, {"vx", "vy"}, {"shape type"})
+COUNTS = "edges"  # stands for a column in the names of the summaries that only count rows
 COLOR_CODE = r"^(#[0-9a-fA-F]{6,8}|rgba?\(.*\))?$"
 
 
@@ -39,6 +40,32 @@ def take_label(parts: Parts, nodes: Table, label: int | None) -> dict[int, Colum
     return {p: nodes.column(p) for p in range(len(nodes.cells)) if p not in (parts.id_position, label)}
 
 
+def mark_edge_columns(parts: Parts, columns: dict[int, Column], settings: Settings) -> Settings:
+    """Gives the edges' columns their roles, and returns the keys with what they say of the nodes' `columns`.
+
+    A name that both tables have means both columns.
+    """
+    of_nodes = {folded(column.name) for column in columns.values()}
+    for key in ("ignore", "keep", "categories"):
+        value, rest = getattr(settings, key), []
+        of_edges = {COUNTS, *(folded(column.name) for column in parts.edge_columns)}
+        is_one_name = isinstance(value, str) and folded(value) in of_nodes | of_edges
+        for name in [value] if is_one_name else names_in(value):
+            is_of_edges = folded(name) in of_edges or folded(name).partition(": ")[0] in of_edges
+            if folded(name) in of_nodes or not is_of_edges:
+                rest.append(name)
+            if is_of_edges:
+                parts.edge_columns = [
+                    replace(c, role=key)
+                    if folded(c.name) == folded(name) and (key, c.role) != ("keep", "attribute")
+                    else c
+                    for c in parts.edge_columns
+                ]
+                {"ignore": parts.ignored, "keep": parts.kept}.get(key, set()).add(folded(name))
+        settings = replace(settings, **{key: tuple(rest)})  # type: ignore[arg-type]
+    return settings
+
+
 def choose_features(parts: Parts, columns: dict[int, Column], settings: Settings) -> None:
     """Takes the split out of `columns`, and whatever else is no feature. Those from elsewhere have negative keys."""
     for position in _listed(parts, columns, "ignore", settings.ignore):
@@ -52,7 +79,7 @@ def choose_features(parts: Parts, columns: dict[int, Column], settings: Settings
     _take_split(parts, columns, _listed(parts, columns, "split", (settings.split,) if settings.split else ()))
     copies = [p for p, column in columns.items() if column.cells.equals(parts.ids.cells) and not column.role]
     _leave_out(columns, copies, "they repeat the id", parts.notes)
-    _leave_out(columns, _layout(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
+    _leave_out(columns, layout_columns(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
     if parts.x is not None:
         _leave_out(columns, [p for p in columns if p >= 0], "the features come from a matrix", parts.notes)
     parts.columns = list(columns.values())
@@ -90,12 +117,13 @@ def _holds_parts(column: Column) -> bool:
     return folded(column.name) == "split" or {0, 2} <= found or {0, 1} <= found
 
 
-def _layout(columns: dict[int, Column]) -> list[int]:
+def layout_columns(columns: dict[int, Column], of_edges: bool = False) -> list[int]:
     """After colouring by class, these give the labels away."""
     named = {position: name for position, column in columns.items() if (name := folded(column.name)) in LAYOUT_NAMES}
     colors = (columns[position].cells for position, name in named.items() if name in ("color", "colour", "fill"))
     has_codes = any(all_match(cells, COLOR_CODE) and cells[0].as_py() for cells in colors)
-    is_drawn = has_codes or any(sign <= set(named.values()) for sign in SIGNS_OF_A_LAYOUT)
+    signs = [{"r", "g", "b"}] if of_edges else SIGNS_OF_A_LAYOUT
+    is_drawn = has_codes or any(sign <= set(named.values()) for sign in signs)
     places = [p for p, column in columns.items() if folded(column.name) == "pos" and read_vectors(column) is not None]
     drawn = [*places, *named] if is_drawn else places  # graph-tool's _pos, or Graphviz's pos
     return [position for position in drawn if not columns[position].role]

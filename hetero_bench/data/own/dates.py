@@ -21,6 +21,10 @@ PLAIN = re.compile(f"{YEAR_FIRST}|{WITH_A_MONTH}|{WHOLE_MONTH}", re.IGNORECASE)
 NO_DATE = re.compile(r"000[01]-0[01]-0[01].*")  # MySQL's and .NET's
 # Not 1.2.10, which is a version.
 YEAR_LAST = re.compile(rf"(?!(?:\d\.\d+|\d+\.\d)\.\d\d\b)(\d\d?)([-/.])(\d\d?)\2((?:\d\d){{1,2}})({TIME})")
+# What databases hold for "unknown" or "never".
+LONG_AGO = ("1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01")
+FAR_AHEAD = ("2099-12-31", "2999-12-31", "4712-12-31", "9999-01-01", "9999-12-31")
+NEVER = np.array(LONG_AGO + FAR_AHEAD, "datetime64[D]").astype(float)
 MOSTLY = 0.8  # of a column's cells being dates makes the others mistakes
 DAYS_SPAN = 25  # numbers up to 31 that lie this far apart are days, and no years
 LAST_YEAR_OF_THIS_CENTURY = 68  # as POSIX reads two digits

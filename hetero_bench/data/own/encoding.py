@@ -22,9 +22,10 @@ FAR_OUTSIDE = "Far outside the range that the model was trained on"
 
 
 class Encoder:
-    def __init__(self, parts: Parts, order: np.ndarray, graph: Graph, settings: Settings) -> None:
+    def __init__(self, parts: Parts, order: np.ndarray, graph: Graph, settings: Settings, today: float | None) -> None:
+        """`today` is the day that ages are counted from, if there is one."""
         self.columns = [column.take(order) for column in parts.columns]
-        self.graph, self.settings = graph, settings
+        self.graph, self.settings, self.today = graph, settings, today
         self.free_text: list[str] = []
         self._numbers = Numbers(self.columns, settings.decimal, parts.nodes.delimiter if parts.nodes else "")
         self._remarks: dict[str, list[str]] = defaultdict(list)
@@ -89,6 +90,10 @@ class Encoder:
         values = self._values(rule, column)
         if rule.stand_ins:
             values = np.where(np.isin(np.floor(values), rule.stand_ins), np.nan, values)
+        if rule.kind == "age":
+            if self.today is None:
+                raise UserError(f"The model takes '{column.name}' as an age. Say at which date, with dataset.as_of.")
+            values = self.today - values
         if gaps := int(np.isnan(values).any(axis=1).sum()):
             self.remark("Gaps filled with the column's mean", f"{column.name} ({gaps:,})")
         span = rule.high - rule.low
@@ -113,11 +118,11 @@ class Encoder:
         order = (
             "year_first" if rule.year_first else {True: "day_first", False: "month_first", None: None}[rule.day_first]
         )
-        if rule.kind == "date" and (dates := self.dates(column, order)):
+        if rule.kind != "vector" and (dates := self.dates(column, order)):
             return dates.days[:, None]
         if rule.kind == "vector" and (vectors := read_vectors(column)) is not None and vectors.shape[1] == rule.width:
             return vectors
-        what = "dates" if rule.kind == "date" else f"vectors of {rule.width:,} numbers"
+        what = "dates" if rule.kind != "vector" else f"vectors of {rule.width:,} numbers"
         raise UserError(f"{column.path}: '{column.name}' held {what} in training. Write it as it was then.")
 
     def _one_hot(self, rule: Rule, column: Column) -> sp.csc_array:

@@ -12,7 +12,7 @@ from pyarrow import parquet
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
 from hetero_bench.data.own.content import Held
-from hetero_bench.data.own.formats.npz import PART_NAME, given_masks, in_two_rows
+from hetero_bench.data.own.formats.npz import EDGE_KEYS, PART_NAME, given_masks, in_two_rows
 from hetero_bench.data.own.table import texts
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ def arrays_of(data: "Data", needs_labels: bool) -> dict[str, np.ndarray]:
     arrays = {"node_labels": labels, "edges": _edge_index(data).T}
     if x is not None:
         arrays["node_features"] = x
+    arrays |= {key: _array(key, data[key]) for key in EDGE_KEYS if key in data}
     if needs_labels:
         masks = given_masks({key: _array(key, value) for key, value in data if PART_NAME.fullmatch(key)}, len(labels))
         arrays |= {f"{part}_masks": mask for part, mask in masks.items() if mask is not None}
@@ -83,10 +84,14 @@ def arrays_of(data: "Data", needs_labels: bool) -> dict[str, np.ndarray]:
 
 
 def is_directed(data: "Data", as_files_are: bool) -> bool:
-    """Whether some edge has no reverse. In files, a list with the lower id first is undirected all the same."""
-    edge_index = _edge_index(data)
-    is_lower_first = as_files_are and (edge_index[0] <= edge_index[1]).all()
-    return not is_lower_first and edges.has_one_way(edge_index, int(edge_index.max(initial=0)) + 1)
+    """Whether some edge has no reverse of its weight. In files, a list with the lower id first is undirected anyway."""
+    listed = edges.Edges(_edge_index(data))
+    weights = _array("edge_weight", data.edge_weight).ravel() if "edge_weight" in data else np.zeros(0)
+    if len(weights) == listed.edge_index.shape[1] and weights.dtype.kind in "biuf":  # else reading it says why
+        listed = listed._replace(edge_weight=np.nan_to_num(weights * 1.0, nan=1)).take(weights != 0)
+    source, target = listed.edge_index
+    is_lower_first = as_files_are and (source <= target).all()
+    return not is_lower_first and not listed.is_mirrored(int(listed.edge_index.max(initial=0)) + 1)
 
 
 def _edge_index(data: "Data") -> np.ndarray:

@@ -1,5 +1,6 @@
 """From the ids at an edge's ends to positions among the nodes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.kinds import are_named_apart
 from hetero_bench.data.own.table import Column, blank
 
 EXACT_FLOATS = 2**53
@@ -26,38 +28,40 @@ def check_ids(ids: Column) -> None:
         )
 
 
-def edges_between(
-    ids: Column, source: Column, target: Column, unlisted: str, notes: list[str]
-) -> tuple[np.ndarray, Column]:
-    """The edges, and the ids with any that `dataset.unlisted` adds."""
+def edges_between(ids: Column, ends: Sequence[Column], unlisted: str, notes: list[str]) -> tuple[np.ndarray, Column]:
+    """The positions of each end, with -1 where `dataset.unlisted` drops the edge; and the ids, with any it adds."""
     check_ids(ids)
-    edge_index = np.stack([positions(end, ids, notes) for end in (source, target)])
+    edge_index = np.stack([positions(end, ids, notes) for end in ends])
     unknown = (edge_index < 0).any(axis=0)
     if not unknown.any():
         return edge_index, ids
     index = int(unknown.argmax())
-    text = (source if edge_index[0, index] < 0 else target).text(index)
-    if (empty := blank(source.cells) | blank(target.cells)).any():
-        raise UserError(f"{source.place(int(empty.argmax()))}: an end of the edge is empty. Fill it in.")
-    ends = zip((source, target), edge_index < 0, strict=True)
-    added = pa.concat_arrays([end.cells.filter(is_unknown) for end, is_unknown in ends]).unique()
+    text = ends[int(np.argmax(edge_index[:, index] < 0))].text(index)
+    for end in ends:
+        refuse_empty_ends(end)
+    added = pa.concat_arrays([end.cells.filter(row < 0) for end, row in zip(ends, edge_index, strict=True)]).unique()
     if unlisted == "refuse" or (edge_index < 0).all():
         raise UserError(
-            f"{source.place(index)}: the node '{listing([text])}' is not in '{ids.name}' of {ids.path} "
-            f"({unknown.sum():,} such edge(s)). {_remedy(ids, [source, target], edge_index, added)}"
+            f"{ends[0].place(index)}: the node '{listing([text])}' is not in '{ids.name}' of {ids.path} "
+            f"({unknown.sum():,} such edge(s)). {_remedy(ids, ends, edge_index, added)}"
         )
     named = f"{len(added):,} node(s) that {ids.path.name} lacks ({listing(added[:4].to_pylist(), 3)})"
     if unlisted == "drop":
         notes.append(f"Dropped {unknown.sum():,} edge(s) of {named}.")
-        return edge_index[:, ~unknown], ids
+        return edge_index, ids
     notes.append(f"Added {named}, without labels or features.")
-    for row, end in zip(edge_index, (source, target), strict=True):
+    for row, end in zip(edge_index, ends, strict=True):
         row[row < 0] = len(ids.cells) + pc.index_in(end.cells.filter(row < 0), added).to_numpy()
     rows = np.concatenate([ids.rows, np.zeros(len(added), dtype=ids.rows.dtype)])
     return edge_index, replace(ids, cells=pa.concat_arrays([ids.cells, added]), rows=rows)
 
 
-def _remedy(ids: Column, ends: list[Column], edge_index: np.ndarray, unknown: pa.Array) -> str:
+def refuse_empty_ends(end: Column) -> None:
+    if (empty := blank(end.cells)).any():
+        raise UserError(f"{end.place(int(empty.argmax()))}: an end of the edge is empty. Fill it in.")
+
+
+def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown: pa.Array) -> str:
     """`dataset.unlisted` is offered only where nothing suggests that the edges mean other nodes than they name."""
     name_columns = "Write the ids alike, or name their columns with dataset.id, dataset.source and dataset.target."
     in_edges = np.bincount(edge_index[edge_index >= 0], minlength=len(ids.cells)) > 0
@@ -70,6 +74,13 @@ def _remedy(ids: Column, ends: list[Column], edge_index: np.ndarray, unknown: pa
         return "Ids are compared as text, and some were written with an exponent. Export them in full."
     if all(pc.all(pc.string_is_ascii(cells)).as_py() is False for cells in (unknown, ids.cells.filter(~in_edges))):
         return "The files may differ in their accents or code pages. Save both as UTF-8, or add the node."
+    lacking = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).any()]
+    strangers = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).all()]
+    if len(ends) == 2 and len(strangers) == 1 and len(unknown) > 2 and _as_numbers(unknown) is None:
+        return (
+            f"None in '{strangers[0]}' is. If those are another kind of node, set dataset.bipartite=true. "
+            "If not, name the right columns with dataset.source and dataset.target."
+        )
     if (numbers := _as_numbers(pa.concat_arrays([unknown, ids.cells.filter(in_edges)]))) is not None:
         fits = [
             key for key, first in ROW_IDS.items() if first <= numbers.min() and numbers.max() < first + len(in_edges)
@@ -79,12 +90,13 @@ def _remedy(ids: Column, ends: list[Column], edge_index: np.ndarray, unknown: pa
             return (
                 f"The edges seem to give positions, or ids that are shifted by one. If they count the rows, set {keys}."
             )
-        lacking = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).any()]
-        if len(lacking) == 1 and len(unknown) > 2:
+        if len(ends) == 2 and len(lacking) == 1 and len(unknown) > 2:
             return (
-                f"Only '{lacking[0]}' has such numbers. If it numbers another kind of node, give each kind ids of its "
-                "own, such as c1 and p1. If not, add a row for each missing node."
+                f"Only '{lacking[0]}' has such numbers. If the two ends number different kinds of node, set "
+                "dataset.bipartite=true. If not, add a row for each missing node."
             )
+        if len(ends) == 2 and are_named_apart(ends):
+            return "If the two ends number different kinds of node, set dataset.bipartite=true. If not, add the node."
         known = _as_numbers(ids.cells)
         if known is not None and any(np.isin(numbers + step, known).all() for step in (1, -1)):
             return "The ids of one table seem to be shifted by one. Number both alike, or add the node."

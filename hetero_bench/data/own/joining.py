@@ -4,14 +4,16 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hetero_bench.base.errors import UserError, listing
+from hetero_bench.base.errors import UserError
 from hetero_bench.data.own import headers
 from hetero_bench.data.own.content import EmptyError, read_bytes
 from hetero_bench.data.own.formats.tables import read_table
-from hetero_bench.data.own.ids import ROW_IDS, edges_between
+from hetero_bench.data.own.ids import ROW_IDS, edges_between, refuse_empty_ends
+from hetero_bench.data.own.kinds import listed_end, refuse_two_kinds
 from hetero_bench.data.own.layouts import Numbered, pairs_table, read_edges, refuse_adjacency_list
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
@@ -46,7 +48,7 @@ class Tables:
         return cls(nodes, edges, listed if isinstance(listed, Numbered) else None, notes)
 
     def join(self, settings: Settings, taken: Set[int | None], likely_ends: Sequence[str] = ()) -> Parts:
-        """`taken` has the positions of the columns that are known to hold no ids."""
+        """`taken` has the positions of the columns that are known to hold no ids. `link` finishes the parts."""
         ids, id_position = self._ids(settings, taken)
         edges = self.edges
         if self.numbered:  # a vertex's caption may be a number, and is no row's
@@ -64,18 +66,16 @@ class Tables:
         source, target = 0, 1
         if len(edges.rows):
             source, target = headers.end_columns(edges, settings.source, settings.target, named_ends, ids.cells)
-        if unused := [edges.column(p).name for p in range(len(edges.cells)) if p not in (source, target)]:
-            self.notes.append(
-                f"{edges.path.name}: edges have no features here, so these are not used: {listing(unused)}."
-            )
-
-        edge_index, ids = edges_between(ids, edges.column(source), edges.column(target), settings.unlisted, self.notes)
-        last = len(self.nodes.rows) - 1
-        if (word := ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
-            raise UserError(f"{ids.place(last)}: '{word}' looks like a spreadsheet's sum. Remove the row.")
-        parts = Parts(ids, edge_index, self.notes, self.nodes.padded(len(ids.cells)), id_position)
+        parts = Parts(ids, np.zeros((2, 0), dtype=int), list(self.notes), self.nodes, id_position)
         parts.names = self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target)
-        parts.ends_are_guessed = is_guess
+        parts.ends, parts.ends_are_guessed = (edges.column(source), edges.column(target)), is_guess
+        columns = _named_apart([edges.column(position) for position in range(len(edges.cells))])
+        parts.edge_header, parts.edge_delimiter = [column.name for column in columns], edges.delimiter
+        others = (position for position in range(len(columns)) if position not in (source, target))
+        has_index = edges.header is not None and not edges.header[0]  # as pandas and R write one
+        parts.edge_columns = [columns[position] for position in others if position or not has_index]
+        if settings.bipartite:
+            parts.listed_end = listed_end(ids, parts.ends)
         return parts
 
     def _ids(self, settings: Settings, taken: Set[int | None]) -> tuple[Column, int | None]:
@@ -96,6 +96,45 @@ class Tables:
         self.notes.append(f"{nodes.path.name}: a node's id is the number of its row, from {first}.")
         numbers = nodes.rows - nodes.rows[0] + first  # an empty row keeps its number
         return Column(nodes.path, "the row numbers", pa.array(numbers).cast(pa.string()), nodes.rows), None
+
+
+def link(parts: Parts, rows: np.ndarray, settings: Settings) -> np.ndarray:
+    """Sets `parts.edge_index` from these rows of the edges, and returns those that `dataset.unlisted` leaves."""
+    if parts.ends is None:
+        parts.edge_index = parts.edge_index[:, rows]
+        return rows
+    assert parts.nodes is not None
+    source, target = ends = parts.ends if len(rows) == parts.edge_count else tuple(end.take(rows) for end in parts.ends)
+    last = len(parts.ids.cells) - 1
+    listed = ends if parts.listed_end is None else [ends[parts.listed_end]]
+    edge_index, parts.ids = edges_between(parts.ids, listed, settings.unlisted, parts.notes)
+    is_kept = (edge_index >= 0).all(axis=0)
+    edge_index = edge_index if is_kept.all() else edge_index[:, is_kept]
+    if (word := parts.ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
+        raise UserError(f"{parts.ids.place(last)}: '{word}' looks like a spreadsheet's sum. Remove the row.")
+    if parts.listed_end is not None:
+        other = ends[1 - parts.listed_end]
+        refuse_empty_ends(other)
+        encoded = other.cells.filter(is_kept).dictionary_encode()
+        parts.others = replace(other, cells=encoded.dictionary, rows=np.zeros(len(encoded.dictionary), dtype=int))
+        edge_index = np.insert(edge_index, 1 - parts.listed_end, len(parts.ids.cells) + encoded.indices.to_numpy(), 0)
+        parts.notes.append(
+            f"{parts.ids.path.name} lists the nodes in '{listed[0].name}'. The {len(parts.others.cells):,} in "
+            f"'{other.name}' are of another kind, and get no predictions."
+        )
+    elif settings.bipartite is None:
+        refuse_two_kinds((source, target), edge_index)
+    parts.edge_index, parts.ends, parts.nodes = edge_index, None, parts.nodes.padded(len(parts.ids.cells))
+    return rows[is_kept]
+
+
+def _named_apart(columns: list[Column]) -> list[Column]:
+    """A summary is known by its column's name."""
+    names = [column.name for column in columns]
+    return [
+        replace(column, name=f"{column.name} {position}") if column.name in names[:position] else column
+        for position, column in enumerate(columns)
+    ]
 
 
 def _first_number(nodes: Table, edges: Table) -> int:

@@ -16,7 +16,7 @@ from hetero_bench.data.own.formats.delimited import DELIMITERS
 from hetero_bench.data.own.formats.feature_files import is_matrix_file, load_matrix
 from hetero_bench.data.own.formats.tables import PARQUET, read_table
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import NUMBER, Table, texts
+from hetero_bench.data.own.table import NUMBER, Column, Table, texts
 
 NAME_BYTES = 100  # that a node of a matrix takes, with its name
 
@@ -29,6 +29,7 @@ class Numbered:
     pairs: np.ndarray
     count: int
     names: list[str] | None = None
+    weights: np.ndarray | None = None
 
     def named(self, ids: list[str] | None, notes: list[str]) -> Table:
         """By the file's names; else by ids that count from 1 or from 0; else in the node table's order."""
@@ -47,7 +48,16 @@ class Numbered:
             elif len(ids) == self.count and not self.names:
                 notes.append(f"{self.path.name} names no nodes, so its rows are taken in the node table's order.")
                 names = ids
-        return pairs_table(self.path, *(texts(names).take(ends) for ends in self.pairs))
+        return self.table(names, names)
+
+    def table(self, row_names: list[str], column_names: list[str]) -> Table:
+        table = pairs_table(self.path, texts(row_names).take(self.pairs[0]), texts(column_names).take(self.pairs[1]))
+        if self.weights is None or (self.weights == 1).all():
+            return table
+        weights = Column.of_numbers(self.path, "weight", self.weights)
+        assert weights.values is not None
+        header = ["source", "target", "weight"]
+        return replace(table, cells=[*table.cells, weights.cells], header=header, values={2: weights.values})
 
 
 def pairs_table(path: Path, sources: pa.Array, targets: pa.Array) -> Table:
@@ -57,7 +67,7 @@ def pairs_table(path: Path, sources: pa.Array, targets: pa.Array) -> Table:
 def read_edges(path: Path, content: bytes, settings: Settings, notes: list[str]) -> Table | Numbered:
     layout = settings.layout or ("adjacency_list" if suffix_of(path) == ".adjlist" else None)
     if is_matrix_file(path, content):
-        return _from_array(path, load_matrix(path, content), layout, notes)
+        return _from_array(path, load_matrix(path, content), layout)
     if re.match(rb"(?i)(\xef\xbb\xbf)?(\s*%.*)*\s*\*(network|vertices)", content[:10_000]):
         return _pajek(path, content, settings, notes)
     if suffix_of(path) == ".sif":  # a row is a node, a kind of link, and any number of targets
@@ -76,7 +86,7 @@ def read_edges(path: Path, content: bytes, settings: Settings, notes: list[str])
         return _two_rows(path, lines) if layout == "rows" else _adjacency_list(path, lines, notes)
     table = read_table(path, content, "edge", settings, notes)
     if layout == "matrix":
-        return _matrix(table, notes)
+        return _matrix(table)
     if layout is None and not (settings.source or settings.target):
         _refuse_other_shapes(table)
     return table
@@ -139,7 +149,7 @@ def _adjacency_list(path: Path, lines: list[list[str]], notes: list[str]) -> Tab
     return pairs_table(path, sources, texts(target for line in lines for target in line[1:]))
 
 
-def _matrix(table: Table, notes: list[str]) -> Table | Numbered:
+def _matrix(table: Table) -> Table | Numbered:
     """Names may stand above the columns, beside the rows, or both."""
     if table.header is None:
         is_square = len(table.rows) == len(table.cells)
@@ -158,7 +168,7 @@ def _matrix(table: Table, notes: list[str]) -> Table | Numbered:
         with parsing(table.path, "matrix"):
             cells = pc.replace_substring_regex(pc.replace_substring(column.cells, ",", "."), "^$", "0")
             values[:, position] = cells.cast(pa.float64()).to_numpy()
-    numbered = _from_array(table.path, values, "matrix", notes)
+    numbered = _from_array(table.path, values, "matrix")
     assert isinstance(numbered, Numbered)
     row_names = table.cells[0].to_pylist() if extra else None
     column_names = [name for name in table.header or [] if name][-size:] or row_names
@@ -168,20 +178,17 @@ def _matrix(table: Table, notes: list[str]) -> Table | Numbered:
         column_names = row_names or column_names
     if sorted(row_names or column_names) != sorted(column_names) or len(column_names) != size:
         raise UserError(f"The rows and the columns of {table.path} name different nodes. Give a square matrix.")
-    sources, targets = numbered.pairs
-    return pairs_table(table.path, texts(row_names or column_names).take(sources), texts(column_names).take(targets))
+    return numbered.table(row_names or column_names, column_names)
 
 
-def _from_array(path: Path, array: np.ndarray | sp.sparray, layout: str | None, notes: list[str]) -> Table | Numbered:
+def _from_array(path: Path, array: np.ndarray | sp.sparray, layout: str | None) -> Table | Numbered:
     if array.ndim == 2 and array.dtype.kind in "biuf":
         rows, columns = array.shape
         if rows == columns and (layout == "matrix" or sp.issparse(array) or rows > 2):
             check_size(path, NAME_BYTES * rows)
             entries = sp.coo_array(array)
             is_edge = np.nan_to_num(entries.data) != 0
-            if (entries.data[is_edge] != 1).any():
-                notes.append(f"{path.name}: the edges' weights are not used.")
-            return Numbered(path, np.stack(entries.coords)[:, is_edge], rows)
+            return Numbered(path, np.stack(entries.coords)[:, is_edge], rows, weights=entries.data[is_edge] * 1)
         if 2 in array.shape and not sp.issparse(array):
             ends = array if layout == "rows" or columns != 2 else array.T
             return pairs_table(path, *(texts(row.tolist()) for row in ends[:2]))
@@ -192,7 +199,7 @@ def _pajek(path: Path, content: bytes, settings: Settings, notes: list[str]) -> 
     """A vertex is known by its number, since two may share a caption. Edges keep the direction that the file lists."""
     check_size(path, len(content), MOST_SLOW_BYTES)
     text = re.sub(r"(?m)^[ \t]*%.*", "", as_text(path, content, settings, notes))
-    names, pairs = list[str](), list[Any]()
+    names, pairs, weights = list[str](), list[Any](), list[float]()
     with parsing(path, "Pajek"):
         for section in re.split(r"(?m)^[ \t]*\*", text)[1:]:
             (kind, *size), *lines = _cells_by_line(section, Settings())
@@ -201,10 +208,16 @@ def _pajek(path: Path, content: bytes, settings: Settings, notes: list[str]) -> 
                 check_size(path, NAME_BYTES * int(size[0]))
                 captions = {line[0]: line[1] for line in lines if len(line) > 1}
                 names = [captions.get(str(number), str(number)) for number in range(1, int(size[0]) + 1)]
-            elif kind in ("arcs", "edges", "arcslist", "edgeslist"):
-                pairs += [(line[0], end) for line in lines for end in (line[1:] if "list" in kind else [line[1]])]
+            elif kind in ("arcs", "edges"):
+                pairs += [(line[0], line[1]) for line in lines]
+                weights += [float(line[2]) if line[2:] and NUMBER.fullmatch(line[2]) else 1 for line in lines]
+            elif kind in ("arcslist", "edgeslist"):
+                pairs += [(line[0], end) for line in lines for end in line[1:]]
+                weights += [1] * (len(pairs) - len(weights))
             elif kind == "matrix" and len(lines) == len(names):
-                pairs += (np.argwhere(np.array(lines, dtype=float)) + 1).tolist()
+                matrix = np.array(lines, dtype=float)
+                pairs += (np.argwhere(matrix) + 1).tolist()
+                weights += matrix[matrix != 0].tolist()
             elif kind != "network" or names:
                 raise UserError(f"{path} has *{kind}, as a Pajek project does. Save its network alone, as .net.")
         numbers = {name: str(number) for number, name in enumerate(names, start=1) if not name.isdecimal()}
@@ -212,4 +225,6 @@ def _pajek(path: Path, content: bytes, settings: Settings, notes: list[str]) -> 
         if not names or ((ends < 0) | (ends >= len(names))).any():
             raise ValueError("an edge names a vertex that is not listed")
     captions_differ = len(set(names)) == len(names)
-    return Numbered(path, ends.reshape(-1, 2).T, len(names), names if captions_differ else None)
+    return Numbered(
+        path, ends.reshape(-1, 2).T, len(names), names if captions_differ else None, np.array(weights, float)
+    )

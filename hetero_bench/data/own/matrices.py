@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse as sp
 
 from hetero_bench.data.graph import SPARSE_DENSITY, SPARSE_WIDTH, Features, dense
@@ -38,10 +37,5 @@ def filled(x: Features, fill: np.ndarray) -> Features:
 
 
 def matrix_columns(path: Path, x: Features, positions: list[int]) -> list[Column]:
-    """The float32 that is nearest to 0.1 becomes 0.1, as it does in a table."""
-    columns = []
-    for position, numbers in zip(positions, dense(x[:, positions]).T, strict=True):
-        cells = pa.array(numbers, from_pandas=True).cast(pa.string())
-        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        columns.append(Column(path, f"feature_{position}", cells.fill_null(""), np.arange(len(cells)), values=values))
-    return columns
+    columns = zip(positions, dense(x[:, positions]).T, strict=True)
+    return [Column.of_numbers(path, f"feature_{position}", numbers) for position, numbers in columns]

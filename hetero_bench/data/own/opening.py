@@ -35,7 +35,7 @@ def read_files(settings: Settings, names: Iterable[str] = ()) -> Tables | Parts:
 
 
 def _whole_graph(path: Path, settings: Settings) -> Parts:
-    for key in ("layout", "source", "target", "delimiter"):
+    for key in ("layout", "source", "target", "delimiter", "bipartite"):
         if getattr(settings, key):
             raise UserError(f"dataset.{key} is for a table of edges, and {path} is a whole graph. Remove it.")
     if isinstance(path, Held):  # a PyG Data

@@ -1,6 +1,6 @@
 """What every format is read into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,3 +28,19 @@ class Parts:
     categorical: bool = False  # numbers in the columns are codes
     names: dict[str, str] = field(default_factory=dict)  # as `Preparation.columns`
     ends_are_guessed: bool = False  # from the order of the columns alone
+    ends: tuple[Column, Column] | None = None  # of a table of edges, until `link` has made `edge_index` of them
+    edge_columns: list[Column] = field(default_factory=list)  # beside the ends, with a cell for each listed edge
+    edge_header: list[str] = field(default_factory=list)  # of a table of edges, so that a key can give a position
+    edge_delimiter: str = ""
+    ignored: set[str] = field(default_factory=set)  # the edges' columns and summaries in dataset.ignore, folded
+    repeats_count: bool = True  # whether a repeated row may mean something
+    listed_end: int | None = None  # as in `EdgeRules`
+    others: Column | None = None  # the ids of the other kind of node, whose positions follow those of `ids`
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.ends[0].cells) if self.ends else self.edge_index.shape[1]
+
+    def copy(self) -> "Parts":
+        """Preparing a graph changes its parts."""
+        return replace(self, notes=list(self.notes), names=dict(self.names), kept=set(), ignored=set())

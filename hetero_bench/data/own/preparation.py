@@ -6,10 +6,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Rule:
-    """How one column, or a degree, becomes features."""
+    """How one column, a degree or a summary of the edges becomes features. A summary is a signed logarithm."""
 
     column: str
-    kind: Literal["number", "date", "vector", "category", "text", "degree"]
+    kind: Literal["number", "date", "age", "vector", "category", "text", "degree", "summary"]
     width: int = 1
     fill: list[float] = field(default_factory=list)  # for gaps: one number, or a vector
     mean: float | list[float] = 0.0
@@ -23,8 +23,28 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class EdgeRules:
+    """The roles of the edges' columns, by their names. With these defaults, an edge is no more than its ends."""
+
+    numbers: list[str] = field(default_factory=list)
+    categories: dict[str, list[str]] = field(default_factory=dict)  # the commonest of each column
+    attributes: list[str] = field(default_factory=list)  # the numbers that make up `edge_attr`
+    weight: str | None = None  # a row with 0 there is no edge
+    is_weighted: bool = False  # not if those values are signed, or all alike
+    time: str | None = None
+    has_dates: bool = False  # whether times are days since 1970, and no plain numbers
+    date_order: str | None = None  # as dataset.dates has it
+    windows: dict[str, float] = field(default_factory=dict)  # their lengths
+    has_sides: bool = False  # whether what a node sent is summed up apart from what it received
+    listed_end: int | None = None  # with two kinds of node: 0 if the node table lists the sources, and 1 the targets
+
+
+@dataclass(frozen=True)
 class Preparation:
-    """If the features came as a matrix, `rules` are for its `taken_out` columns, which follow the others."""
+    """If the features came as a matrix, `rules` are for its `taken_out` columns, which follow the others.
+
+    The rules of the summaries come last.
+    """
 
     classes: list[str]
     width: int
@@ -33,3 +53,8 @@ class Preparation:
     columns: dict[str, str] = field(default_factory=dict)
     matrix_fill: list[float] = field(default_factory=list)  # for the gaps in each column of the matrix
     taken_out: list[int] = field(default_factory=list)
+    edges: EdgeRules = field(default_factory=EdgeRules)
+
+    @property
+    def summaries(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.kind == "summary"]

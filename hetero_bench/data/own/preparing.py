@@ -4,6 +4,7 @@
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,9 +12,10 @@ import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
-from hetero_bench.data.graph import Features, Graph, Names, compact, dense
+from hetero_bench.data.graph import Features, Graph, Names, compact
 from hetero_bench.data.leaks import label_copies
-from hetero_bench.data.own.columns import choose_features, label_column, names_in, take_label
+from hetero_bench.data.own.columns import choose_features, label_column, mark_edge_columns, names_in, take_label
+from hetero_bench.data.own.edge_columns import EdgeValues, apply_edges, fit_edges
 from hetero_bench.data.own.encoding import Encoder
 from hetero_bench.data.own.formats.feature_files import read_features
 from hetero_bench.data.own.ids import sorted_order
@@ -21,78 +23,129 @@ from hetero_bench.data.own.joining import Tables
 from hetero_bench.data.own.labels import known_labels, read_labels
 from hetero_bench.data.own.matrices import column_means, filled, matrix_columns, off_scale
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.data.own.preparation import EdgeRules, Preparation, Rule
 from hetero_bench.data.own.rules import choose_rules, degree_rules
 from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.summaries import Summaries
 from hetero_bench.data.own.table import Table, folded
 from hetero_bench.data.splits import Splits, completed
 
+OTHER_KIND = "other kind: "  # before such a node's id, which a listed node may have too
 
-def fit(raw: Tables | Parts, settings: Settings) -> tuple[Graph, Splits | None]:
+
+class Past(NamedTuple):
+    """A cut-off. The nodes without an edge by then do not exist yet."""
+
+    moment: float
+    classes: list[str]  # of the labels by then, read as those of the whole graph are
+
+
+def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tuple[Graph, Splits | None]:
     """The graph has its preparation in `names`."""
     label = label_column(raw.nodes, settings) if raw.nodes else None
-    parts = raw.join(settings, taken={label}) if isinstance(raw, Tables) else raw
-    if isinstance(raw, Tables) and not parts.edge_index.size:
+    parts = raw.join(settings, taken={label}) if isinstance(raw, Tables) else raw.copy()
+    if isinstance(raw, Tables) and not parts.edge_count:
         raise UserError(f"{settings.edges} has no edges. Export it again.")
-    columns = take_label(parts, parts.nodes, label) if parts.nodes else {}
+    settings = mark_edge_columns(parts, take_label(parts, parts.nodes, label) if parts.nodes else {}, settings)
+    values = fit_edges(parts, settings, past.moment if past else None)
+    if isinstance(raw, Tables) and not parts.edge_count:
+        raise UserError(f"No row of {settings.edges} is left as an edge. Check its ids and its weights.")
+    order = sorted_order(parts.ids)
+    if past:
+        order = order[np.isin(order, parts.edge_index)]
+
+    columns = take_label(parts, parts.nodes, label) if parts.nodes else {}  # with any nodes that the edges added
     more = read_features(parts, settings.features, settings) if settings.features else []
     fill, taken_out = np.zeros(0), list[int]()
     if parts.x is not None:
-        fill = column_means(parts.x)
-        taken_out = _like_a_table(filled(parts.x, fill), settings, parts.notes)
+        matrix = parts.x[np.sort(order)] if past else parts.x
+        fill = column_means(matrix)
+        taken_out = _like_a_table(filled(matrix, fill), settings, parts.notes)
         more = matrix_columns(settings.features or parts.ids.path, parts.x, taken_out)
     choose_features(parts, columns | {-1 - index: column for index, column in enumerate(more)}, settings)
 
-    order = sorted_order(parts.ids)
-    masks = None if parts.masks is None else parts.masks[:, :, order]
+    masks = None if parts.masks is None or past else parts.masks[:, :, order]
     in_a_split = masks.sum(axis=(0, 1)) > 0 if masks is not None and masks[0].any() and masks[2].any() else None
     assert parts.labels is not None
-    y, classes = read_labels(parts.labels.take(order), settings.unlabeled, in_a_split, parts.notes)
-    graph = _bare_graph(parts, order, y, settings)
-    encoder = Encoder(parts, order, graph, settings)
+    if past:
+        y, classes = known_labels(parts.labels.take(order), past.classes, settings.unlabeled, []), past.classes
+    else:
+        y, classes = read_labels(parts.labels.take(order), settings.unlabeled, in_a_split, parts.notes)
+    summaries = _in_order(parts, order, values)
+    values.rules = replace(values.rules, has_sides=_has_sides(parts, summaries, settings), listed_end=parts.listed_end)
+    graph = _bare_graph(parts, summaries, y, settings)
+    encoder = Encoder(parts, order, graph, settings, values.today)
     rules, used = choose_rules(encoder, parts.categorical)
-    if not rules and len(taken_out) == len(fill):
+    _refuse_idle_as_of(settings, values.rules, rules)
+    summary_rules, summarised, copies = summaries.choose(parts, graph.y)
+    if not rules and not summary_rules and len(taken_out) == len(fill):
         parts.notes.append("There are no features, so each node gets features of its degree.")
         rules = degree_rules(encoder)
-    x = _features(parts, order, encoder.encode(rules, used) if rules else None, fill, taken_out)
+    x = _features(parts, order, encoder.encode(rules, used) if rules else None, fill, taken_out, summarised)
     parts.notes += encoder.notes
-    splits = None if masks is None else completed(parts.split_name, masks, y, parts.notes)
+    splits = None
+    if masks is not None:
+        masks = np.pad(masks, [(0, 0), (0, 0), (0, graph.num_nodes - len(y))])
+        splits = completed(parts.split_name, masks, graph.y, parts.notes)
 
-    preparation = Preparation(classes, x.shape[1], rules, parts.names, fill.tolist(), taken_out)
+    rules += summary_rules
+    preparation = Preparation(classes, x.shape[1], rules, parts.names, fill.tolist(), taken_out, values.rules)
     graph = replace(graph, x=x, names=(names := _names(parts, order, preparation)))
-    copies = tuple(name for name in label_copies(graph) if folded(name) not in parts.kept)
-    is_guessed = graph.directed and settings.directed == "auto" and parts.directed is None
-    names = replace(names, free_text=tuple(encoder.free_text), label_copies=copies, direction_is_guessed=is_guessed)
+    of_edges = {rule.column for rule in summary_rules}
+    copies += [name for name in label_copies(graph) if folded(name) not in parts.kept and name not in of_edges]
+    names = replace(
+        names,
+        free_text=tuple(encoder.free_text),
+        label_copies=tuple(copies),
+        direction_is_guessed=graph.directed and settings.directed == "auto" and parts.directed is None,
+        births=summaries.births,
+    )
     return replace(graph, names=names), splits
 
 
 def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> Graph:
     """The graph needs no labels and no edges. A name in `preparation.columns` goes before the key in `settings`."""
     label = _known_label(preparation, raw.nodes, settings) if raw.nodes else None
-    parts = _join_as_before(preparation, raw, label, settings) if isinstance(raw, Tables) else raw
+    parts = _join_as_before(preparation, raw, label, settings) if isinstance(raw, Tables) else raw.copy()
+    if preparation.edges.listed_end is not None and not isinstance(raw, Tables):
+        raise UserError("The model was trained on two kinds of node. Give it dataset.nodes and dataset.edges.")
+    parts.listed_end = preparation.edges.listed_end
+    _refuse_idle_as_of(settings, preparation.edges, preparation.rules)
+    values = apply_edges(preparation.edges, parts, replace(settings, bipartite=False))
     parts.columns = list(take_label(parts, parts.nodes, label).values()) if parts.nodes else []
     parts.columns += read_features(parts, settings.features, settings) if settings.features else []
-    rules, fill = preparation.rules, np.array(preparation.matrix_fill)
+    rules, fill = [rule for rule in preparation.rules if rule.kind != "summary"], np.array(preparation.matrix_fill)
     if parts.x is not None:
         if not len(fill) and any(np.any(rule.mean) for rule in rules):
             raise UserError("The model was trained on a table's columns, and not on a matrix. Give it those columns.")
-        parts.x = _of_width(parts, parts.x, len(fill) or preparation.width)
+        parts.x = _of_width(parts, parts.x, len(fill) or preparation.width - len(preparation.summaries))
         parts.columns = matrix_columns(settings.features or parts.ids.path, parts.x, preparation.taken_out)
         if not len(fill):  # a table's model, or one of an earlier release
             rules, fill = [], column_means(parts.x)
-    elif len(fill) or not rules:
+    elif len(fill) or not preparation.rules:
         raise UserError("The model was trained on a matrix of features. Give this graph's as dataset.features.")
 
     order = sorted_order(parts.ids)
     y = np.full(len(order), -1)
     if parts.labels:
         y = known_labels(parts.labels.take(order), preparation.classes, settings.unlabeled, parts.notes)
-    graph = _bare_graph(parts, order, y, settings)
-    encoder = Encoder(parts, order, graph, settings)
+    summaries = _in_order(parts, order, values)
+    graph = _bare_graph(parts, summaries, y, settings)
+    encoder = Encoder(parts, order, graph, settings, values.today)
     encoded = encoder.encode(rules, encoder.columns_named_in(rules)) if rules else None
-    x = _features(parts, order, encoded, fill, preparation.taken_out)
+    figures = summaries.figures(preparation.summaries)
+    summarised = summaries.encode(preparation.summaries, figures, parts.notes)
+    x = _features(parts, order, encoded, fill, preparation.taken_out, summarised)
     parts.notes += encoder.notes
     return replace(graph, x=x, names=_names(parts, order, preparation))
+
+
+def _refuse_idle_as_of(settings: Settings, edge_rules: EdgeRules, rules: list[Rule]) -> None:
+    if settings.as_of is not None and edge_rules.time is None and not any(rule.kind == "age" for rule in rules):
+        raise UserError(
+            "dataset.as_of has no effect, as the edges have no times and the nodes no ages. "
+            "Remove it, or train with the edges' column in dataset.time."
+        )
 
 
 def _like_a_table(x: Features, settings: Settings, notes: list[str]) -> list[int]:
@@ -105,18 +158,28 @@ def _like_a_table(x: Features, settings: Settings, notes: list[str]) -> list[int
 
 
 def _features(
-    parts: Parts, order: np.ndarray, encoded: Features | None, fill: np.ndarray, taken_out: list[int]
+    parts: Parts,
+    order: np.ndarray,
+    encoded: Features | None,
+    fill: np.ndarray,
+    taken_out: list[int],
+    summarised: np.ndarray,
 ) -> Features:
-    """What is left of the matrix, and then the `encoded` columns."""
-    if parts.x is None or len(taken_out) == len(fill):
-        return compact(encoded)
-    if gaps := int((parts.x != parts.x).sum()):
-        parts.notes.append(f"{gaps:,} gap(s) in the matrix are filled with their column's mean in training.")
-    x = filled(parts.x, fill)[order]
-    x = x[:, np.delete(np.arange(len(fill)), taken_out)] if taken_out else x
-    if encoded is not None:
-        x = sp.hstack([x, encoded]) if sp.issparse(x) else np.hstack([x, dense(encoded)])
-    return compact(x)
+    """What is left of the matrix, the `encoded` columns, and the summaries. The other kind of node has only those."""
+    blocks = [] if encoded is None else [encoded]
+    if parts.x is not None and len(taken_out) < len(fill):
+        if gaps := int((parts.x != parts.x).sum()):
+            parts.notes.append(f"{gaps:,} gap(s) in the matrix are filled with their column's mean in training.")
+        x = filled(parts.x, fill)[order]
+        blocks.insert(0, x[:, np.delete(np.arange(len(fill)), taken_out)] if taken_out else x)
+    if parts.others is not None:
+        blocks = [sp.vstack([sp.csr_array(x), sp.csr_array((len(parts.others.cells), x.shape[1]))]) for x in blocks]
+    blocks = [compact(block) for block in (*blocks, summarised) if block.shape[1]]
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(map(sp.issparse, blocks)):
+        return compact(sp.hstack(list(map(sp.csr_array, blocks))))
+    return compact(np.hstack(blocks))
 
 
 def _known_label(preparation: Preparation, nodes: Table, settings: Settings) -> int | None:
@@ -147,28 +210,53 @@ def _join_as_before(preparation: Preparation, tables: Tables, label: int | None,
     return parts
 
 
-def _bare_graph(parts: Parts, order: np.ndarray, y: np.ndarray, settings: Settings) -> Graph:
-    """Without features yet. Nodes are sorted by id, so that the order of a file's rows changes nothing."""
-    listed = np.argsort(order)[parts.edge_index]
-    directed = settings.directed if isinstance(settings.directed, bool) else parts.directed
+def _in_order(parts: Parts, order: np.ndarray, values: EdgeValues) -> Summaries:
+    """Nodes are sorted by id, so that the order of a file's rows changes nothing. The other kind comes last."""
+    first_other = len(parts.ids.cells)
+    others = np.zeros(0, dtype=int) if parts.others is None else sorted_order(parts.others)
+    places = np.full(first_other + len(others), -1)
+    places[np.concatenate([order, first_other + others])] = np.arange(len(order) + len(others))
+    return Summaries(places[parts.edge_index], values, num_nodes=len(order) + len(others), num_listed=len(order))
+
+
+def _bare_graph(parts: Parts, summaries: Summaries, y: np.ndarray, settings: Settings) -> Graph:
+    """Without features yet."""
+    listed, values, nodes = summaries.edge_index, summaries.values, summaries.num_nodes
+    directed = _stated_direction(parts, settings)
+    is_open = directed is None and parts.others is None  # between two kinds, a direction says only which is which
     if directed is None:
-        directed = settings.directed == "auto" and _has_direction(parts, listed)
-    graph = Graph.create(np.zeros((len(y), 1)), y, listed, directed=directed)
-    count, distinct = listed.shape[1], edges.distinct(listed, len(y)).shape[1]
+        directed = is_open and settings.directed == "auto" and _has_direction(parts, summaries)
+    y = np.pad(y, (0, nodes - len(y)), constant_values=-1)
+    graph = Graph.create(
+        np.zeros((nodes, 1)), y, listed, directed=directed, edge_weight=values.weights, edge_attr=values.attributes
+    )
+    count, distinct = listed.shape[1], edges.distinct(listed, nodes).shape[1]
     loops = int((graph.edge_index[0] == graph.edge_index[1]).sum())
-    parts.notes.append(f"{count:,} edges listed, with {count - distinct:,} duplicate(s) and {loops:,} self-loop(s).")
+    parts.notes.append(f"{count:,} edges listed, with {count - distinct:,} repeat(s) and {loops:,} self-loop(s).")
     if directed and settings.directed == "auto":
         parts.notes.append("The edges keep their direction (dataset.directed=false drops it).")
-    elif not isinstance(settings.directed, bool) and parts.directed is None and distinct < graph.edge_index.shape[1]:
+    elif is_open and distinct < graph.edge_index.shape[1]:
         parts.notes.append("The edges are taken as undirected (dataset.directed=true keeps their direction).")
     return graph
 
 
-def _has_direction(parts: Parts, listed: np.ndarray) -> bool:
+def _stated_direction(parts: Parts, settings: Settings) -> bool | None:
+    return settings.directed if isinstance(settings.directed, bool) else parts.directed
+
+
+def _has_sides(parts: Parts, summaries: Summaries, settings: Settings) -> bool:
+    """What a node received differs from what it sent, even for a model that reads its neighbours both ways."""
+    if parts.others is not None:
+        return True
+    stated = _stated_direction(parts, settings)
+    return _has_direction(parts, summaries) if stated is None else stated
+
+
+def _has_direction(parts: Parts, summaries: Summaries) -> bool:
     """An undirected graph is listed both ways, or with the lower id first, be that as a number or as text."""
     as_text = pc.rank(parts.ids.cells).to_numpy()[parts.edge_index]
-    is_lower_first = any((ends[0] <= ends[1]).all() for ends in (listed, as_text))
-    return not is_lower_first and edges.has_one_way(listed, len(parts.ids.cells))
+    is_lower_first = any((ends[0] <= ends[1]).all() for ends in (summaries.edge_index, as_text))
+    return not is_lower_first and not summaries.is_mirrored
 
 
 def _of_width(parts: Parts, x: Features, width: int) -> Features:
@@ -184,4 +272,6 @@ def _of_width(parts: Parts, x: Features, width: int) -> Features:
 
 def _names(parts: Parts, order: np.ndarray, preparation: Preparation) -> Names:
     ids = parts.ids.cells.take(order).to_numpy(zero_copy_only=False)
+    if parts.others is not None:
+        ids = np.append(ids, OTHER_KIND + parts.others.cells.take(sorted_order(parts.others)).to_numpy(False))
     return Names(ids, file_order=np.argsort(order), notes=list(dict.fromkeys(parts.notes)), preparation=preparation)

@@ -32,6 +32,13 @@ class Pyg:
     unlabeled: str | Literal[False] | None = None
     directed: bool | Literal["auto"] | None = None
     scale: bool = True
+    weight: str | Literal[False] | None = None
+    time: str | Literal[False] | None = None
+    as_of: str | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**{key: value for key, value in vars(self).items() if hasattr(Settings, key)})
 
     def files(self) -> list[str]:
         return []
@@ -39,8 +46,7 @@ class Pyg:
     def read(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
         from hetero_bench.data.own.preparing import fit
 
-        keys = {key: value for key, value in vars(self).items() if hasattr(Settings, key)}
-        return fit(self.parts(folder), Settings(**keys))
+        return fit(self.parts(folder), self.settings)
 
     def parts(self, folder: DataFolder) -> "Parts":
         from hetero_bench.data.own.content import parsing

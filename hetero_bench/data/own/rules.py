@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.data.own.dates import NEVER
 from hetero_bench.data.own.encoding import Encoder, not_a_number
 from hetero_bench.data.own.labels import values_of
 from hetero_bench.data.own.matrices import FEWEST_NODES, off_scale
 from hetero_bench.data.own.numbers import read_vectors
 from hetero_bench.data.own.preparation import Rule
-from hetero_bench.data.own.table import Column, folded
+from hetero_bench.data.own.table import Column, words_of
 
 MOST_CATEGORIES, FEW_CATEGORIES, FREE_TEXT_WORDS, WORD_BUCKETS = 1000, 10, 6, 512
 MOSTLY = 0.8  # of a column's cells being numbers makes the others mistakes
@@ -20,7 +21,6 @@ MOSTLY = 0.8  # of a column's cells being numbers makes the others mistakes
 CODES_IN_A_RUN, SCATTERED_CODES, NODES_PER_CODE = 40, 100, 5
 # What databases hold for "unknown" or "never". It is a gap where it lies FAR times the others' range outside it.
 NINES, FAR = np.array([sign * (10**digits - 1) for digits in range(3, 10) for sign in (1, -1)]), 5
-NEVER = "1753-01-01 1899-12-30 1899-12-31 1900-01-01 1970-01-01 2099-12-31 2999-12-31 4712-12-31 9999-01-01 9999-12-31"
 ID_NAME = re.compile(r"(^|\s)(id|uid|uuid|key|index|idx|no|nr|row)$|^unnamed")
 
 
@@ -55,8 +55,12 @@ def _rule_for(encoder: Encoder, column: Column, categorical: bool) -> Rule | Non
     if not wrong.any():
         return _number(encoder, column, values)
     if dates := encoder.dates(column):
-        encoder.remark("Dates, taken as days and standardised", column.name)
-        rule = _scaled(encoder, column, "date", dates.days, np.array(NEVER.split(), "datetime64[D]").astype(float))
+        rule = _scaled(encoder, column, "date", dates.days, NEVER)
+        if encoder.today is None:
+            encoder.remark("Dates, taken as days and standardised", column.name)
+        else:
+            encoder.remark("Dates, taken as ages and standardised", column.name)
+            rule = _as_age(rule, encoder.today)
         day_first = None if dates.order is None else dates.order == "day_first"
         return replace(rule, day_first=day_first, year_first=dates.order == "year_first")
     if (vectors := read_vectors(column)) is not None:
@@ -75,7 +79,7 @@ def _number(encoder: Encoder, column: Column, values: np.ndarray) -> Rule | None
         return Rule(column.name, "number", fill=[known.mean()], high=1)
     if column.role != "keep" and not (known % 1).any() and len(np.unique(known)) == len(values):
         counts_rows = np.ptp(known) == len(values) - 1 and known.min() in (0, 1)
-        if counts_rows or ID_NAME.search(folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name))):
+        if counts_rows or ID_NAME.search(words_of(column.name)):
             encoder.remark("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
             return None
     encoder.remark("Standardised", column.name)
@@ -106,6 +110,12 @@ def _scaled(
     scale = float(filled.std() if np.ptp(filled) else 0)
     rule = Rule(column.name, kind, 1, [known.mean()], float(filled.mean()), scale, known.min(), known.max())
     return replace(rule, stand_ins=stand_ins.astype(float).tolist())
+
+
+def _as_age(rule: Rule, today: float) -> Rule:
+    """Its stand-ins stay dates."""
+    mean = today - rule.fill[0]
+    return replace(rule, kind="age", fill=[mean], mean=mean, low=today - rule.high, high=today - rule.low)
 
 
 def _vector(encoder: Encoder, column: Column, vectors: np.ndarray) -> Rule:

@@ -34,4 +34,8 @@ class Settings:
     categories: Columns = None
     scale: bool = True
     encoding: str | None = None
+    weight: str | Literal[False] | None = None
+    time: str | Literal[False] | None = None
+    as_of: str | None = None
+    bipartite: bool | None = None
     code_pages: tuple[str, ...] = ()  # that of a saved model's training, for any file which is not Unicode

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from hetero_bench.data.own.content import EmptyError
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 TITLE_ROWS = 20  # at most, above a header
+SAMPLE_CELLS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,15 @@ class Column:
     cells: pa.Array
     rows: np.ndarray
     row_word: str = "row"
-    role: str = ""  # "text", "categories" or "keep", if that key names it
+    role: str = ""  # "text", "categories", "keep" or "ignore", if that key names it; "attribute" in PyG's edge_attr
     values: np.ndarray | None = None  # a number or a vector for each cell; NaN where the file has no typed one
+
+    @classmethod
+    def of_numbers(cls, path: Path, name: str, numbers: np.ndarray, **more: Any) -> "Column":
+        """The float32 that is nearest to 0.1 becomes 0.1, as it does in a table."""
+        cells = pa.array(numbers, from_pandas=True).cast(pa.string())
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return cls(path, name, cells.fill_null(""), np.arange(len(cells)), values=values, **more)
 
     def place(self, index: int) -> str:
         row = self.rows[index]
@@ -42,6 +50,11 @@ class Column:
         cells = self.cells.take(pa.array(order, mask=order < 0)).fill_null("")
         values = None if self.values is None else _with_gaps(self.values, 1)[order]
         return replace(self, cells=cells, rows=self.rows[order], values=values)
+
+    def sample(self) -> "Column":
+        """Some of the cells that are not empty, from all over the column."""
+        filled = np.flatnonzero(~blank(self.cells))
+        return self.take(filled[:: max(1, len(filled) // SAMPLE_CELLS)])
 
     def encoded(self) -> tuple[list[str], np.ndarray]:
         """The distinct cells, and each cell's position among them."""
@@ -161,6 +174,13 @@ def typed_values(columns: Iterable[Sequence[Any]]) -> dict[int, np.ndarray]:
     }
 
 
+def by_key(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
+    """The edges' attributes as columns, but for those that hold more than one value."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    columns = {str(key): [record.get(key) for record in records] for key in keys}
+    return {key: cells for key, cells in columns.items() if not any(isinstance(cell, dict | list) for cell in cells)}
+
+
 def _with_gaps(values: np.ndarray, count: int) -> np.ndarray:
     return np.concatenate([values, np.full((count, *values.shape[1:]), np.nan)])
 
@@ -178,6 +198,11 @@ def folded(name: str) -> str:
     if is_position(name):
         return name
     return " ".join(re.sub(r"[_-]|^[#~]", " ", unicodedata.normalize("NFC", name).casefold()).split())
+
+
+def words_of(name: str) -> str:
+    """Folded, and with `CustomerID` as two words."""
+    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 
 def is_position(text: str) -> bool:

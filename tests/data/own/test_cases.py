@@ -40,7 +40,8 @@ def test_a_case(name):
         words = [*words, case.get("settled_by") or SETTLED_BY[name]]
     graph = read(CASES / name, words)
     found = {"nodes": graph.num_nodes, "edges": graph.num_edges, "classes": graph.num_classes}
-    found |= {"h_edge": round(graph_metrics(graph).h_edge, 4), "features": graph.x.shape[1], "directed": graph.directed}
+    found |= {"h_edge": round(graph_metrics(graph).h_edge, 4), "directed": graph.directed}
+    found["features"] = graph.x.shape[1] - len(graph.names.preparation.summaries)
     assert {key: found[key] for key in case["expect"]} == case["expect"]
 
 

@@ -196,7 +196,7 @@ def test_the_edges_show_whether_they_have_a_direction(tmp_path, pairs, directed)
         (NODES + 1000, PAIRS + 1001, "shifted by one"),
         (NODES * 3, PAIRS, "positions"),
         ([f"c{node}" for node in NODES], PAIRS, "positions"),
-        (NODES + 1, np.c_[NODES + 1, 2 * NODES + 1], "another kind of node"),
+        (NODES + 1, np.c_[NODES + 1, 2 * NODES + 1], "dataset.bipartite=true"),
         (NODES + 10**11, [("1.00000E+11", "1.23457E+11")], "as text"),
         (NODES, np.c_[NODES, NOISE[:, 0].round(2)], "dataset.target"),
         ([f"{node:04}" for node in NODES], PAIRS, "as text"),

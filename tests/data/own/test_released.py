@@ -6,6 +6,9 @@ import pytest
 from tests.data.own.released import samples, summary
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
+# That release dropped these columns of the edges.
+EDGE_COLUMNS = {"konect": "[column 2,column 3]", "weights": "column 2", "unnamed weights": "column 2"}
+EDGE_COLUMNS |= dict.fromkeys(("named weights", "csr npz", "named csr npz", "facebook100"), "weight")
 
 
 @pytest.fixture(scope="module")
@@ -15,4 +18,5 @@ def files():
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_file_that_the_release_read_rightly_gives_the_same_graph(tmp_path, files, name):
-    assert summary(tmp_path, files[name]) == RELEASED[name]
+    keys = {"ignore": EDGE_COLUMNS[name]} if name in EDGE_COLUMNS else {}
+    assert summary(tmp_path, files[name] | keys) == RELEASED[name]

@@ -101,7 +101,7 @@ def test_snap_and_linqs(tmp_path):
     graph = read_tables(tmp_path, "31\t0\t1\tTheory\n4\t1\t1\tRules\n200\t1\t0\tTheory\n", edges, label="-1")
     assert contents(graph)[0] == {"4": "Rules", "31": "Theory", "200": "Theory"}
     assert (graph.x.tolist(), graph.num_edges) == ([[1, 1], [0, 1], [1, 0]], 2)
-    assert "4 edges listed, with 1 duplicate(s) and 1 self-loop(s)" in notes(graph)
+    assert "4 edges listed, with 1 repeat(s) and 1 self-loop(s)" in notes(graph)
 
 
 def test_columns_in_another_order(tmp_path):
@@ -109,7 +109,7 @@ def test_columns_in_another_order(tmp_path):
     nodes = rewritten(NODES.replace("id,", "who,"), lambda rows: [row[1:] + row[:1] for row in rows])
     graph = read_tables(tmp_path, nodes, edges, id="who", source="speaks", target="hears", directed=True)
     assert graph.fingerprint == read_tables(tmp_path, directed=True).fingerprint
-    assert "not used: weight" in notes(graph)
+    assert "the same for all: weight" in notes(graph)
 
 
 def many(**columns):

@@ -1,5 +1,6 @@
 """CSV, TSV and whitespace-separated text. CleverCSV finds the delimiter, Arrow parses, and this sets comments aside."""
 
+import ast
 import csv
 import re
 from collections import Counter
@@ -16,7 +17,7 @@ from pyarrow import csv as arrow_csv
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.content import EmptyError, parsing
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import TITLE_ROWS, Table, blank, tidy
+from hetero_bench.data.own.table import TITLE_ROWS, Table, blank, by_key, texts, tidy, typed_values
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 SAMPLE_LINES, SAMPLE_LETTERS, MOST_COLUMNS = 200, 40_000, 100_000
@@ -25,7 +26,8 @@ QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 COMMENT = re.compile(rf"(?<![^\t;,| \n]){QUOTED}|^[ \t]*(#.*)", re.MULTILINE)
 # KONECT's comments, but no URL-encoded id; Excel's hint; and the first line of Pajek's partitions.
 PREAMBLE = re.compile(r"\A(?:(?:%(?![0-9A-Fa-f]{2}).*|sep=.|\*[Vv]ertices +\d+ *|\*Partition.*)\n)+")
-EDGE_ATTRIBUTES = re.compile(r"^(\S+[ \t,]\S+)[ \t,]\{(?:'.*)?\}$", re.MULTILINE)  # as NetworkX's edge lists end
+EDGE_ATTRIBUTES = re.compile(r"^(\S+[ \t,]\S+)[ \t,](\{(?:'.*)?\})$", re.MULTILINE)  # as NetworkX's edge lists end
+NUMPY_NUMBER = re.compile(r"np\.(?:float|int)\d+\(([^)]*)\)")
 
 
 def read_delimited(path: Path, text: str, subject: str, settings: Settings, notes: list[str]) -> Table:
@@ -33,8 +35,7 @@ def read_delimited(path: Path, text: str, subject: str, settings: Settings, note
         notes.append(f"{path.name}: skipped the opening line(s) {listing(preamble[0].splitlines(), 1)}.")
         text = "\n" * preamble[0].count("\n") + text[preamble.end() :]
     if subject == "edge" and EDGE_ATTRIBUTES.search(text[:SAMPLE_LETTERS]):
-        text = EDGE_ATTRIBUTES.sub(r"\1", text)
-        notes.append(f"{path.name}: the edges' attributes are not used.")
+        return _with_attributes(read_delimited(path, EDGE_ATTRIBUTES.sub(r"\1", text), subject, settings, notes), text)
     text, comments, top_comment = _without_comments(text, keep_rows=settings.comments is False)
     delimiter = DELIMITERS[settings.delimiter] if settings.delimiter else _delimiter(path, text)
     if delimiter == " ":
@@ -59,6 +60,20 @@ def read_delimited(path: Path, text: str, subject: str, settings: Settings, note
         notes.append(f"{path.name}: skipped {len(comments):,} comment line(s) that start with #.{hint}")
     header = [name.strip() for name in _split(top_comment.lstrip("# \t"), delimiter)]
     return replace(table, comment=header if len(header) == len(table.cells) else None, hashed_rows=rowlike)
+
+
+def _with_attributes(table: Table, text: str) -> Table:
+    """Each key of the rows' dictionaries becomes a column. They are parsed as literals, and never run."""
+    lines = text.split("\n")
+    written = [found[2] if (found := EDGE_ATTRIBUTES.match(lines[row - 1])) else "{}" for row in table.rows]
+    with parsing(table.path, "NetworkX edge list"):
+        parsed = {each: ast.literal_eval(NUMPY_NUMBER.sub(r"\1", each)) for each in set(written)}
+        columns = by_key([parsed[each] for each in written])
+    if not columns:
+        return table
+    values = {2 + position: numbers for position, numbers in typed_values(columns.values()).items()}
+    cells = [*table.cells, *map(texts, columns.values())]
+    return replace(table, cells=cells, header=["source", "target", *columns], values=values)
 
 
 def _without_comments(text: str, keep_rows: bool) -> tuple[str, list[str], str]:

@@ -14,7 +14,7 @@ from hetero_bench.data.own.columns import label_column, take_label
 from hetero_bench.data.own.content import parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import checked_matrix
 from hetero_bench.data.own.formats.npz import refuse_columns
-from hetero_bench.data.own.joining import Tables
+from hetero_bench.data.own.joining import Tables, link
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.splits import PARTS
@@ -27,9 +27,11 @@ def read(folder: Path, settings: Settings) -> Parts:
     if len(files) < len(FILES):
         raise UserError(f"{folder} is not a Geom-GCN folder. It needs {' and '.join(FILES)}.")
     refuse_columns(folder, settings)
-    fixed = Settings(label="label", id="0", delimiter="tab")
+    fixed = Settings(label="label", id="0", delimiter="tab", bipartite=False)
     tables = Tables.read(files[0], files[1], fixed)
-    parts = replace(tables.join(fixed, taken=set()), nodes=None)
+    parts = tables.join(fixed, taken=set())
+    link(parts, np.arange(parts.edge_count), fixed)
+    parts = replace(parts, nodes=None, repeats_count=False)  # as in the built-in graphs
     with parsing(files[0], "Geom-GCN"):
         (column,) = take_label(parts, tables.nodes, label_column(tables.nodes, fixed)).values()
         lists = pc.split_pattern(column.cells, ",")

@@ -60,4 +60,4 @@ def _facebook(path: Path, info: np.ndarray, adjacency: sp.coo_array, settings: S
     unknown = 0 if settings.unlabeled is None else np.nan
     cells = [texts(np.where(column == unknown, np.nan, column).tolist()) for column in info.T]
     table = Table(path, cells, parts.ids.rows, FACEBOOK_COLUMNS if len(cells) == len(FACEBOOK_COLUMNS) else None)
-    return Parts(parts.ids, parts.edge_index, parts.notes, table, categorical=True)
+    return Parts(parts.ids, parts.edge_index, parts.notes, table, categorical=True, edge_columns=parts.edge_columns)

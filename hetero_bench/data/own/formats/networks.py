@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
@@ -20,7 +20,7 @@ from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, parsing, rea
 from hetero_bench.data.own.ids import ROW_IDS, check_ids, edges_between
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import Column, Table, texts, typed_values
+from hetero_bench.data.own.table import Column, Table, by_key, texts, typed_values
 
 GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 GRAPHML_TYPES = ("boolean", "int", "integer", "long", "float", "double")
@@ -29,6 +29,7 @@ GML_VALUE = re.compile(
     r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w[ \t])(NaN|nan|NA)(?=\s*(?:\]|[A-Za-z]))'
     r'|(?m:^([ \t]*\w+[ \t]+)(?!(?i:nan|na|inf)\b)([A-Za-z][^"\[\]\n]*)$)'
 )
+LINK_KEYS = ("source", "target", "key")  # the last numbers the repeats in a multigraph of NetworkX
 GEXF_TYPES: dict[str, Any] = {"float": float, "double": float, "boolean": lambda text: text.lower() in ("true", "1")}
 
 
@@ -40,6 +41,7 @@ class Network:
     edges: list[Any]
     directed: bool | None
     notes: list[str] = field(default_factory=list)
+    edge_attributes: list[dict[str, Any]] = field(default_factory=list)
 
     def parts(self, settings: Settings) -> Parts:
         names = list(dict.fromkeys(name for node in self.attributes for name in node))
@@ -58,13 +60,18 @@ class Network:
             keys = self._column("node", ids.rows - 1 + ROW_IDS[settings.id])
         elif id_position is not None and _share(ends, table.cells[id_position]) > _share(ends, ids.cells):
             keys = table.column(id_position)
-        edge_index, keys = edges_between(keys, sources, targets, settings.unlisted, self.notes)
+        edge_index, keys = edges_between(keys, (sources, targets), settings.unlisted, self.notes)
+        is_kept = (edge_index >= 0).all(axis=0)
         named = ids if id_position is None else table.column(id_position)
         cells = pa.concat_arrays([named.cells, keys.cells[len(self.ids) :]])  # with those of dataset.unlisted
         places = np.array([f"node '{id}'" for id in cells.to_pylist()], dtype=object)
         check_ids(ids := replace(named, cells=cells, rows=places))
         table = replace(table.padded(len(places)), rows=places)
-        return Parts(ids, edge_index, self.notes, table, id_position, directed=self.directed)
+        parts = Parts(ids, edge_index[:, is_kept], self.notes, table, id_position, directed=self.directed)
+        for name, cells in by_key(self.edge_attributes).items():
+            column = replace(self._column("edge", cells), name=name, values=typed_values([cells]).get(0))
+            parts.edge_columns.append(column.take(np.flatnonzero(is_kept)))
+        return parts
 
     def _column(self, tag: str, ids: Iterable[Any]) -> Column:
         cells = texts(ids)
@@ -73,7 +80,8 @@ class Network:
 
 def graphml(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GraphML"):
-        root, network = _without_edges(path)
+        root, network, edges = _without_edges(path)
+        network.edge_attributes = _graphml_values(root, edges)
         declared = {key.get("id") for key in root.iterfind("{*}key")}
         for id in sorted({data.attrib["key"] for data in root.iterfind(".//{*}data")} - declared):
             root.insert(0, Element("key", id=id))
@@ -92,18 +100,47 @@ def graphml(path: Path, settings: Settings) -> Parts:
 
 def gexf(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GEXF"):
-        root, network = _without_edges(path)
-        declared = root.findall(".//{*}attributes[@class='node']/{*}attribute")
-        usual = {key.get("id"): text for key in declared if (text := key.findtext("{*}default"))}
-        names = {key.get("id"): key.get("title") or key.attrib["id"] for key in declared}
-        types = {key.get("id"): GEXF_TYPES.get(key.get("type", ""), str) for key in declared}
-        for node in root.iterfind(".//{*}node"):
-            given = [(v.get("for", v.get("id")), v.attrib["value"]) for v in node.iterfind("{*}attvalues/{*}attvalue")]
-            if len(set(given)) > len(dict(given)):
-                raise UserError(f"{path}: node '{node.get('id')}' has values that change over time. Export one moment.")
-            values = {names[id]: types[id](text) for id, text in (usual | dict(given)).items() if text.strip()}
+        root, network, edges = _without_edges(path)
+        nodes = root.findall(".//{*}node")
+        for node, values in zip(nodes, _gexf_values(path, root, "node", nodes), strict=True):
             network.attributes.append(values | {"label": values.get("label", node.get("label"))})
+        for edge, values in zip(edges, _gexf_values(path, root, "edge", edges), strict=True):
+            own = {name: edge.attrib[name] for name in ("start", "timestamp", "kind") if name in edge.attrib}
+            values.pop("networkx_key", None)
+            network.edge_attributes.append(own | values)
+        if any("weight" in edge.attrib for edge in edges):
+            for edge, values in zip(edges, network.edge_attributes, strict=True):
+                values["weight"] = float(edge.get("weight", 1))
     return network.parts(settings)
+
+
+def _gexf_values(path: Path, root: Element, tag: str, elements: list[Element]) -> Iterator[dict[str, Any]]:
+    declared = root.findall(f".//{{*}}attributes[@class='{tag}']/{{*}}attribute")
+    usual = {key.get("id"): text for key in declared if (text := key.findtext("{*}default"))}
+    names = {key.get("id"): key.get("title") or key.attrib["id"] for key in declared}
+    types = {key.get("id"): GEXF_TYPES.get(key.get("type", ""), str) for key in declared}
+    for element in elements:
+        given = [(v.get("for", v.get("id")), v.attrib["value"]) for v in element.iterfind("{*}attvalues/{*}attvalue")]
+        if len(set(given)) > len(dict(given)):
+            raise UserError(f"{path}: {tag} '{element.get('id')}' has values that change over time. Export one moment.")
+        yield {
+            names.get(id, id): types.get(id, str)(text) for id, text in (usual | dict(given)).items() if text.strip()
+        }
+
+
+def _graphml_values(root: Element, edges: list[Element]) -> list[dict[str, Any]]:
+    keys = [key for key in root.iterfind("{*}key") if key.get("for", "all") in ("edge", "all")]
+    names = {key.get("id"): key.get("attr.name", key.get("id")) for key in keys}
+    fractions = {key.get("id") for key in keys if key.get("attr.type") in ("float", "double")}
+    usual = {key.get("id"): key.findtext("{*}default", "") for key in keys if key.get("for") == "edge"}
+    records = []
+    for edge in edges:
+        given = usual | {data.get("key"): data.text or "" for data in edge.iterfind("{*}data")}
+        filled = {id: text for id, text in given.items() if text.strip()}
+        records.append(
+            {str(names.get(id, id)): float(text) if id in fractions else text for id, text in filled.items()}
+        )
+    return records
 
 
 def gml(path: Path, settings: Settings) -> Parts:
@@ -124,7 +161,9 @@ def gml(path: Path, settings: Settings) -> Parts:
     names = {str(node.get("label", "")) for node in attributes} - {""}
     if settings.id is None and settings.label != "label" and len(names) == len(graph):  # GML's ids are only numbers
         settings = replace(settings, id="label")
-    return Network(path, list(graph), attributes, list(graph.edges()), graph.is_directed(), notes).parts(settings)
+    edges = list(graph.edges(data=True))
+    values = [edge[2] for edge in edges]
+    return Network(path, list(graph), attributes, edges, graph.is_directed(), notes, values).parts(settings)
 
 
 def node_link(path: Path, settings: Settings) -> Parts:
@@ -136,19 +175,21 @@ def node_link(path: Path, settings: Settings) -> Parts:
             raise UserError(f"{path} is Cytoscape's JSON. In Cytoscape, export the network as GraphML.")
         ids = [node.get("id", number) for number, node in enumerate(data["nodes"])]
         attributes = [{name: value for name, value in node.items() if name != "id"} for node in data["nodes"]]
-        links = [(link["source"], link["target"]) for link in data["links" if "links" in data else "edges"]]
+        records = data["links" if "links" in data else "edges"]
+        links = [(link["source"], link["target"]) for link in records]
+        values = [{name: value for name, value in link.items() if name not in LINK_KEYS} for link in records]
     if links and all(type(end) is int for link in links for end in link) and not any(str(id).isdecimal() for id in ids):
         notes.append(f"{path.name}: the links give the nodes' positions in the list, from 0.")
         links = [tuple(ids[end] if 0 <= end < len(ids) else end for end in link) for link in links]
-    return Network(path, ids, attributes, links, data.get("directed"), notes).parts(settings)
+    return Network(path, ids, attributes, links, data.get("directed"), notes, values).parts(settings)
 
 
 def _share(ends: pa.Array, ids: pa.Array) -> float:
     return pc.mean(pc.is_in(ends, ids)).as_py() or 0
 
 
-def _without_edges(path: Path) -> tuple[Element, Network]:
-    """An XML file's tree, in which the nodes' attributes are still to be read. Entities are refused."""
+def _without_edges(path: Path) -> tuple[Element, Network, list[Element]]:
+    """An XML file's tree and its edges, in which the attributes are still to be read. Entities are refused."""
     root = defusedxml.ElementTree.fromstring(read_bytes(path, MOST_SLOW_BYTES))
     graphs = root.findall(".//{*}graph")
     if len(graphs) != 1:
@@ -156,17 +197,20 @@ def _without_edges(path: Path) -> tuple[Element, Network]:
     if root.find(".//{*}hyperedge") is not None:
         raise UserError(f"{path} has hyperedges. Export it with edges between two nodes.")
     usual = "directed" in (graphs[0].get("edgedefault"), graphs[0].get("defaultedgetype"))
-    one_way: list[tuple[str, str]] = []
-    both_ways: list[tuple[str, str]] = []
+    one_way: list[Element] = []
+    both_ways: list[Element] = []
     for parent in root.findall(".//{*}edge/.."):
         for edge in parent.findall("{*}edge"):
             kind = edge.get("directed") or edge.get("type")
             is_directed = kind in ("true", "1", "directed") if kind else usual
-            (one_way if is_directed else both_ways).append((edge.attrib["source"], edge.attrib["target"]))
+            (one_way if is_directed else both_ways).append(edge)
         parent[:] = [child for child in parent if child.tag.rpartition("}")[2] != "edge"]
     ids = [node.attrib["id"] for node in root.iterfind(".//{*}node")]
-    network = Network(path, ids, [], one_way + both_ways, bool(one_way) or (usual and not both_ways))
+    edges = one_way + both_ways
+    pairs = [(edge.attrib["source"], edge.attrib["target"]) for edge in edges]
+    network = Network(path, ids, [], pairs, bool(one_way) or (usual and not both_ways))
     if one_way and both_ways:
-        network.edges += [(target, source) for source, target in both_ways]
+        edges += both_ways
+        network.edges += [(edge.attrib["target"], edge.attrib["source"]) for edge in both_ways]
         network.notes.append(f"{path.name} mixes directed and undirected edges. The undirected ones count both ways.")
-    return root, network
+    return root, network, edges

@@ -22,6 +22,7 @@ from hetero_bench.data.own.table import Column, texts
 from hetero_bench.data.splits import PARTS
 
 PART_NAME = re.compile(r"(train|val|valid|validation|test)_(mask|idx|index|indices)")
+EDGE_KEYS = ("edge_weight", "edge_attr", "edge_time", "time")
 
 
 def read(path: Path, settings: Settings) -> Parts:
@@ -38,10 +39,10 @@ def from_named(path: Path, arrays: Mapping[str, np.ndarray]) -> Parts:
         masks = [arrays.get(f"{part}_masks") for part in PARTS]
         edges = arrays["edges"]
         edges = edges.T if edges.shape == (2, 2) else edges  # any other shape shows which way it lies
-        return from_arrays(path, arrays["node_labels"], edges, arrays.get("node_features"), masks)
+        return _with_values(from_arrays(path, arrays["node_labels"], edges, arrays.get("node_features"), masks), arrays)
     if "y" in arrays and "edge_index" in arrays:
         masks = list(given_masks(arrays, len(arrays["y"])).values())
-        return from_arrays(path, arrays["y"], arrays["edge_index"], arrays.get("x"), masks)
+        return _with_values(from_arrays(path, arrays["y"], arrays["edge_index"], arrays.get("x"), masks), arrays)
     if "labels" in arrays and "adj_data" in arrays:
         x = csr_part(arrays, "attr") if "attr_data" in arrays else arrays.get("attr_matrix")
         return _with_names(from_arrays(path, arrays["labels"], csr_part(arrays, "adj"), x), arrays)
@@ -68,14 +69,15 @@ def given_masks(arrays: Mapping[str, Any], num_nodes: int) -> dict[str, np.ndarr
 
 def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: Sequence[np.ndarray | None] = ()) -> Parts:
     """`edges` is an adjacency matrix if it is sparse, and else pairs of nodes. Nodes are numbered from 0."""
-    cells, notes = as_cells(labels), list[str]()
+    cells, weights = as_cells(labels), []
     nodes = len(cells)
     if sp.issparse(edges):
         if edges.shape != (nodes, nodes):
             raise UserError(f"{path}: the adjacency is {edges.shape}, for {nodes:,} labels. Make them agree.")
-        if not np.isin(edges.data, (0, 1)).all():
-            notes.append(f"{path.name}: the edges' weights are not used.")
-        edges = np.stack(edges.nonzero())
+        entries = sp.coo_array(edges)
+        if not np.isin(entries.data, (0, 1)).all():
+            weights = [Column.of_numbers(path, "weight", entries.data[entries.data != 0], row_word="edge")]
+        edges = np.stack(entries.nonzero())
     edges = in_two_rows(path, edges)
     if (outside := ((edges < 0) | (edges >= nodes)).any(axis=0)).any():
         raise UserError(
@@ -83,7 +85,7 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: Seque
             f"Number the nodes from 0 to {nodes - 1}."
         )
     places = np.array([f"node {node}" for node in range(nodes)], dtype=object)
-    parts = Parts(Column(path, "id", texts(range(nodes)), places), edges, notes)
+    parts = Parts(Column(path, "id", texts(range(nodes)), places), edges, [], edge_columns=weights)
     parts.labels = Column(path, "labels", cells, places)
     parts.x = None if x is None else checked_matrix(path, x, nodes)
     if any(mask is not None for mask in masks):
@@ -107,6 +109,25 @@ def refuse_columns(path: Path, settings: Settings) -> None:
     for key in ("label", "id", "source", "target", "split", "text"):
         if getattr(settings, key) is not None:
             raise UserError(f"{path} has no columns to choose from. Remove dataset.{key}.")
+
+
+def _with_values(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:
+    """The edges' weights, attributes and times. PyG's `time` may also be that of the nodes."""
+    path, count = parts.ids.path, parts.edge_count
+    for key in (key for key in EDGE_KEYS if key in arrays):
+        array = arrays[key]
+        if key == "time" and (array.shape != (count,) or count == len(parts.ids.cells)):
+            continue
+        is_a_matrix = key == "edge_attr" and array.ndim == 2 and len(array) == count
+        if array.dtype.kind not in "biuf" or not (is_a_matrix or array.shape in ((count,), (count, 1))):
+            raise UserError(
+                f"{path}: {key} is {array.dtype} of shape {array.shape}. Give numbers for each of the {count:,} edges."
+            )
+        array = array.astype(np.float32) if array.itemsize < 4 else array
+        for position, numbers in enumerate(array.T if array.ndim == 2 else [array]):
+            name, role = (f"{key}_{position}", "attribute") if key == "edge_attr" else (key, "")
+            parts.edge_columns.append(Column.of_numbers(path, name, numbers, row_word="edge", role=role))
+    return parts
 
 
 def _with_names(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:

@@ -25,9 +25,8 @@ NO_TABLES = {
     rb"(?i)(%.*\s+)*\*(network|vertices.*\s+1\s+\")": "a Pajek network or project. Save the network as .net for "
     "dataset.edges, and a partition as .clu for dataset.nodes",
     rb'"?_id\b.*\b_start\W+_end\b': "Neo4j's export of nodes and edges in one table. Export them as two CSV files",
-    rb"%\s*bip\b": "bipartite: its columns number two kinds of node, each from 1. Give each kind ids of its own, "
-    "such as p1 and e1, in both tables, and remove its first line",
 }
+KONECT_BIPARTITE = rb"(\xef\xbb\xbf)?%\s*bip\b"
 
 
 def read_table(path: Path, content: bytes, subject: str, settings: Settings, notes: list[str]) -> Table:
@@ -35,16 +34,18 @@ def read_table(path: Path, content: bytes, subject: str, settings: Settings, not
     for start, what in NO_TABLES.items():
         if re.match(start, content[:10_000].removeprefix(b"\xef\xbb\xbf")):
             raise UserError(f"{path} is {what}.")
+    if re.match(KONECT_BIPARTITE, content) and not settings.bipartite:
+        raise UserError(f"The columns of {path} number two kinds of node, each from 1. Set dataset.bipartite=true.")
     if content.startswith(PARQUET):
         with parsing(path, "Parquet"):
-            return _parquet(path, content, subject, notes)
+            return _parquet(path, content, notes)
     if content.startswith(b"PK\x03\x04"):
         with parsing(path, "xlsx"):
             return _workbook(path, content, subject, settings, notes)
     return read_delimited(path, as_text(path, content, settings, notes), subject, settings, notes)
 
 
-def _parquet(path: Path, content: bytes, subject: str, notes: list[str]) -> Table:
+def _parquet(path: Path, content: bytes, notes: list[str]) -> Table:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(content))
@@ -64,7 +65,7 @@ def _parquet(path: Path, content: bytes, subject: str, notes: list[str]) -> Tabl
                 column = pc.binary_join_element_wise("[", items, "]", "")
         if column.type == pa.float16():  # which Arrow cannot round
             column = column.cast(pa.float32())
-        if subject != "edge" and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
+        if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
             values[len(cells)] = _as_written(column)
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)

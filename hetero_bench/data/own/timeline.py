@@ -1,0 +1,48 @@
+"""`split=time`: a node is born at its first edge, and a model learns from the graph as it stood at a cut-off."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.graph import Graph
+from hetero_bench.data.own.joining import Tables
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.preparing import Past, apply, fit
+from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.times import in_words
+from hetero_bench.data.splits import Earlier, Splits, SplitSettings
+
+
+def split_in_time(raw: Tables | Parts, settings: Settings, graph: Graph, shares: SplitSettings) -> tuple[Graph, Splits]:
+    """`graph` is what `fit` made of `raw`. It comes back with the preparation that was learned at the cut-off."""
+    names = graph.names
+    if names is None or names.births is None:
+        raise UserError("split=time needs edges with times. Name their column with dataset.time.")
+    births, has_dates = names.births, names.preparation.edges.has_dates
+    of_labelled = np.sort(births[(graph.y >= 0) & ~np.isnan(births)])
+    if not len(of_labelled):
+        raise UserError("No labelled node has an edge with a time. Label such nodes, or use random splits.")
+    ranks = [max(1, round(share * len(of_labelled))) - 1 for share in (shares.train, shares.train + shares.val)]
+    last_trained, cut_off = of_labelled[ranks].tolist()
+    if not last_trained < cut_off < of_labelled[-1]:
+        raise UserError(
+            f"Too many labelled nodes got their first edge at {in_words(cut_off, has_dates)} to be divided by time. "
+            "Change split.train and split.val, or use random splits."
+        )
+
+    # A class that is new after the cut-off cannot be learned, and its nodes count as mistakes.
+    seen = [names.classes[label] for label in np.unique(graph.y[(graph.y >= 0) & (births <= cut_off)])]
+    if len(seen) < 2:
+        raise UserError(f"Up to {in_words(cut_off, has_dates)}, all labelled nodes are {seen[0]}. Use random splits.")
+    earlier, _ = fit(raw, settings, Past(cut_off, seen))
+    assert earlier.names is not None
+    preparation = replace(earlier.names.preparation, classes=seen + [c for c in names.classes if c not in seen])
+    whole = apply(preparation, raw, replace(settings, directed=earlier.directed))
+    whole = replace(whole, names=replace(names, preparation=preparation, direction_is_guessed=False))
+
+    parts = births <= last_trained, (births > last_trained) & (births <= cut_off), births > cut_off
+    splits = Splits.from_masks("time", *((part & (whole.y >= 0))[None] for part in parts))
+    dates = in_words(cut_off, has_dates), in_words(of_labelled[-1], has_dates)
+    return whole, replace(splits, earlier=Earlier(earlier, pd.Index(names.ids).get_indexer(earlier.names.ids), dates))
