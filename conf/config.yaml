@@ -18,7 +18,8 @@ command: train
 seed: 0  # drives training; never the data or the splits
 
 graph:
-  neighbors: ${recipe:graph.neighbors,both}  # for a stored edge u -> v: in (v reads u), out, both
+  # For a stored edge u -> v: in (v reads u), out, both.
+  neighbors: ${recipe:graph.neighbors,${oc.select:dataset.default_neighbors,both}}
   self_loops: ${recipe:graph.self_loops,true}
   features: ${recipe:graph.features,${dataset.default_features}}  # raw, row_normalized, standardized
   noise: 0.0  # random edges added, as a share of the existing ones
@@ -59,6 +60,7 @@ study:  # what a file in study/ may set
   budgets: {}
   shared_point: []  # with a sweep, these models all take the best one's best point
   tune: []  # these models get sweep=model wherever their recipe is only a fallback
+  mem_gb: null  # the least that cluster.mem_gb=auto asks for
   train: true  # false writes the page from the finished cells, and trains nothing
   models: null  # only these of its models, as in [mlp,gcn]
   datasets: null

@@ -41,17 +41,27 @@ trees: Trees
 
 actor: Actor
 amazon_ratings: Amazon-ratings
+artnet_exp: artnet-exp
+arxiv_year: arXiv-year
 chameleon: Chameleon
 chameleon_filtered: Chameleon-filtered
 chameleon_filtered_directed: Chameleon-filtered-directed
 citeseer: Citeseer
+city_reviews: city-reviews
 cora: Cora
 cornell: Cornell-old
 cornell_corrected: Cornell-corrected
+genius: genius
+hm_categories: hm-categories
 minesweeper: Minesweeper
+ogbn_arxiv: ogbn-arxiv
+penn94: Penn94
+pokec: pokec
+pokec_regions: pokec-regions
 pubmed: Pubmed
 questions: Questions
 roman_empire: Roman-empire
+snap_patents: snap-patents
 squirrel: Squirrel
 squirrel_filtered: Squirrel-filtered
 squirrel_filtered_directed: Squirrel-filtered-directed
@@ -59,4 +69,9 @@ syn_cora: syn-cora
 syn_products: syn-products
 texas: Texas
 tolokers: Tolokers
+tolokers_2: tolokers-2
+twitch_gamers: twitch-gamers
+web_fraud: web-fraud
+web_topics: web-topics
 wisconsin: Wisconsin
+yelpchi: YelpChi

@@ -1,4 +1,5 @@
 # Published test scores and their standard deviations in percent, by recipe, split kind and model.
+# A table without a recipe gives a benchmark's scores after tuning, which stand beside a run under any recipe.
 
 - recipe: local_aggregation
   paper: On Local Aggregation
@@ -184,4 +185,70 @@
     polynormer: {
       roman_empire: [92.55, null], amazon_ratings: [54.81, null], minesweeper: [97.46, null],
       tolokers: [85.91, null], questions: [78.92, null],
+    }
+
+- paper: GloGNN's table of tuned models
+  quoted: [mlp, gcn, mixhop, gcnii, gprgnn, linkx]  # from Lim et al.
+  official:
+    mlp: {
+      penn94: [73.61, null], pokec: [62.37, null], arxiv_year: [36.70, null],
+      snap_patents: [31.34, null], genius: [86.68, null], twitch_gamers: [60.92, null],
+    }
+    gcn: {
+      penn94: [82.47, null], pokec: [75.45, null], arxiv_year: [46.02, null],
+      snap_patents: [45.65, null], genius: [87.42, null], twitch_gamers: [62.18, null],
+    }
+    mixhop: {
+      penn94: [83.47, null], pokec: [81.07, null], arxiv_year: [51.81, null],
+      snap_patents: [52.16, null], genius: [90.58, null], twitch_gamers: [65.64, null],
+    }
+    gcnii: {
+      penn94: [82.92, null], pokec: [78.94, null], arxiv_year: [47.21, null],
+      snap_patents: [37.88, null], genius: [90.24, null], twitch_gamers: [63.39, null],
+    }
+    gprgnn: {
+      penn94: [81.38, null], pokec: [78.83, null], arxiv_year: [45.07, null],
+      snap_patents: [40.19, null], genius: [90.05, null], twitch_gamers: [61.89, null],
+    }
+    linkx: {
+      penn94: [84.71, 0.52], pokec: [82.04, 0.07], arxiv_year: [56.00, 1.34],
+      snap_patents: [61.95, 0.12], genius: [90.77, 0.27], twitch_gamers: [66.06, 0.19],
+    }
+    acm_gcn: {
+      penn94: [82.52, null], pokec: [63.81, null], arxiv_year: [47.37, null],
+      snap_patents: [55.14, null], genius: [80.33, null], twitch_gamers: [62.01, null],
+    }
+    glognn: {
+      penn94: [85.57, null], pokec: [83.00, null], arxiv_year: [54.68, null],
+      snap_patents: [62.09, null], genius: [90.66, null], twitch_gamers: [66.19, null],
+    }
+
+- paper: Dir-GNN's repository, after tuning
+  official:
+    dir_gnn: {arxiv_year: [64.08, 0.26], snap_patents: [73.95, 0.05]}
+
+- paper: the first run in Polynormer's repository, after tuning
+  official:
+    polynormer: {pokec: [85.97, null]}
+
+- paper: OGB's leaderboard, with its entry's own settings
+  official:
+    mlp: {ogbn_arxiv: [55.50, null]}
+    gcn: {ogbn_arxiv: [71.74, null]}
+    sage: {ogbn_arxiv: [71.49, null]}
+    res_gcn: {ogbn_arxiv: [73.60, null]}
+    res_sage: {ogbn_arxiv: [72.95, null]}
+    polynormer: {ogbn_arxiv: [73.46, null]}
+
+- paper: GraphPFN's repository, after tuning
+  RL:
+    gcn: {tolokers_2: [56.27, null], city_reviews: [77.81, null], artnet_exp: [44.86, null]}
+    sage: {tolokers_2: [54.43, null], city_reviews: [78.17, null], artnet_exp: [45.14, null]}
+    gat: {tolokers_2: [57.41, null], city_reviews: [77.74, null], artnet_exp: [45.06, null]}
+
+- paper: Yandex Research's gnn-fair-evaluation, after tuning
+  RL:
+    res_gcn: {
+      tolokers_2: [54.68, null], city_reviews: [78.53, null], artnet_exp: [48.15, null],
+      hm_categories: [70.00, null],
     }

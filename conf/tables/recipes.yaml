@@ -339,6 +339,12 @@ authors:
     rows:
       "*":   []
 
+  - &cited  # LINKX reads a paper's references, whereas the same authors' GNNs read the papers that cite it
+    models: [linkx]
+    columns:                   [graph.neighbors]
+    rows:
+      arxiv_year snap_patents: [out]
+
   - models: [glognn]
     always: {train.epochs: 2000, train.patience: 200, train.stop: trend, train.weight_decay: 0.00005}
     columns: []
@@ -395,6 +401,8 @@ general:
     columns: [model.layers, train.lr, train.weight_decay]
     rows:
       "*":   [1,            0.01,     0.001]
+
+  - *cited
 
   - models: [acm_gcn, acm_gcn_plus]
     always: {train.epochs: 5000, train.patience: 200, train.stop: trend, train.select: val_loss}

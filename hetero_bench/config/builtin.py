@@ -12,6 +12,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds a copy of conf/ inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 NOT_ARGUMENTS = ("_target_", "id", "name", "paper", "convention", "space")  # of a model's keys
+LARGE_FORMATS = ("linkx", "ogbn_arxiv", "graphland")
 
 
 @cache
@@ -35,8 +36,13 @@ def options(group: str, folder: Path = CONF) -> dict[str, str]:
 
 
 def stored_datasets() -> list[str]:
-    """Those whose files are pinned."""
+    """Those whose files are in the data folder."""
     return [name for name in options("dataset") if name not in ("synthetic", "files", "pyg")]
+
+
+def large_datasets() -> list[str]:
+    """Those that are downloaded only by name."""
+    return [name for name in stored_datasets() if read(f"dataset/{name}")["format"] in LARGE_FORMATS]
 
 
 def model_defaults(name: str) -> dict[str, Any]:

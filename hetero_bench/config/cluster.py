@@ -46,4 +46,5 @@ def slurm_option(name: str, *, _root_: "DictConfig", _parent_: "DictConfig") -> 
         return cluster.mem_gb
     if launcher.mem_per_cpu or launcher.mem_per_gpu:
         return None
-    return JOB_GB + GB_PER_CPU * (launcher.cpus_per_task or launcher.cpus_per_gpu * cluster.gpus)
+    usual = JOB_GB + GB_PER_CPU * (launcher.cpus_per_task or launcher.cpus_per_gpu * cluster.gpus)
+    return max(usual, _root_.study.get("mem_gb") or 0)

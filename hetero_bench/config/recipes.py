@@ -60,7 +60,7 @@ def _tuned_tables(recipe: str, model: str, dataset: str) -> list[dict[str, Any]]
 
 def published(recipe: str, split: str, model: str, dataset: str) -> Published | None:
     for table in builtin.read("tables/published"):
-        if table["recipe"] == recipe and (cell := table.get(split, {}).get(model, {}).get(dataset)):
+        if table.get("recipe", recipe) == recipe and (cell := table.get(split, {}).get(model, {}).get(dataset)):
             mean, std = (None if percent is None else round(percent / 100, 4) for percent in cell)
             assert mean is not None
             return Published(table["paper"], mean, std, quoted=model in table.get("quoted", []))

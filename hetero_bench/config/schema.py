@@ -19,6 +19,9 @@ from hetero_bench.config.sweep import SweepSettings
 from hetero_bench.config.trees import Tree
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
+from hetero_bench.data.large.graphland import GraphLand
+from hetero_bench.data.large.linkx import Linkx
+from hetero_bench.data.large.ogb import OgbnArxiv
 from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.pyg import Pyg
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
@@ -36,6 +39,9 @@ READERS: dict[str, type[Reader]] = {
     "heterophilous": Heterophilous,
     "mixhop": MixHopGraphs,
     "h2gcn": H2gcnGraphs,
+    "linkx": Linkx,
+    "ogbn_arxiv": OgbnArxiv,
+    "graphland": GraphLand,
     "synthetic": Synthetic,
     "files": Files,
     "pyg": Pyg,
@@ -50,6 +56,7 @@ class DatasetConfig:
     name: str
     score: Literal[ScoreKey, "auto"]
     default_features: Scaling
+    default_neighbors: Neighbors | None  # of a benchmark that is trained with its direction
     nic_neighbors: Neighbors
     relations: str | None  # whose files of Geom-GCN's typed edges belong to this graph
     reader: Reader

@@ -81,6 +81,7 @@ class StudySettings:
     train: bool
     models: tuple[str, ...] | None
     datasets: tuple[str, ...] | None
+    mem_gb: Count | None = None
 
     def __post_init__(self) -> None:
         if self.name is None or not self.cells:

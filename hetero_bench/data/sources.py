@@ -1,17 +1,22 @@
-"""The data folder: upstream files, each pinned to a commit and a checksum."""
+"""The data folder: upstream files, each pinned to a commit and a checksum wherever those are known."""
 
 import hashlib
+import io
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import atomically
+from hetero_bench.data.downloads import PIECE, DownloadError, OnBytes, Partial, fetch
 
 GITHUB = "https://raw.githubusercontent.com"
+GITHUB_LFS = "https://media.githubusercontent.com/media"
+DRIVE = "https://drive.usercontent.google.com"
 
 # Each top-level folder keeps the paths and bytes of one repository at one commit.
 SOURCES = {
@@ -22,16 +27,29 @@ SOURCES = {
     "mixhop": f"{GITHUB}/samihaija/mixhop/af9866ae49336c6f8f65f3077d239e856b62a88a",
     "graff": f"{GITHUB}/JRowbottomGit/graff/97ea6b5048c227b0873c62d434d78d4d4bf7f51d",
     "h2gcn": "https://public-files.jiongzhu.net",  # no repository: the checksum alone pins it
+    "non-homophily": f"{GITHUB}/CUAI/Non-Homophily-Large-Scale/82f8f05c5c3ec16bd5b505cc7ad62ab5e09051e6",
+    "non-homophily-benchmarks": f"{GITHUB}/CUAI/Non-Homophily-Benchmarks/07376ec56b424edd54438a28f32d2b3d144e77aa",
+    "non-homophily-drive": DRIVE,
+    "rozemberczki": f"{GITHUB_LFS}/benedekrozemberczki/datasets/d6ddac3ad88ff05b40ddbec4a711b7d1f50387a2",
+    "care-gnn": f"{GITHUB}/YingtongDou/CARE-GNN/a64ff7523e187a24251f7ca88435d2c9d8f7dcd9",
+    "ogb": "http://snap.stanford.edu/ogb/data",
+    "graphland": "https://zenodo.org/records/16895532/files",
 }
-TIMEOUT_SECONDS = 20
-BUSY = (429, 500, 502, 503, 504)
-RETRIES, BACKOFF_SECONDS, LONGEST_WAIT_SECONDS = 5, 1.0, 300
-
-OnBytes = Callable[[int, int], None]  # hears how many have arrived, and of how many; 0 if the server does not say
+DRIVE_IDS = {
+    "non-homophily-drive/pokec.mat": "1dNs5E7BrWJbgcHeQ_zuy5Ozp2tRCWG0y",
+    "non-homophily-drive/snap_patents.mat": "1ldh23TSY1PwXia6dU0MYcpyEgX-w3Hia",
+}
+# Where the host is unreliable, a user may turn to these. Their bytes may differ, so no checksum can be required.
+OTHER_COPIES = {
+    "non-homophily-drive/pokec.mat": f"{DRIVE}/download?confirm=t&id=1575QYJwJlj7AWuOKMlwVmMz8FcslUncu",
+    "rozemberczki/twitch_gamers/large_twitch_edges.csv": "http://snap.stanford.edu/data/twitch_gamers.html",
+    "rozemberczki/twitch_gamers/large_twitch_features.csv": "http://snap.stanford.edu/data/twitch_gamers.html",
+}
+UNKNOWN = "unknown"  # in place of a checksum
 
 
 class MissingDataError(UserError):
-    """A pinned file that cannot be had. A study goes on without the cells that need it."""
+    """A file that cannot be had. A study goes on without the cells that need it."""
 
     file = "its data"
 
@@ -50,20 +68,35 @@ def is_offline() -> bool:
 
 @cache
 def checksums() -> dict[str, str]:
-    """`algorithm:digest` for each path in the data folder."""
+    """`algorithm:digest`, or `UNKNOWN`, for each path in the data folder."""
     lines = Path(__file__).with_name("checksums.txt").read_text().splitlines()
     return dict(line.split() for line in lines if not line.startswith("#"))
 
 
-def matches(content: bytes, checksum: str) -> bool:
-    algorithm, expected = checksum.split(":")
-    if algorithm == "git-blob":
-        return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
-    return hashlib.new(algorithm, content).hexdigest() == expected
+def is_pinned(name: str) -> bool:
+    """If it is not, its reader checks the graph's published size instead."""
+    return checksums()[name] != UNKNOWN and name not in OTHER_COPIES
+
+
+def checksum_of(content: bytes | Path, algorithm: str) -> str:
+    """A file is read in pieces."""
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+        if algorithm == "git-blob":
+            state = hashlib.sha1(b"blob %d\0" % file.seek(0, os.SEEK_END))
+            file.seek(0)
+        else:
+            state = hashlib.new(algorithm)
+        return f"{algorithm}:{hashlib.file_digest(file, lambda: state).hexdigest()}"
+
+
+def matches(content: bytes | Path, checksum: str) -> bool:
+    return checksum_of(content, checksum.partition(":")[0]) == checksum
 
 
 def url_of(name: str) -> str:
     source, _, path = name.partition("/")
+    if name in DRIVE_IDS:
+        path = f"download?confirm=t&id={DRIVE_IDS[name]}"
     return f"{SOURCES[source]}/{path}"
 
 
@@ -76,85 +109,97 @@ class DataFolder:
 
     def read(self, name: str) -> bytes:
         """The verified content of a file, which is downloaded first if it is missing."""
-        if name not in checksums():
-            raise UserError(f"{name} is not a pinned data file. `hetero-bench list` shows the data sets.")
+        with self._providing(name) as path:
+            content = path.read_bytes()
+            self._verify(name, content)
+        return content
+
+    def verified(self, name: str) -> Path:
+        """As `read`, for a file that is too large to be held in memory."""
+        with self._providing(name) as path:
+            self._verify(name, path)
+        return path
+
+    @contextmanager
+    def parsing(self, name: str) -> Iterator[Path]:
+        """Yield the `verified` file. Without a pin it may hold anything, so an error in the block is blamed on it."""
+        path = self.verified(name)
         try:
-            return self._read(name)
-        except UserError as error:
-            missing = MissingDataError(str(error))
+            yield path
+        except (MissingDataError, MemoryError):
+            raise
+        except Exception as error:
+            if is_pinned(name):
+                raise
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            missing = MissingDataError(
+                f"{path} is not the published file ({' '.join(cause.split())[:200].rstrip('.')}). "
+                f"Delete it and run again, or {self._by_hand(name)}"
+            )
             missing.file = name
             raise missing from error
 
-    def _read(self, name: str) -> bytes:
+    def unpinned_checksums(self, names: list[str]) -> dict[str, str]:
+        """Of those among some files that no pin vouches for."""
+        return {name: checksum_of(self.root / name, "sha256") for name in names if not is_pinned(name)}
+
+    @contextmanager
+    def _providing(self, name: str) -> Iterator[Path]:
+        if name not in checksums():
+            raise UserError(f"{name} is not a pinned data file. `hetero-bench list` shows the data sets.")
         path = self.root / name
         try:
             if not path.exists():
                 self._download(name)
-            content = path.read_bytes()
-        except OSError as error:
-            raise UserError(
+            yield path
+        except (UserError, OSError) as error:
+            missing = MissingDataError(
                 f"Cannot read {path}: {error.strerror}. Correct that, or set paths.data to another folder."
-            ) from error
-        if not matches(content, checksums()[name]):
+                if isinstance(error, OSError)
+                else str(error)
+            )
+            missing.file = name
+            raise missing from error
+
+    def _verify(self, name: str, content: bytes | Path) -> None:
+        if checksums()[name] == UNKNOWN or matches(content, checksums()[name]):
+            return
+        if is_pinned(name):
             raise UserError(
-                f"{path} is corrupt or another version: its checksum does not match. "
+                f"{self.root / name} is corrupt or another version: its checksum does not match. "
                 f"Delete it and run again, or replace it with {url_of(name)}"
             )
-        return content
+        warnings.warn(f"{self.root / name} differs from its author's copy, so only its size is checked.", stacklevel=1)
+
+    def _by_hand(self, name: str) -> str:
+        other = f" (another copy is at {OTHER_COPIES[name]})" if name in OTHER_COPIES else ""
+        return f"save {url_of(name)} as {self.root / name}{other}"
 
     def _download(self, name: str) -> None:
-        path, url = self.root / name, url_of(name)
-        by_hand = f"save {url} as {path}"
+        path, by_hand = self.root / name, self._by_hand(name)
         if is_offline():
             raise UserError(
                 f"{name} is missing from {self.root}, and HETERO_BENCH_OFFLINE forbids downloads. "
-                f"Run `hetero-bench download` where there is a network, or {by_hand}"
+                f"Run `hetero-bench download` with this data set where there is a network, or {by_hand}"
             )
-
-        import requests
-        import urllib3
-
+        partial = Partial(path)
         try:
-            with atomically(path) as scratch, self.progress(name) as on_bytes:
-                _fetch(url, scratch, on_bytes)
-                if not matches(scratch.read_bytes(), checksums()[name]):
+            with self.progress(name) as on_bytes, partial.held():
+                if path.exists():  # another process has fetched it
+                    return
+                fetch(url_of(name), partial, on_bytes)
+                if is_pinned(name) and not matches(partial.file, checksums()[name]):
+                    partial.discard()
                     raise UserError(
                         f"The download of {name} is corrupt: its checksum does not match. Try again, or {by_hand}"
                     )
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            if isinstance(error, requests.HTTPError) and error.response is not None:
-                cause = f"the server answered {error.response.status_code}"
-            elif isinstance(error, requests.ConnectionError | requests.Timeout):
-                cause = "the server cannot be reached"
-            else:
-                cause = "the transfer was cut off"
-            raise UserError(f"Could not download {name}: {cause}. Try again, or {by_hand}") from error
+                with atomically(path) as scratch:
+                    partial.file.replace(scratch)
+        except DownloadError as error:
+            kept = f" to go on after the {partial.size / 1e6:,.1f} MB that arrived" if partial.size >= PIECE else ""
+            raise UserError(f"Could not download {name}: {error}. Try again{kept}, or {by_hand}") from error
         except OSError as error:
             raise UserError(
                 f"{name} is missing from {self.root}, which cannot be written to: {error.strerror}. "
                 f"Set paths.data to a writable folder, or {by_hand}"
             ) from error
-
-
-def _fetch(url: str, path: Path, on_bytes: OnBytes) -> None:
-    """A busy server is asked again: after its `Retry-After`, or else after a wait that doubles."""
-    import requests
-    import urllib3
-
-    patience = urllib3.Retry(
-        connect=0,
-        read=0,
-        other=0,
-        status=RETRIES,
-        status_forcelist=BUSY,
-        raise_on_status=False,
-        backoff_factor=BACKOFF_SECONDS,
-        retry_after_max=LONGEST_WAIT_SECONDS,
-    )
-    with requests.Session() as session, path.open("wb") as file:
-        session.mount(url, requests.adapters.HTTPAdapter(max_retries=patience))
-        response = session.get(url, stream=True, timeout=TIMEOUT_SECONDS)
-        response.raise_for_status()
-        for chunk in response.iter_content(1 << 16):
-            file.write(chunk)
-            on_bytes(file.tell(), int(response.headers.get("Content-Length", 0)))

@@ -2,6 +2,7 @@
 
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.metrics import graph_metrics
@@ -18,6 +19,8 @@ def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -
         "features": graph.x.shape[1],
         "directed": graph.directed,
     }
+    if checksums := DataFolder(config.paths.data).unpinned_checksums(config.dataset.reader.files()):
+        dataset["checksums"] = checksums
     if isinstance(config.dataset.reader, Synthetic):
         dataset["map_bound"] = config.dataset.reader.map_bound
     if graph.names:

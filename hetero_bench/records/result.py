@@ -53,6 +53,7 @@ class Dataset(Part):
     edges: int
     features: int
     directed: bool
+    checksums: dict[str, str] = {}  # of a built-in graph's files that are not pinned, by their path in the data folder
     map_bound: float | None = None  # of a generated graph
     class_names: list[str] = []  # of a user's graph
     notes: list[str] = []  # what reading the user's files left out, filled in or counted

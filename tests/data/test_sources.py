@@ -4,15 +4,19 @@ import hashlib
 import socket
 import threading
 import time
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data import sources
+from hetero_bench.data import downloads, sources
 from hetero_bench.data.sources import DataFolder, matches
 
 NAME, CONTENT = "heterophilous-graphs/data/minesweeper.npz", bytes(range(256)) * 400
+UNPINNED, LARGE = "graphland/web-fraud.zip", bytes(range(251)) * 4000
 
 
 class Upstream(BaseHTTPRequestHandler):
@@ -29,6 +33,31 @@ class Upstream(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Ranges(Upstream):
+    """Sends at most the next of `server.cuts` bytes, and all of them once there is no cut left."""
+
+    def do_GET(self):
+        server, asked = self.server, self.headers.get("Range")
+        server.requests.append(asked)
+        tag = f'"{hash(server.body)}"'
+        start = int(asked[6:-1]) if asked and self.headers.get("If-Range", tag) == tag else 0
+        self.send_response(416 if start >= len(server.body) else 206 if start else 200)
+        self.send_header("ETag", tag)
+        self.send_header("Content-Length", str(len(server.body) - start))
+        self.end_headers()
+        self.wfile.write(memoryview(server.body)[start:][: server.cuts.pop(0) if server.cuts else None])
+
+
+@pytest.fixture
+def ranges(upstream):
+    upstream.RequestHandlerClass, upstream.body, upstream.cuts = Ranges, LARGE, []
+    return upstream
+
+
+def files_in(folder):
+    return [path.name for path in folder.rglob("*") if path.is_file()]
 
 
 @pytest.fixture
@@ -60,11 +89,64 @@ def test_a_failed_download_leaves_nothing_and_says_which_file_goes_where(upstrea
     with pytest.raises(UserError, match=cause) as caught:
         DataFolder(tmp_path).read(NAME)
     assert f"save {sources.url_of(NAME)} as {tmp_path / NAME}" in str(caught.value)
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not files_in(tmp_path)
+
+
+def test_a_broken_transfer_goes_on_where_it_stopped(ranges, tmp_path):
+    ranges.cuts, heard = [4 * downloads.PIECE, 8 * downloads.PIECE], []
+    folder = DataFolder(tmp_path, lambda _: nullcontext(lambda *numbers: heard.append(numbers)))
+    assert folder.verified(UNPINNED).read_bytes() == LARGE
+    assert ranges.requests == [None, f"bytes={4 * downloads.PIECE}-", f"bytes={12 * downloads.PIECE}-"]
+    assert heard == sorted(heard)
+    assert (heard[0], heard[-1]) == ((downloads.PIECE, len(LARGE)), (len(LARGE), len(LARGE)))
+    assert files_in(tmp_path) == ["web-fraud.zip"]
+
+
+@pytest.mark.parametrize("later", ["the same", "another version", "no ranges", "shorter"])
+def test_the_next_command_goes_on_unless_the_server_cannot(ranges, tmp_path, later):
+    ranges.cuts = [5 * downloads.PIECE, 0]
+    with pytest.raises(UserError, match=r"cut off\. Try again to go on after the 0\.3 MB that arrived, or save"):
+        DataFolder(tmp_path).verified(UNPINNED)
+    assert not (tmp_path / UNPINNED).exists()
+    if later != "the same":
+        ranges.body = CONTENT[::-1]
+    if later == "no ranges":
+        ranges.RequestHandlerClass = Upstream
+    if later == "shorter":
+        (tmp_path / f"{UNPINNED}.tag").unlink()
+    assert DataFolder(tmp_path).verified(UNPINNED).read_bytes() == ranges.body
+    assert later != "the same" or ranges.requests[2:] == [f"bytes={5 * downloads.PIECE}-"]
+    assert files_in(tmp_path) == ["web-fraud.zip"]
+
+
+def test_a_large_file_is_never_held_in_memory(ranges, tmp_path, monkeypatch):
+    DataFolder(tmp_path).verified(UNPINNED)  # for the imports
+    ranges.body = 20 * LARGE
+    monkeypatch.setitem(sources.checksums(), NAME, sources.checksum_of(ranges.body, "git-blob"))
+    tracemalloc.start()
+    try:
+        DataFolder(tmp_path).verified(NAME)
+        assert tracemalloc.get_traced_memory()[1] < len(ranges.body) / 10
+    finally:
+        tracemalloc.stop()
+
+
+def test_jobs_that_need_one_file_at_once_download_it_once(ranges, tmp_path):
+    with ThreadPoolExecutor(3) as jobs:
+        assert list(jobs.map(DataFolder(tmp_path).read, [UNPINNED] * 3)) == [LARGE] * 3
+    assert len(ranges.requests) == 1
+
+
+def test_a_web_page_is_not_taken_for_the_file(upstream, tmp_path):
+    upstream.refusals = [(200, {"Content-Type": "text/html; charset=utf-8"})]
+    with pytest.raises(UserError, match="a web page in its place"):
+        DataFolder(tmp_path).verified("non-homophily-drive/pokec.mat")
+    assert upstream.requests == ["/download?confirm=t&id=1dNs5E7BrWJbgcHeQ_zuy5Ozp2tRCWG0y"]
+    assert not files_in(tmp_path)
 
 
 def test_a_busy_server_is_asked_again_when_it_says(upstream, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "BACKOFF_SECONDS", 0.01)
+    monkeypatch.setattr(downloads, "BACKOFF_SECONDS", 0.01)
     upstream.refusals = [(429, {"Retry-After": "1"}), (503, {}), (502, {})]
     assert DataFolder(tmp_path).read(NAME) == CONTENT
     assert len(upstream.requests) == 4
@@ -72,11 +154,11 @@ def test_a_busy_server_is_asked_again_when_it_says(upstream, tmp_path, monkeypat
 
 
 def test_a_server_that_stays_busy_is_given_up(upstream, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "BACKOFF_SECONDS", 0)
+    monkeypatch.setattr(downloads, "BACKOFF_SECONDS", 0)
     upstream.status = 503
     with pytest.raises(UserError, match="answered 503"):
         DataFolder(tmp_path).read(NAME)
-    assert len(upstream.requests) == 1 + sources.RETRIES
+    assert len(upstream.requests) == 1 + downloads.RETRIES
 
 
 def test_no_network(upstream, tmp_path, monkeypatch):
@@ -116,4 +198,8 @@ def test_the_download_command(upstream, cli):
     everything = cli("download", "paths.data=data", code=1)  # the server has the right bytes for one file only
     assert "minesweeper: 1 file verified" in everything.out
     assert "error: Still missing: actor, amazon_ratings," in everything.err
+    assert not [path for path in upstream.requests if path.endswith((".zip", ".mat", ".npy", ".csv")) or "?" in path]
     assert not cli.output.exists()
+
+    unpinned = cli("download", "dataset=web_fraud", "paths.data=data", code=1)
+    assert "web-fraud.zip is not the published file" in unpinned.err

@@ -17,7 +17,7 @@ SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
 TABLES = "la_table1", "la_table2", "cagnn_table2", "cagnn_table4", "direction", "auto"
 
 
-@pytest.mark.parametrize("name", builtin.options("study"))
+@pytest.mark.parametrize("name", [name for name in builtin.options("study") if name != "large"])
 def test_every_study_runs(cli, real_data, name):
     finished = cli("study", f"study={name}", *SMOKE)
     folder = cli.output / "report" / name
@@ -40,7 +40,7 @@ def test_every_study_runs(cli, real_data, name):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("la_table2", 6 * 14 + 4), ("cagnn_table2", 9 * 19), ("cagnn_table4", 9 * 3 * 7), ("la_figure1a", 40)],
+    [("la_table2", 6 * 14 + 4), ("cagnn_table2", 9 * 19), ("cagnn_table4", 9 * 21), ("la_figure1a", 40), ("large", 90)],
 )
 def test_the_paper_budget_leaves_nothing_out(name, cells):
     study = build(StudySettings, builtin.read("config")["study"] | builtin.read(f"study/{name}"), "study")

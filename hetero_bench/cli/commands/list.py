@@ -22,5 +22,7 @@ def run(own_folders: Sequence[Path] = ()) -> None:
         options = builtin.options(group)
         for folder in own_folders:
             options |= {name: f"(yours) {about}" for name, about in builtin.options(group, folder).items()}
-        if options:
-            show_rows(f"{title} ({group}=...)", options.items())
+        large = {name: options.pop(name) for name in builtin.large_datasets()} if group == "dataset" else {}
+        for heading, rows in {title: options, "Large data sets": large}.items():
+            if rows:
+                show_rows(f"{heading} ({group}=...)", rows.items())

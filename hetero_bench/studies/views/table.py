@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Literal
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from hetero_bench.config import recipes
 from hetero_bench.records.caveats import keeps_protocol, published_beside, shortfalls
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
+from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.standings import SHORTENED, Standings, caption, limits_note, replicates_beneath
@@ -18,6 +20,8 @@ from hetero_bench.reports.statistics import Difference
 from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
+
+Metric = Literal["nic", "h_neighbor", "h_edge", "h_node", "h_adjusted", "h_class", "label_informativeness"]
 
 AVERAGE = "Average"
 BENEATH = "Beneath a score is the published one, with our difference from it, if the run kept to the paper's protocol."
@@ -28,6 +32,7 @@ class Options:
     sections: tuple[str, ...] = ()  # a table for each value of these keys
     families: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a row that is the best of several
     gains: tuple[tuple[str, ...], ...] = ()  # pairs of rows
+    metrics: tuple[Metric, ...] = ()  # of each graph, to show with the gains
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # in percent, where no recipe has them
     published_columns: int = 0  # how many a published average covers
     names: dict[str, str] = field(default_factory=dict)  # to show, by label
@@ -120,7 +125,11 @@ class _Section:
         return pd.DataFrame(rows)
 
     def _gains(self, name: str, pairs: Sequence[tuple[str, ...]]) -> Tabular:
-        rows: list[Row] = []
+        metrics = {metric: self._metric(metric) for metric in self.options.metrics}
+        rows: list[Row] = [
+            [METRIC_NAMES[metric], *(f"{values[c]:.3f}" if c in values else "–" for c in self.columns)]
+            for metric, values in metrics.items()
+        ]
         numbers = []
         for row, base in pairs:
             entries: Row = [f"{self._name(row)} over {self._name(base)}"]
@@ -141,7 +150,13 @@ class _Section:
         columns = ["model", "over", "dataset", "gain", "published", "difference", "low", "high", "verdict"]
         header = ["Gain", *map(self._name, self.columns)]
         plain = text.replace("Bold: significantly better", "A ? marks one that is not significant")
-        return Tabular(name, text, header, rows, pd.DataFrame(numbers, columns=columns), bare=name, plain_caption=plain)
+        frame = pd.DataFrame(numbers, columns=columns)
+        frame = frame.assign(**{metric: frame.dataset.map(values) for metric, values in metrics.items()})
+        return Tabular(name, text, header, rows, frame, bare=name, plain_caption=plain)
+
+    def _metric(self, metric: Metric) -> dict[str, float]:
+        values = {graph: run.result.graph_metrics.numbers[metric] for (_, graph), run in self.runs.items()}
+        return {graph: value for graph, value in values.items() if value is not None}
 
     def _lead(self, row: str, base: str, column: str) -> Difference:
         if column == AVERAGE:

@@ -1,0 +1,9 @@
+# GraphLand's crowd workers who were banned; 11,758 nodes
+id: tolokers_2
+name: tolokers_2
+format: graphland
+stem: tolokers-2
+official_split: RL  # RL, RH, TH, THI
+score: average_precision
+default_features: raw
+nic_neighbors: in
