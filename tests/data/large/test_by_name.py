@@ -1,6 +1,7 @@
 """The large benchmarks as a user meets them."""
 
 import hashlib
+import os
 
 import pandas as pd
 import pytest
@@ -65,7 +66,13 @@ def test_the_study_gives_each_gain_its_graphs_metrics(cli, toys):
     assert f"{metrics['h_neighbor']:.3f}" in finished.out
 
 
-def test_the_study_asks_slurm_for_the_memory_that_its_graphs_need(cli):
+@pytest.mark.slow
+def test_the_study_asks_slurm_for_the_memory_that_its_graphs_need(cli, monkeypatch):
     pytest.importorskip("hydra_plugins.hydra_submitit_launcher", reason="needs the slurm extra")
-    words = "study", "study=large", "cluster=slurm", "--cfg", "hydra", "--package", "hydra.launcher", "--resolve"
-    assert "mem_gb: 64" in cli(*words).out
+    for program in ("sbatch", "srun"):
+        (cli.cwd / program).write_text('#!/bin/sh\ncp "$1" script; exit 1')
+        (cli.cwd / program).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{cli.cwd}:{os.environ['PATH']}")
+    words = "study", "study=large", "budget=smoke", "model=mlp", "cluster=slurm", "sweep.jobs=1"
+    cli(*words, "paths.data=data", "mlflow.enabled=false", code=1)
+    assert "--mem=64GB" in (cli.cwd / "script").read_text()
