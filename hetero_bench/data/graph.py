@@ -1,6 +1,7 @@
 """A labelled graph, held in NumPy so that reading and measuring it needs no torch."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ Features: TypeAlias = np.ndarray | sp.csr_array
 FINGERPRINTS = Path(__file__).with_name("fingerprints.txt")  # of the benchmarks, with every label set to -1
 # Features are kept sparse when they are at least this wide and at most this full.
 SPARSE_WIDTH, SPARSE_DENSITY = 64, 0.15
+BLOCK_CELLS = 1 << 20
 # Between these, float32 holds every weighted degree and its inverse.
 LIGHTEST, HEAVIEST = 1e-37, 1e37
 
@@ -124,8 +126,7 @@ class Graph:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the features, labels and edges, whichever way the features are stored."""
-        x = sp.csr_array(self.x)
-        return digest(np.array(x.shape), x.indptr, x.indices, x.data, self.y, self.edge_index, *self._edge_values)
+        return digest(self.y, self.edge_index, *self._edge_values, features=self.x)
 
     @cached_property
     def edge_values_digest(self) -> str:
@@ -153,8 +154,7 @@ class Graph:
 
     @cached_property
     def features_digest(self) -> str:
-        x = sp.csr_array(self.x)
-        return digest(np.array(x.shape), x.indptr, x.indices, x.data)
+        return digest(features=self.x)
 
 
 def _listed_edges(edge_index: np.ndarray, weight: np.ndarray | None, attr: np.ndarray | None) -> Edges:
@@ -200,10 +200,32 @@ def compact(x: Any) -> Features:
     return x
 
 
-def digest(*arrays: np.ndarray) -> str:
+def digest(*arrays: np.ndarray, features: Features | None = None) -> str:
     """32 hex digits (MLflow takes at most 36) that do not depend on integer width or byte order."""
     state = hashlib.sha256()
+
+    def add(shape: tuple[int, ...], pieces: Iterable[np.ndarray]) -> None:
+        state.update(repr(shape).encode())
+        for piece in pieces:
+            state.update(np.ascontiguousarray(piece, dtype="<f4" if piece.dtype.kind == "f" else "<i8").data)
+
+    if features is not None:
+        offsets, columns, values = _as_csr(features)
+        add((2,), [np.array(features.shape)])
+        add(offsets.shape, [offsets])
+        add((int(offsets[-1]),), columns)
+        add((int(offsets[-1]),), values)
     for array in arrays:
-        state.update(repr(array.shape).encode())
-        state.update(np.ascontiguousarray(array, dtype="<f4" if array.dtype.kind == "f" else "<i8").data)
+        add(array.shape, [array])
     return state.hexdigest()[:32]
+
+
+def _as_csr(x: Features) -> tuple[np.ndarray, Iterable[np.ndarray], Iterable[np.ndarray]]:
+    """The columns and values come in pieces, since a dense matrix takes many times its memory in this form."""
+    if not isinstance(x, np.ndarray):
+        x = sp.csr_array(x)
+        return x.indptr, [x.indices], [x.data]
+    blocks = np.array_split(x, 1 + x.size // BLOCK_CELLS)
+    offsets = np.cumsum(np.concatenate([[0], *(np.count_nonzero(block, axis=1) for block in blocks)]))
+    columns = (np.broadcast_to(np.arange(x.shape[1]), block.shape)[block != 0] for block in blocks)
+    return offsets, columns, (block[block != 0] for block in blocks)

@@ -4,10 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 from hetero_bench.config import builtin
 from hetero_bench.config.schema import DatasetConfig
-from hetero_bench.data.graph import Graph, dense
+from hetero_bench.data.graph import Graph, dense, digest
 from hetero_bench.data.readers import ArrayUnpickler
 from hetero_bench.data.sources import DataFolder, checksums
 
@@ -97,3 +98,10 @@ def test_the_fingerprint_follows_the_content_and_not_its_order():
     assert fingerprint() == fingerprint(edges=((1, 2), (0, 1), (1, 2)))
     changed = fingerprint(x=((1, 0), (0, 1), (1, 2))), fingerprint(y=(0, 1, 1)), fingerprint(edges=((1, 0), (1, 2)))
     assert len({fingerprint(), *changed}) == 4
+
+
+@pytest.mark.parametrize("shape", [(9000, 300), (5, 0), (1, 4)])
+def test_dense_features_are_hashed_in_blocks_as_their_sparse_form_is(shape):
+    x = np.random.default_rng(0).integers(-1, 3, size=shape).astype(np.float32)
+    csr = sp.csr_array(x)
+    assert digest(features=x) == digest(features=csr) == digest(np.array(shape), csr.indptr, csr.indices, csr.data)
