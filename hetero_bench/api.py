@@ -49,7 +49,8 @@ def load(name: str, *overrides: str) -> "Data":
         graph, given_splits = job.graphs.load(job.config)
         splits = choose_splits(given_splits, graph.y, job.config.split).members
     masks = {f"{part}_mask": np.stack([getattr(split, part) for split in splits], axis=1) for part in PARTS}
-    arrays = {"x": dense(graph.x), "y": graph.y, "edge_index": graph.edge_index} | masks
+    edges = {key: values for key, values in graph.edges._asdict().items() if values is not None}
+    arrays = {"x": dense(graph.x), "y": graph.y} | edges | masks
     return Data(**{key: torch.tensor(array) for key, array in arrays.items()})
 
 

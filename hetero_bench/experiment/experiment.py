@@ -39,12 +39,15 @@ from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """With a split in time, its graph is the one that models learn from, and `whole` has the test nodes."""
+
     config: Config
     graph: Graph
     splits: Splits
     folder: DataFolder
     like: "Experiment | None" = None  # on the same graph, whose inputs it shares if they are the same
     chosen: tuple[str, ...] = ()  # notes on what was chosen for the user, once the graph was read
+    later: tuple[Graph, Splits] | None = None  # the whole graph, of which `graph` is an earlier state
 
     @classmethod
     def load(cls, config: Config, graphs: Graphs) -> "Experiment":
@@ -56,10 +59,32 @@ class Experiment:
         graph, given_splits = graphs.load(config)
         refuse_label_copies(graph)
         splits = choose_splits(given_splits, graph.y, config.split)
+        experiment = cls(config, graph, splits, graphs.folder).with_graph(graph, splits)
         if config.dataset.score != "auto":
-            return cls(config, graph, splits, graphs.folder)
-        score, why = choose_score(graph, splits)
-        return cls(config.with_values({"dataset.score": score.key}), graph, splits, graphs.folder, chosen=(why,))
+            return experiment
+        score, why = choose_score(experiment.graph, experiment.splits)
+        return replace(experiment, config=config.with_values({"dataset.score": score.key}), chosen=(why,))
+
+    def with_graph(self, graph: Graph, splits: Splits) -> "Experiment":
+        """From a whole graph and its splits."""
+        if splits.earlier is None:
+            return replace(self, graph=graph, splits=splits, later=None)
+        return replace(
+            self, graph=splits.earlier.graph, splits=splits.among(splits.earlier.nodes), later=(graph, splits)
+        )
+
+    @property
+    def whole(self) -> "Experiment":
+        """The one that is scored and described. Without a split in time, that is this one."""
+        return self._on_the_later_graph or self
+
+    @cached_property
+    def _on_the_later_graph(self) -> "Experiment | None":
+        return self.later and replace(self, graph=self.later[0], splits=self.later[1], later=None, like=None)
+
+    @property
+    def saves_model(self) -> bool:
+        return self.graph.names is not None if self.config.train.save == "auto" else self.config.train.save
 
     @property
     def score(self) -> ScoreKey:
@@ -74,9 +99,8 @@ class Experiment:
     def task(self) -> Task:
         config = self.config
         model, score = config.model.factory(), self.score
-        task = Task.create(
-            self.graph, self.splits, model, config.graph, config.train, score, config.seed, self._relations
-        )
+        train = replace(config.train, save=True) if self.later else config.train  # the weights score the later graph
+        task = Task.create(self.graph, self.splits, model, config.graph, train, score, config.seed, self._relations)
         if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
             return replace(task, x=self.like.task.x, **self.like.task.edges._asdict())
         return task
@@ -89,7 +113,12 @@ class Experiment:
 
     def check_settings(self) -> None:
         """The part of `plan` that needs no device. It also freezes all of the user's code."""
-        _ = self.task, self.members, self.source  # each is checked as it is built
+        _ = self.task, self.whole.task, self.members, self.source  # each is checked as it is built
+        if self.later and self.traits.has_a_row_per_node:
+            raise UserError(
+                f"{self.config.model.name} has weights for each node, so it cannot score nodes that come later. "
+                "Use another model, or random splits."
+            )
 
     def check(self) -> None:
         """The part of `plan` that holds however many cores there are, and whatever else runs."""
@@ -117,7 +146,16 @@ class Experiment:
     @cached_property
     def members(self) -> dict[str, Config]:
         """Of `model=auto`; no other model has any."""
-        return member_configs(self.config, self.graph) if self.config.model.is_portfolio else {}
+        if not self.config.model.is_portfolio:
+            return {}
+        if not self.later:
+            return member_configs(self.config, self.graph)
+        configs = member_configs(self.config.with_values({"train.save": True}), self.graph)
+        for name, config in list(configs.items()):
+            with suppress(UserError):  # such a member is left out when its turn comes
+                if replace(self, config=config).traits.has_a_row_per_node:
+                    del configs[name]
+        return configs
 
     @cached_property
     def parameters(self) -> int | None:
@@ -135,8 +173,8 @@ class Experiment:
     def description(self) -> Record:
         """The parts of result.json that are known before any training."""
         config = self.config
-        return describe_graph(config, self.graph, self.chosen) | {
-            "split": describe_splits(self.splits),
+        return describe_graph(config, self.whole.graph, self.chosen) | {
+            "split": describe_splits(self.whole.splits),
             "recipe": {"name": config.recipe.name, "changed": departures(config)},
             "published": published_score(config, self.splits.name),
             "score": config.dataset.score,
@@ -147,12 +185,13 @@ class Experiment:
 
     @property
     def identity(self) -> Identity:
-        return replicate_identity(self.config.tree, self.graph.fingerprint, self.splits.hash, self.source.digest)
+        whole = self.whole
+        return replicate_identity(self.config.tree, whole.graph.fingerprint, whole.splits.hash, self.source.digest)
 
     @property
     def result_key(self) -> str:
         indices = [split.index for split in self.splits.members]
-        return result_key(self.config.tree, self.graph.fingerprint, self.splits.hash, indices)
+        return result_key(self.config.tree, self.whole.graph.fingerprint, self.whole.splits.hash, indices)
 
     @property
     def run_key(self) -> str:

@@ -62,6 +62,7 @@ class AutoFit:
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         configs, task = self.experiment.members, self.experiment.task
         note(f"{count(len(configs), 'member')}: {', '.join(configs)}")
+        word = f"{self.job.title}, member" if self.job.title else "Member"
         for number, (name, config) in enumerate(configs.items(), start=1):
             job = replace(
                 self.job,
@@ -71,7 +72,7 @@ class AutoFit:
                 in_multirun=False,
                 tuned=None,
                 member_of=result_id,
-                title=f"Member {number} of {len(configs)}, {name}",
+                title=f"{word} {number} of {len(configs)}, {name}",
             )
             try:
                 self.trained[name] = self._train_member(job)
@@ -84,7 +85,7 @@ class AutoFit:
             raise UserError(f"Every member failed; the first with: {next(iter(self.left_out.values()))}")
         for replicate in task.replicates:
             self._blend(replicate)
-        if task.keeps_weights and task.is_users and self.blends:
+        if task.keeps_weights and task.is_users and self.blends and not self.job.member_of:
             self.importance = column_importance(self.predictor(), self.experiment)
 
     def details(self) -> Details:
@@ -117,7 +118,10 @@ class AutoFit:
     def _train_member(self, job: Job) -> TrainedMember:
         result = self.train(job)
         complete = [Replicate(row.split, row.seed) for row in result.replicates if row.state == "complete"]
-        logits = dict(zip(sorted(complete), as_logits(result.probabilities), strict=True))
+        probabilities = result.probabilities
+        if earlier := self.experiment.whole.splits.earlier:  # the blend is fitted as the graph stood then
+            probabilities = probabilities[:, earlier.nodes, : earlier.graph.num_classes]
+        logits = dict(zip(sorted(complete), as_logits(probabilities), strict=True))
         piece = None
         if self.experiment.task.keeps_weights:
             (piece,) = Predictor.load(result.folder).pieces.values()

@@ -24,6 +24,9 @@ def column_importance(predictor: Predictor, experiment: Experiment) -> list[Impo
     """
     graph, task = experiment.graph, experiment.task
     owners = np.array(graph.names.features if graph.names else [])
+    if graph.names and len(set(owners)) > MOST_COLUMNS:  # then the summaries of an edge's column count as one
+        is_summary = np.isin(owners, [rule.column for rule in graph.names.preparation.summaries])
+        owners = np.where(is_summary, [f"{name.partition(': ')[0]}: all summaries" for name in owners], owners)
     columns = list(dict.fromkeys(owners.tolist()))
     if len(columns) > MOST_COLUMNS:
         note(f"note: With over {MOST_COLUMNS} columns, it is not measured which of them matter.")

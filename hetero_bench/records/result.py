@@ -107,6 +107,14 @@ class Spread(Part):
     std: float | None = Field(ge=0)
 
 
+class Backtest(Spread):
+    """The score on the newest labelled nodes, of models that knew the graph only up to `cut_off`."""
+
+    cut_off: str
+    until: str  # when the newest of those nodes got its first edge
+    nodes: int
+
+
 class ReplicateScores(Part):
     split: int
     seed: int
@@ -256,6 +264,8 @@ class Result(GraphResult):
     test: Spread
     test_by_class: list[float | None]
     test_without_twins: Spread | None = None  # where many test nodes have a twin in training: on the others
+    backtest: Backtest | None = None  # where the edges have times
+    no_backtest: str | None = None  # why there is none all the same
     replicates: list[ReplicateScores]
     split: SplitsUsed
     recipe: Recipe

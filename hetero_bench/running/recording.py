@@ -7,7 +7,7 @@ from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.base.terminal import note, warn
 from hetero_bench.experiment.identity import TIMED_KEYS, job_key
 from hetero_bench.experiment.job import Job
-from hetero_bench.fits.fit import Fit
+from hetero_bench.fits.fit import Fit, Outcomes
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.predicting.saving import save_if_faithful
 from hetero_bench.records.environment import describe_environment
@@ -17,7 +17,9 @@ from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.submission import Entry
 from hetero_bench.records.trials import Trial
+from hetero_bench.running.backtest import Backtest, describe_backtest
 from hetero_bench.running.job_folder import JobFolder
+from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.replicate_files import write_replicate_files
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.running.screen import announce, summarize
@@ -27,9 +29,11 @@ from hetero_bench.tracking.tracker import Tracker
 class Recording:
     """A complete result in the folder stays there, and its MLflow run as it is, until there is another complete one."""
 
-    def __init__(self, job: Job, fit: Fit, folder: JobFolder, entry: Entry | None) -> None:
+    def __init__(self, job: Job, fit: Fit, backtest: Backtest, folder: JobFolder, entry: Entry | None) -> None:
         self.job = job
         self.fit = fit
+        self.backtest = backtest
+        self.outcomes: Outcomes = {}  # on the whole graph, once the fit has ended
         self.folder = folder
         self.entry = entry
         self.tracker = Tracker(job.config)
@@ -82,18 +86,20 @@ class Recording:
         fit, written = self.fit, None
         try:
             with deferring_interrupts():
+                self.outcomes = whole_outcomes(fit)
                 result = self._result(state)
                 if self.folder.holds_complete and result.state != "complete":
                     note(f"{self.folder.path} keeps the complete result that it had.")
                     return result
                 self.folder.make_room(result)
                 self._write_files()
-                if result.state == "complete" and fit.experiment.task.keeps_weights:
+                if result.state == "complete" and fit.experiment.saves_model:
                     result = self._save_model(result)
                 result.write()  # last: whoever finds it finds the rest too
                 written = result
                 if result.is_final:
                     fit.clean_up()
+                    self.backtest.clean_up(self.folder.path)
         finally:
             if written:
                 self._publish(written)
@@ -101,7 +107,7 @@ class Recording:
 
     def _result(self, state: str) -> Result:
         job, fit = self.job, self.fit
-        scores = score_replicates(fit.experiment, fit.outcomes)
+        scores = score_replicates(fit.experiment.whole, self.outcomes)
         if state == "complete" and scores["val"]["mean"] is None:
             state = "failed"
         environment = describe_environment(fit.plan, self.started, time.time()) | {"epoch_seconds": None} | fit.measured
@@ -110,6 +116,7 @@ class Recording:
         optional: Record = {"varied": self.varied, "tuned": job.tuned, "member_of": job.member_of, "line": self.line}
         optional["ran_kept_source"] = any(map(is_kept, fit.experiment.source.files))
         values = fit.experiment.description | scores | dict(fit.details())
+        values |= self.backtest.record or describe_backtest(fit.experiment.whole, scores)
         values |= {key: value for key, value in optional.items() if value}
         return Result.of(
             **values, state=state, id=self.id, folder=self.folder.path, overrides=job.overrides, environment=environment
@@ -118,7 +125,7 @@ class Recording:
     def _write_files(self) -> None:
         """All but result.json and the model."""
         self.fit.write_files(self.folder.path)
-        write_replicate_files(self.folder.path, self.fit.experiment, self.fit.outcomes)
+        write_replicate_files(self.folder.path, self.fit.experiment.whole, self.outcomes)
         keep_source(self.folder.path, self.fit.experiment.source.kept)
 
     def _save_model(self, result: Result) -> Result:
@@ -129,7 +136,7 @@ class Recording:
         return result.model_copy(update={"unsaved": problem}) if problem else result
 
     def _has_its_files(self, result: Result) -> bool:
-        needs_model = self.fit.experiment.task.keeps_weights and not result.unsaved
+        needs_model = self.fit.experiment.saves_model and not result.unsaved
         if needs_model and not (result.folder / MODEL / DESCRIPTION).exists():
             return False
         try:

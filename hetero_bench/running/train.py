@@ -8,6 +8,7 @@ from hetero_bench.base.processes import is_worker, warm_up
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.kinds import fit_for
 from hetero_bench.records.result import Result
+from hetero_bench.running.backtest import Backtest
 from hetero_bench.running.job_folder import hold_folder
 from hetero_bench.running.recording import Recording
 
@@ -22,11 +23,13 @@ def train(job: Job) -> Result:
         hold_folder(job, fit.key) as folder,
         nullcontext() if job.member_of else job.followed(fit.title, is_lone=True) as entry,
     ):
-        recording = Recording(job, fit, folder, entry)
+        backtest = Backtest(job, fit, train_member=train)
+        recording = Recording(job, fit, backtest, folder, entry)
         result = recording.take_stored_result()
         if result is None:
             try:
                 recording.start()
+                backtest.run(folder.path, recording.id)
                 fit.run(folder.path, recording.id, recording.follow)
             except BaseException as error:
                 recording.finish("failed" if isinstance(error, Exception) else "interrupted")

@@ -107,8 +107,9 @@ def params(result: Result) -> dict[str, str]:
 
 def metrics(result: Result) -> Metrics:
     values: Metrics = {}
-    for part, spread in {"val": result.val, "test": result.test}.items():
-        values |= {f"{part}_{result.score}_mean": spread.mean, f"{part}_{result.score}_std": spread.std}
+    for part, spread in {"val": result.val, "test": result.test, "backtest": result.backtest}.items():
+        if spread:
+            values |= {f"{part}_{result.score}_mean": spread.mean, f"{part}_{result.score}_std": spread.std}
     values["replicates"] = sum(row.state == "complete" for row in result.replicates)
     if result.sweep:
         values |= {f"trials_{state}": number for state, number in result.sweep.counts.items()}

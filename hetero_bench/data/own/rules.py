@@ -114,7 +114,7 @@ def _scaled(
 
 def _as_age(rule: Rule, today: float) -> Rule:
     """Its stand-ins stay dates."""
-    mean = today - rule.fill[0]
+    mean = float(today - rule.fill[0])
     return replace(rule, kind="age", fill=[mean], mean=mean, low=today - rule.high, high=today - rule.low)
 
 

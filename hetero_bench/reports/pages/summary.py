@@ -65,6 +65,7 @@ def metric_rows(result: GraphResult) -> Iterator[Row]:
 def result_rows(result: Result) -> Iterator[Row]:
     score, metrics = SCORES[result.score].name, result.graph_metrics
     yield f"Test {score}", f"{percent(result.test)} over {_replicates(result)}"
+    yield from _backtest_rows(result, score)
     if result.test_without_twins:
         yield (
             "Without twins",
@@ -99,6 +100,19 @@ def result_rows(result: Result) -> Iterator[Row]:
     if result.parameters and result.environment.epoch_seconds:
         cost += f"; {count(result.parameters, 'parameter')}, {1000 * result.environment.epoch_seconds:.3g} ms per epoch"
     yield "Time", cost
+
+
+def _backtest_rows(result: Result, score: str) -> Iterator[Row]:
+    if result.no_backtest:
+        yield "Backtest", f"none. {result.no_backtest}"
+    if not (backtest := result.backtest):
+        return
+    nodes = f"the {count(backtest.nodes, 'node')} that came after {backtest.cut_off}, up to {backtest.until}"
+    if result.split.name == "time":
+        yield "Tested on", f"{nodes}, which the models had not seen"
+    else:
+        yield f"Backtest {score}", f"{percent(backtest)} on {nodes}"
+        yield "Which to believe", "the test score for unlabelled nodes of today's graph, the backtest for nodes to come"
 
 
 def majority_warning(result: Result) -> str | None:

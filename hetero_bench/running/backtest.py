@@ -1,0 +1,87 @@
+"""The backtest of a job whose edges have times: the same fit once more, under `split=time`."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import count, note
+from hetero_bench.config.schema import Config
+from hetero_bench.data.splits import SplitSettings
+from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.job import Job
+from hetero_bench.fits.fit import Fit, ignore_news
+from hetero_bench.fits.kinds import fit_for
+from hetero_bench.records.formats import Record
+from hetero_bench.records.result import Result
+from hetero_bench.running.later import whole_outcomes
+from hetero_bench.running.scoring import score_replicates
+from hetero_bench.training.scores import SCORES
+
+FEWEST_NEW_NODES = 20
+TIME_SPLIT = {"name": "time", "indices": None, "train": SplitSettings.train, "val": SplitSettings.val}
+
+
+def wants_backtest(experiment: Experiment) -> bool:
+    names = experiment.graph.names
+    return names is not None and names.births is not None and experiment.later is None
+
+
+def in_time(config: Config, job: Job) -> Experiment:
+    """If a backtest would say nothing, the first sentence of the error says why."""
+    experiment = Experiment.load(config.with_values({"split": TIME_SPLIT}), job.graphs)
+    (split,), y = experiment.whole.splits.members, experiment.whole.graph.y
+    if (new := split.sizes["test"]) < FEWEST_NEW_NODES:
+        raise UserError(f"The newest fifth has only {count(new, 'labelled node')}, and {FEWEST_NEW_NODES} are needed.")
+    if SCORES[experiment.score].needs_both_classes and min(len(set(y[part])) for part in (split.val, split.test)) < 2:
+        raise UserError(f"The newer nodes are all of one class, so they have no {SCORES[experiment.score].name}.")
+    return experiment
+
+
+def cause_of(error: UserError) -> str:
+    """Without its remedy, which is for those who asked for `split=time`."""
+    return str(error).partition(". ")[0].removesuffix(".") + "."
+
+
+def describe_backtest(whole: Experiment, scores: Record) -> Record:
+    """The `backtest` of result.json, from the scores of a split in time."""
+    earlier = whole.splits.earlier
+    if earlier is None or earlier.dates is None:
+        return {}
+    dates = dict(zip(("cut_off", "until"), earlier.dates, strict=True))
+    return {"backtest": scores["test"] | dates | {"nodes": whole.splits.members[0].sizes["test"]}}
+
+
+class Backtest:
+    """A sweep searches again, since the job's own winner was chosen on later nodes too."""
+
+    def __init__(self, job: Job, fit: Fit, train_member: Callable[[Job], Result]) -> None:
+        self.job = job
+        self.experiment = fit.experiment
+        self.train_member = train_member
+        self.folder_name = f".backtest_{fit.key}"
+        self.record: Record = {}  # for result.json
+
+    def run(self, folder: Path, result_id: str) -> None:
+        if self.job.member_of or not wants_backtest(self.experiment):
+            return
+        try:
+            self.record = self._scores(folder / self.folder_name, result_id)
+        except UserError as error:
+            self.record = {"no_backtest": cause_of(error)}
+            note(f"note: There is no backtest. {cause_of(error)}")
+
+    def clean_up(self, folder: Path) -> None:
+        shutil.rmtree(folder / self.folder_name, ignore_errors=True)
+
+    def _scores(self, folder: Path, result_id: str) -> Record:
+        alone = {"mlflow.enabled": False, "sweep.jobs": 1}
+        config = in_time(self.experiment.config.with_values(alone), self.job).config
+        job = replace(self.job, config=config, folder=folder, member_of=result_id, title="Backtest", entry=None)
+        fit = fit_for(job, self.train_member)
+        fit.run(folder, result_id, ignore_news)
+        scores = score_replicates(fit.experiment.whole, whole_outcomes(fit))
+        if scores["test"]["mean"] is None:
+            raise UserError("Its training diverged.")
+        return describe_backtest(fit.experiment.whole, scores)
