@@ -14,6 +14,8 @@ PRODUCTS = ("matmul", "__matmul__", "mm", "spmm")
 
 
 class Projectable(Lazy):
+    width: int
+
     def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
         raise NotImplementedError
 
@@ -26,7 +28,7 @@ class Projectable(Lazy):
             matrix, bias = args[1], None
         else:
             return None
-        fits = len(matrix) == self.shape[1] and (bias is None or (is_plain(bias) and bias.dim() == 1))
+        fits = matrix.shape[0] == self.width and (bias is None or (is_plain(bias) and bias.dim() == 1))
         return self._times(matrix, bias) if fits and matrix.numel() else None
 
 
@@ -36,7 +38,7 @@ class Features(Projectable):
     @classmethod
     def of(cls, state: State, matrix: SparseMatrix) -> Self:
         self = cls._blank(state, matrix.pattern.shape, matrix.values)
-        self.matrix = matrix
+        self.matrix, self.width = matrix, matrix.pattern.shape[1]
         return self
 
     def _compute(self, asker: str) -> Tensor:
@@ -81,8 +83,10 @@ class Spread(Projectable):
     def of(cls, state: State, x: Tensor, hops: Sequence[SparseMatrix], own: Tensor | None = None) -> Self:
         operand = x.matrix if is_sparse(x) else true_values(x, "a layer")  # type: ignore[attr-defined]
         like = operand if isinstance(operand, Tensor) else operand.values
-        self = cls._blank(state, x.shape, like, sources=[like])
+        shape = x.shape
+        self = cls._blank(state, shape, like, sources=[like])
         self.x, self.hops, self.own = operand, hops, own
+        self.width = shape[1]
         return self
 
     def _spread(self, x: Tensor, bias: Tensor | None = None) -> Tensor:

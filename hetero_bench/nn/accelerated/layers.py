@@ -13,7 +13,7 @@ from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from hetero_bench.nn.accelerated.features import Spread, is_sparse
-from hetero_bench.nn.accelerated.lazy import Lazy, true_values
+from hetero_bench.nn.accelerated.lazy import true_values
 from hetero_bench.nn.accelerated.messages import by_head, is_hooked, is_linear, matrix_of
 from hetero_bench.nn.accelerated.patterns import EdgeList
 from hetero_bench.nn.accelerated.state import State, first_order, is_plain, product
@@ -156,14 +156,16 @@ def _is_usual(layer: Any) -> bool:
 
 
 def _edges(state: State, x: Any, edge_index: Any, weights: Any = None) -> EdgeList | None:
-    is_matrix = (is_plain(x) or (isinstance(x, Lazy) and x.dtype is torch.float32)) and x.dim() == 2
-    if not is_matrix or type(edge_index) is not Tensor or edge_index.layout is not torch.strided:
+    if not (is_sparse(x) or is_plain(true_values(x, "a layer"))) or len(shape := x.shape) != 2:
         return None
-    if edge_index.dim() != 2 or len(edge_index) != 2:
+    if type(edge_index) is not Tensor or edge_index.layout is not torch.strided:
+        return None
+    if edge_index.shape[:-1] != (2,):
         return None
     if weights is not None and not (is_plain(weights) and weights.shape == edge_index.shape[1:]):
         return None
-    return state.known.find(edge_index[0], edge_index[1], len(x))
+    read, reader = edge_index.unbind()
+    return state.known.find(read, reader, shape[0])
 
 
 def _normalized(state: State, layer: Any, edges: EdgeList, weights: Tensor | None) -> SparseMatrix:

@@ -1,8 +1,10 @@
 """What the replacements of one model share."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -68,7 +70,16 @@ def is_plain(x: object) -> bool:
 
 
 def product(matrix: SparseMatrix, dense: Tensor, bias: Tensor | None = None) -> Tensor:
-    return first_order(matrix.times(dense, bias))
+    """`dense` may have a leading axis of heads. Values with a gradient then have it too."""
+    values, pattern = matrix.values, matrix.pattern
+    heads = math.prod(dense.shape[:-2])
+    fused = fused_for(dense) if values.requires_grad and bias is None and heads <= pattern.at_once else None
+    if not fused:
+        return first_order(matrix.times(dense, bias))
+    # This kernel finds the values' gradient several times faster. It gets a copy, as it would not notice an edit.
+    offsets, columns = (indices.numpy().view(np.uint32) for indices in pattern.blocks(heads))
+    rows = dense.clone(memory_format=torch.contiguous_format).flatten(end_dim=-2)
+    return first_order(fused.Thinned(offsets[None], columns, values.flatten()).times(rows)).view(dense.shape)
 
 
 def first_order(result: Tensor) -> Tensor:
