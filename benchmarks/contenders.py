@@ -82,6 +82,21 @@ def _time_loop(pipe: Connection, task: Task, peer: Peer, threads: int, seconds: 
     pipe.send(Timing((time.perf_counter() - started) / epochs, peak_bytes()))
 
 
+def peak(task: Task, is_ours: bool) -> int:
+    """The resident bytes of a fresh process that begins to train one replicate."""
+    with Workers() as workers:
+        return _answer(workers.start(_train_briefly, task, is_ours)).peak_bytes
+
+
+def _train_briefly(pipe: Connection, task: Task, is_ours: bool) -> None:
+    if is_ours:
+        with tuned_process(threads=1, kernels=True):
+            Trainer(_shortened(task, SHORT_RUN)).train((task.replicates[0],))
+    else:
+        PygLoop(task, "usual").epoch()
+    pipe.send(Timing(0, peak_bytes()))
+
+
 def _shortened(task: Task, epochs: int) -> Task:
     return replace(task, settings=replace(task.settings, epochs=epochs))
 

@@ -3,17 +3,14 @@
 import argparse
 from dataclasses import replace
 from functools import partial
-from multiprocessing.connection import Connection
 from statistics import geometric_mean, median
 
 from benchmarks import classes, contenders, workloads
-from benchmarks.measuring import Report, hardware, peak_bytes
-from benchmarks.peers import PygLoop
+from benchmarks.contenders import peak
+from benchmarks.measuring import Report, hardware
 from hetero_bench.base import processes
 from hetero_bench.config import builtin
 from hetero_bench.models.custom import Custom
-from hetero_bench.training.loop import Trainer
-from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.task import Task
 
 CLASSES = {
@@ -81,25 +78,9 @@ def memory() -> None:
     report = Report("custom_memory", ["Peak GB: ours / plain loop", *map(str.capitalize, LARGER_GRAPHS)])
     for name, cls in CLASSES.items():
         tasks = (task_of(cls, graph) for graph in LARGER_GRAPHS)
-        report.add(name, *(f"{peak(task, True) / 1e9:.2f} / {peak(task, False) / 1e9:.2f}" for task in tasks))
+        peaks = ((peak(task, is_ours=True), peak(task, is_ours=False)) for task in tasks)
+        report.add(name, *(f"{ours / 1e9:.2f} / {plain / 1e9:.2f}" for ours, plain in peaks))
     report.finish("The peak resident memory of a process that trains one replicate.")
-
-
-def peak(task: Task, ours: bool) -> int:
-    with processes.Workers() as workers:
-        answer = workers.start(_train_briefly, task, ours).recv()
-    if isinstance(answer, Exception):
-        raise answer
-    return answer
-
-
-def _train_briefly(pipe: Connection, task: Task, ours: bool) -> None:
-    if ours:
-        with tuned_process(threads=1, kernels=True):
-            Trainer(replace(task, settings=replace(task.settings, epochs=3))).train((task.replicates[0],))
-    else:
-        PygLoop(task, "usual").epoch()
-    pipe.send(peak_bytes())
 
 
 def main() -> None:
@@ -109,12 +90,10 @@ def main() -> None:
         "--seconds", type=float, default=1.2, help="for each timing of a plain loop; ours get twice that"
     )
     arguments = parser.parse_args()
-    processes.PRELOAD.append("benchmarks.custom")
+    processes.PRELOAD.append("benchmarks.contenders")
     speed(arguments.rounds, arguments.seconds)
     memory()
 
 
 if __name__ == "__main__":
-    from benchmarks import custom  # workers find its functions under that name
-
-    custom.main()
+    main()

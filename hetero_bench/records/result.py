@@ -203,6 +203,13 @@ class Importance(Part):
     neighbors: float
 
 
+class Acceleration(Part):
+    """Of a user's class: the parts that were made faster, and what keeps it slow."""
+
+    faster: list[str]
+    slow: list[str]
+
+
 class Environment(Part):
     versions: dict[str, str | None]
     platform: str
@@ -211,6 +218,7 @@ class Environment(Part):
     workers: int
     threads: int
     kernels: bool | None = None
+    acceleration: Acceleration | None = None
     stack: int
     started: float
     ended: float

@@ -20,9 +20,11 @@ from hetero_bench.reports.runs import Run
 USUAL_KEYS = ("train.lr", "train.weight_decay", *ALWAYS_TUNABLE)
 COSTS: dict[str, Callable[[Result], str]] = {
     "Parameters": lambda result: number(result.parameters),
-    "Time per epoch (ms)": lambda result: _scaled(result.environment.epoch_seconds, 1000, digits=2),
+    "Time per epoch (ms)": lambda result: _epoch_time(result),
+    "How it ran": lambda result: how_it_ran(result),
     "Peak memory (MB)": lambda result: _scaled(result.environment.peak_bytes, 1e-6, digits=1),
 }
+AT_FULL_SPEED, NOT_AT_FULL_SPEED = ("built in", "accelerated", "–"), "*"
 MOST_NAMED = 4  # runs, for each reason
 
 
@@ -87,8 +89,31 @@ def costs(comparison: Comparison) -> Tabular:
         f"The costs of one replicate, on {' or '.join(devices)}. The memory is that of its tensors. "
         "The times are each run's own, with whatever else the machine was doing."
     )
+    if any(_epoch_time(run.result).endswith(NOT_AT_FULL_SPEED) for column in columns for run in column.cells.values()):
+        caption += (
+            f" A time with {NOT_AT_FULL_SPEED} is that of code which ran without some or all of the accelerations, "
+            "so it cannot be compared with the others."
+        )
     header = ["Model", "Cost", *(column.name for column in columns)]
     return Tabular("costs", caption, header, rows, labels=2, bare="costs")
+
+
+def how_it_ran(result: Result) -> str:
+    environment, settings = result.environment, result.settings
+    if environment.epoch_seconds is None:
+        return "–"
+    told = environment.acceleration
+    if told and told.faster:
+        return "partly accelerated" if told.slow else "accelerated"
+    if told or settings.get("model.convention") or "." in str(settings.get("model.conv")):
+        return "as written"
+    lacks_kernels = environment.kernels is False and environment.device == "cpu" and result.parameters is not None
+    return "without kernels" if lacks_kernels else "built in"
+
+
+def _epoch_time(result: Result) -> str:
+    mark = "" if how_it_ran(result) in AT_FULL_SPEED else NOT_AT_FULL_SPEED
+    return _scaled(result.environment.epoch_seconds, 1000, digits=2) + mark
 
 
 def _scaled(value: float | None, factor: float, digits: int) -> str:

@@ -7,13 +7,28 @@ import numpy as np
 import pytest
 import torch
 
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.edges import Edges
 from hetero_bench.experiment.source_code import Source
+from hetero_bench.models.custom import Custom
+from hetero_bench.nn import Adjacency
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 from tests.config.test_recipes import configure
 from tests.models.test_cagnn import equations
 from tests.running import TINY, UNTRACKED
-from tests.toys import EDGES, assert_same_function, factory, small_task, toy_inputs, toy_model
+from tests.toys import (
+    EDGES,
+    FEATURES,
+    NODES,
+    assert_same_function,
+    factory,
+    small_graph,
+    small_task,
+    toy_inputs,
+    toy_model,
+    weighted,
+)
 
 COMMANDS = {
     "model=custom model._target_=torch_geometric.nn.models.GraphSAGE": "torch_geometric.nn.models.GraphSAGE",
@@ -90,6 +105,7 @@ def own_files(cli, monkeypatch):
 def test_a_class_in_pygs_convention_trains_and_runs_again(cli, command, label):
     job = cli(*shlex.split(command), *TINY)
     assert (job.result["state"], job.result["environment"]["stack"]) == ("complete", 1)
+    assert "GraphSAGE" not in command or "SAGEConv" in job.result["environment"]["acceleration"]["faster"]
     assert {run.data.params["model"] for run in cli.runs()} == {label}
     config = "best" if "sweep" in command else "rerun"
     again = cli("--config-dir", job.folder, "--config-name", config, "mlflow.enabled=false")
@@ -173,3 +189,58 @@ def test_the_source_hash_follows_the_users_imports(cli):
     assert Source.of(classes).digest == before
     (cli.cwd / "inner.py").write_text("WIDTH = 2")
     assert Source.of(classes).digest != before
+
+
+class Weighing(torch.nn.Module):
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.linear = torch.nn.Linear(in_channels, out_channels)
+
+    def forward(self, x, edge_index, edge_weight, edge_attr=None):
+        self.got = edge_weight, edge_attr
+        return self.linear(x)
+
+
+class WeighingData(Weighing):
+    def forward(self, data):
+        return super().forward(data.x, data.edge_index, data.edge_weight, data.edge_attr)
+
+
+class WeighingAhead(Weighing):
+    @staticmethod
+    def precompute(edge_weight, edge_attr=None):
+        return {"values": (edge_weight, edge_attr)}
+
+    def forward(self, x, edge_index, values):
+        return super().forward(x, edge_index, *values)
+
+
+class NeedingAttributes(Weighing):
+    def forward(self, x, edge_index, edge_attr): ...
+
+
+def edge_values_given(cls, *graphs):
+    usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
+    model, x = Custom(FEATURES, 3, cls=cls, usual=usual, **usual), toy_inputs()[0].float()
+    for edges in graphs:
+        model(x, Adjacency(edges, NODES))
+    return [None if values is None else values.tolist() for values in model.foreign.module.got]
+
+
+@pytest.mark.parametrize("cls", [Weighing, WeighingData, WeighingAhead])
+def test_a_class_gets_the_present_graphs_weights_and_attributes_if_it_asks(cls):
+    weights, attributes = np.arange(1.0, 11), np.arange(20.0).reshape(10, 2)
+    graphs = Edges(EDGES, 2 * weights, attributes), Edges(EDGES, weights, attributes)
+    assert edge_values_given(cls, *graphs) == [weights.tolist(), attributes.tolist()]
+    assert edge_values_given(cls, EDGES) == [None if cls is WeighingData else [1] * 10, None]
+
+
+def test_attributes_cannot_be_made_up():
+    with pytest.raises(UserError, match="this graph's edges have no attributes"):
+        edge_values_given(NeedingAttributes, EDGES)
+
+
+def test_a_pyg_layer_that_is_given_no_weights_stays_unweighted():
+    model = factory("cagnn_gcn", conv="torch_geometric.nn.GCNConv")
+    tasks = small_task(model, epochs=2), small_task(model, weighted(small_graph()), epochs=2)
+    np.testing.assert_array_equal(*(Trainer(task).train((task.replicates[0],))[0].logits for task in tasks))

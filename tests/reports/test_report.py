@@ -285,3 +285,24 @@ def test_a_real_grid_is_the_sweep_of_the_same_points_down_to_its_nodes(cli):
 def test_nothing_to_report(cli):
     cli.output.mkdir()
     assert "no finished training" in cli.error("report")
+
+
+def test_the_costs_say_how_each_model_ran_and_mark_times_that_cannot_be_compared(cli, make):
+    timed = {"environment.epoch_seconds": 0.004, "environment.kernels": True}
+    users = timed | {"config.model.convention": "pyg"}
+    make("ours", 0.5, **timed)
+    make("plain", 0.5, **timed | {"environment.kernels": False})
+    make("fast", 0.5, **users, **{"environment.acceleration": {"faster": ["GCNConv"], "slow": []}})
+    make("half", 0.5, **users, **{"environment.acceleration": {"faster": ["dropout"], "slow": ["its layer"]}})
+    make("older", 0.5, **users)
+    cli("report")
+    table = (cli.output / "report/costs.tex").read_text().replace("{*}", "*")
+    found = re.findall(r"Time per epoch \(ms\) & (\S+) .*\n.*How it ran & ([\w ]+\w)", table)
+    assert {how: time for time, how in found} == {
+        "built in": "4.00",
+        "accelerated": "4.00",
+        "without kernels": "4.00*",
+        "partly accelerated": "4.00*",
+        "as written": "4.00*",
+    }
+    assert "cannot be compared" in table

@@ -13,6 +13,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch_geometric import nn as pyg
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
@@ -124,6 +125,38 @@ def counts(net, h):
 def averages(net, h):
     net.average = 0.9 * net.average + h.detach()
     return h + net.average
+
+
+class WithPyg(nn.Module):
+    def __init__(self, in_channels, out_channels, edits):
+        super().__init__()
+        self.edits = edits
+        gat, gin = pyg.GATConv(in_channels, 4, heads=2, dropout=0.5), pyg.GINConv(nn.Linear(in_channels, 8))
+        self.first = nn.ModuleList([pyg.SAGEConv(in_channels, 8), gat, gin])
+        gcns = pyg.GCNConv(8, 8), pyg.GCNConv(8, 8, cached=True)
+        self.later = nn.ModuleList([*gcns, pyg.SGConv(8, 8), pyg.APPNP(2, 0.1, dropout=0.5), pyg.SimpleConv()])
+        self.last = pyg.GraphConv(8, out_channels)
+
+    def forward(self, x, edge_index, edge_weight):
+        if self.edits:
+            edge_index.data.copy_(edge_index.flip(0))
+        h = sum(conv(F.dropout(x, 0.5, self.training), edge_index) for conv in self.first)
+        for conv in self.later:
+            h = conv(h, edge_index, edge_weight)
+        return self.last(h, edge_index)
+
+
+@pytest.mark.parametrize("edits", [False, True])
+def test_pygs_layers_are_accelerated_and_captured_unless_the_edges_are_edited(edits):
+    usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
+    task = gpu_task(
+        partial(Custom, cls=WithPyg, usual=usual, edits=edits, **usual), weighted(small_graph()), replay=not edits
+    )
+    trainer = Trainer(task, "cuda:0")
+    trainer.train((task.replicates[0],))
+    told = trainer.facts()["acceleration"]
+    assert ("SAGEConv" in told["faster"], bool(told["slow"])) == (not edits, edits), told
+    assert edits or replays_of(task, rows=1) == 2
 
 
 def users_task(step):

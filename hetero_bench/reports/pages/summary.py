@@ -100,6 +100,10 @@ def result_rows(result: Result) -> Iterator[Row]:
     if result.parameters and result.environment.epoch_seconds:
         cost += f"; {count(result.parameters, 'parameter')}, {1000 * result.environment.epoch_seconds:.3g} ms per epoch"
     yield "Time", cost
+    if told := result.environment.acceleration:
+        yield "Made faster", ", ".join(told.faster) or "nothing"
+        if told.slow:
+            yield "Runs as written", "\n".join(told.slow)
 
 
 def _backtest_rows(result: Result, score: str) -> Iterator[Row]:
