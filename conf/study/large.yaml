@@ -18,6 +18,6 @@ options:
   metrics: [nic, h_neighbor]
 budgets:
   quick:
-    - {only: {dataset: [tolokers_2, artnet_exp]}, seeds: 2}
+    - {only: {dataset: tolokers_2}, seeds: 2}
   smoke:
     - only: {dataset: tolokers_2, model: [mlp, gcn]}

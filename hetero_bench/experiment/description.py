@@ -5,6 +5,7 @@ from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.synthetic import Synthetic
+from hetero_bench.experiment.namesakes import pointers
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
 
@@ -24,7 +25,7 @@ def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -
     if isinstance(config.dataset.reader, Synthetic):
         dataset["map_bound"] = config.dataset.reader.map_bound
     if graph.names:
-        dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen]}
+        dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen, *pointers(config)]}
     if graph.names and graph.names.direction_is_guessed:
         dataset["as_undirected"] = Graph.create(graph.x, graph.y, directed=False, **graph.edges._asdict()).fingerprint
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)

@@ -22,6 +22,7 @@ from hetero_bench.experiment.choices import choose_score, refuse_label_copies, w
 from hetero_bench.experiment.description import describe_graph, describe_splits
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key, run_key
+from hetero_bench.experiment.namesakes import with_official_score
 from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.records import migrations
@@ -55,7 +56,7 @@ class Experiment:
         if isinstance(reader, Synthetic) and not graphs.holds(config) and graphs.trains_here:
             # Before the graph is generated, which may take minutes.
             Footprint.of(config.model.factory(), reader.size).require(choose_device(config.train.device))
-        config = with_direction(config)
+        config = with_official_score(with_direction(config))
         graph, given_splits = graphs.load(config)
         refuse_label_copies(graph)
         splits = choose_splits(given_splits, graph.y, config.split)

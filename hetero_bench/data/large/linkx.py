@@ -68,7 +68,7 @@ class Linkx(PublishedSize):
             x, years, edge_index = _variables(path, "node_feat", "years", "edge_index")
             return x, _quintiles(years.ravel()), edge_index.astype(np.int64, copy=False)
         x, y, edge_index = _variables(path, "node_feat", "label", "edge_index")
-        return x, y.ravel(), edge_index.astype(np.int64, copy=False)
+        return x.astype(np.float32), y.ravel(), edge_index.astype(np.int64, copy=False)
 
     def _twitch(self, path: Path, folder: DataFolder) -> Arrays:
         """As its authors prepare it: a date is the number that its digits spell, and a language one number too."""

@@ -81,7 +81,8 @@ class _Section:
         text, plain = (opening + caption(standings, marks) for marks in (True, False))
         table = Tabular(name, text, header, rows, self._numbers(), bare=name, plain_caption=plain)
         blocks: list[Block] = [table, Bullets([*([BENEATH] if self.theirs else []), *limits_note(standings)])]
-        if pairs := [pair for pair in self.options.gains if len(pair) == 2 and self.grid.keys() >= set(pair)]:
+        pairs = [pair for pair in self.options.gains if len(pair) == 2 and self.grid.keys() >= set(pair)]
+        if pairs and self.runs:
             blocks.append(self._gains(f"gains{suffix}", pairs))
         return blocks
 

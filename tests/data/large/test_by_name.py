@@ -1,13 +1,16 @@
 """The large benchmarks as a user meets them."""
 
 import hashlib
+import io
 import os
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
 
 from hetero_bench.config import builtin
 from hetero_bench.config.protocol import published_score
+from hetero_bench.experiment.namesakes import with_official_score
 from tests.config.test_recipes import configure
 from tests.data.large.layouts import graphland
 
@@ -53,6 +56,21 @@ def test_a_result_records_the_hash_of_a_file_without_a_pin(cli, toys):
     assert result["dataset"]["checksums"] == {
         "graphland/artnet-exp.zip": f"sha256:{hashlib.sha256(content).hexdigest()}"
     }
+
+
+@pytest.mark.filterwarnings("ignore:n_quantiles")
+def test_pygs_copy_gets_the_official_score_and_its_name(cli, toys):
+    toys.fill("hm_categories", content := graphland("hm-categories"))
+    ZipFile(io.BytesIO(content)).extractall(cli.cwd / "pyg/hm-categories/raw")
+    words = "dataset=pyg", "dataset._target_=GraphLandDataset", "+dataset.args={name:hm-categories,root:pyg}"
+    result = cli(*words, "+dataset.args.split=RH", "model=mlp", "train.epochs=1", "mlflow.enabled=false").result
+    graph, splits = toys.read("hm_categories", official_split="RH")
+    assert (result["dataset"]["fingerprint"], result["split"]["hash"]) == (graph.fingerprint, splits.hash)
+    assert "dataset=hm_categories dataset.official_split=RH" in result["dataset"]["notes"][-1]
+    assert "Use dataset=hm_categories dataset.official_split=THI" in cli.error(*words, "+dataset.args.split=THI")
+    assert "Use dataset=genius" in cli.error(*words[:1], "dataset._target_=LINKXDataset", "+dataset.args.name=Genius")
+    config = configure(*words[:2], "+dataset.args={name:tolokers-2,split:RL}")
+    assert with_official_score(config).dataset.score == "average_precision"
 
 
 @pytest.mark.slow
