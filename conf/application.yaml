@@ -26,7 +26,7 @@ hydra:
         study      run and write a paper's table or figure, ours beside theirs
         status     what is queued, running, finished and failed in the output folder
         report     the models × data sets table of your runs, as CSV, Markdown, LaTeX and HTML
-        download   fetch all data sets, or the one chosen, for use without a network
+        download   fetch the small graphs, or the one chosen, for use without a network
         list       describe the data sets, models, splits, recipes, sweeps, studies and budgets
         ui         serve the MLflow store on this machine, and print the link to the runs
         sync       import job folders into MLflow
