@@ -12,6 +12,7 @@ from hetero_bench.data import edges
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.leaks import GIVEAWAY, Twins, labelled_sample
 from hetero_bench.data.splits import Splits
+from hetero_bench.diagnosis.chance import num_listed
 from hetero_bench.training.scores import ACCURACY, DOMINANT, for_rare_classes
 
 TINY_CLASS = 10
@@ -26,7 +27,8 @@ class Finding:
 
 
 def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[Finding]:
-    sizes, unlabelled = np.bincount(graph.y[graph.y >= 0]), int((graph.y < 0).sum())
+    sizes = np.bincount(graph.y[graph.y >= 0])
+    unlabelled = int((graph.y[: num_listed(graph)] < 0).sum())
     largest = sizes.max() / sizes.sum()
     skewed = largest > DOMINANT and score == ACCURACY.key
     advice = f" Accuracy then says little; try dataset.score={for_rare_classes(len(sizes)).key}."

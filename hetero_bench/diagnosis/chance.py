@@ -1,12 +1,14 @@
 """What the metrics are when the labels mean nothing. Small graphs score high by chance."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from hetero_bench.data.edges import Neighbors
-from hetero_bench.data.graph import Graph
+from hetero_bench.data.graph import Graph, compact
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.reports.runs import METRICS
 
@@ -25,14 +27,45 @@ def shuffled_metrics(graph: Graph, neighbors: Neighbors, most: int = MOST_SHUFFL
     return pd.DataFrame(rows, columns=METRICS)
 
 
+def num_listed(graph: Graph) -> int:
+    """Any nodes after that many are of the other kind."""
+    if graph.names and graph.names.preparation.edges.listed_end is not None:
+        return len(graph.names.file_order)
+    return graph.num_nodes
+
+
 def rewired(graph: Graph, seed: int = 0) -> Graph:
-    """The edges' ends paired at random, which keeps each degree but for the few loops and repeats that arise."""
+    """The edges' ends paired at random, which keeps each degree but for the few loops and repeats that arise.
+
+    Each node also gets the summaries of a random other one.
+    """
     random = np.random.default_rng(seed)
     pairs = graph.edges.take(graph.edge_index[0] != graph.edge_index[1])
     source, target = pairs.edge_index
+    listed = num_listed(graph)
     if graph.directed:
         pairs = pairs._replace(edge_index=np.stack([source, random.permutation(target)]))
     else:
-        pairs = pairs.take(source < target)._replace(edge_index=random.permutation(source).reshape(2, -1))
+        is_first = source < target
+        if listed < graph.num_nodes:
+            ends = np.stack([source[is_first], random.permutation(target[is_first])])
+        else:
+            ends = random.permutation(source).reshape(2, -1)
+        pairs = pairs.take(is_first)._replace(edge_index=ends)
         pairs = pairs.followed_by(pairs.reversed())
-    return graph.with_edges(pairs.take(pairs.edge_index[0] != pairs.edge_index[1]).distinct(graph.num_nodes))
+    graph = graph.with_edges(pairs.take(pairs.edge_index[0] != pairs.edge_index[1]).distinct(graph.num_nodes))
+    others = listed + random.permutation(graph.num_nodes - listed)
+    return _with_summaries(graph, lambda summaries: summaries[np.append(random.permutation(listed), others)])
+
+
+def without_summaries(graph: Graph) -> Graph:
+    """With zeros in their place."""
+    return _with_summaries(graph, lambda summaries: summaries * 0)
+
+
+def _with_summaries(graph: Graph, change: Callable[[sp.csr_array], sp.csr_array]) -> Graph:
+    count = len(graph.names.preparation.summaries) if graph.names else 0
+    if not count:
+        return graph
+    x = sp.csr_array(graph.x)
+    return replace(graph, x=compact(sp.hstack([x[:, :-count], change(x[:, -count:])])))

@@ -3,10 +3,12 @@
 import math
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from scipy.special import softmax
 
@@ -14,21 +16,24 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import count, note
 from hetero_bench.config.overrides import STEERING_SECTIONS, override_section
 from hetero_bench.config.study import Caps
-from hetero_bench.data.graph import SPARSE_WIDTH
-from hetero_bench.diagnosis.chance import rewired
+from hetero_bench.data.graph import SPARSE_WIDTH, Graph
+from hetero_bench.diagnosis.chance import rewired, without_summaries
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
-from hetero_bench.fits.fit import Fit, ignore_news
+from hetero_bench.fits.fit import Outcomes, ignore_news
 from hetero_bench.fits.plain import STACKS, PlainFit
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
+from hetero_bench.running.backtest import cause_of, in_time, wants_backtest
+from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.decisions import Decision
 from hetero_bench.training.scores import ACCURACY, ScoreKey
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
+BLIND = ("mlp", "logreg")
 FITTED = ("logreg", "trees")
 BUDGETS = {
     "smoke": Caps(epochs=20, splits=3, seeds=1),
@@ -37,6 +42,17 @@ BUDGETS = {
     "paper": Caps(epochs=1000, splits=10, seeds=10),
 }
 FEWEST_OWN_SPLITS = 3  # with fewer, seeds make up the number of trainings
+BACKTEST_SEEDS = 3
+
+
+class Entrant(NamedTuple):
+    values: dict[str, Any]  # the overrides that make it
+    experiment: Experiment
+    needs_summaries: bool = False  # which are all that it knows of the edges
+
+    def on(self, change: Callable[[Graph], Graph]) -> "Entrant":
+        whole = self.experiment.whole
+        return self._replace(experiment=whole.with_graph(change(whole.graph), whole.splits.with_earlier(change)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +78,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Backtest:
+    """The same models under `split=time`."""
+
+    scores: list[Candidate]
+    blind: Candidate
+    best: Candidate
+    cut_off: str
+    until: str
+    nodes: int
+
+
+@dataclass(frozen=True)
 class Evidence:
     mlp: Candidate
     logreg: Candidate
@@ -70,6 +98,7 @@ class Evidence:
     rewired: Candidate
     budget: str
     score: ScoreKey
+    backtest: Backtest | None
 
     @property
     def blind(self) -> Candidate:
@@ -90,7 +119,7 @@ class Contest:
         self.job = job
         self.typed = tuple(o for o in job.overrides if override_section(o) not in STEERING_SECTIONS)
         first = Experiment.load(job.config, job.graphs)
-        self.graph, self.remarks = first.graph, list[str]()
+        self.graph, self.remarks = first.whole.graph, list[str]()
         if self.graph.names and self.graph.names.from_degrees:
             self.remarks.append(
                 "The only features are the degrees, so this asks whether the edges tell more than those."
@@ -102,18 +131,31 @@ class Contest:
         directions = [job.config.graph.neighbors] if "graph.neighbors" in job.typed_keys else ["both"]
         if self.graph.directed and "graph.neighbors" not in job.typed_keys:
             directions += ["out", "in"]
-        self.candidates = [self._candidate("mlp", "both"), self._candidate("logreg", "both")]
-        self.candidates += [self._candidate(model, direction) for direction in directions for model in GNNS]
-        self.candidates.append(self._candidate("trees", "out"))  # which look both ways along an edge
-        self.splits = self.candidates[0][1].splits
-        for _, experiment in self.candidates:
-            replace(experiment).plan(job.cores)  # any mistake shows now; the copy takes its arrays with it
+        self.entrants = [self._entrant(model, "both").on(without_summaries) for model in BLIND]
+        if self.graph.names and self.graph.names.preparation.summaries:
+            self.entrants += [self._entrant(model, "both")._replace(needs_summaries=True) for model in BLIND]
+            self.remarks.append(
+                f"The summaries of a node's edges count as part of the graph, so {' and '.join(BLIND)} get them only "
+                "where the table says so."
+            )
+        self.entrants += [self._entrant(model, direction) for direction in directions for model in GNNS]
+        self.entrants.append(self._entrant("trees", "out"))  # which look both ways along an edge
+        self.splits = self.entrants[0].experiment.whole.splits
+        for entrant in self.entrants:
+            replace(entrant.experiment).plan(job.cores)  # any mistake shows now; the copy takes its arrays with it
+        self.has_backtest = wants_backtest(first)
+        if self.has_backtest:
+            try:
+                in_time(first.config, job)
+            except UserError as error:
+                self.has_backtest = False
+                self.remarks.append(f"There is no backtest. {cause_of(error)}")
 
     @property
     def budget(self) -> str:
-        train = self.candidates[0][1].config.train
+        train = self.entrants[0].experiment.config.train
         return (
-            f"budget={self.job.config.budget.name}: {len(self.candidates) + 1} models × "
+            f"budget={self.job.config.budget.name}: {len(self.entrants) + 1} models × "
             f"{count(len(self.splits.members), 'split')} × {count(train.seeds, 'seed')} × "
             f"{count(train.epochs, 'epoch')}"
         )
@@ -122,16 +164,31 @@ class Contest:
         """The folder keeps the finished trainings until all are."""
         self.folder = folder
         note(self.budget)
-        mlp, logreg, *gnns = (self._score(*candidate) for candidate in self.candidates)
-        if math.isnan(mlp.val) or all(math.isnan(score.val) for score in gnns):
-            raise UserError("The trainings diverged. Try graph.features=standardized, or lower train.lr.")
-        best = best_on_validation((gnn for gnn in gnns if not math.isnan(gnn.val)), lambda gnn: gnn.val)
-        values, experiment = self.candidates[2 + gnns.index(best)]
-        control = self._score(
-            values, replace(experiment, graph=rewired(self.graph, self.job.config.graph.seed)), ", rewired"
-        )
+        scores = [self._score(entrant) for entrant in self.entrants]
+        best = _best_with_edges(scores)
+        control = self._score(self.entrants[best].on(partial(rewired, seed=self.job.config.graph.seed)), ", rewired")
+        backtest = self._backtest() if self.has_backtest else None
         shutil.rmtree(folder / STACKS)
-        return Evidence(mlp, logreg, gnns, best, control, self.budget, self.score)
+        mlp, logreg, *gnns = scores
+        return Evidence(mlp, logreg, gnns, scores[best], control, self.budget, self.score, backtest)
+
+    def _backtest(self) -> Backtest:
+        """The contest once more, with its own validation nodes. Its two winners get more seeds, for an interval."""
+
+        def score(place: int, seeds: int) -> Candidate:
+            entrant = self.entrants[place]
+            config = entrant.experiment.config.with_values({"train.seeds": seeds})
+            entrant = entrant._replace(experiment=in_time(config, self.job))
+            return self._score(entrant.on(without_summaries) if place < len(BLIND) else entrant, ", backtest")
+
+        scores = [score(place, seeds=1) for place in range(len(self.entrants))]
+        blind, best = best_on_validation(range(len(BLIND)), lambda place: scores[place].val), _best_with_edges(scores)
+        for place in (blind, best):
+            scores[place] = score(place, BACKTEST_SEEDS)
+        splits = in_time(self.entrants[0].experiment.config, self.job).whole.splits
+        assert splits.earlier is not None
+        assert splits.earlier.dates is not None
+        return Backtest(scores, scores[blind], scores[best], *splits.earlier.dates, splits.members[0].sizes["test"])
 
     def _shared(self, first: Experiment) -> dict[str, Any]:
         budget, typed = self.job.config.budget, self.job.typed_keys
@@ -148,7 +205,7 @@ class Contest:
             values["split.indices"] = [split.index for split in first.splits.members[: caps["splits"]]]
         return {key: value for key, value in values.items() if key not in typed}
 
-    def _candidate(self, model: str, neighbors: str) -> tuple[dict[str, Any], Experiment]:
+    def _entrant(self, model: str, neighbors: str) -> Entrant:
         # SAGE and CAGNN keep a node's own state apart from its neighbours'. GCN needs the loop to see it at all.
         graph = {} if model == "mlp" else {"graph.neighbors": neighbors, "graph.self_loops": model == "gcn"}
         values = {"model": model, **{k: v for k, v in graph.items() if k not in self.job.typed_keys}, **self.shared}
@@ -156,33 +213,45 @@ class Contest:
         if model in FITTED:  # which have none of the networks' keys
             values = {key: value for key, value in values.items() if not key.startswith("model.")}
             typed = tuple(override for override in typed if override_section(override) != "model")
-        return values, Experiment.load(self.job.compose(typed, {"command": "train", **values}), self.job.graphs)
+        config = self.job.compose(typed, {"command": "train", **values})
+        return Entrant(values, Experiment.load(config, self.job.graphs))
 
-    def _score(self, values: dict[str, Any], experiment: Experiment, suffix: str = "") -> Candidate:
-        experiment, model = replace(experiment), values["model"]
+    def _score(self, entrant: Entrant, suffix: str = "") -> Candidate:
+        experiment, values = replace(entrant.experiment), entrant.values
+        model = f"{values['model']} with summaries" if entrant.needs_summaries else values["model"]
         neighbors = experiment.config.graph.neighbors if self.graph.directed and model in GNNS else None
         title = f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}"
         fit = PlainFit(replace(self.job, config=experiment.config, title=title), experiment)
         fit.run(self.folder, result_id="", on_news=ignore_news)
-        scores, by_split = score_replicates(experiment, fit.outcomes), defaultdict(list)
+        outcomes = whole_outcomes(fit)
+        scores, by_split = score_replicates(experiment.whole, outcomes), defaultdict(list)
         for row in scores["replicates"]:
             if row["test"] is not None:
                 by_split[row["split"]].append(row["test"])
         val, test = (math.nan if scores[part]["mean"] is None else scores[part]["mean"] for part in ("val", "test"))
         means = {split: fmean(tests) for split, tests in by_split.items()}
-        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, _answers(fit))
+        answers = _answers(experiment.whole, outcomes)
+        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, answers)
 
 
-def _answers(fit: Fit) -> Answers:
-    graph, config, splits = fit.experiment.graph, fit.experiment.config, fit.experiment.splits
-    complete = [outcome for outcome in fit.outcomes.values() if outcome.state == "complete"]
+def _best_with_edges(scores: list[Candidate]) -> int:
+    """Its place among the scores."""
+    places = [place for place in range(len(BLIND), len(scores)) if not math.isnan(scores[place].val)]
+    if math.isnan(scores[0].val) or not places:
+        raise UserError("The trainings diverged. Try graph.features=standardized, or lower train.lr.")
+    return best_on_validation(places, lambda place: scores[place].val)
+
+
+def _answers(experiment: Experiment, outcomes: Outcomes) -> Answers:
+    graph, config, splits = experiment.graph, experiment.config, experiment.splits
+    complete = [outcome for outcome in outcomes.values() if outcome.state == "complete"]
     return Answers.of(
         {outcome.replicate: softmax(outcome.logits, axis=1) for outcome in complete},
         {split.index: split.test for split in splits.members},
         graph.y,
-        fit.experiment.score,
+        experiment.score,
         fmean(split.sizes["train"] for split in splits.members),
         reading_matrix(graph.edge_index, graph.num_nodes, config.graph.neighbors, config.graph.self_loops),
-        {outcome.replicate: Decision.of(fit.experiment.task, outcome).predicted for outcome in complete},
-        {split: part.rare_class for split, part in fit.experiment.task.val.items()},
+        {outcome.replicate: Decision.of(experiment.task, outcome).predicted for outcome in complete},
+        {split: part.rare_class for split, part in experiment.task.val.items()},
     )

@@ -86,12 +86,13 @@ class Diagnosis:
             f"{SCORES[evidence.score].name} in percent, with {evidence.budget}. "
             "The intervals are 95% ones, paired by test node. Bold is validation's choice."
         )
-        return Tabular(
-            "scores",
-            caption[0].upper() + caption[1:],
-            ["Model", "Validation", "Test", f"Gain over {evidence.blind.model}"],
-            rows,
-        )
+        header = ["Model", "Validation", "Test", f"Gain over {evidence.blind.model}"]
+        if backtest := evidence.backtest:
+            header.append("Backtest")
+            caption += f" The backtest is on the nodes that came after {backtest.cut_off}, up to {backtest.until}."
+            tests = ["diverged" if np.isnan(score.val) else percent(score.test) for score in backtest.scores]
+            rows = [[*row, test] for row, test in zip(rows, [*tests, ""], strict=True)]
+        return Tabular("scores", caption[0].upper() + caption[1:], header, rows)
 
     def _scores(self) -> dict[str, Candidate]:
         evidence = self.evidence

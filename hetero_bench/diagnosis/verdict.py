@@ -10,11 +10,12 @@ from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.training.scores import SCORES
 
-Answer = Literal["helps", "does not help", "cannot tell"]
+Answer = Literal["helps", "helps only today", "does not help", "cannot tell"]
 
 WORTHWHILE = 0.02  # a gain that is surely smaller counts as none
 HEADLINES = {
     "helps": "The graph helps",
+    "helps only today": "The graph helps on today's nodes, but not on new ones",
     "does not help": "The graph does not help",
     "cannot tell": "The data cannot tell whether the graph helps",
 }
@@ -57,6 +58,15 @@ def verdict_on(evidence: Evidence) -> Verdict:
         f"Its gain in points, with the 95% interval, is {spread(over_blind)} over {blind.model}, "
         f"and {spread(over_rewired)} over itself on randomly rewired edges."
     )
+    if backtest := evidence.backtest:
+        on_new_nodes = evidence.gain(backtest.best, backtest.blind)
+        reasons += (
+            f" In the backtest, on the {backtest.nodes:,} nodes that came after {backtest.cut_off}, "
+            f"{backtest.best.model} has {100 * backtest.best.test:.1f} and {backtest.blind.model} "
+            f"{100 * backtest.blind.test:.1f}, a gain of {spread(on_new_nodes)}. Believe that for nodes to come."
+        )
+        if answer == "helps" and decide(on_new_nodes, on_new_nodes) == "does not help":
+            answer = "helps only today"
     choice = best_on_validation([blind, best], lambda candidate: candidate.val)
     advice = f"Validation chooses {choice.model}.{DIRECTIONS[choice.neighbors]}"
     if answer == "cannot tell":

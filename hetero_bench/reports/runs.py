@@ -26,8 +26,8 @@ READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 ROUNDING = 1e-3  # by which a score from the stored probabilities may differ from the one from the logits
 METRICS = tuple(name for name in METRIC_NAMES if name != "h_neighbor_by_class")
 FRAME_COLUMNS = (
-    *("model", "dataset", "score", "test", "test_std", "val", "val_std", "state", "split", "splits", "seeds"),
-    *("trials", "recipe", "published", "parameters", "seconds", "started", "folder"),
+    *("model", "dataset", "score", "test", "test_std", "val", "val_std", "backtest", "state", "split", "splits"),
+    *("seeds", "trials", "recipe", "published", "parameters", "seconds", "started", "folder"),
 )
 
 
@@ -208,6 +208,7 @@ def _row(run: Run) -> dict[str, object]:
         "test_std": run.std,
         "val": run.val,
         "val_std": _number(result.val.std),
+        "backtest": _number(result.backtest.mean if result.backtest else None),
         "state": result.state,
         "split": result.split.name,
         "splits": run.splits,

@@ -20,6 +20,7 @@ from hetero_bench.diagnosis.verdict import decide, verdict_on
 from hetero_bench.experiment.job import Job
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.reports.statistics import Difference
+from tests.jobs import payments
 
 
 @pytest.fixture
@@ -159,3 +160,13 @@ def test_the_table_of_benchmarks_is_what_they_measure(real_data):
 
 def test_diagnose_refuses_what_it_would_ignore(cli):
     assert "chooses its own models" in cli.error("diagnose", "model=gat")
+
+
+@pytest.mark.slow
+def test_the_edges_amounts_are_the_graphs_gain_and_the_backtest_has_a_say(diagnose):
+    payments.write(*payments.tables())
+    diagnosis = diagnose(*payments.FILES, "graph.neighbors=both", "budget.epochs=3", "budget.splits=5")
+    tests = {score["model"]: score["test"] for score in diagnosis["scores"]}
+    assert max(tests["logreg"], diagnosis["rewired"]["test"]) < 0.7 < tests["logreg with summaries"]
+    assert diagnosis["backtest"]["gain"]["mean"] < 0
+    assert diagnosis["verdict"] == "helps only today"

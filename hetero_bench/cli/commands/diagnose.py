@@ -66,6 +66,14 @@ def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
         "logreg": evidence.gain(evidence.best, evidence.logreg),
         "rewired": evidence.gain(evidence.best, evidence.rewired),
     }
+    backtest = None
+    if later := evidence.backtest:
+        gain = evidence.gain(later.best, later.blind)
+        backtest = {key: getattr(later, key) for key in ("cut_off", "until", "nodes")} | {
+            "model": later.best.model,
+            "gain": {"mean": gain.mean, "interval": gain.interval()},
+            "scores": [candidate.record for candidate in later.scores],
+        }
     return {
         "verdict": diagnosis.verdict.answer,
         "score": evidence.score,
@@ -76,6 +84,7 @@ def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
         "gain_over": {base: {"mean": gain.mean, "interval": gain.interval()} for base, gain in gains.items()},
         "scores": [candidate.record for candidate in (evidence.mlp, evidence.logreg, *evidence.gnns)],
         "rewired": evidence.rewired.record,
+        "backtest": backtest,
         "audit": diagnosis.findings,
         "shuffled": diagnosis.shuffled.agg(["min", "mean", "max"]).to_dict(),
     }
