@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.nn.accelerated.accelerator import Accelerator
+from hetero_bench.nn.accelerated.state import Findings
 from hetero_bench.nn.adjacency import Adjacency
 from hetero_bench.nn.sparse import SparseMatrix
 
@@ -92,6 +93,13 @@ class Foreign(nn.Module):
 def foreign_parts(model: nn.Module) -> list[Foreign]:
     """A model with any has no replicate axis and may do anything in a pass, so it is never stacked."""
     return [module for module in model.modules() if isinstance(module, Foreign)]
+
+
+def accelerate(model: nn.Module, findings: Findings) -> None:
+    """Before its first pass."""
+    accelerator = Accelerator(findings)
+    for part in foreign_parts(model):
+        part.accelerator = accelerator
 
 
 def foreign_conv(path: str, width: int, arguments: Mapping[str, Any]) -> Foreign:

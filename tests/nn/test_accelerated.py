@@ -19,8 +19,8 @@ from hetero_bench.models.custom import Custom
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.accelerated.accelerator import Accelerator
 from hetero_bench.nn.accelerated.state import Findings, UnfitError
+from hetero_bench.nn.foreign import accelerate
 from hetero_bench.nn.switch import using_kernels
-from hetero_bench.training.acceleration import accelerate
 from tests.toys import EDGES, FEATURES, NODES, toy_inputs
 
 USUAL = {"hidden": 64, "layers": 2, "dropout": 0.5}

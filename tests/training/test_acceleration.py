@@ -12,7 +12,7 @@ from torch_geometric.nn import GCN, GCNConv
 from hetero_bench.base.errors import UserError
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn.accelerated import layers
-from hetero_bench.training import acceleration
+from hetero_bench.training import both_ways
 from hetero_bench.training.loop import Trainer
 from tests.toys import factory, small_task
 
@@ -82,13 +82,13 @@ def test_its_weights_load_into_the_plain_class():
 )
 @pytest.mark.parametrize("most_numbers", [2**23, 2**14], ids=["whole", "part"])
 def test_the_trial_finds_a_faulty_replacement(monkeypatch, spoil, cause, most_numbers):
-    monkeypatch.setattr(acceleration, "MOST_NUMBERS", most_numbers)
+    monkeypatch.setattr(both_ways, "MOST_NUMBERS", most_numbers)
     monkeypatch.setitem(layers.REPLACED, GCNConv, lambda *args, **more: spoil(layers.gcn(*args, **more)))
     assert as_written_because(custom(GCN)).startswith(cause)
 
 
 def test_a_class_that_keeps_the_first_graph_it_sees_never_keeps_a_part(monkeypatch):
-    monkeypatch.setattr(acceleration, "MOST_NUMBERS", 2**14)
+    monkeypatch.setattr(both_ways, "MOST_NUMBERS", 2**14)
     kept = {}
     _, told = trained(custom(step=lambda net, x, edges: net.conv(x, kept.setdefault("edges", edges))))
     assert kept["edges"].shape == small_task().edge_index.shape
@@ -127,6 +127,22 @@ def test_a_listeners_error_is_not_taken_for_the_models():
     assert heard == [1]
 
 
-def test_the_user_hears_what_keeps_a_class_slow():
-    _, told = trained(custom(step=lambda net, x, edges: net.conv(F.normalize(x), edges)))
-    assert told == {"faster": ["GCNConv"], "slow": ["normalize needs the sparse features as a dense matrix"]}
+def by_hand(net, x, edge_index):
+    h = net.conv(x, edge_index).repeat(1, 8)
+    return h.index_add(0, edge_index[1], h[edge_index[0]])[:, :3]
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (
+            lambda net, x, edges: net.conv(F.normalize(x), edges),
+            "normalize() needs the sparse features as a dense matrix",
+        ),
+        (by_hand, "its own code holds a row for each edge"),
+    ],
+)
+def test_the_user_hears_what_keeps_a_class_slow(step, cause):
+    _, told = trained(custom(step=step))
+    assert "GCNConv" in told["faster"]
+    assert told["slow"] == [cause]

@@ -42,7 +42,7 @@ class Features(Projectable):
         return self
 
     def _compute(self, asker: str) -> Tensor:
-        self.state.findings.slow.add(f"{asker.strip('_')} needs the sparse features as a dense matrix")
+        self.state.findings.slow.add(f"{asker} needs the sparse features as a dense matrix")
         return self.matrix.to_dense()
 
     def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
@@ -55,8 +55,9 @@ class Features(Projectable):
             return Features.of(self.state, self.matrix)
         if name == "dropout" and kwargs.keys() == {"p", "training", "inplace"}:  # as F.dropout passes them on
             return self._dropout(**kwargs)
-        if name in ("float", "contiguous", "to") and not kwargs:
-            changes_nothing = all(value in (self.device, self.dtype, str(self.device)) for value in args[1:])
+        if name in ("float", "contiguous", "to"):
+            targets = *args[1:], *(value for key, value in kwargs.items() if key != "non_blocking")
+            changes_nothing = all(value in (self.device, self.dtype, str(self.device)) for value in targets)
             return self if changes_nothing else None
         return super()._shortcut(name, args, kwargs)
 
@@ -99,7 +100,7 @@ class Spread(Projectable):
     def _compute(self, asker: str) -> Tensor:
         if isinstance(self.x, Tensor):
             return self._spread(self.x)
-        self.state.findings.slow.add(f"{asker.strip('_')} needs the neighbours' sparse features as a dense matrix")
+        self.state.findings.slow.add(f"{asker} needs the neighbours' sparse features as a dense matrix")
         return self._spread(self.x.to_dense())
 
     def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor | None:  # type: ignore[override]

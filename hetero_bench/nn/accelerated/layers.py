@@ -201,8 +201,8 @@ def _attention(layer: Any, edges: EdgeList, as_reader: Tensor, as_read: Tensor) 
     """From scores of shape (nodes, heads), a matrix for each head."""
     fused = fused_for(as_read)
     if not fused or not 0 <= layer.negative_slope <= 1:
-        scores = as_read.index_select(0, edges.read), as_reader.index_select(0, edges.reader)
-        return edges.matrix(layer.edge_update(*scores, None, edges.reader, None, edges.nodes).T, mean=False)
+        ends = as_read.index_select(0, edges.read), as_reader.index_select(0, edges.reader)
+        return edges.matrix(layer.edge_update(*ends, None, edges.reader, None, edges.nodes).T, mean=False)
     scores = torch.stack([as_reader.T, as_read.T], dim=-1).squeeze(0)
     weights = first_order(fused.Attention.apply(scores, edges.pattern, layer.negative_slope))
     return SparseMatrix(edges.pattern, F.dropout(weights, layer.dropout, layer.training))

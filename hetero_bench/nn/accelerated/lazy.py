@@ -53,7 +53,7 @@ class Lazy(Tensor):
         return not (self._is_exposed or self._sources or dense.requires_grad) and dense._version == self._dense_version
 
     def dense(self, asker: str) -> Tensor:
-        """The true values, which are the same tensor from now on."""
+        """The true values, which are the same tensor from now on. The user is told that `asker` needed them."""
         if self._dense is None:
             _ = self.is_intact  # which checks the sources
             with torch.set_grad_enabled(self._records_gradients):
@@ -66,7 +66,8 @@ class Lazy(Tensor):
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        name = func.__self__.__name__ if func.__name__ == "__get__" else func.__name__
+        is_attribute = func.__name__ in ("__get__", "__set__")
+        name = func.__self__.__name__ if is_attribute else func.__name__
         lazy = next((value for value in args[:2] if isinstance(value, Lazy)), None)
         if lazy is not None and lazy.is_intact:
             if name in DESCRIPTIONS:
@@ -74,11 +75,12 @@ class Lazy(Tensor):
                     return func(*args, **kwargs)
             if lazy.state.applies_to(lazy) and (result := lazy._shortcut(name, args, kwargs)) is not None:
                 return result
-        result, used = _on_true_values(func, name, args, kwargs)
+        asker = f".{name}" if is_attribute else f"{name.strip('_')}()"
+        result, used = _on_true_values(func, asker, args, kwargs)
         for lazy in used:
             if result is lazy._dense and lazy.is_intact:  # as after x.float()
                 return lazy
-            lazy._is_exposed |= name == "data_ptr" or not _is_separate(result, lazy.dense(name))
+            lazy._is_exposed |= name == "data_ptr" or not _is_separate(result, lazy.dense(asker))
         return result
 
     @classmethod
@@ -96,23 +98,23 @@ def true_values(value: Any, asker: str) -> Any:
     return value.dense(asker) if isinstance(value, Lazy) else value
 
 
-def _on_true_values(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> tuple[Any, list[Lazy]]:
+def _on_true_values(func: Any, asker: str, args: Any, kwargs: dict[str, Any]) -> tuple[Any, list[Lazy]]:
     used = []
 
     def values_of(lazy: Lazy) -> Tensor:
         used.append(lazy)
-        return lazy.dense(name)
+        return lazy.dense(asker)
 
     args, kwargs = tree_map_only(Lazy, values_of, (args, kwargs))
     if not used:  # and calling it again would never end
-        raise UnfitError(f"it passes the features to {name} inside a container of its own")
+        raise UnfitError(f"it passes the features to {asker} inside a container of its own")
     return func(*args, **kwargs), used
 
 
 def _is_separate(result: Any, dense: Tensor) -> bool:
     """Whether nothing can change `dense` through `result`, which a view, an array or a setter's None leaves open."""
     return all(
-        type(leaf) is Tensor and leaf.layout is torch.strided and not torch._C._is_alias_of(leaf, dense)
+        type(leaf) is Tensor and leaf.layout is torch.strided and leaf.untyped_storage() is not dense.untyped_storage()
         if isinstance(leaf, Tensor)
         else isinstance(leaf, Number | str | torch.Size)
         for leaf in tree_leaves(result)

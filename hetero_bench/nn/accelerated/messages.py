@@ -11,7 +11,7 @@ from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 from hetero_bench.nn.accelerated.features import Spread, is_sparse
 from hetero_bench.nn.accelerated.lazy import Lazy, true_values
 from hetero_bench.nn.accelerated.patterns import EdgeList
-from hetero_bench.nn.accelerated.state import State, is_plain, product
+from hetero_bench.nn.accelerated.state import HOLDS_ROWS, State, is_plain, product
 from hetero_bench.nn.sparse import SparseMatrix
 
 WORTH_A_PRODUCT = 2  # numbers in a row
@@ -109,4 +109,4 @@ def is_hooked(module: torch.nn.Module) -> bool:
 
 def _holds_rows(state: State, layer: MessagePassing) -> None:
     state.slow_layers.add(id(layer))
-    state.findings.slow.add(f"{type(layer).__name__} holds a row for each edge")
+    state.findings.slow.add(f"{type(layer).__name__} {HOLDS_ROWS}")

@@ -13,6 +13,7 @@ from hetero_bench.nn.dropout import MaskSource
 from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
+HOLDS_ROWS = "holds a row for each edge"
 WORTH_A_MASK = 4096  # elements. Torch's own dropout is quicker on fewer
 
 

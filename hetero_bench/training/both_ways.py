@@ -1,0 +1,193 @@
+"""Trying a user's class as written and accelerated. Both ways must give the same outputs and gradients."""
+
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
+from torch.overrides import TorchFunctionMode
+
+from hetero_bench.data.edges import Edges
+from hetero_bench.data.graph import Features
+from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
+from hetero_bench.nn.accelerated.state import HOLDS_ROWS, Findings, UnfitError
+from hetero_bench.nn.foreign import accelerate, describe
+from hetero_bench.training.building import build_model
+from hetero_bench.training.machine import is_device_fault, is_out_of_memory
+from hetero_bench.training.traits import ModelFactory, Traits
+
+# As written, a layer may hold a row for each edge. The comparison takes a part of the graph in which those rows have
+# at most so many numbers, if each is as wide as the features or as a wide layer.
+MOST_NUMBERS, WIDE_LAYER = 2**23, 128
+SHORTEST_ROW = 16  # fewer numbers for each edge, such as one for each head of attention, are not worth telling of
+# Of a tensor's norm. Rounding can move a ReLU's input across zero, which a gradient feels more than an output.
+OUTPUT_TOLERANCE, GRADIENT_TOLERANCE = 2e-4, 5e-3
+NOISE_FLOOR = 1e-5  # of the largest gradient. One that should be zero, such as a bias's before a norm, is all rounding
+
+
+class Verdict(NamedTuple):
+    obstacle: str | None = None  # why the class must run as written
+    gathers_rows: bool = False  # whether its own code makes a row for each edge, which only a trial can see
+
+
+class _Results(NamedTuple):
+    outputs: list[np.ndarray]
+    gradients: list[np.ndarray]
+    gathers_rows: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What a class is tried on. `known` has the labels that it may read, and -1 on every other node."""
+
+    x: Features
+    edges: Edges
+    known: np.ndarray
+    classes: int
+    device: torch.device
+
+    def verdict(self, factory: ModelFactory) -> Verdict:
+        part = self._part()
+        if part is not self:
+            try:
+                # A class may keep the first graph that it sees, in a global variable or a file.
+                with self._model(factory, Findings()) as (model, inputs), torch.no_grad():
+                    model.train()(*inputs)
+                return part._compare(factory)
+            except Exception as error:  # it may work on the whole graph alone
+                raise_if_the_machines(error)
+        try:
+            return self._compare(factory)
+        except Exception as error:
+            return Verdict(cause_of(error))
+
+    def _part(self) -> Self:
+        """The first nodes, and the edges among them."""
+        most = MOST_NUMBERS // max(self.x.shape[1], WIDE_LAYER) + 1
+        later_ends = self.edges.edge_index[:2].max(axis=0)
+        nodes = min(self.x.shape[0], most)
+        if len(later_ends) > most:
+            nodes = min(nodes, int(np.partition(later_ends, most)[most]) + 1)
+        if nodes == self.x.shape[0]:
+            return self
+        return replace(self, x=self.x[:nodes], edges=self.edges.take(later_ends < nodes), known=self.known[:nodes])
+
+    def _compare(self, factory: ModelFactory) -> Verdict:
+        expected = self._step(factory, None)
+        try:
+            found = self._step(factory, Findings())
+        except Exception as error:
+            return Verdict(cause_of(error))
+        if not _are_close(found.outputs, expected.outputs, OUTPUT_TOLERANCE):
+            return Verdict("its outputs differed when it was accelerated")
+        if not _are_close(found.gradients, expected.gradients, GRADIENT_TOLERANCE):
+            return Verdict("its gradients differed when it was accelerated")
+        return Verdict(gathers_rows=found.gathers_rows)
+
+    def _step(self, factory: ModelFactory, findings: Findings | None) -> _Results:
+        """A training pass with dropout off, and an evaluation."""
+        with self._model(factory, findings) as (model, inputs), _Watch(self.x.shape[0]) as watch, torch.no_grad():
+            if any(map(is_lazy, model.parameters())):
+                model.eval()(*inputs)
+            parameters = [each for each in model.parameters() if each.requires_grad and not is_lazy(each)]
+            for parameter in parameters:  # one that starts at zero would hide all that it multiplies
+                parameter.add_(torch.randn_like(parameter), alpha=0.01)
+            with torch.enable_grad():
+                logits, penalty = model.train()(*inputs), Traits.of(model).penalty
+                loss = (logits * torch.randn_like(logits)).mean() + (penalty() if penalty else 0)
+                gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+            outputs = logits, model.eval()(*inputs)
+        is_told = findings is not None and any(HOLDS_ROWS in cause for cause in findings.slow)
+        return _Results([*map(_array, outputs)], [*map(_array, gradients)], watch.saw_rows and not is_told)
+
+    @contextmanager
+    def _model(
+        self, factory: ModelFactory, findings: Findings | None
+    ) -> Iterator[tuple[nn.Module, tuple[NodeFeatures, Adjacency]]]:
+        """A new one and its inputs, always with the same random numbers. With `findings`, it is accelerated."""
+        nodes, width = self.x.shape
+        x: NodeFeatures = (
+            torch.as_tensor(self.x, device=self.device)
+            if isinstance(self.x, np.ndarray)
+            else SparseMatrix.from_scipy(self.x, self.device)
+        )
+        with _same_random_numbers(self.device):
+            model = build_model(factory, width, self.classes, nodes).to(self.device)
+            if findings:
+                accelerate(model, findings)
+            traits = Traits.of(model)
+            if traits.take_labels:
+                traits.take_labels(torch.tensor(self.known, device=self.device))
+            if traits.stage_starts:
+                traits.begin_stage(0)
+            with _no_compiling():
+                yield model, (x, Adjacency(self.edges, nodes, self.device))
+
+
+def raise_if_the_machines(error: Exception) -> None:
+    """Such an error says nothing about the class."""
+    if is_out_of_memory(error) or is_device_fault(error):
+        raise error
+
+
+def cause_of(error: Exception) -> str:
+    """Why a class that raised this is to run as written."""
+    raise_if_the_machines(error)
+    if "fail_on_recompile" in str(error):
+        return "it uses torch.compile"
+    return str(error) if isinstance(error, UnfitError) else f"it failed when it was accelerated ({describe(error)})"
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().to_dense().cpu().float().numpy()
+
+
+def _are_close(found: list[np.ndarray], expected: list[np.ndarray], tolerance: float) -> bool:
+    """Where a class gives NaN, nothing can be told, and they do not count as close."""
+    if [each.shape for each in found] != [each.shape for each in expected]:
+        return False
+    norms = [np.linalg.norm(each) for each in expected]
+    errors = [np.linalg.norm(one - other) for one, other in zip(found, expected, strict=True)]
+    return all(error <= tolerance * norm + NOISE_FLOOR * max(norms) for error, norm in zip(errors, norms, strict=True))
+
+
+class _Watch(TorchFunctionMode):
+    """Turns dropout into a copy, and notices a selection of more rows than there are nodes."""
+
+    def __init__(self, nodes: int) -> None:
+        super().__init__()
+        self.nodes = nodes
+        self.saw_rows = False
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func.__name__ == "dropout" and kwargs.get("training") and kwargs.get("p"):
+            return args[0] if kwargs.get("inplace") else args[0].clone()
+        out = func(*args, **kwargs)
+        if func.__name__ in ("__getitem__", "index_select") and out.dim() > 1 and out.is_floating_point():
+            self.saw_rows |= len(out) > max(self.nodes, len(args[0])) and out[0].numel() >= SHORTEST_ROW
+        return out
+
+
+def _no_compiling() -> AbstractContextManager[Any]:
+    """Compiled code then fails, which shows that the class has some."""
+    return torch.compiler.set_stance("fail_on_recompile") if "torch._dynamo" in sys.modules else nullcontext()
+
+
+@contextmanager
+def _same_random_numbers(device: torch.device) -> Iterator[None]:
+    with ExitStack() as undo, torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        random.seed(0)
+        np.random.seed(0)
+        torch.default_generator.manual_seed(0)
+        if device.type == "cuda":
+            torch.cuda.manual_seed(0)
+        yield
