@@ -11,7 +11,6 @@ from hetero_bench.nn.foreign import accelerate, foreign_parts
 from hetero_bench.training.both_ways import Trial, Verdict, cause_of
 from hetero_bench.training.traits import ModelFactory
 
-__all__ = ["Acceleration", "Trial"]
 T = TypeVar("T")
 
 

@@ -14,7 +14,8 @@ from torch.nn.parameter import is_lazy
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
-from hetero_bench.training.acceleration import Acceleration, Trial
+from hetero_bench.training.acceleration import Acceleration
+from hetero_bench.training.both_ways import Trial
 from hetero_bench.training.building import is_fitted, weights_of
 from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.gpu_check import check_gpu, confirm
