@@ -44,7 +44,7 @@ def _copies(x: Features, y: np.ndarray, classes: int) -> list[int]:
     for feature in np.flatnonzero(between > GIVEAWAY * ((x * x).sum(axis=0) - overall)):
         _, sizes = np.unique(dense(x[:, [feature]]), return_counts=True)
         if len(sizes) <= classes + 1 and len(y) - sizes.max() >= FEWEST_ALIKE:  # a gap is one more value
-            copies.append(feature)
+            copies.append(int(feature))
     return copies
 
 

@@ -20,7 +20,7 @@ from hetero_bench.records import migrations
 from hetero_bench.records.saved_model import SavedModel
 
 OF_THE_TRAINING_ONLY = {*PATH_KEYS, "split", "ignore", "text", "keep", "categories", "encoding", "code_pages"}
-OF_THE_TRAINING_ONLY |= {"weight", "time", "as_of", "bipartite"}
+OF_THE_TRAINING_ONLY |= {"weight", "time", "as_of"}
 ENDS = {"source", "target"}
 
 

@@ -1,5 +1,6 @@
 """Giving each column of the edges its role: the weight, the time, a number or categories; or none at all."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -18,10 +19,18 @@ from hetero_bench.data.own.preparation import EdgeRules
 from hetero_bench.data.own.rules import FEW_CATEGORIES, ID_NAME, MOSTLY
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, blank, folded, is_position, words_of
-from hetero_bench.data.own.times import Times, choose_windows, in_words, likeness_to_time, read_moment, read_times
+from hetero_bench.data.own.times import (
+    Likeness,
+    Times,
+    choose_windows,
+    in_words,
+    likeness_to_time,
+    read_moment,
+    read_times,
+)
 
 WEIGHT_NAMES = ("weight", "weights", "edge weight")
-CODE_NAMES = ("invoice", "order", "transaction", "reference", "code", "number")  # as last words, beside those of ids
+CODE_NAME = re.compile(r"^(invoice|order|transaction|reference)$|code$| number$")
 MOST_SHARES, MOST_NAMED_SHARES = 12, 100  # of a column's commonest categories; the second if a key names the column
 
 
@@ -65,23 +74,25 @@ def fit_edges(parts: Parts, settings: Settings, until: float | None) -> EdgeValu
         )
     if values.weights is not None and (values.weights < 0).any():
         parts.notes.append(f"'{rules.weight}' has negative values, so it is summarised and weighs nothing.")
-    elif values.weights is not None and len(np.unique(values.weights[~np.isnan(values.weights)])) > 1:
+    elif values.weights is not None and len(values.weights) and np.ptp(np.nan_to_num(values.weights, nan=1)):
         parts.notes.append(f"The edges are weighted by '{rules.weight}' (dataset.weight=false turns that off).")
         rules = replace(rules, is_weighted=True)
 
     drawn = layout_columns(dict(enumerate(free)), of_edges=True)
-    categories = {}
+    categories, left_out = {}, defaultdict(list)
     for position, column in enumerate(free):
         if position in drawn:
-            reader.remarks["they are a drawing's layout"].append(column.name)
+            left_out["they are a drawing's layout"].append(column.name)
         elif column is not time:
             found = reader.numbers_or_categories(reader.current(column), is_weight=column is weight)
-            if isinstance(found, np.ndarray):
-                values.numbers[column.name] = found
-            elif found:
+            if isinstance(found, str):
+                left_out[found].append(column.name)
+            elif isinstance(found, list):
                 categories[column.name] = found
                 values.categories[column.name] = _places(reader.current(column), found)
-    for reason, names in reader.remarks.items():
+            else:
+                values.numbers[column.name] = found
+    for reason, names in left_out.items():
         parts.notes.append(f"Left out of the edges, as {reason}: {listing(names)}.")
     given = [column.name for column in free if column.role == "attribute"]
     others = [name for name in values.numbers if name != rules.weight or not rules.is_weighted]
@@ -129,7 +140,6 @@ class _Reader:
         self.parts, self.settings = parts, settings
         self.numbers = Numbers(parts.edge_columns, settings.decimal, parts.edge_delimiter)
         self.rows = np.arange(parts.edge_count)  # those that count
-        self.remarks: dict[str, list[str]] = defaultdict(list)  # the columns that are left out, by the reason
 
     def named(self, key: str) -> Column | None:
         wanted, columns = getattr(self.settings, key), self.parts.edge_columns
@@ -147,8 +157,9 @@ class _Reader:
         raise UserError(f"dataset.{key}={wanted} is none of the edges' other columns. {remedy}")
 
     def find_time(self, columns: list[Column]) -> Column | None:
-        likeness = {column: self._likeness_to_time(column) for column in columns if column.role in ("", "keep")}
-        best = [column for column, value in likeness.items() if 0 < value == max(likeness.values())]
+        likeness = {column: likeness_to_time(column, self.numbers) for column in columns if column.role in ("", "keep")}
+        best = [column for column, value in likeness.items() if value and value == max(likeness.values())]
+        best = [column for column in best if likeness[column] > Likeness.UNIX or not self._is_a_code(column)]
         if len(best) > 1:
             keys = " or ".join(f"'dataset.time={column.name}'" for column in best)
             raise UserError(f"Which column of {best[0].path} says when an edge came about? Set {keys}, or false.")
@@ -209,34 +220,32 @@ class _Reader:
             raise not_a_number(column, int(wrong.argmax()))
         return values
 
-    def numbers_or_categories(self, column: Column, is_weight: bool) -> np.ndarray | list[str] | None:
-        """The column's values, or its commonest categories; None if it is left out."""
+    def numbers_or_categories(self, column: Column, is_weight: bool) -> np.ndarray | list[str] | str:
+        """The column's values, or its commonest categories; or the reason to leave it out."""
         if column.role == "attribute":
             return self.strict(column)
-        if pc.all(pc.equal(column.cells, column.cells[0])).as_py() if len(column.cells) else True:
-            return self._leave_out(column, "they are the same for all")
+        if not len(column.cells) or pc.all(pc.equal(column.cells, column.cells[0])).as_py():
+            return "they are the same for all"
         if column.role == "categories":
             return self._categories(column)
-        if not is_weight and self._likeness_to_time(column) == 3:
-            return self._leave_out(column, "they are dates, and not the edges' time (dataset.time)")
-        name = words_of(column.name)
+        if not is_weight and likeness_to_time(column, self.numbers) == Likeness.DATES:
+            return "they are dates, and not the edges' time (dataset.time)"
         may_be_code = not (is_weight or column.role)
-        is_named_as_code = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name) or name.endswith(CODE_NAMES)
-        if (may_be_code and is_named_as_code) or not (is_weight or self._holds_numbers(column)):
+        if (may_be_code and self._is_a_code(column)) or not (is_weight or self._holds_numbers(column)):
             return self._categories(column)
         values = self.strict(column)
         if may_be_code and len(values) > FEW_CATEGORIES and _counts_rows(values):
-            return self._leave_out(column, "they number the rows (dataset.keep takes them)")
+            return "they number the rows (dataset.keep takes them)"
         return values
 
-    def _categories(self, column: Column) -> list[str] | None:
+    def _categories(self, column: Column) -> list[str] | str:
         counted = column.cells.filter(~blank(column.cells)).value_counts()
         sizes = counted.field("counts").to_numpy()
         order = pc.sort_indices(counted, [("counts", "descending"), ("values", "ascending")]).to_numpy()
         commonest = order[: MOST_NAMED_SHARES if column.role else MOST_SHARES]
         if not column.role and (2 * sizes[commonest].sum() < sizes.sum() or 2 * len(sizes) > sizes.sum()):
-            return self._leave_out(column, "they seldom repeat (dataset.keep takes them)")
-        return counted.field("values").take(commonest).to_pylist()
+            return "they seldom repeat (dataset.keep takes them)"
+        return counted.field("values").take(commonest).to_pylist() or "they are empty"
 
     def _holds_numbers(self, column: Column) -> bool:
         """As for the nodes' columns, a few words among measurements are mistakes, and among codes they are codes."""
@@ -247,12 +256,11 @@ class _Reader:
         is_measure = len(np.unique(known)) > FEW_CATEGORIES or (known % 1).any()
         return bool(is_measure and len(known) >= MOSTLY * (len(known) + wrong.sum()))
 
-    def _likeness_to_time(self, column: Column) -> int:
-        is_id = ID_NAME.search(words_of(column.name))
-        return 0 if is_id else likeness_to_time(column.sample(), self.numbers)
-
-    def _leave_out(self, column: Column, reason: str) -> None:
-        self.remarks[reason].append(column.name)
+    def _is_a_code(self, column: Column) -> bool:
+        """By its name, unless it holds fractions."""
+        name = words_of(column.name)
+        is_named_so = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name) or CODE_NAME.search(name)
+        return bool(is_named_so) and not (self.numbers.of(column.sample())[0] % 1 > 0).any()
 
 
 def _counts_rows(values: np.ndarray) -> bool:

@@ -109,6 +109,8 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
     parts = _join_as_before(preparation, raw, label, settings) if isinstance(raw, Tables) else raw.copy()
     if preparation.edges.listed_end is not None and not isinstance(raw, Tables):
         raise UserError("The model was trained on two kinds of node. Give it dataset.nodes and dataset.edges.")
+    if preparation.edges.listed_end is None and settings.bipartite:
+        raise UserError("The model was trained on one kind of node. Remove dataset.bipartite, or train with it.")
     parts.listed_end = preparation.edges.listed_end
     _refuse_idle_as_of(settings, preparation.edges, preparation.rules)
     values = apply_edges(preparation.edges, parts, replace(settings, bipartite=False))
@@ -202,7 +204,8 @@ def _join_as_before(preparation: Preparation, tables: Tables, label: int | None,
         settings = replace(settings, source=None, target=None)
     features = tables.nodes.named(rule.column for rule in preparation.rules if rule.kind != "degree")
     parts = tables.join(settings, taken={label, *features}, likely_ends=ends)
-    if ends and parts.ends_are_guessed and settings.directed:
+    needs_sides = preparation.edges.has_sides and preparation.summaries
+    if ends and parts.ends_are_guessed and (settings.directed or needs_sides):
         raise UserError(
             f"The model was trained on edges from '{ends[0]}' to '{ends[1]}', and {settings.edges} lacks those "
             "columns. Name its ends with dataset.source and dataset.target."

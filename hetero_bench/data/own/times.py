@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,21 +37,29 @@ class Times(NamedTuple):
     order: str | None = None  # as dataset.dates has it
 
 
-def likeness_to_time(sample: Column, numbers: Numbers) -> int:
-    """3 for dates, 2 for numbers that are named like a time, 1 for others that could be Unix time, and else 0."""
+class Likeness(IntEnum):
+    NONE = 0
+    UNIX = 1  # numbers that could be Unix time
+    NAMED = 2  # numbers that are named like a time
+    DATES = 3
+
+
+def likeness_to_time(column: Column, numbers: Numbers) -> Likeness:
+    sample = column.sample()
     cells = sample.cells.filter(pc.invert(pc.is_in(pc.utf8_lower(sample.cells), GAPS))).to_pylist()
     if 2 * sum(bool(PLAIN.fullmatch(cell) or YEAR_LAST.fullmatch(cell)) for cell in cells) > len(cells):
-        return 3
+        return Likeness.DATES
     values, wrong = numbers.of(sample)
     values, name = values[~np.isnan(values)], words_of(sample.name)
     if wrong.any() or not len(values):
-        return 0
+        return Likeness.NONE
     if TIME_WORD.search(name) and _as_days(values) is not None:
-        return 3
+        return Likeness.DATES
     if TIME_NAME.fullmatch(name):
-        return 2
+        return Likeness.NAMED
     low, high = LIKELY_UNIX_RANGE
-    return int(any(low * tick < values.min() < values.max() - DAY * tick < high * tick for tick in TICKS))
+    is_unix = any(low * tick < values.min() < values.max() - DAY * tick < high * tick for tick in TICKS)
+    return Likeness.UNIX if is_unix else Likeness.NONE
 
 
 def read_times(column: Column, numbers: Numbers, order: str | None, as_dates: bool | None = None) -> Times:

@@ -117,14 +117,16 @@ def gexf(path: Path, settings: Settings) -> Parts:
 def _gexf_values(path: Path, root: Element, tag: str, elements: list[Element]) -> Iterator[dict[str, Any]]:
     declared = root.findall(f".//{{*}}attributes[@class='{tag}']/{{*}}attribute")
     usual = {key.get("id"): text for key in declared if (text := key.findtext("{*}default"))}
-    names = {key.get("id"): key.get("title") or key.attrib["id"] for key in declared}
+    names = {key.attrib["id"]: key.get("title") or key.attrib["id"] for key in declared}
     types = {key.get("id"): GEXF_TYPES.get(key.get("type", ""), str) for key in declared}
     for element in elements:
         given = [(v.get("for", v.get("id")), v.attrib["value"]) for v in element.iterfind("{*}attvalues/{*}attvalue")]
         if len(set(given)) > len(dict(given)):
             raise UserError(f"{path}: {tag} '{element.get('id')}' has values that change over time. Export one moment.")
         yield {
-            names.get(id, id): types.get(id, str)(text) for id, text in (usual | dict(given)).items() if text.strip()
+            names.get(str(id), str(id)): types.get(id, str)(text)
+            for id, text in (usual | dict(given)).items()
+            if text.strip()
         }
 
 
