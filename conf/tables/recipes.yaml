@@ -410,6 +410,23 @@ general:
     rows:
       "*":   [0.05,     0.005]
 
+  - models: [polynormer]
+    columns: [train.lr, train.weight_decay]
+    rows:
+      "*":   [0.005,    0.0]
+
+  - models: [appnp]
+    always: {train.epochs: 1000, train.patience: 100, train.stop: either}
+    columns: [model.alpha]
+    rows:
+      texas wisconsin cornell actor chameleon squirrel: [0.9]
+
+  - models: [fagcn]
+    always: {model.hidden: 32, train.weight_decay: 0.00005, graph.self_loops: false, graph.features: row_normalized}
+    columns: [train.lr, model.epsilon]
+    rows:
+      texas wisconsin cornell actor chameleon squirrel: [0.05, 0.7]
+
   - models: [acm_gcn]
     columns: [graph.features]
     rows:
