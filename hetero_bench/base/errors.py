@@ -1,4 +1,4 @@
-"""The one kind of error that is the user's to fix."""
+"""The errors that are the user's to fix."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 
 class UserError(ValueError):
     """A mistake in the input. The message names the cause and the remedy, and is shown without a traceback."""
+
+
+class ScratchError(UserError):
+    """This machine has no room for temporary files, which says nothing of the work that needed them."""
 
 
 def suggest(wrong: str, options: Iterable[str], prefix: str = "") -> str:

@@ -14,8 +14,11 @@ from typing import Any
 import psutil
 from filelock import BaseFileLock, FileLock, SoftFileLock
 
+from hetero_bench.base.errors import ScratchError
+
 # Mount options under which a lock holds on one machine only: NFS's, Lustre's and SMB's.
 LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "nobrl"}
+IN_MEMORY = ("tmpfs", "ramfs")
 
 
 @contextmanager
@@ -73,17 +76,32 @@ def is_locked(path: Path) -> bool:
 
 def lock_problem(folder: Path) -> str | None:
     """Why jobs on several machines cannot rely on locks in `folder`; None if nothing speaks against it."""
-    folder = folder.resolve()
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if folder.is_relative_to(mount.mountpoint)]
-    if not mounts:
+    mount = _mount_of(folder)
+    if mount is None:
         return None
-    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))  # a later mount hides an earlier one
     name = f"The {mount.fstype} file system at {mount.mountpoint}"
     if local := LOCAL_LOCK_OPTIONS.intersection(mount.opts.split(",")):
         return f"{name} is mounted with {min(local)}, so jobs on different nodes do not see each other's locks."
     if not _has_flock(folder):
         return f"{name} has no flock, so a killed job can leave a .lock file that you must delete."
     return None
+
+
+def scratch_folder() -> Path:
+    """For temporary files that are to free memory, which those in /tmp do not on every system."""
+    usual = Path(tempfile.gettempdir())
+    for folder in (usual, Path("/var/tmp")):
+        mount = _mount_of(folder)
+        if os.access(folder, os.W_OK) and not (mount and mount.fstype in IN_MEMORY):
+            return folder
+    raise ScratchError(f"The files in {usual} are held in memory, so they save none. Set TMPDIR to a folder on a disk.")
+
+
+def _mount_of(folder: Path) -> Any:
+    folder = folder.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if folder.is_relative_to(mount.mountpoint)]
+    latest_first = reversed(mounts)  # a later mount hides an earlier one
+    return max(latest_first, key=lambda mount: len(mount.mountpoint), default=None)
 
 
 def _has_flock(folder: Path) -> bool:

@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from hetero_bench.base import frozen
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import ScratchError, UserError
 from hetero_bench.base.interrupts import STOP, handling
 
 try:
@@ -112,6 +112,8 @@ def is_worker() -> bool:
 
 def portable(error: Exception) -> Exception:
     """The error as a pipe can carry it. A bug takes its traceback along as text."""
+    if isinstance(error, ScratchError):
+        return ScratchError(str(error))
     if isinstance(error, UserError):
         return UserError(str(error))
     if isinstance(error, OSError) and error.strerror:

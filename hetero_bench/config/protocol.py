@@ -14,7 +14,7 @@ SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")
 LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.paper")
 # These change how fast the replicates train, or what is kept. At most they change rounding, or the random masks.
 EXECUTION_KEYS = tuple(
-    f"train.{key}" for key in ("device", "stack", "workers", "kernels", "replay", "gpu_check", "save")
+    f"train.{key}" for key in ("device", "stack", "workers", "kernels", "spill", "replay", "gpu_check", "save")
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import ScratchError, UserError
 from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
@@ -171,4 +171,4 @@ def _is_the_machines_fault(error: Exception, folder: Path) -> bool:
     """Leaving out a member for one of these would make the result depend on bad luck."""
     if isinstance(error, OSError):
         return error.errno in DISK_FAULTS or Path(str(error.filename)).is_relative_to(folder)
-    return is_device_fault(error)
+    return isinstance(error, ScratchError) or is_device_fault(error)

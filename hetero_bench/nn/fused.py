@@ -11,6 +11,7 @@ from torch import Tensor
 from hetero_bench.nn.draw import Draw
 from hetero_bench.nn.kernels import attention, masks, products, rows
 from hetero_bench.nn.sparse import Pattern, SparseMatrix
+from hetero_bench.nn.spill import put_aside, taken_back
 
 
 def _array(x: Tensor) -> np.ndarray:
@@ -32,8 +33,9 @@ def _indices(pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
 class FusedUnitLength(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
-        ctx.results = rows.unit_length(_array(x))
-        return _tensor(ctx.results[0])
+        unit, scales = rows.unit_length(_array(x))
+        ctx.results = put_aside(unit, scales)
+        return _tensor(unit)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Tensor:
@@ -45,7 +47,8 @@ class FusedGate(torch.autograd.Function):
     def forward(ctx: Any, own: Tensor, other: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
         inputs = _array(own), _array(other), _array(weight)
         mixed, alphas = rows.gate(*inputs, _array(bias))
-        ctx.inputs, alpha = (*inputs, alphas), _tensor(alphas)
+        ctx.inputs = put_aside(*inputs, alphas)
+        alpha = _tensor(alphas)
         ctx.mark_non_differentiable(alpha)
         return _tensor(mixed), alpha
 
@@ -61,7 +64,7 @@ class Attention(torch.autograd.Function):
         weights = attention.shifted_scores(*inputs)
         torch.from_numpy(weights).exp_()
         attention.normalize(inputs[0], weights)
-        ctx.inputs = *inputs, weights
+        ctx.inputs = put_aside(*inputs, weights)
         return _tensor(weights[:, 0])
 
     @staticmethod
@@ -72,7 +75,7 @@ class Attention(torch.autograd.Function):
 class Drop(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, draw: Draw) -> Tensor:
-        ctx.draw = draw
+        ctx.draw = put_aside(*draw)
         return _tensor(masks.drop(_array(x), *draw))
 
     @staticmethod
@@ -107,7 +110,7 @@ class _Picked(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, entries: tuple[np.ndarray, ...], scale: np.ndarray) -> Tensor:
-        ctx.places, ctx.scale, ctx.width = entries[:2], scale, x.shape[-1]
+        ctx.places, ctx.scale, ctx.width = put_aside(*entries[:2]), scale, x.shape[-1]
         return torch.from_numpy(entries[2])
 
     @staticmethod
@@ -119,9 +122,10 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: Thinned) -> Tensor:
         width = dense.shape[-1]
-        ctx.inputs = matrix.offsets, matrix.columns, values.numpy(), _padded(dense)
+        inputs = matrix.offsets, matrix.columns, values.numpy(), _padded(dense)
+        ctx.inputs = put_aside(*inputs)
         start_with = _padded(dense.new_zeros(1, width) if bias is None else bias)
-        return _tensor(products.for_width(width).forward(*ctx.inputs, start_with)[..., :width]).contiguous()
+        return _tensor(products.for_width(width).forward(*inputs, start_with)[..., :width]).contiguous()
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None, None]:
@@ -144,4 +148,4 @@ def _padded(x: Tensor) -> np.ndarray:
 
 def _spend(ctx: Any, name: str) -> Any:
     """Arrays kept for the backward pass. Autograd frees only saved tensors as it goes, so they are let go here."""
-    return vars(ctx).pop(name)
+    return taken_back(vars(ctx).pop(name))

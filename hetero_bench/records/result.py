@@ -225,6 +225,7 @@ class Environment(Part):
     seconds: float
     epoch_seconds: float | None = None
     peak_bytes: int | None = None  # of one replicate's tensors
+    spilled: bool | None = None
     gpu_check: str | None = None
     tf32: bool | None = None
     git_commit: str | None = None  # of the user's model

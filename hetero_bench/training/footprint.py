@@ -1,6 +1,6 @@
 """An estimate of the memory that one replicate's training takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -10,10 +10,13 @@ from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength
 from hetero_bench.training.building import blank_model
+from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.traits import ModelFactory, Traits
 
 # Bytes for each number that a layer or a norm puts out. A measured peak lies between the two: see docs/speed.md.
 LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
+SPILLED_STATES = 4  # as wide as the widest, which a training that spills still holds at once
+HOST_MARGIN = 1.35  # the peaks that were measured on a CPU lie up to this far above the least estimate
 CURVE_BYTES = 24  # for each epoch
 SIZE_KEYS = ("hidden", "layers", "heads", "kernel", "hops")
 GPU_SHARE = 0.85  # the rest is for the context, the libraries' workspaces and the gaps between tensors
@@ -26,6 +29,7 @@ class Footprint:
     least: int
     most: int
     weights: int  # the part of both that is one copy of the parameters
+    spillable: int  # the numbers that the layers put out, and that a spill keeps out of memory
     stackable: bool
     remedy: str  # for a replicate that does not fit
 
@@ -54,7 +58,28 @@ class Footprint:
         least = fixed + least_working + LEAST_STATE_BYTES * states + 8 * entries
         most = fixed + most_working + MOST_STATE_BYTES * states + 64 * entries
         remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
-        return cls(least, most, weights, not (foreign_parts(model) or traits.is_fitted), remedy)
+        spillable = max(0, states - size.nodes * (SPILLED_STATES * widest + max(joined, default=0)))
+        return cls(least, most, weights, spillable, not (foreign_parts(model) or traits.is_fitted), remedy)
+
+    def spills(self, settings: TrainSettings, device: torch.device) -> bool:
+        """What `train.spill` stands for. A GPU that runs out can try again, but a host kills the process."""
+        if settings.spill != "auto":
+            return settings.spill
+        needed = self.least if device.type == "cuda" else HOST_MARGIN * self.least
+        return self.spillable > 0 and needed > usable_bytes(device)
+
+    def under(self, settings: TrainSettings, device: torch.device) -> "Footprint":
+        """What is left of it if the training spills there."""
+        spilled = replace(
+            self,
+            least=self.least - LEAST_STATE_BYTES * self.spillable,
+            most=self.most - MOST_STATE_BYTES * self.spillable,
+        )
+        if self.spills(settings, device):
+            return spilled
+        if settings.spill is False and spilled.least <= usable_bytes(device):
+            return replace(self, remedy="Set train.spill=auto, which gives the same results in less memory.")
+        return self
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""

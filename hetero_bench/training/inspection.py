@@ -10,6 +10,7 @@ from hetero_bench.models.asking import FORWARD_NAMES
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn.foreign import describe, foreign_parts
 from hetero_bench.training.building import blank_model, is_fitted
+from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.optimizer import undecayed
 from hetero_bench.training.task import Task
@@ -21,6 +22,7 @@ def check_model(task: Task, device: str = "cpu") -> None:
     undecayed(dict(model.named_parameters()), task.settings)
     if parts := foreign_parts(model):
         settings = replace(task.settings, epochs=1, gpu_check=False)
+        settings = replace(settings, spill=True) if _spills(task, device) else settings
         try:
             Trainer(replace(task, settings=settings), device).train((task.replicates[0],))
         except UserError:
@@ -33,6 +35,10 @@ def check_model(task: Task, device: str = "cpu") -> None:
                 f"{parts[0].name} failed in its first epoch ({describe(error)}). {calling} "
                 "Correct it or its arguments; HYDRA_FULL_ERROR=1 shows the traceback."
             ) from error
+
+
+def _spills(task: Task, device: str) -> bool:
+    return Footprint.of(task.model, task.size).spills(task.settings, torch.device(device))
 
 
 def count_parameters(task: Task) -> int | None:

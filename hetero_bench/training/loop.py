@@ -4,7 +4,7 @@ import math
 import platform
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,14 @@ from torch.nn.parameter import is_lazy
 
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.nn.spill import spilling
 from hetero_bench.training.acceleration import Acceleration
 from hetero_bench.training.both_ways import Trial
 from hetero_bench.training.building import is_fitted, weights_of
 from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.gpu_check import check_gpu, confirm
 from hetero_bench.training.history import AVERAGES, WEIGHTS, History
-from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_out_of_memory
+from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_filled_by_others, is_out_of_memory
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Replayed
 from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
@@ -37,16 +38,31 @@ OnEpoch = Callable[[int, History], None]
 
 
 class Trainer:
-    """Holds a task's features and propagation matrices on a device, and trains stacks on them."""
+    """Holds a task's features and propagation matrices on a device, and trains stacks on them.
 
-    def __init__(self, task: Task, device: torch.device | str = "cpu") -> None:
+    `spills` is what a plan made of `train.spill=auto`.
+    """
+
+    def __init__(self, task: Task, device: torch.device | str = "cpu", spills: bool = False) -> None:
         self.task = task
         self.device = torch.device("cpu" if is_fitted(task.model) else device)
         self.on_gpu = self.device.type == "cuda"
         self.too_large = math.inf
         self.gpu_check = "off"
         self.acceleration = Acceleration(wanted=task.settings.kernels is not False)
+        self.spills = task.settings.spill is True
+        if spills and not self.spills:
+            self._begin_to_spill()
         self._prepare()
+
+    def _begin_to_spill(self) -> None:
+        self.spills = True
+        place = "the host" if self.on_gpu else "the disk"
+        warnings.warn(
+            f"The training needs more memory than {self.device} has free, so it spills to {place}. "
+            "That takes longer, and changes no result.",
+            stacklevel=1,
+        )
 
     def _prepare(self) -> None:
         """Afresh, which lets go of the indices that earlier stacks had the matrices keep."""
@@ -69,7 +85,7 @@ class Trainer:
 
     def facts(self) -> dict[str, Any]:
         """What a result records of the device, and of how a user's class ran."""
-        facts = self.acceleration.facts()
+        facts = self.acceleration.facts() | ({"spilled": True} if self.spills else {})
         if not self.on_gpu:
             return facts | {"device_name": platform.machine()}
         return facts | {
@@ -84,7 +100,7 @@ class Trainer:
         """Train the rows of `stack` as one. `on_epoch` hears how many epochs are done, and may raise to abandon them.
 
         `variants` has one entry for each row, and their models must pass `can_share_stack`.
-        A stack that there is no room for is halved, and so are later ones of its size.
+        A stack that there is no room for is halved, and so are later ones of its size. A lone row spills.
         """
         variants = variants or [self.task.variant] * len(stack)
         if is_fitted(self.task.model):
@@ -100,6 +116,8 @@ class Trainer:
                 part = slice(rows.start, rows.stop)
                 if found := self._train_if_it_fits(stack[part], variants[part], rows, on_epoch):
                     outcomes += found
+                elif len(rows) == 1:  # it spills now
+                    parts.append(rows)
                 else:
                     half = (len(rows) + 1) // 2
                     parts += [rows[half:], rows[:half]]
@@ -114,14 +132,19 @@ class Trainer:
             return None
         try:
             on_epoch = on_epoch and self.acceleration.unguarded(on_epoch)
-            return self.acceleration.or_as_written(
-                lambda: self._run(StackTraining(self, stack, variants, rows), on_epoch)
-            )
-        except RuntimeError as error:
-            if len(stack) == 1 or not is_out_of_memory(error):
+            with spilling() if self.spills else nullcontext():
+                return self.acceleration.or_as_written(
+                    lambda: self._run(StackTraining(self, stack, variants, rows), on_epoch)
+                )
+        except (MemoryError, RuntimeError) as error:
+            can_spill = self.task.settings.spill == "auto" and not self.spills
+            if not is_out_of_memory(error) or (len(stack) == 1 and (not can_spill or is_filled_by_others(self.device))):
                 raise
-        self.too_large = len(stack)
-        warnings.warn(f"A stack of {len(stack)} ran out of memory, and is halved.", stacklevel=1)
+        if len(stack) == 1:
+            self._begin_to_spill()
+        else:
+            self.too_large = len(stack)
+            warnings.warn(f"A stack of {len(stack)} ran out of memory, and is halved.", stacklevel=1)
         self._prepare()  # outside the handler, whose traceback holds the tensors
         return None
 
@@ -147,7 +170,7 @@ class Trainer:
         return history.outcomes()
 
     def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
-        if self.on_gpu and self.task.settings.replay:
+        if self.on_gpu and self.task.settings.replay and not self.spills:
             return Replayed(training.epoch, self.device, training.model)
         return training.epoch
 

@@ -160,14 +160,16 @@ def explain_out_of_memory(device: torch.device) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        if device.type == "cuda" and _is_filled_by_others(device):
+        if is_filled_by_others(device):
             raise GpuFullError(f"Other processes hold most of the memory of {device}, as nvidia-smi shows.") from error
         raise UserError(
             "Training ran out of memory. Lower train.stack or model.hidden, or use a smaller graph."
         ) from error
 
 
-def _is_filled_by_others(gpu: torch.device) -> bool:
+def is_filled_by_others(gpu: torch.device) -> bool:
+    if gpu.type != "cuda":
+        return False
     try:
         free, total = torch.cuda.mem_get_info(gpu)
     except RuntimeError as error:  # there may be no room even for a context

@@ -36,6 +36,7 @@ class Plan:
     stack_size: int
     threads: int
     kernels: bool
+    spills: bool = False
 
     @property
     def device(self) -> str:
@@ -55,7 +56,7 @@ class Plan:
 
 
 def make_plan(task: Task, cores: int | None = None) -> Plan:
-    """Resolve `train.device`, `.stack`, `.workers` and `.kernels`, within `cores` cores (default: all).
+    """Resolve `train.device`, `.stack`, `.workers`, `.kernels` and `.spill`, within `cores` cores (default: all).
 
     This opens no CUDA context.
     """
@@ -64,6 +65,8 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     footprint = Footprint.of(task.model, size, settings.epochs)
     places = ["cpu"] if is_fitted(task.model) else devices(settings.device)
     on_cpu = places == ["cpu"]
+    spills = footprint.spills(settings, torch.device(places[0]))
+    footprint = footprint.under(settings, torch.device(places[0]))
     if on_cpu:
         places *= _cpu_workers(task, footprint, cores)
         largest = min(LARGEST_CPU_STACK, largest_stack(task, "cpu", len(places)))
@@ -89,7 +92,7 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     threads = 1 if size.nodes <= TINY_NODES else max(1, cores // len(places))
     pays = threads <= KERNEL_THREADS and size.nodes * settings.epochs >= WORTH_KERNELS
     kernels = on_cpu and not is_fitted(task.model) and (pays if settings.kernels == "auto" else settings.kernels)
-    return Plan(tuple(places), stacks, stack_size, threads, kernels)
+    return Plan(tuple(places), stacks, stack_size, threads, kernels, spills)
 
 
 def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:
@@ -104,7 +107,7 @@ def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:
 def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> int:
     """The most rows that a stack of this task's shape should have, where `workers` processes share `device`."""
     settings, size = task.settings, task.size
-    footprint = Footprint.of(task.model, size, settings.epochs)
+    footprint = Footprint.of(task.model, size, settings.epochs).under(settings, torch.device(device))
     if not footprint.stackable:
         return 1
     if settings.stack != "auto":

@@ -29,6 +29,7 @@ class TrainSettings:
     stack: Literal["auto"] | Count = "auto"
     workers: Literal["auto"] | Annotated[int, whole(1, 1024)] = "auto"
     kernels: Literal["auto"] | bool = "auto"
+    spill: Literal["auto"] | bool = "auto"
     replay: bool = True
     gpu_check: bool = True
     class_weight: Literal["none", "balanced"] = "none"

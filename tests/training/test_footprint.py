@@ -21,6 +21,8 @@ def test_the_plan_shrinks_to_the_memory_and_what_cannot_fit_is_refused(monkeypat
         make_plan(small_task(splits=10, stack=10))
 
     monkeypatch.setattr(memory, "available_bytes", lambda: footprint.least - 1)
+    assert make_plan(task).spills
+    monkeypatch.setattr(memory, "available_bytes", lambda: footprint.least // 2)
     with pytest.raises(UserError, match=r"Lower model\.hidden"):
         make_plan(task)
 

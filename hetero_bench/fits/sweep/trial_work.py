@@ -60,7 +60,8 @@ class TrialWork:
         every = self.config.sweep.prune_every if self.config.sweep.pruner == "median" else None
         with tuned_process(plan.threads, plan.kernels):
             by_turn = [variants[repr(turn.point)] for turn in self.turns]
-            training = _Training(Trainer(task, device), by_turn, sum(map(len, stacks)), Reporter(parent, device), every)
+            trainer = Trainer(task, device, plan.spills)
+            training = _Training(trainer, by_turn, sum(map(len, stacks)), Reporter(parent, device), every)
             for stack in stacks:
                 training.train(stack)
         return [training.end_of(place) for place in range(len(self.turns))]

@@ -71,7 +71,7 @@ class StackWork:
         with tuned_process(planned.plan.threads, planned.plan.kernels):
             if planned.id not in _trainers:
                 _trainers.clear()
-                _trainers[planned.id] = Trainer(planned.task, device)
+                _trainers[planned.id] = Trainer(planned.task, device, planned.plan.spills)
             trainer = _trainers[planned.id]
             variants = [planned.variants.get(row.split, planned.task.variant) for row in self.stack]
             return trainer.train(self.stack, on_epoch, variants), trainer.facts()
@@ -85,7 +85,7 @@ class MemoryWork:
         _trainers.clear()
         plan = self.tasks[0].plan
         with tuned_process(plan.threads, plan.kernels):
-            return {"peak_bytes": max(peak_bytes(planned.task, device) for planned in self.tasks)}
+            return {"peak_bytes": max(peak_bytes(each.task, device, each.plan.spills) for each in self.tasks)}
 
 
 def in_shared_stacks(tasks: list[PlannedTask]) -> list[PlannedTask]:
