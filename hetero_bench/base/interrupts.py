@@ -1,13 +1,17 @@
-"""Ctrl-C and `kill`: stop the work at once, but let the records be finished."""
+"""Ctrl-C, `kill` and Slurm's signal: stop the work, but let the records be finished."""
 
+import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 # Workers ignore the signals of terminals and schedulers. This one, from their parent, is their Ctrl-C.
 STOP = signal.SIGUSR1
+TIME_IS_UP = signal.SIGUSR2  # submitit has Slurm send it two minutes before the limit, and then requeues the job
+# The seconds that running work gets to save itself: when it is interrupted, and when its time is up.
+SECONDS_TO_STOP, SECONDS_TO_SAVE = 10, 60
 
 
 @contextmanager
@@ -39,3 +43,82 @@ def deferring_interrupts() -> Iterator[None]:
         yield
     if received:
         raise KeyboardInterrupt
+
+
+@contextmanager
+def before_time_is_up(prepare: Callable[[], None]) -> Iterator[None]:
+    """Call `prepare` at Slurm's signal, and then do what the signal would have done."""
+    previous = signal.getsignal(TIME_IS_UP)
+
+    def hear(number: int, _: object) -> None:
+        prepare()
+        _pass_on(TIME_IS_UP, previous)
+
+    with handling(hear, *([] if previous in (None, signal.SIG_IGN) else [TIME_IS_UP])):
+        yield
+
+
+class LastWords:
+    """Has `save` called before a signal takes effect. After `hold`, a signal waits some time for `rest`.
+
+    A signal that is repeated takes effect at once.
+    """
+
+    def __init__(self, save: Callable[[], None]) -> None:
+        self.save = save
+        self.is_busy = False
+        self.waiting: dict[signal.Signals, threading.Timer] = {}
+        numbers = signal.SIGINT, signal.SIGTERM, STOP, TIME_IS_UP
+        self.previous = {number: handler for number in numbers if (handler := signal.getsignal(number)) is not None}
+        self.handling = handling(self._hear, *self.previous)
+
+    def __enter__(self) -> Self:
+        self.handling.__enter__()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        waiting = self._stop_waiting()
+        self.handling.__exit__(None, None, None)
+        if kind is None or issubclass(kind, Exception):  # an error must not swallow a signal
+            for number in waiting:
+                signal.raise_signal(number)
+
+    def hold(self) -> None:
+        """From now until `rest`, the state is not one that could be saved."""
+        self.is_busy = True
+
+    def rest(self) -> None:
+        self.is_busy = False
+        if self.waiting:
+            self._settle()
+
+    def _hear(self, code: int, _: object) -> None:
+        number = signal.Signals(code)
+        if number in self.waiting:
+            self.waiting.pop(number).cancel()
+            _pass_on(number, self.previous[number])
+            return
+        seconds = SECONDS_TO_SAVE if number in (STOP, TIME_IS_UP) else SECONDS_TO_STOP
+        self.waiting[number] = threading.Timer(seconds, os.kill, (os.getpid(), number))
+        if not self.is_busy:
+            self._settle()
+        elif self.previous[number] != signal.SIG_IGN:
+            self.waiting[number].start()
+
+    def _settle(self) -> None:
+        self.is_busy = True
+        self.save()
+        self.is_busy = False
+        for number in self._stop_waiting():
+            _pass_on(number, self.previous[number])
+
+    def _stop_waiting(self) -> list[signal.Signals]:
+        waiting, self.waiting = self.waiting, {}
+        for timer in waiting.values():
+            timer.cancel()
+        return list(waiting)
+
+
+def _pass_on(number: signal.Signals, handler: Any) -> None:
+    with handling(handler, number):
+        signal.raise_signal(number)

@@ -7,6 +7,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -102,8 +103,9 @@ class Workers:
         for process in processes:
             with suppress(ProcessLookupError):
                 os.kill(process.pid, STOP)
+        deadline = time.monotonic() + seconds
         for process in processes:
-            process.join(seconds)
+            process.join(max(0, deadline - time.monotonic()))
 
 
 def is_worker() -> bool:

@@ -1,9 +1,11 @@
-"""Training an experiment's replicates, and keeping each stack as it finishes."""
+"""Training an experiment's replicates, and keeping each stack while it runs and when it finishes."""
 
 import shutil
 import time
+from collections.abc import Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from hetero_bench.base.grouping import grouped
@@ -14,6 +16,7 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.predicting.piece import TrainedPiece
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
+from hetero_bench.records.running_stacks import Rows, RunningStack, resumable, saved_stacks
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.records.stacks import load_stacks, save_stack
 from hetero_bench.training.decisions import Decision
@@ -44,7 +47,7 @@ class Pace:
 
 @dataclass(frozen=True, eq=False)
 class Trainings:
-    """Of one experiment's replicates. `shelf` holds finished stacks, and only that experiment's are taken from it."""
+    """Of one experiment's replicates. `shelf` holds stacks, and only that experiment's are taken from it."""
 
     experiment: Experiment
     plan: Plan
@@ -56,13 +59,26 @@ class Trainings:
     def resume(self) -> PlannedTask:
         """Take the finished replicates from the shelf, and return what is left to train."""
         task = self.experiment.task
-        stored = load_stacks(self.experiment.folder_in(self.shelf), task.replicates)
+        stored = load_stacks(self._folder, task.replicates)
         self.outcomes.update({row: kept for row, kept in stored.items() if kept.weights or not task.keeps_weights})
         return PlannedTask(task, self.plan.without(self.outcomes))
 
     def keep(self, outcomes: list[Outcome]) -> None:
         self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})
-        save_stack(self.experiment.folder_in(self.shelf), outcomes)
+        save_stack(self._folder, outcomes)
+        self._discard_running(outcome.replicate for outcome in outcomes)
+
+    def name_of(self, replicate: Replicate) -> str:
+        """Among the rows of running stacks, which may join several experiments. Weights are kept from the start."""
+        weights = "_weights" if self.experiment.task.keeps_weights else ""
+        return f"{self._folder.name}/split{replicate.split}_seed{replicate.seed}{weights}"
+
+    def _discard_running(self, replicates: Iterable[Replicate]) -> None:
+        RunningStack(self.shelf, tuple(map(self.name_of, replicates))).discard()
+
+    @cached_property
+    def _folder(self) -> Path:
+        return self.experiment.folder_in(self.shelf)
 
     @property
     def measured(self) -> Record:
@@ -71,7 +87,8 @@ class Trainings:
 
     def clear_shelf(self) -> None:
         """Once a job's folder holds all that the stacks did."""
-        shutil.rmtree(self.experiment.folder_in(self.shelf), ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._discard_running(self.experiment.task.replicates)
         with suppress(OSError):  # it may hold the stacks of other work
             self.shelf.rmdir()
 
@@ -88,6 +105,13 @@ def train_together(groups: list[Trainings], title: str = "") -> None:
     owners = {replicate: each for each in groups for replicate in each.experiment.task.replicates}
     if kept := sum(len(group.outcomes) for group in groups):
         note(f"Keeping {count(kept, 'finished training')}")
+    names = {replicate: owner.name_of(replicate) for replicate, owner in owners.items()}
+    saved = saved_stacks(first.shelf)
+    runs = [_with_running_stacks(run, names, saved, first.shelf) for run in runs]
+    begun = [tuple(names[row] for row in stack) for run in runs for stack in run.plan.stacks]
+    begun = [rows for rows in begun if rows in saved]
+    for rows in begun:
+        note(f"Going on with {count(len(rows), 'training')} after epoch {saved[rows]:,}")
     stacks = [(stack, run.task.settings.epochs) for run in runs for stack in run.plan.stacks]
     if not stacks:
         return
@@ -103,7 +127,8 @@ def train_together(groups: list[Trainings], title: str = "") -> None:
 
     def report(done: int) -> None:
         progress.update(done)
-        first.pace.note(done)
+        if not begun:  # whose saved epochs would count as taking no time
+            first.pace.note(done)
 
     with (
         Progress(title or "Training", total=sum(len(stack) * epochs for stack, epochs in stacks)) as progress,
@@ -114,6 +139,17 @@ def train_together(groups: list[Trainings], title: str = "") -> None:
                 for owner, own in grouped(outcomes, lambda outcome: owners[outcome.replicate]).items():
                     owner.keep(own)
                     first.pace.saved += sum(owner.experiment.task.settings.epochs - outcome.epochs for outcome in own)
+
+
+def _with_running_stacks(
+    run: PlannedTask, names: dict[Replicate, str], saved: dict[Rows, int], shelf: Path
+) -> PlannedTask:
+    """A saved stack goes on as it was, even where this machine would have laid its rows out in another way."""
+    by_name = {names[replicate]: replicate for stack in run.plan.stacks for replicate in stack}
+    begun = [tuple(by_name[name] for name in rows) for rows in resumable(saved, by_name)]
+    stacks = (*begun, *run.plan.without({replicate for stack in begun for replicate in stack}).stacks)
+    shelves = {stack: RunningStack(shelf, tuple(names[replicate] for replicate in stack)) for stack in stacks}
+    return replace(run, plan=replace(run.plan, stacks=stacks), shelves=shelves)
 
 
 def predictor_of(experiment: Experiment, groups: dict[str, Trainings]) -> Predictor:

@@ -1,4 +1,4 @@
-"""Finished stacks, kept on disk so that a job that is cut short loses only the running ones."""
+"""Finished stacks, kept on disk so that a job that is cut short need not train them again."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
 """Learning curves and the best epoch so far, kept on the device so that no epoch waits for it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from hetero_bench.training.labeled import Labeled
 from hetero_bench.training.scores import SCORES
 from hetero_bench.training.stopping import Stopping
 from hetero_bench.training.targets import Targets
-from hetero_bench.training.task import Outcome, Stack, Task
+from hetero_bench.training.task import Outcome, Replicate, Stack, Task
 
 CURVES = ("train_loss", "val_loss", "val_score")
 WEIGHTS, AVERAGES = "weights.", "averages."  # how the names of those begin, among what is kept of a best epoch
@@ -122,6 +123,29 @@ class History:
         self.kept = {name: value[places] for name, value in self.kept.items()}
         self.stopping.narrow(places)
 
+    def state(self) -> dict[str, Any]:
+        """All that a history with these `live` rows needs to go on."""
+        return {
+            "tensors": tensors_of(self),
+            "stopping": tensors_of(self.stopping),
+            "kept": self.kept,
+            "stopped": [index for index, row in enumerate(self.rows) if row in self.stopped],
+            "taken_out": {
+                index: vars(outcome) | {"replicate": tuple(outcome.replicate)}
+                for index, outcome in self.taken_out.items()
+            },
+        }
+
+    def take_state(self, state: Mapping[str, Any]) -> None:
+        take_tensors(self, state["tensors"])
+        take_tensors(self.stopping, state["stopping"])
+        self.kept = {name: value.to(self.device) for name, value in state["kept"].items()}
+        self.stopped = {self.rows[index] for index in state["stopped"]}
+        self.taken_out = {
+            index: Outcome(**values | {"replicate": Replicate(*values["replicate"])})
+            for index, values in state["taken_out"].items()
+        }
+
     def outcomes(self) -> list[Outcome]:
         """In the order of `stack`."""
         found = self.taken_out | self._outcomes(list(range(len(self.live))))
@@ -148,6 +172,15 @@ class History:
             )
             for i, index in enumerate(self.live[place] for place in places)
         }
+
+
+def tensors_of(part: object) -> dict[str, Tensor]:
+    return {name: value for name, value in vars(part).items() if isinstance(value, Tensor)}
+
+
+def take_tensors(part: object, stored: Mapping[str, Tensor]) -> None:
+    for name, tensor in tensors_of(part).items():
+        tensor.copy_(stored[name])
 
 
 def _array(tensor: Tensor) -> np.ndarray:

@@ -4,7 +4,7 @@ import inspect
 import io
 import pickle
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import ModuleType
 
@@ -17,21 +17,20 @@ from hetero_bench.training.traits import readings_of
 LIBRARIES = ("builtins", "abc", "torch", "torch_geometric", "hetero_bench")
 
 
-class HostState(pickle.Pickler):
-    """A model's attributes, the variables that its methods name, and the CPU's random generators, at one moment.
+class Fingerprint(pickle.Pickler):
+    """Of any value, at one moment. The pickle is only compared, and never loaded.
 
-    The pickle is only compared, and never loaded. A tensor counts by its identity, and on the CPU by its edits too.
+    A tensor counts by its identity, and on the CPU by its edits too.
     """
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, value: object, readings: Sequence[object] = ()) -> None:
         file = io.BytesIO()
         super().__init__(file)
-        self.readings = [readings_of(module) for module in model.modules()]
+        self.readings = readings
         self.held: list[object] = []  # so that no later object gets the id of one of these
         self.content: bytes | None = None
-        generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
         with suppress(Exception):  # a user's attribute may refuse in any way, and then nothing is known
-            self.dump((model, list(_shared_variables(model)), generators))
+            self.dump(value)
             self.content = file.getvalue()
 
     def persistent_id(self, value: object) -> str | None:
@@ -43,11 +42,20 @@ class HostState(pickle.Pickler):
         edits = value._version if isinstance(value, Tensor) and value.is_cpu else 0
         return f"{id(getattr(value, '__func__', value))} {edits}"
 
+
+class HostState(Fingerprint):
+    """A model's attributes, the variables that its methods name, and the CPU's random generators."""
+
+    def __init__(self, model: nn.Module) -> None:
+        generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
+        readings = [readings_of(module) for module in model.modules()]
+        super().__init__((model, list(shared_variables(model)), generators), readings)
+
     def equals(self, other: "HostState") -> bool:
         return self.content is not None and self.content == other.content
 
 
-def _shared_variables(model: nn.Module) -> Iterator[object]:
+def shared_variables(model: nn.Module) -> Iterator[tuple[str, object]]:
     """Of the user's classes: their attributes, and the global and enclosed variables of their methods."""
     for kind in dict.fromkeys(base for module in model.modules() for base in type(module).__mro__):
         if kind.__module__.partition(".")[0] in LIBRARIES:
@@ -55,6 +63,7 @@ def _shared_variables(model: nn.Module) -> Iterator[object]:
         for name, member in vars(kind).items():
             if inspect.isfunction(member):
                 named = inspect.getclosurevars(member)
-                yield dict(named.globals), dict(named.nonlocals)
+                for variable, value in {**named.globals, **named.nonlocals}.items():
+                    yield f"{variable} in {kind.__name__}.{name}", value
             elif not name.startswith(("__", "_abc_")):
-                yield member
+                yield f"{kind.__name__}.{name}", member

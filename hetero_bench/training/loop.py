@@ -3,8 +3,9 @@
 import math
 import platform
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.parameter import is_lazy
 
+from hetero_bench.base.interrupts import LastWords
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.spill import spilling
@@ -20,10 +22,17 @@ from hetero_bench.training.both_ways import Trial
 from hetero_bench.training.building import is_fitted, weights_of
 from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.gpu_check import check_gpu, confirm
-from hetero_bench.training.history import AVERAGES, WEIGHTS, History
-from hetero_bench.training.machine import explain_out_of_memory, full_precision, is_filled_by_others, is_out_of_memory
+from hetero_bench.training.history import AVERAGES, WEIGHTS, History, take_tensors, tensors_of
+from hetero_bench.training.machine import (
+    GpuCheckError,
+    explain_out_of_memory,
+    full_precision,
+    is_filled_by_others,
+    is_out_of_memory,
+)
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Replayed
+from hetero_bench.training.resuming import Keeper, MisfitError, Shelf
 from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
 from hetero_bench.training.stopping import Schedule
 from hetero_bench.training.targets import Targets
@@ -95,12 +104,17 @@ class Trainer:
         }
 
     def train(
-        self, stack: Stack, on_epoch: OnEpoch | None = None, variants: Sequence[Variant] | None = None
+        self,
+        stack: Stack,
+        on_epoch: OnEpoch | None = None,
+        variants: Sequence[Variant] | None = None,
+        shelf: Shelf | None = None,
     ) -> list[Outcome]:
         """Train the rows of `stack` as one. `on_epoch` hears how many epochs are done, and may raise to abandon them.
 
         `variants` has one entry for each row, and their models must pass `can_share_stack`.
         A stack that there is no room for is halved, and so are later ones of its size. A lone row spills.
+        With a `shelf`, the training goes on from its state there, and is saved there as it runs.
         """
         variants = variants or [self.task.variant] * len(stack)
         if is_fitted(self.task.model):
@@ -114,7 +128,7 @@ class Trainer:
             while parts:
                 rows = parts.pop()
                 part = slice(rows.start, rows.stop)
-                if found := self._train_if_it_fits(stack[part], variants[part], rows, on_epoch):
+                if found := self._train_if_it_fits(stack[part], variants[part], rows, on_epoch, shelf):
                     outcomes += found
                 elif len(rows) == 1:  # it spills now
                     parts.append(rows)
@@ -122,20 +136,24 @@ class Trainer:
                     half = (len(rows) + 1) // 2
                     parts += [rows[half:], rows[:half]]
         if checked:
-            confirm(outcomes, self.task, self.device)
+            try:
+                confirm(outcomes, self.task, self.device)
+            except GpuCheckError:
+                if shelf:  # no other GPU is to go on from what this one computed
+                    shelf.discard()
+                raise
         return outcomes
 
     def _train_if_it_fits(
-        self, stack: Stack, variants: Sequence[Variant], rows: range, on_epoch: OnEpoch | None
+        self, stack: Stack, variants: Sequence[Variant], rows: range, on_epoch: OnEpoch | None, shelf: Shelf | None
     ) -> list[Outcome] | None:
         if len(stack) >= self.too_large:
             return None
         try:
             on_epoch = on_epoch and self.acceleration.unguarded(on_epoch)
             with spilling() if self.spills else nullcontext():
-                return self.acceleration.or_as_written(
-                    lambda: self._run(StackTraining(self, stack, variants, rows), on_epoch)
-                )
+                build = partial(StackTraining, self, stack, variants, rows)
+                return self.acceleration.or_as_written(lambda: self._run_or_restart(build, on_epoch, shelf))
         except (MemoryError, RuntimeError) as error:
             can_spill = self.task.settings.spill == "auto" and not self.spills
             if not is_out_of_memory(error) or (len(stack) == 1 and (not can_spill or is_filled_by_others(self.device))):
@@ -148,25 +166,45 @@ class Trainer:
         self._prepare()  # outside the handler, whose traceback holds the tensors
         return None
 
-    def _run(self, training: "StackTraining", on_epoch: OnEpoch | None) -> list[Outcome]:
+    def _run_or_restart(
+        self, build: Callable[[], "StackTraining"], on_epoch: OnEpoch | None, shelf: Shelf | None
+    ) -> list[Outcome]:
+        try:
+            return self._run(build(), on_epoch, shelf)
+        except MisfitError:
+            warnings.warn("A saved state does not fit its model, so that training starts again.", stacklevel=1)
+        assert shelf is not None
+        shelf.discard()
+        return self._run(build(), on_epoch, shelf)
+
+    def _run(self, training: "StackTraining", on_epoch: OnEpoch | None, shelf: Shelf | None) -> list[Outcome]:
         history = training.history
         epochs = self.task.settings.epochs
         epoch = self._epoch_of(training)
-        for done in range(1, epochs + 1):
-            epoch()
-            if on_epoch:
-                on_epoch(done, history)
-            if done in training.stage_starts and done < epochs:
-                epoch = self._epoch_of(training)
-                training.begin_stage(training.stage_starts.index(done) + 1)
-            if done == epochs or (self.on_gpu and done % CHECK_EVERY and not history.newly_stopped):
-                continue
-            going_on = history.going_on()
-            if not going_on:
-                break
-            if len(going_on) <= NARROW_AT * len(history.live):
-                epoch = self._epoch_of(training)  # first, which frees the old CUDA graph's memory
-                training.narrow(going_on)
+        epoch()
+        keeper = Keeper(training, shelf, training.rows)
+        if keeper.resume():
+            epoch = self._epoch_of(training)
+        with LastWords(keeper.save) as signals:
+            for done in range(keeper.done, epochs + 1):
+                if on_epoch:
+                    on_epoch(done, history)
+                if done == epochs:
+                    break
+                signals.hold()
+                if done in training.stage_starts:
+                    epoch = self._epoch_of(training)
+                    training.begin_stage(training.stage_starts.index(done) + 1)
+                if not self.on_gpu or done % CHECK_EVERY == 0 or history.newly_stopped:
+                    going_on = history.going_on()
+                    if not going_on:
+                        break
+                    if len(going_on) <= NARROW_AT * len(history.live):
+                        epoch = self._epoch_of(training)  # first, which frees the old CUDA graph's memory
+                        training.narrow(going_on)
+                epoch()
+                keeper.count_an_epoch()
+                signals.rest()
         return history.outcomes()
 
     def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
@@ -207,7 +245,8 @@ class StackTraining:
             self.forward(training=False)
         self.optimizer = Optimizer(self.model, task.settings, variants)
         self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
-        self.history = History(task, stack, device, rows or range(len(stack)), max(self.stage_starts, default=0))
+        self.rows = rows or range(len(stack))
+        self.history = History(task, stack, device, self.rows, max(self.stage_starts, default=0))
         self._get_ready()
 
     def _get_ready(self) -> None:
@@ -237,6 +276,37 @@ class StackTraining:
                 tensor.copy_(self.history.kept[name].view_as(tensor))
         self.stage = stage
         self.traits.begin_stage(stage)
+        self._get_ready()
+
+    def state(self) -> dict[str, Any]:
+        """All that it needs to go on, but for the model and torch's random numbers."""
+        return {
+            "live": self.history.live,
+            "stage": self.stage,
+            "history": self.history.state(),
+            "moments": self.optimizer.moments,
+            "schedule": tensors_of(self.schedule) if self.schedule else {},
+            "masks": [stream.state for stream in self.masks.streams],
+        }
+
+    def take_shape(self, state: Mapping[str, Any]) -> None:
+        """Get the rows and the stage of a saved `state`."""
+        if state["live"] != self.history.live:
+            self.narrow(state["live"])
+        self.stage = state["stage"]
+        for stage in range(1, self.stage + 1):
+            self.traits.begin_stage(stage)
+
+    def take_state(self, state: Mapping[str, Any]) -> None:
+        """Once it has the shape, and the model has its weights."""
+        self.history.take_state(state["history"])
+        for moments, stored in zip(self.optimizer.moments, state["moments"], strict=True):
+            for moment, values in zip(moments, stored, strict=True):
+                moment.copy_(values)
+        if self.schedule:
+            take_tensors(self.schedule, state["schedule"])
+        for stream, position in zip(self.masks.streams, state["masks"], strict=True):
+            stream.state = position
         self._get_ready()
 
     def epoch(self) -> None:

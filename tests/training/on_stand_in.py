@@ -18,6 +18,7 @@ from torch_geometric import nn as pyg
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
 from hetero_bench.models.custom import Custom
+from hetero_bench.records.running_stacks import RunningStack
 from hetero_bench.training import replay
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.loop import StackTraining, Trainer
@@ -288,3 +289,36 @@ def test_after_a_failed_capture_training_goes_on_and_nothing_is_captured_again(m
         torch.cuda.empty_cache()
         reserved.append(torch.cuda.memory_reserved())
     assert (RUNTIME.mock_replays(), reserved[-1]) == (before, reserved[1])
+
+
+def test_a_spill_lowers_the_gpus_peak():
+    deep, graph = factory("res_gcn", layers=7, hidden=64), small_graph(sparse=False, nodes=5000)
+    replays_of(gpu_task(deep, replay=False), rows=1)  # after which cuBLAS has its workspaces
+    peaks = []
+    for spill in (False, True):
+        gc.collect()
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        assert replays_of(gpu_task(deep, graph, splits=1, spill=spill, replay=spill)) == 0
+        peaks.append(torch.cuda.max_memory_allocated() - before)
+    assert peaks[1] < 0.3 * peaks[0]
+
+
+@pytest.mark.parametrize("model", ["polynormer", "custom"])
+def test_a_saved_stack_goes_on_and_is_captured_again(model, tmp_path):
+    usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
+    model = partial(Custom, cls=Reader, usual=usual, **usual) if model == "custom" else factory(model, local_epochs=2)
+    task, heard = gpu_task(model, splits=1, epochs=12), []
+    shelf = RunningStack(tmp_path, ("row",), seconds=0)
+
+    def cut_short(done, history):
+        heard.append(done)
+        if done == 7 and heard.count(7) == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, shelf=shelf)
+    before = RUNTIME.mock_replays()
+    Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, shelf=shelf)
+    assert heard == [*range(1, 8), *range(7, 13)]
+    assert RUNTIME.mock_replays() - before == 12 - 7 - replay.EAGER_EPOCHS

@@ -94,7 +94,7 @@ class Slots:
             self.study.tell(number, sum(end.val_by_split.values()) / len(end.val_by_split))
 
     def close_orphans(self, is_alive: Callable[[str], bool]) -> None:
-        """A trial that was cut off keeps the rungs that it has passed. Without those, it starts again."""
+        """A trial that was cut off keeps the rungs that it has passed. Without those, a new one takes its slot."""
         for trial in self._trials():
             if trial.state == TrialState.WAITING:  # a job died between enqueueing and asking
                 self.study.ask()
@@ -146,10 +146,12 @@ class Slots:
 
     def _add_trial(self, slot: int, point: Point, owner: str | None) -> int:
         number = len(self._trials())
+        earlier = self._latest().get(slot)  # an attempt that was cut off, whose training goes on from where it was
         trial = optuna.trial.create_trial(
             state=TrialState.RUNNING,
             params=point,
             distributions=dict(self.space.distributions),
+            intermediate_values=earlier.intermediate_values if earlier and not self.halves else None,
             user_attrs={"slot": slot, "owner": owner, "number": self.journal.next_number(), "epochs": 0},
         )
         self.study.add_trial(trial)

@@ -4,7 +4,7 @@ from contextlib import closing
 from statistics import fmean
 
 from hetero_bench.base.interrupts import deferring_interrupts
-from hetero_bench.base.terminal import warn
+from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
@@ -12,7 +12,8 @@ from hetero_bench.fits.fit import OnNews
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.trial_stacks import Stacker
 from hetero_bench.fits.sweep.trial_work import Checkpoint, TrialWork
-from hetero_bench.fits.sweep.turns import TurnEnd
+from hetero_bench.fits.sweep.turns import Turn, TurnEnd
+from hetero_bench.fits.sweep.unfinished import UNFINISHED, Unfinished
 from hetero_bench.records.trials import LOST, describe_point
 from hetero_bench.reports.selection import best_for_split, best_trial
 from hetero_bench.training.workers.dispatch import Ending, Workload, describe_error, dispatch
@@ -27,6 +28,7 @@ class TrialLoop:
         self.devices = job.devices
         self.splits = [split.index for split in experiment.splits.members]
         self.stacker = Stacker(experiment, self.devices, len(ledger.searches))
+        self.unfinished = Unfinished(ledger.folder / UNFINISHED, self.splits)
         self.running: dict[TrialWork, float] = {}  # how far each is, in whole trials
         self.trials = ledger.finished()
         self.warned = {(describe_point(trial.point), trial.error) for trial in self.trials}
@@ -40,16 +42,24 @@ class TrialLoop:
             for ending in endings:
                 with deferring_interrupts():
                     self.ledger.record(zip(ending.work.turns, _ends(ending), strict=True))
+                    if not (ending.error or ending.lost):  # or a later job tries them again
+                        self.unfinished.discard(ending.work.turns)
                 self.running.pop(ending.work, None)
                 self.has_news = True  # reported once the worker has new work, since MLflow takes its time
 
     def _take(self) -> TrialWork | None:
-        if turns := self.ledger.claim(self.stacker.choose, self.stacker.tpe_batch):
+        if turns := self.ledger.claim(self._choose, self.stacker.tpe_batch):
             cores = max(1, self.job.cores // len(self.devices))
-            return TrialWork(
-                self.ledger.space.config, self.job.graphs, turns, cores, self.stacker.rows_for(turns[0].point)
-            )
+            rows = self.stacker.rows_for(turns[0].point)
+            return TrialWork(self.ledger.space.config, self.job.graphs, turns, cores, rows, self.unfinished)
         return None
+
+    def _choose(self, due: list[Turn]) -> list[Turn]:
+        if saved := self.unfinished.cut_short(due):
+            turns, epochs = saved
+            note(f"Going on with {count(len(turns), 'trial')} after epoch {epochs:,}")
+            return turns
+        return self.stacker.choose(due)
 
     def _hear(self, work: TrialWork, message: float | Checkpoint) -> list[int] | None:
         if isinstance(message, Checkpoint):

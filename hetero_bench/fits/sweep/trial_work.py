@@ -10,11 +10,13 @@ from hetero_bench.config.schema import Config
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.fits.sweep.turns import Turn, TurnEnd
+from hetero_bench.fits.sweep.unfinished import Unfinished
 from hetero_bench.records.trials import DIVERGED
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.resuming import Shelf
 from hetero_bench.training.stack import can_share_stack
 from hetero_bench.training.task import Outcome, Replicate, Variant
 from hetero_bench.training.workers.dispatch import Parent
@@ -41,6 +43,7 @@ class TrialWork:
     turns: list[Turn]
     cores: int
     rows: int  # the most in a stack
+    unfinished: Unfinished
 
     def run(self, device: str, parent: Parent) -> list[TurnEnd]:
         """The parent is told the share of this work that is done, and is asked at each `Checkpoint`."""
@@ -63,8 +66,23 @@ class TrialWork:
             trainer = Trainer(task, device, plan.spills)
             training = _Training(trainer, by_turn, sum(map(len, stacks)), Reporter(parent, device), every)
             for stack in stacks:
-                training.train(stack)
+                self._train(training, stack, is_last=stack is stacks[-1])
         return [training.end_of(place) for place in range(len(self.turns))]
+
+    def _train(self, training: "_Training", stack: list[Row], is_last: bool) -> None:
+        """The last stack's outcomes go straight to the ledger. A pruned turn's are those of no whole training."""
+        rows = [row for row in stack if row.place not in training.pruned]
+        named = [(self.turns[row.place], row.replicate) for row in rows]
+        outcomes = self.unfinished.finished(named)
+        if outcomes is None:
+            shelf = self.unfinished.shelf(named)
+            outcomes = training.train(rows, shelf)
+            if not is_last and training.pruned.isdisjoint(row.place for row in rows):
+                for (turn, _), outcome in zip(named, outcomes, strict=True):
+                    self.unfinished.keep(turn, outcome)
+                shelf.discard()
+        for row, outcome in zip(rows, outcomes, strict=True):
+            training.outcomes[row.place].append(outcome)
 
     def _variant(self, config: Config) -> Variant:
         """Other splits' scores decide a row's neighbours if they steer searches, or end their rows early."""
@@ -102,14 +120,11 @@ class _Training:
         self.outcomes: list[list[Outcome]] = [[] for _ in variants]
         self.pruned: set[int] = set()
 
-    def train(self, stack: list[Row]) -> None:
-        if rows := [row for row in stack if row.place not in self.pruned]:
-            places = [row.place for row in rows]
-            variants = [self.variants[place] for place in places]
-            replicates = tuple(row.replicate for row in rows)
-            outcomes = self.trainer.train(replicates, partial(self._on_epoch, places), variants)
-            for place, outcome in zip(places, outcomes, strict=True):
-                self.outcomes[place].append(outcome)
+    def train(self, rows: list[Row], shelf: Shelf) -> list[Outcome]:
+        places = [row.place for row in rows]
+        variants = [self.variants[place] for place in places]
+        replicates = tuple(row.replicate for row in rows)
+        return self.trainer.train(replicates, partial(self._on_epoch, places), variants, shelf)
 
     def end_of(self, place: int) -> TurnEnd:
         outcomes = self.outcomes[place]
@@ -121,6 +136,7 @@ class _Training:
         return TurnEnd(vals, error=error, epochs=epochs)
 
     def _on_epoch(self, places: list[int], done: int, history: History) -> None:
+        self.pruned.update(places[row] for row in history.stopped)  # as they were before the stack was resumed
         finished = sum(map(len, self.outcomes)) + history.rows[0]
         self.reporter.report((finished + len(history.rows) * done / self.epochs) / self.rows)
         is_whole = len(history.rows) == len(places)  # a stack that ran out of memory is trained in parts

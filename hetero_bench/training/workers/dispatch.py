@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.interrupts import SECONDS_TO_SAVE, SECONDS_TO_STOP, before_time_is_up
 from hetero_bench.base.processes import Ended, WorkerError, Workers, is_worker, portable
 from hetero_bench.training.machine import is_device_fault
 
@@ -53,7 +54,7 @@ class Workload(Generic[W]):
     take: Callable[[], W | None]  # work for an idle worker, if there is any now
     hear: Callable[[W, Any], Any] = lambda work, message: None
     expects_more: Callable[[], bool] = lambda: False  # though none runs here, as when other jobs hold the rest
-    seconds_to_stop: float = 0  # that running work gets to record an interruption
+    seconds_to_stop: float = SECONDS_TO_STOP  # that running work gets to save itself and record an interruption
 
 
 def dispatch(workload: Workload[W], devices: Sequence[str], isolated: bool = False) -> Generator[Ending[W], None, None]:
@@ -128,17 +129,18 @@ class _Pool(Generic[W]):
         self.warned: set[str] = set()
 
     def run(self) -> Iterator[Ending[W]]:
-        with self.workers:
+        with self.workers, before_time_is_up(lambda: self._interrupt(SECONDS_TO_SAVE)):
             try:
                 while self._hand_out() or self.workload.expects_more():
                     for pipe, message in self.workers.receive(POLL_SECONDS):
                         seat = next(seat for seat in self.seats if seat.pipe is pipe)
                         yield from self._handle(seat, message)
             except (KeyboardInterrupt, GeneratorExit):
-                if self.workload.seconds_to_stop:
-                    busy = [seat.pipe for seat in self.seats if seat.pipe and seat.attempt]
-                    self.workers.interrupt(busy, self.workload.seconds_to_stop)
+                self._interrupt(self.workload.seconds_to_stop)
                 raise
+
+    def _interrupt(self, seconds: float) -> None:
+        self.workers.interrupt([seat.pipe for seat in self.seats if seat.pipe and seat.attempt], seconds)
 
     def _hand_out(self) -> bool:
         """Give work to each idle worker, and say whether any is busy."""

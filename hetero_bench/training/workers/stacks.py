@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +16,7 @@ from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.peak_memory import peak_bytes
 from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.resuming import Shelf
 from hetero_bench.training.stack import can_share_stack
 from hetero_bench.training.task import Outcome, Stack, Task, Variant
 from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
@@ -48,6 +49,7 @@ class PlannedTask:
     task: Task
     plan: Plan
     variants: dict[int, Variant] = field(default_factory=dict)  # by split, where those have their own
+    shelves: Mapping[Stack, Shelf] = field(default_factory=dict)  # on which running stacks are saved
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
@@ -74,7 +76,7 @@ class StackWork:
                 _trainers[planned.id] = Trainer(planned.task, device, planned.plan.spills)
             trainer = _trainers[planned.id]
             variants = [planned.variants.get(row.split, planned.task.variant) for row in self.stack]
-            return trainer.train(self.stack, on_epoch, variants), trainer.facts()
+            return trainer.train(self.stack, on_epoch, variants, planned.shelves.get(self.stack)), trainer.facts()
 
 
 @dataclass(frozen=True, eq=False)
