@@ -38,6 +38,9 @@ train:
   schedule_every: ${recipe:train.schedule_every,50}
   schedule_cut: ${recipe:train.schedule_cut,0.2}
   select: ${recipe:train.select,val_score}  # val_score, val_loss
+  batch_size: null  # training nodes in a step; null trains on the whole graph at once
+  fanout: [2000, 10]  # in batches, the most neighbours read at each hop; null for all
+  steps: 100  # in batches, the most steps in an epoch
   class_weight: none  # or balanced, which gives every class the same weight in the loss
   save: auto  # keep each replicate's best weights; auto does so on your own graph
   seeds: 1  # replicates for each split

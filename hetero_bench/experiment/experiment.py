@@ -56,7 +56,8 @@ class Experiment:
         if isinstance(reader, Synthetic) and not graphs.holds(config) and graphs.trains_here:
             # Before the graph is generated, which may take minutes.
             device = choose_device(config.train.device)
-            Footprint.of(config.model.factory(), reader.size).under(config.train, device).require(device)
+            footprint = Footprint.of(config.model.factory(), reader.size, settings=config.train)
+            footprint.under(config.train, device).require(device)
         config = with_official_score(with_direction(config))
         graph, given_splits = graphs.load(config)
         refuse_label_copies(graph)

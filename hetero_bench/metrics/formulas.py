@@ -29,12 +29,12 @@ def nic(graph: Neighborhoods) -> float:
 
 def h_neighbor_by_class(graph: Neighborhoods) -> list[float]:
     """The entropy of the singular values of each class's neighbour-label distributions (Chen et al.)."""
-    p, distributions = graph.class_shares, row_shares(graph.counts)
+    p = graph.class_shares
     classes = np.count_nonzero(p)
     values = [math.nan] * len(p)
     if classes > 1:
         for label in np.flatnonzero(p):
-            singular = np.linalg.svd(distributions[graph.labels == label], compute_uv=False)
+            singular = np.linalg.svd(row_shares(graph.counts[graph.labels == label]), compute_uv=False)
             values[label] = entropy(row_shares(singular)) / math.log(classes)
     return values
 
@@ -55,7 +55,8 @@ def h_edge(graph: Neighborhoods) -> float:
 
 def h_node(graph: Neighborhoods) -> float:
     """An isolated node scores 0."""
-    return float(row_shares(graph.counts)[np.arange(len(graph.labels)), graph.labels].mean())
+    alike = graph.counts[np.arange(len(graph.labels)), graph.labels]
+    return float((alike / np.maximum(graph.counts.sum(axis=1), 1)).mean())
 
 
 def h_adjusted(graph: Neighborhoods) -> float:

@@ -1,13 +1,16 @@
 """The part of a graph that the metrics describe: its labelled nodes and the edges among them."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
 from hetero_bench.data.edges import Neighbors
+from hetero_bench.data.graph import Graph
+
+EDGES_AT_ONCE = 2**20
 
 
 class HasLabels(Protocol):
@@ -30,14 +33,22 @@ class Neighborhoods:
     def of(cls, data: HasLabels, neighbors: Neighbors = "both", self_loops: bool = False) -> "Neighborhoods":
         """By default on the simple graph: undirected, with no duplicates or self-loops."""
         labels = _labels(data)
-        edge_index = _edges(data, len(labels))
+        if isinstance(data, Graph) and not data.directed and neighbors in get_args(Neighbors):
+            reads = data.edge_index[::-1]  # which is distinct and mirrored already
+        else:
+            reads = edges.messages(_edges(data, len(labels)), len(labels), neighbors, self_loops=False)
         known = labels >= 0
-        edge_index = (np.cumsum(known) - 1)[edge_index[:, known[edge_index].all(axis=0)]]
-        labels = labels[known]
-        nodes, classes = len(labels), int(labels.max()) + 1
-        read, reader = edges.messages(edge_index, nodes, neighbors, self_loops)
-        counts = np.bincount(reader * classes + labels[read], minlength=nodes * classes)
-        return cls(labels, counts.reshape(nodes, classes))
+        rows = np.cumsum(known) - 1
+        nodes, classes = int(known.sum()), int(labels.max()) + 1
+        counts = np.zeros((nodes, classes), dtype=np.int32)
+        for start in range(0, reads.shape[1], EDGES_AT_ONCE):
+            read, reader = reads[:, start : start + EDGES_AT_ONCE]
+            seen = labels[read]
+            counted = (seen >= 0) & known[reader] & (read != reader)
+            np.add.at(counts.ravel(), (rows[reader] * classes + seen)[counted], np.int32(1))
+        if self_loops:
+            counts[np.arange(nodes), labels[known]] += 1
+        return cls(labels[known], counts)
 
     @property
     def class_shares(self) -> np.ndarray:
@@ -85,7 +96,7 @@ def _labels(data: HasLabels) -> np.ndarray:
 
 
 def _edges(data: HasLabels, num_nodes: int) -> np.ndarray:
-    edge_index = _array(data, "edge_index").astype(np.int64)
+    edge_index = _array(data, "edge_index").astype(np.int64, copy=False)
     if edge_index.ndim != 2 or len(edge_index) != 2:
         raise UserError(f"edge_index has shape {edge_index.shape}. Give it the shape (2, edges).")
     if edge_index.size and not 0 <= edge_index.min() <= edge_index.max() < num_nodes:

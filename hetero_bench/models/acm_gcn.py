@@ -16,6 +16,7 @@ class ACMGCN(nn.Module):
     """
 
     takes_num_nodes = True
+    batch_hops = 2
 
     def __init__(
         self,
@@ -64,7 +65,7 @@ class Layer(nn.Module):
         high = self.high(h)
         channels = [(graph.mean @ self.low(h)).relu(), (high - graph.mean @ high).relu(), self.identity(h).relu()]
         if self.structure:
-            channels.append(self.structure(graph.without_loops.sum).relu())
+            channels.append(self.structure(graph.without_loops.rows).relu())
         scores = [score(norm(c)) for score, norm, c in zip(self.scores, self.norms, channels, strict=True)]
         attention = (self.mix(torch.cat(scores, dim=-1).sigmoid()) / len(channels)).softmax(dim=-1)
         if not self.structure:

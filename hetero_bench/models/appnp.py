@@ -23,7 +23,8 @@ class APPNP(nn.Module):
         alpha: Share,
     ) -> None:
         super().__init__()
-        self.hops, self.alpha = hops, alpha
+        self.hops = self.batch_hops = hops
+        self.alpha = alpha
         self.mlp = MLP(
             in_channels, out_channels, hidden=hidden, layers=layers, dropout=dropout, input_dropout=input_dropout
         )

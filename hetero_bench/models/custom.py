@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.models import asking
-from hetero_bench.models.precomputed import precomputed
+from hetero_bench.models.precomputed import precomputed, rows_of
 from hetero_bench.nn import Adjacency, NodeFeatures
+from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import Foreign, accepted_arguments
 
 # The `model.*` keys that every model has, and what PyG calls them.
@@ -47,6 +48,7 @@ class Custom(nn.Module):
         self.stage_epochs = self._stage_epochs()
         self.labels: Tensor | None = None
         self.offered: dict[str, Any] = {}
+        self.made: dict[str, Any] = {}  # by its precompute, of the whole graph
         self.offered_for: tuple[Tensor | None, ...] = None, None
         self.asked = asking.Asked([], [])
         self.extra_loss: Tensor | float = 0.0
@@ -96,7 +98,7 @@ class Custom(nn.Module):
 
     def _offered_for(self, x: NodeFeatures, graph: Adjacency) -> dict[str, Any]:
         """What a class gets of the whole graph stays the same from pass to pass, as it does in a plain loop."""
-        if graph.nodes is not None:  # a batch
+        if isinstance(graph, Batch):
             return self._prepare(x, graph)
         inputs = x if isinstance(x, Tensor) else x.values, graph.edge_index
         if not all(map(operator.is_, inputs, self.offered_for)):
@@ -107,9 +109,16 @@ class Custom(nn.Module):
         """The tensors are copies, which no other replicate sees if the model changes them in place."""
         module = self.foreign.module
         features = x.clone() if isinstance(x, Tensor) else self.foreign.as_tensor(x)
-        labels = torch.full((graph.num_nodes,), -1, device=graph.device) if self.labels is None else self.labels
+        labels = self.labels
+        if isinstance(graph, Batch):
+            made = rows_of(self.made, graph)
+            labels = rows_of(labels, graph)
+        else:
+            has_precompute = asking.has_precompute(type(module))
+            made = self.made = precomputed(type(module), x, graph, self.keys) if has_precompute else {}
+        if labels is None:
+            labels = torch.full((graph.num_nodes,), -1, device=graph.device)
         offered = {"x": features, "edge_index": graph.edge_index.clone(), "y": labels, "train_mask": labels >= 0}
-        made = precomputed(type(module), x, graph, self.keys) if asking.has_precompute(type(module)) else {}
         if "edge_index" not in made:  # the graph's weights would not fit other edges
             offered |= asking.edge_values(module.forward, graph, taken=made)
         offered |= made

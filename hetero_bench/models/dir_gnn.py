@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from hetero_bench.base.bounds import Depth, DropoutRate, Share, Width
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix, make_norm
+from hetero_bench.nn.batch import Batch
 
 
 class DirGNN(nn.Module):
@@ -19,6 +20,8 @@ class DirGNN(nn.Module):
     ) -> None:
         super().__init__()
         self.alpha = alpha
+        self.batch_hops = layers
+        self.reads_both_ways = alpha < 1
         weights = {"along": alpha, "against": 1 - alpha}
         directions = [name for name, weight in weights.items() if weight > 0]
         self.layers = nn.ModuleList(
@@ -28,21 +31,25 @@ class DirGNN(nn.Module):
         self.drop, self.norm, self.decoder = Dropout(dropout), make_norm("l2", hidden), Linear(hidden, out_channels)
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        matrices = graph.derived(_directions)
         h = x
         states = []
         for layer in self.layers:
-            parts = [linear(h, matrices[name]) for name, linear in layer.named_children()]
+            parts = [linear(h, graph.derived(MATRICES[name])) for name, linear in layer.named_children()]
             mixed = parts[0] if len(parts) == 1 else parts[0].lerp(parts[1], 1 - self.alpha)
             h = state = self.norm(self.drop(mixed.relu()))
             states.append(state)
         return self.decoder(torch.stack(states).amax(dim=0))
 
 
-def _directions(graph: Adjacency) -> dict[str, SparseMatrix]:
-    degrees = graph.at_reader(graph.degree), graph.at_read(graph.out_degree)
+def _along(graph: Adjacency) -> SparseMatrix:
+    reads, is_read = graph.at_reader(graph.degree), graph.at_read(graph.by_node(graph.column_sums))
     if graph.weights is None:
-        along = graph.scaled((degrees[0] * degrees[1]).rsqrt())
-    else:  # whose product could leave the range of float32
-        along = graph.scaled(degrees[0].rsqrt() * degrees[1].rsqrt())
-    return {"along": along, "against": along.transposed}
+        return graph.scaled((reads * is_read).rsqrt())
+    return graph.scaled(reads.rsqrt() * is_read.rsqrt())  # whose product could leave the range of float32
+
+
+def _against(graph: Adjacency) -> SparseMatrix:
+    return _along(graph.reversed) if isinstance(graph, Batch) else graph.derived(_along).transposed
+
+
+MATRICES = {"along": _along, "against": _against}

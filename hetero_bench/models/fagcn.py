@@ -29,6 +29,7 @@ class FAGCN(nn.Module):
     ) -> None:
         super().__init__()
         self.epsilon = epsilon
+        self.batch_hops = layers
         self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
         self.encoder = Linear(in_channels, hidden).glorot(GAIN, normal=True)
         self.decoder = Linear(hidden, out_channels).glorot(GAIN, normal=True)

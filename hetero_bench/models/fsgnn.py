@@ -34,7 +34,7 @@ class FSGNN(nn.Module):
         output_decay: NonNegative | None,
     ) -> None:
         super().__init__()
-        self.hops = hops
+        self.hops = self.batch_hops = hops
         self.selector_lr, self.selector_decay, self.output_decay = selector_lr, selector_decay, output_decay
         self.branches = nn.ModuleList(Linear(in_channels, hidden) for _ in range(2 * hops + 1))
         self.selector = nn.Parameter(torch.ones(2 * hops + 1, 1, 1))
@@ -65,8 +65,8 @@ def _propagations(graph: Adjacency) -> list[SparseMatrix]:
     """As the authors normalise: by the row sums at both ends, and by 1 where a node reads nobody."""
     plain = graph.without_loops.to_scipy()
     matrices = []
-    for matrix in (plain, plain + sp.eye_array(graph.num_nodes)):
-        degree = matrix.sum(axis=1)
+    for loops, matrix in enumerate([plain, plain + sp.eye_array(graph.num_nodes)]):
+        degree = (graph.without_loops.row_sums + loops).astype(matrix.dtype)
         scale = sp.diags_array(np.where(degree > 0, degree, 1) ** -0.5)
         matrices.append(graph.matrix(sp.csr_array(scale @ matrix @ scale)))
     return matrices

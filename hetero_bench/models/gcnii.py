@@ -31,6 +31,7 @@ class GCNII(nn.Module):
     ) -> None:
         super().__init__()
         self.alpha, self.theta = alpha, theta
+        self.batch_hops = layers
         self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
         self.encoder, self.decoder = Linear(in_channels, hidden), Linear(hidden, out_channels)
         self.layers = nn.ModuleList(Linear(hidden, hidden, bias=False) for _ in range(layers))

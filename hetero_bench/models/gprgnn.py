@@ -28,6 +28,7 @@ class GPRGNN(nn.Module):
         propagation_dropout: DropoutRate,
     ) -> None:
         super().__init__()
+        self.batch_hops = hops
         self.mlp = MLP(
             in_channels, out_channels, hidden=hidden, layers=layers, dropout=dropout, input_dropout=input_dropout
         )

@@ -17,6 +17,7 @@ class LINKX(nn.Module):
     """
 
     takes_num_nodes = has_a_row_per_node = True
+    batch_hops = 0
 
     def __init__(
         self,
@@ -37,7 +38,7 @@ class LINKX(nn.Module):
         self.decoder = _mlp([*[hidden] * layers, out_channels], dropout)
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
-        a, h = self.edges(graph.sum), self.features(x)
+        a, h = self.edges(graph.rows), self.features(x)
         return self.decoder((self.mix(torch.cat([a, h], dim=-1)) + a + h).relu())
 
 

@@ -30,6 +30,7 @@ class MixHop(nn.Module):
         super().__init__()
         if hidden <= hops:
             raise UserError(f"model.hidden={hidden} cannot be divided among {hops + 1} powers. Raise it.")
+        self.batch_hops = 2 * hops
         widths = [len(range(power, hidden, hops + 1)) for power in range(hops + 1)]
         self.drop_input, self.relu_drop = Dropout(feature_dropout if input_dropout else 0), ReluDropout(dropout)
         self.first = nn.ModuleList(Linear(in_channels, width, bias=False).glorot() for width in widths)

@@ -23,6 +23,8 @@ from hetero_bench.nn import (
 class PlainNetwork(nn.Module):
     """`layers` layers of one kind, with an activation and dropout between them."""
 
+    ignores_graph = False
+
     def __init__(
         self,
         in_channels: int,
@@ -35,6 +37,7 @@ class PlainNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.hidden = hidden
+        self.batch_hops = 0 if self.ignores_graph else layers
         self.drop_input, self.between = Dropout(dropout if input_dropout else 0), self.make_between(dropout)
         widths = [in_channels, *[hidden] * (layers - 1), out_channels]
         self.layers = nn.ModuleList(self.make_layer(*sides) for sides in pairwise(widths))

@@ -10,6 +10,8 @@ BudgetName = Literal["smoke", "quick", "hour", "paper"]
 class Portfolio(nn.Module):
     """It has no layers. Its signature checks the keys of conf/model/auto.yaml."""
 
+    batch_hops = 0  # each member declares its own
+
     def __init__(
         self,
         in_channels: int,

@@ -12,6 +12,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import digest
 from hetero_bench.models import asking
 from hetero_bench.nn import Adjacency, NodeFeatures
+from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import describe
 
 _made: dict[object, dict[str, Any]] = {}  # on the CPU, the oldest first
@@ -32,6 +33,17 @@ def precomputed(cls: Any, x: NodeFeatures, graph: Adjacency, keys: Mapping[str, 
         inputs |= {name: values.cpu() for name, values in asking.edge_values(cls.precompute, graph, arguments).items()}
         _made[key] = _run(cls, inputs, arguments)
     return _copied(_made[key], graph.device)
+
+
+def rows_of(value: Any, batch: Batch) -> Any:
+    """The batch's part of each dense tensor that has an axis as long as the whole graph's nodes."""
+    if isinstance(value, Mapping):
+        return {name: rows_of(item, batch) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(rows_of(item, batch) for item in value)
+    if isinstance(value, Tensor) and value.layout == torch.strided and batch.whole.num_nodes in value.shape:
+        return value.index_select(value.shape.index(batch.whole.num_nodes), batch.nodes)
+    return value
 
 
 def _run(cls: Any, inputs: dict[str, Tensor], arguments: dict[str, Any]) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class ResidualGNN(nn.Module):
         input_linear: bool,
     ) -> None:
         super().__init__()
+        self.batch_hops = layers
         self.encoder = nn.Sequential(Linear(in_channels, hidden), Dropout(dropout)) if input_linear else nn.Identity()
         widths = [hidden if input_linear else in_channels, *[hidden] * (layers - 1)]
         self.convs = nn.ModuleList(CONVS[conv](width, hidden) for width in widths)

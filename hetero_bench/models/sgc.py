@@ -11,7 +11,7 @@ class SGC(nn.Module):
 
     def __init__(self, in_channels: int, out_channels: int, *, hops: Depth, dropout: DropoutRate) -> None:
         super().__init__()
-        self.hops = hops
+        self.hops = self.batch_hops = hops
         self.drop, self.linear = Dropout(dropout), Linear(in_channels, out_channels)
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:

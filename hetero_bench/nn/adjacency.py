@@ -34,7 +34,7 @@ class Adjacency:
         self._derived: dict[Callable[..., Any], Any] = {}
         self.sum = self.matrix(self.to_scipy())
         self.pattern = self.sum.pattern
-        self.degree = self.by_node(np.bincount(self.edges[1], self.weights, num_nodes))
+        self.degree = self.by_node(self.row_sums)
 
     def to_scipy(self) -> sp.csr_array:
         read, reader = self.edges[:2]
@@ -84,9 +84,27 @@ class Adjacency:
         return Adjacency(edges, self.num_nodes, self.device, self.dtype)
 
     @cached_property
-    def out_degree(self) -> Tensor:
-        """The sum of each column: how much a node is read."""
-        return self.by_node(np.bincount(self.edges[0], self.weights, self.num_nodes))
+    def row_sums(self) -> np.ndarray:
+        """The degrees, on the host."""
+        return np.bincount(self.edges[1], self.weights, self.num_nodes)
+
+    @cached_property
+    def column_sums(self) -> np.ndarray:
+        """How much each node is read."""
+        return np.bincount(self.edges[0], self.weights, self.num_nodes)
+
+    @cached_property
+    def on_host(self) -> sp.csr_array:
+        """`sum`. On a CPU it shares that matrix's memory, so it must not be changed."""
+        if not self.sum.values.is_cpu:
+            return self.to_scipy()
+        parts = self.sum.values, self.pattern.columns, self.pattern.offsets
+        return sp.csr_array(tuple(part.numpy() for part in parts), shape=self.pattern.shape)
+
+    @property
+    def rows(self) -> SparseMatrix:
+        """Each node's row of A as its features. Even in a batch, it has a column for each node of the whole graph."""
+        return self.sum
 
     @cached_property
     def mean(self) -> SparseMatrix:

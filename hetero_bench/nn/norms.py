@@ -68,6 +68,7 @@ class BatchNorm(nn.Module):
     """`torch.nn.BatchNorm1d` over all nodes, with statistics for each replicate."""
 
     MOMENTUM, EPSILON = 0.1, 1e-5
+    sample: int | None = None  # of a batch, only so many first nodes count: the others' states lack neighbours
     running_mean: Tensor
     running_var: Tensor
 
@@ -78,16 +79,16 @@ class BatchNorm(nn.Module):
         self.register_buffer("running_var", torch.ones(1, width))
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.dim() == 2:
+        if x.dim() == 2 and not (self.training and self.sample):
             statistics = self.running_mean[0], self.running_var[0]
             return F.batch_norm(
                 x, *statistics, self.weight[0], self.bias[0], self.training, self.MOMENTUM, self.EPSILON
             )
-        mean = x.mean(dim=-2, keepdim=True) if self.training else self.running_mean
+        nodes = self.sample or x.shape[-2]
+        mean = x[..., :nodes, :].mean(dim=-2, keepdim=True) if self.training else self.running_mean
         centered = x - mean
-        variance = centered.square().mean(dim=-2, keepdim=True) if self.training else self.running_var
+        variance = centered[..., :nodes, :].square().mean(dim=-2, keepdim=True) if self.training else self.running_var
         if self.training:
-            nodes = x.shape[-2]
             self.running_mean.lerp_(mean.detach(), self.MOMENTUM)
             self.running_var.lerp_(variance.detach() * nodes / (nodes - 1), self.MOMENTUM)
         return torch.addcmul(self.bias, centered, self.weight * (variance + self.EPSILON).rsqrt())

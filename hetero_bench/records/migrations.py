@@ -26,6 +26,9 @@ LATER_KEYS = {
     "dataset.scale": True,
     "dataset.unlisted": "refuse",
     "train.class_weight": "none",
+    "train.batch_size": None,
+    "train.fanout": [2000, 10],
+    "train.steps": 100,
 }
 LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
 

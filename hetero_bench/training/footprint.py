@@ -10,6 +10,7 @@ from hetero_bench.data.graph import Size
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.norms import BatchNorm, LayerNorm, UnitLength
 from hetero_bench.training.building import blank_model
+from hetero_bench.training.reach import likely_hops
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.traits import ModelFactory, Traits
 
@@ -17,6 +18,8 @@ from hetero_bench.training.traits import ModelFactory, Traits
 LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
 SPILLED_STATES = 4  # as wide as the widest, which a training that spills still holds at once
 HOST_MARGIN = 1.35  # the peaks that were measured on a CPU lie up to this far above the least estimate
+# An evaluation keeps nothing for a backward pass. These are its bytes for each number of one state, the widest.
+LEAST_EVALUATION_BYTES, MOST_EVALUATION_BYTES = 12, 40
 CURVE_BYTES = 24  # for each epoch
 SIZE_KEYS = ("hidden", "layers", "heads", "kernel", "hops")
 GPU_SHARE = 0.85  # the rest is for the context, the libraries' workspaces and the gaps between tensors
@@ -34,7 +37,10 @@ class Footprint:
     remedy: str  # for a replicate that does not fit
 
     @classmethod
-    def of(cls, factory: ModelFactory, size: Size, epochs: int = 0) -> "Footprint":
+    def of(
+        cls, factory: ModelFactory, size: Size, epochs: int = 0, settings: TrainSettings | None = None
+    ) -> "Footprint":
+        """Of a training on the whole graph, unless the `settings` ask for batches."""
         model = blank_model(factory, size.features, size.classes, size.nodes)
         traits = Traits.of(model)
         if traits.most_nodes is not None and size.nodes > traits.most_nodes:
@@ -49,15 +55,35 @@ class Footprint:
         inputs = [getattr(layer, "in_channels", 0) for layer in layers]
         # The inputs that are several states side by side.
         joined = [width for width in inputs if width > 2 * widest and width not in (size.features, size.nodes)]
-        states = size.nodes * (sum(widths) + sum(joined) + norms * widest)
+        per_node = sum(widths) + sum(joined) + norms * widest
+        states = size.nodes * per_node
         weights = 4 * sum(p.numel() for p in model.parameters() if not torch.nn.parameter.is_lazy(p))
         # A weight has a gradient and two moments; an edge or a stored feature has indices and a transpose.
         fixed = 4 * weights + CURVE_BYTES * epochs
         entries = size.edges + size.stored_features
+        if settings and settings.batch_size:
+            fanout = settings.fanout_over(likely_hops(model))
+            fewest, likely = (_batch_nodes(size, settings.batch_size, hops) for hops in (fanout[:1], fanout))
+            least = max(LEAST_STATE_BYTES * per_node * fewest, LEAST_EVALUATION_BYTES * widest * size.nodes)
+            evaluation = MOST_EVALUATION_BYTES * widest + LEAST_EVALUATION_BYTES * sum(joined)
+            most = MOST_STATE_BYTES * per_node * likely + evaluation * size.nodes
+            remedy = "Lower train.batch_size or train.fanout."
+            if LEAST_STATE_BYTES * per_node * fewest < least:
+                remedy = f"Even in batches, the whole graph is scored at once. {_shrink(factory)}"
+            return cls(
+                least=fixed + least + 8 * entries,
+                most=fixed + most + 32 * entries,
+                weights=weights,
+                spillable=0,
+                stackable=False,
+                remedy=remedy,
+            )
         least_working, most_working = traits.working_bytes(size)
         least = fixed + least_working + LEAST_STATE_BYTES * states + 8 * entries
         most = fixed + most_working + MOST_STATE_BYTES * states + 64 * entries
         remedy = "Lower train.epochs." if 2 * CURVE_BYTES * epochs > least else _shrink(factory)
+        if traits.batch_hops is not None and 2 * LEAST_STATE_BYTES * states > least:
+            remedy += " Or train in batches, with train.batch_size=256."
         spillable = max(0, states - size.nodes * (SPILLED_STATES * widest + max(joined, default=0)))
         return cls(least, most, weights, spillable, not (foreign_parts(model) or traits.is_fitted), remedy)
 
@@ -88,6 +114,16 @@ class Footprint:
         if at_once > 1 and self.least <= usable_bytes(device):
             remedy = "Lower train.stack or train.workers."
         memory.require(self.least * at_once, usable_bytes(device), f"Training on {device}", remedy)
+
+
+def _batch_nodes(size: Size, batch_size: int, fanout: list[int | None]) -> int:
+    """If every node had the mean degree, and no two shared a neighbour."""
+    degree = size.edges / size.nodes
+    nodes = reached = float(batch_size)
+    for most in fanout:
+        reached = min(size.nodes, reached * min(degree, most or degree))
+        nodes += reached
+    return min(size.nodes, int(nodes))
 
 
 def _shrink(factory: ModelFactory) -> str:

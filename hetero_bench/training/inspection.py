@@ -21,7 +21,7 @@ def check_model(task: Task, device: str = "cpu") -> None:
     model = blank_model(task.model, task.x.shape[1], task.num_classes, task.x.shape[0])
     undecayed(dict(model.named_parameters()), task.settings)
     if parts := foreign_parts(model):
-        settings = replace(task.settings, epochs=1, gpu_check=False)
+        settings = task.settings.for_one_step()
         settings = replace(settings, spill=True) if _spills(task, device) else settings
         try:
             Trainer(replace(task, settings=settings), device).train((task.replicates[0],))
@@ -38,7 +38,7 @@ def check_model(task: Task, device: str = "cpu") -> None:
 
 
 def _spills(task: Task, device: str) -> bool:
-    return Footprint.of(task.model, task.size).spills(task.settings, torch.device(device))
+    return Footprint.of(task.model, task.size, settings=task.settings).spills(task.settings, torch.device(device))
 
 
 def count_parameters(task: Task) -> int | None:

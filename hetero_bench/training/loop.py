@@ -18,6 +18,7 @@ from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.spill import spilling
 from hetero_bench.training.acceleration import Acceleration
+from hetero_bench.training.batches import Batches, Step
 from hetero_bench.training.both_ways import Trial
 from hetero_bench.training.building import is_fitted, weights_of
 from hetero_bench.training.fitting import fit_replicate
@@ -120,6 +121,8 @@ class Trainer:
         if is_fitted(self.task.model):
             return [fit_replicate(self.task, row, variant.model) for row, variant in zip(stack, variants, strict=True)]
         parts = [range(len(stack))]
+        if self.task.settings.batch_size:  # each replicate has batches of its own
+            parts = [range(row, row + 1) for row in reversed(range(len(stack)))]
         outcomes: list[Outcome] = []
         checked = self.on_gpu and self.task.settings.gpu_check
         with self._on_device():
@@ -195,7 +198,7 @@ class Trainer:
                 if done in training.stage_starts:
                     epoch = self._epoch_of(training)
                     training.begin_stage(training.stage_starts.index(done) + 1)
-                if not self.on_gpu or done % CHECK_EVERY == 0 or history.newly_stopped:
+                if not self.on_gpu or training.batches or done % CHECK_EVERY == 0 or history.newly_stopped:
                     going_on = history.going_on()
                     if not going_on:
                         break
@@ -208,7 +211,7 @@ class Trainer:
         return history.outcomes()
 
     def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
-        if self.on_gpu and self.task.settings.replay and not self.spills:
+        if self.on_gpu and self.task.settings.replay and not self.spills and not training.batches:
             return Replayed(training.epoch, self.device, training.model)
         return training.epoch
 
@@ -243,6 +246,11 @@ class StackTraining:
             self.traits.begin_stage(0)
         if any(map(is_lazy, self.model.parameters())):  # PyG's in_channels=-1: a first pass settles the shapes
             self.forward(training=False)
+        self.batches = None
+        if task.settings.batch_size:
+            self.batches = Batches(task, stack[0], self.model, variants[0].model, self.inputs)
+            if self.foreign:  # a precomputation needs the whole graph first
+                self.forward(training=False)
         self.optimizer = Optimizer(self.model, task.settings, variants)
         self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
         self.rows = rows or range(len(stack))
@@ -255,7 +263,7 @@ class StackTraining:
         # Without dropout, an epoch's evaluation is also the next epoch's forward pass. A CUDA graph cannot
         # carry autograd's record from one replay to the next.
         on_cpu = self.device.type == "cpu"
-        self.reuses_pass = on_cpu and not self.foreign and trains_as_it_evaluates(self.model)
+        self.reuses_pass = on_cpu and not self.foreign and not self.batches and trains_as_it_evaluates(self.model)
         self.focused = on_cpu and not self.reuses_pass and self.traits.ignores_graph
         self.logits = self.forward(training=True) if self.reuses_pass else torch.empty(0)
 
@@ -310,16 +318,28 @@ class StackTraining:
         self._get_ready()
 
     def epoch(self) -> None:
-        """One step on the training nodes, then one evaluation."""
-        logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
-        loss = self.targets.loss(self.targets.pick(logits))
-        total = loss + self.traits.penalty() if self.traits.penalty else loss
-        # Replicates share no parameter, so each gets the gradient of its own loss.
-        self.optimizer.step(total.sum(), self.schedule.factor if self.schedule else None)
+        """One step on the training nodes, or one on each of some batches; then one evaluation of the whole graph."""
+        if self.batches:
+            loss = self.batches.epoch(int(self.history.epoch), self._step_on)
+        else:
+            logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
+            loss = self._descend(self.targets.loss(self.targets.pick(logits)))
         self.logits = self.forward(training=self.reuses_pass, on=self.history.val)
         val_loss = self.history.record(loss, self.logits, self.outputs)
         if self.schedule:
             self.schedule.advance(val_loss)
+
+    def _step_on(self, step: Step) -> Tensor:
+        self.set_training(True)
+        self.masks.focus = None
+        with torch.enable_grad():
+            return self._descend(step.loss(self.model(step.x, step.graph)))
+
+    def _descend(self, loss: Tensor) -> Tensor:
+        total = loss + self.traits.penalty() if self.traits.penalty else loss
+        # Replicates share no parameter, so each gets the gradient of its own loss.
+        self.optimizer.step(total.sum(), self.schedule.factor if self.schedule else None)
+        return loss
 
     def forward(self, training: bool, on: Targets | None = None) -> Tensor:
         """With `on`, only those nodes' logits are sure to be right."""

@@ -18,7 +18,7 @@ from hetero_bench.training.task import Task
 
 def peak_bytes(task: Task, device: str, spills: bool = False) -> int:
     """Of an epoch that is trained for this alone: weights, gradients, the optimiser's state, inputs and activations."""
-    settings = replace(task.settings, epochs=1, replay=False, gpu_check=False, save=False)
+    settings = replace(task.settings.for_one_step(), replay=False, save=False)
     settings = replace(settings, spill=True) if spills else settings
     trainer = Trainer(replace(task, settings=settings), device)
     with _Tally(trainer.device.type) as tally:

@@ -62,7 +62,7 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     """
     settings, size = task.settings, task.size
     cores = cores or usable_cores()
-    footprint = Footprint.of(task.model, size, settings.epochs)
+    footprint = Footprint.of(task.model, size, settings.epochs, settings)
     places = ["cpu"] if is_fitted(task.model) else devices(settings.device)
     on_cpu = places == ["cpu"]
     spills = footprint.spills(settings, torch.device(places[0]))
@@ -107,7 +107,7 @@ def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:
 def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> int:
     """The most rows that a stack of this task's shape should have, where `workers` processes share `device`."""
     settings, size = task.settings, task.size
-    footprint = Footprint.of(task.model, size, settings.epochs).under(settings, torch.device(device))
+    footprint = Footprint.of(task.model, size, settings.epochs, settings).under(settings, torch.device(device))
     if not footprint.stackable:
         return 1
     if settings.stack != "auto":

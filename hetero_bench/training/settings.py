@@ -1,13 +1,16 @@
 """The `train.*` keys."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from hetero_bench.base.bounds import Count, InnerShare, NonNegative, Positive, whole
 from hetero_bench.base.errors import UserError
 
 Span = Annotated[int, whole(1, 1_000_000_000)]  # of epochs. One longer than the training never ends.
+MostNeighbors = Count | Literal[-1] | None  # -1, as in PyG, and None both mean all
+# The first hop's limit leaves all but a hub its every neighbour, which accuracy needs.
+FANOUT, STEPS = (2000, 10), 100
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,28 @@ class TrainSettings:
     gpu_check: bool = True
     class_weight: Literal["none", "balanced"] = "none"
     save: Literal["auto"] | bool = "auto"
+    batch_size: Count | None = None
+    fanout: tuple[MostNeighbors, ...] | MostNeighbors = FANOUT
+    steps: Count = STEPS
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", self.device):
             raise UserError(f"train.device={self.device} is not a device. Use auto, cpu, cuda or cuda:N.")
+        if self.fanout == ():
+            raise UserError("train.fanout=[] is empty. Give it a number for each hop, as in [25,10], or null for all.")
+        if self.batch_size is None and (self.fanout, self.steps) != (FANOUT, STEPS):
+            key = "steps" if self.fanout == FANOUT else "fanout"
+            raise UserError(f"train.{key} changes nothing without batches. Set train.batch_size too, as in 256.")
+
+    def for_one_step(self) -> "TrainSettings":
+        """Of a training that only shows whether the model works, or how much memory it takes."""
+        return replace(self, epochs=1, steps=1 if self.batch_size else self.steps, gpu_check=False)
+
+    def fanout_over(self, hops: int) -> list[int | None]:
+        """The most neighbours at each hop, or None for all. The last entry serves all further hops."""
+        given = self.fanout if isinstance(self.fanout, tuple) else (self.fanout,)
+        limits = [None if most == -1 else most for most in given]
+        return (limits + limits[-1:] * hops)[:hops]
 
     @property
     def balances_classes(self) -> bool:

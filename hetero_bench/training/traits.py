@@ -27,6 +27,8 @@ class Traits:
     has_a_row_per_node: bool = False  # of weights, so that it cannot score new nodes
     reads_labels: bool = False  # of the training nodes. For a user's class, this is known after its first pass
     most_nodes: int | None = None  # a larger graph is refused
+    batch_hops: int | None = None  # no node further away bears on a node's logits. Without it, batches are refused
+    reads_both_ways: bool = False  # it also reads against the edges, so a batch needs `reversed`
     relations: Embedding | None = None  # `graph.edges` is then Geom-GCN's typed graph for this embedding
     # The least and the most memory that one replicate takes, beyond what its layers show.
     working_bytes: Callable[[Size], tuple[int, int]] = lambda size: (0, 0)

@@ -13,9 +13,11 @@ from torch_geometric.utils import scatter
 from hetero_bench.config import builtin
 from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.transforms import GraphSettings, read_edges
 from hetero_bench.nn import Adjacency, GCNConv
 from hetero_bench.nn.switch import using_kernels
+from hetero_bench.predicting.origin import Origin, TrainingGraph
 from hetero_bench.training.loop import Trainer
 from tests.toys import EDGES, NODES, factory, small_graph, small_task, toy_inputs, toy_model, weighted
 
@@ -81,3 +83,15 @@ def test_a_stack_in_the_kernels_trains_as_one_replicate_in_torch(name):
     np.testing.assert_allclose(stacked.logits, alone.logits, atol=1e-3)
     (plain,) = Trainer(replace(task, edge_weight=None)).train((task.replicates[1],))
     assert not np.allclose(plain.logits, alone.logits, atol=1e-3)
+
+
+def test_a_saved_model_finds_each_weight_again_and_notices_other_ones():
+    graph = weighted(small_graph(sparse=False))
+    training = TrainingGraph.of(graph, random_splits(graph.y, SplitSettings(count=1)).members)
+    order = np.random.default_rng(0).permutation(graph.num_nodes)
+    renumbered = graph.edges._replace(edge_index=np.argsort(order)[graph.edge_index])
+    shuffled = Graph.create(graph.x[order], graph.y[order], directed=False, **renumbered._asdict())
+    origin = Origin.find(training, shuffled)
+    assert origin.is_unchanged
+    np.testing.assert_array_equal(origin.graph.edge_weight, graph.edge_weight)
+    assert not Origin.find(training, replace(graph, edge_weight=2 * graph.edge_weight)).is_unchanged

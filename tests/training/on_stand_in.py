@@ -84,6 +84,16 @@ def test_weighted_edges_are_captured(model):
     assert replays_of(gpu_task(model, weighted(small_graph()))) == 2
 
 
+@pytest.mark.parametrize("model", ["cagnn_gat", "dir_gnn", "fsgnn", "linkx", "res_gcn"])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_batches_run_without_replay(model, sparse):
+    task = gpu_task(model, weighted(small_graph(sparse)), batch_size=30, fanout=3, class_weight="balanced")
+    before = RUNTIME.mock_replays()
+    outcomes = Trainer(task, "cuda:0").train(tuple(task.replicates[:2]))
+    assert [outcome.logits.shape for outcome in outcomes] == [(120, 3)] * 2
+    assert RUNTIME.mock_replays() == before
+
+
 def test_each_stage_is_captured():
     assert replays_of(gpu_task(factory("polynormer", local_epochs=EPOCHS), epochs=2 * EPOCHS)) == 4
 

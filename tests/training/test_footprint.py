@@ -4,8 +4,10 @@ import torch
 from hetero_bench.base import memory
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Size
+from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.plan import PROCESS_BYTES, make_plan
+from hetero_bench.training.settings import TrainSettings
 from tests.toys import factory, small_task
 
 
@@ -33,3 +35,15 @@ def test_trees_are_refused_at_once_if_their_table_cannot_fit(monkeypatch):
     assert Footprint.of(factory("trees"), size).most < 4 << 30
     with pytest.raises(UserError, match="fewer nodes or classes"):
         Footprint.of(factory("trees"), size._replace(classes=5000)).require(torch.device("cpu"))
+
+
+def test_batches_are_offered_for_a_graph_that_only_they_can_fit(monkeypatch):
+    monkeypatch.setattr(memory, "available_bytes", lambda: 12 << 30)
+    size, cpu = Synthetic(num_nodes=5_000_000, m=10).size, torch.device("cpu")
+    with pytest.raises(UserError, match=r"train\.batch_size=256"):
+        Footprint.of(factory("cagnn_gcn"), size).require(cpu)
+    Footprint.of(factory("cagnn_gcn"), size, settings=TrainSettings(batch_size=256)).require(cpu)
+    with pytest.raises(UserError, match=r"Lower train\.batch_size"):
+        Footprint.of(factory("cagnn_gcn"), size, settings=TrainSettings(batch_size=10**6)).require(cpu)
+    with pytest.raises(UserError, match=r"scored at once\. Lower model\.hidden"):
+        Footprint.of(factory("cagnn_gcn", hidden=512), size, settings=TrainSettings(batch_size=256)).require(cpu)

@@ -81,6 +81,11 @@ def test_a_stack_that_has_lost_rows_to_early_stopping(settings, tmp_path):
         assert_survives(task, tmp_path, [first, last - 1])
 
 
+@pytest.mark.parametrize("model", ["res_sage", "cagnn_gcn"])
+def test_batches(model, tmp_path):
+    assert_survives(small_task(model, splits=1, epochs=4, batch_size=20, fanout=2, steps=3), tmp_path, [2])
+
+
 def test_stages(tmp_path):
     assert_survives(small_task(factory("polynormer", local_epochs=4, hidden=8), splits=2), tmp_path, [3, 4, 6])
 
