@@ -21,6 +21,7 @@ DAY = 86_400  # seconds
 TICKS = (1, 1e3, 1e6, 1e9)  # in a second of Unix time
 # In seconds. The first is for a column that is known to hold times, and the second for one that only may.
 UNIX_RANGE, LIKELY_UNIX_RANGE = (1e8, 1e10), (8e8, 2.2e9)
+EXCEL_1970, EXCEL_RANGE = 25_569, (20_000, 80_000)  # in its days
 TIME_NAME = re.compile(r"(edge )?(time|time ?stamp|ts|t|date|date ?time|year|step|time ?step|period)")
 TIME_WORD = re.compile(r"\b(time|timestamp|ts|date|datetime|day|when|at|on|created|epoch|unix)\b")
 DAY_AND_CLOCK = r"^(?P<day>.*?)(?:(?:,? |T| at )(?P<clock>\d\d?:\d\d.*))?$"
@@ -53,7 +54,7 @@ def likeness_to_time(column: Column, numbers: Numbers) -> Likeness:
     values, name = values[~np.isnan(values)], words_of(sample.name)
     if wrong.any() or not len(values):
         return Likeness.NONE
-    if TIME_WORD.search(name) and _as_days(values) is not None:
+    if TIME_WORD.search(name) and _as_days(values, name) is not None:
         return Likeness.DATES
     if TIME_NAME.fullmatch(name):
         return Likeness.NAMED
@@ -75,7 +76,7 @@ def read_times(column: Column, numbers: Numbers, order: str | None, as_dates: bo
             f"{column.place(index)}: '{column.text(index)}' in '{column.name}' is no date or number, as an edge's "
             "time must be. Correct it, or set dataset.time to another column or to false."
         )
-    days = None if as_dates is False else _as_days(values)
+    days = None if as_dates is False else _as_days(values, words_of(column.name))
     return Times(values, False) if days is None else Times(_without_stand_ins(days), True)
 
 
@@ -105,12 +106,14 @@ def choose_windows(times: Times, now: float) -> dict[str, float]:
     return {f"the last {length:g}": length for length in lengths if length > 0}
 
 
-def _as_days(values: np.ndarray) -> np.ndarray | None:
-    """From Unix time in any of its units, or from days such as 20240131."""
+def _as_days(values: np.ndarray, name: str) -> np.ndarray | None:
+    """From Unix time in any of its units, from days such as 20240131, or from Excel's numbers for dates."""
     known = values[~np.isnan(values)]
     if not len(known):
         return None
     usual = np.median(known)
+    if "date" in name.split() and EXCEL_RANGE[0] < usual < EXCEL_RANGE[1]:
+        return values - EXCEL_1970
     for tick in TICKS:
         if UNIX_RANGE[0] * tick <= usual < UNIX_RANGE[1] * tick:
             return values / (DAY * tick)

@@ -91,6 +91,7 @@ def test_the_summaries_are_those_of_pandas(graph_of, side, end, other):
         lambda dates: dates.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
         lambda dates: dates.dt.strftime("%d.%m.%Y %H:%M"),
         lambda dates: dates.dt.strftime("%m/%d/%Y %I:%M %p"),
+        lambda dates: (dates - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1),
         lambda dates: dates.dt.as_unit("s").astype(int),
         lambda dates: dates.dt.as_unit("ms").astype(int),
     ],
