@@ -1,7 +1,7 @@
 """The two models that scikit-learn fits: logistic regression, and extremely randomised trees.
 
 `fit` returns plain arrays, and `logits` computes from those alone, so that saving needs no pickle. In both, `known`
-has the labels that the model may see, and -1 on every other node.
+has the labels that the model may see, and -1 on every other node. The last `summaries` features sum up a node's edges.
 """
 
 import warnings
@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import block_diag
 from torch import nn
 
 from hetero_bench.base.bounds import Count, Positive, whole
@@ -42,7 +43,15 @@ class LogisticRegression(Fitted):
         super().__init__(in_channels, out_channels)
         self.c = c
 
-    def fit(self, x: Features, edges: np.ndarray, known: np.ndarray, weights: np.ndarray | None, seed: int) -> State:
+    def fit(
+        self,
+        x: Features,
+        edges: np.ndarray,
+        known: np.ndarray,
+        weights: np.ndarray | None,
+        seed: int,
+        summaries: int = 0,
+    ) -> State:
         from sklearn import linear_model
         from sklearn.exceptions import ConvergenceWarning
 
@@ -71,11 +80,20 @@ class Trees(Fitted):
         super().__init__(in_channels, out_channels)
         self.trees, self.leaf = trees, leaf
 
-    def fit(self, x: Features, edges: np.ndarray, known: np.ndarray, weights: np.ndarray | None, seed: int) -> State:
+    def fit(
+        self,
+        x: Features,
+        edges: np.ndarray,
+        known: np.ndarray,
+        weights: np.ndarray | None,
+        seed: int,
+        summaries: int = 0,
+    ) -> State:
         reads = _reads(edges, len(known))
         state = {"is_directed": np.array((reads != reads.T).nnz > 0)}
-        if x.shape[1] > WIDEST:
-            state["components"] = _components(x)
+        own = x.shape[1] - summaries
+        if own > WIDEST:
+            state["components"] = block_diag(_components(x[:, :own]), np.eye(summaries, dtype=np.float32))
         nodes = np.flatnonzero(known >= 0)
         forests = self._grow(self.table(state, x, edges, known)[nodes], known[nodes], weights, seed)
         return state | as_arrays(forests, self.classes)

@@ -22,7 +22,7 @@ def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Ou
     seed = replicate_seeds(task.seed, replicate)[0] % 2**32
     model: Any = build_model(factory, features, task.num_classes, nodes)
     with threadpool_limits(torch.get_num_threads()):
-        state = model.fit(task.x, task.edge_index, known, weights, seed)
+        state = model.fit(task.x, task.edge_index, known, weights, seed, task.summaries)
         logits = model.logits(state, task.x, task.edge_index, known).astype(np.float32)
     score = score_nodes(logits, val, task.score)
     values = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}

@@ -56,6 +56,7 @@ class Task:
     seed: int
     is_users: bool = False  # whether the graph came from the user's files
     ties_by_loss: bool = False  # a benchmark keeps the papers' rule, under which the first of equal epochs counts
+    summaries: int = 0  # how many of the last features sum up a node's edges
     edge_weight: np.ndarray | None = None
     edge_attr: np.ndarray | None = None
 
@@ -97,6 +98,7 @@ class Task:
             seed=seed,
             is_users=graph.names is not None,
             ties_by_loss=not graph.is_benchmark,
+            summaries=len(graph.names.preparation.summaries) if graph.names else 0,
         )
 
     @property

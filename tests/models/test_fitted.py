@@ -62,3 +62,12 @@ def test_no_column_of_a_node_shows_its_own_label(directed):
     before, after = (model.table(state, graph.x, edges, known) for known in (graph.y, other))
     assert np.array_equal(before[0], after[0])
     assert not np.array_equal(before, after)
+
+
+def test_the_summaries_of_the_edges_neither_are_reduced_nor_crowd_out_other_features():
+    graph = small_graph()
+    summaries = np.random.default_rng(0).normal(size=(120, 40)).astype(np.float32)
+    x, model = np.hstack([graph.x.toarray(), summaries]), factory("trees", trees=1)(130, 3)
+    alone = model.fit(x[:, :90], graph.edge_index, graph.y, None, 0)["components"]
+    together = model.fit(x, graph.edge_index, graph.y, None, 0, summaries=40)["components"]
+    np.testing.assert_allclose(x @ together, np.hstack([x[:, :90] @ alone, summaries]), atol=1e-5)
