@@ -77,6 +77,7 @@ report:
 
 predict:
   run: null  # the folder of the job whose models score the data set
+  explain: null  # ids, as in [c17,c42], for each of which the columns that moved its score most are listed
 
 paths:
   output: outputs

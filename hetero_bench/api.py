@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +15,8 @@ from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
 from hetero_bench.base.terminal import note
+from hetero_bench.cli import messages
 from hetero_bench.cli.composing import compose_job, own_hydra
-from hetero_bench.cli.messages import explain
 from hetero_bench.config.checks import build
 from hetero_bench.config.overrides import override_key, override_section
 from hetero_bench.data.graph import dense
@@ -66,11 +66,12 @@ def train(*overrides: str, model: "type[nn.Module] | str | None" = None, data: "
         return train_job(job)
 
 
-def predict(run: "str | Path | Result", data: "Given | None" = None) -> "pd.DataFrame":
+def predict(run: "str | Path | Result", data: "Given | None" = None, explain: object = None) -> "pd.DataFrame":
     """Score a graph with the models that a run saved, and return the columns of predictions.csv.
 
     `data` is a PyG `Data`; or the keys of `dataset=files`, with paths or tables, as in {"nodes": …, "edges": …}.
-    Without it, the run's own graph is scored.
+    Without it, the run's own graph is scored. With an id or several in `explain`, it returns instead the columns of
+    explanations.csv: what moved those nodes' scores most.
     """
     folder = run.folder if isinstance(run, Result) else Path(run).expanduser().absolute()
     with _as_the_command():
@@ -78,10 +79,10 @@ def predict(run: "str | Path | Result", data: "Given | None" = None) -> "pd.Data
 
         reader = None if data is None else _reader(data, needs_labels=False)
         typed = {key for key, value in data.items() if value is not None} if isinstance(data, Mapping) else set()
-        frame, backtest = predict_graph(folder, reader, typed, compose_job(()).data)
+        frame, backtest, reasons = predict_graph(folder, reader, typed, compose_job(()).data, _ids(explain))
     if backtest:
         note(f"Backtest: {backtest}")
-    return frame
+    return frame if reasons is None else reasons
 
 
 def results(folder: str | Path = "outputs") -> "pd.DataFrame":
@@ -100,7 +101,7 @@ def _as_the_command() -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:
-        if message := explain(error):
+        if message := messages.explain(error):
             raise UserError(message) from error
         raise
 
@@ -117,6 +118,16 @@ def _usual_torch() -> Iterator[None]:
             yield
     finally:
         torch.set_default_dtype(callers_dtype)
+
+
+def _ids(given: Any) -> list[str]:
+    if given is None:
+        return []
+    given = given.tolist() if hasattr(given, "tolist") else given  # a tensor, an array or a column
+    ids = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not ids:
+        raise UserError("explain= lists no id. Give it one, or leave it out to get the predictions.")
+    return list(map(str, ids))
 
 
 def _model_overrides(model: object, overrides: tuple[str, ...]) -> list[str]:

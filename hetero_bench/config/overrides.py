@@ -14,7 +14,7 @@ STEERING_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
 # Free text, which Hydra's grammar would reject (`~/runs`, `données`) or read as a sweep (`a,b`).
 TEXT_OVERRIDE = re.compile(
     r"(\+*(?:paths\.\w+|predict\.run|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+"
-    r"|report\.runs(?!=\[|=null$)))=(.+)",
+    r"|predict\.explain(?!=null$)|report\.runs(?!=\[|=null$)))=(.+)",
     re.DOTALL,
 )
 FILE_OVERRIDE = re.compile(

@@ -24,6 +24,7 @@ from hetero_bench.data.large.linkx import Linkx
 from hetero_bench.data.large.ogb import OgbnArxiv
 from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.pyg import Pyg
+from hetero_bench.data.own.settings import Columns
 from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
 from hetero_bench.data.splits import SplitSettings
 from hetero_bench.data.synthetic import Borrowed, Synthetic
@@ -145,6 +146,7 @@ class Paths:
 @dataclass(frozen=True)
 class PredictSettings:
     run: Path | None = None
+    explain: Columns = None  # ids, which are listed as columns are
 
 
 @dataclass(frozen=True)

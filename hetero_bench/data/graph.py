@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -45,6 +45,9 @@ class Names:
     label_copies: tuple[str, ...] = ()  # the columns that repeat the label, and that dataset.keep does not name
     direction_is_guessed: bool = False  # so that other models get the same files as an undirected graph
     births: np.ndarray | None = None  # the time of each node's first edge, or NaN; None if the edges have no times
+    # Of a graph that a saved model scores, by column, for the nodes in the order in which they were read: the file's
+    # texts as an Arrow array, or a summary's figures.
+    cells: dict[str, Any] = field(default_factory=dict)
 
     @property
     def classes(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Scoring a graph with a saved model: the training's own, a later state of it, or another with the same columns."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +10,7 @@ from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.data.own.encoding import FAR_OUTSIDE
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
+from hetero_bench.predicting.explaining import explain, find_nodes
 from hetero_bench.predicting.origin import Origin
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.predicting.reading import read_like_the_training, refuse_reversed_edges
@@ -26,9 +27,12 @@ if TYPE_CHECKING:
 class Scored(NamedTuple):
     frame: "pd.DataFrame"  # with the columns of predictions.csv
     backtest: str | None  # the score on the labels that the training lacked, in words
+    reasons: "pd.DataFrame | None"  # with the columns of explanations.csv, if any were asked for
 
 
-def predict(run: Path, reader: Reader | None, typed: Set[str], data: DataFolder) -> Scored:
+def predict(
+    run: Path, reader: Reader | None, typed: Set[str], data: DataFolder, explained: Sequence[str] = ()
+) -> Scored:
     """Without a `reader`, for the graph of the training. `typed` names the reader's keys that the user has set now."""
     predictor = Predictor.load(run)
     saved, training = predictor.description, predictor.training
@@ -37,6 +41,7 @@ def predict(run: Path, reader: Reader | None, typed: Set[str], data: DataFolder)
     origin = Origin.find(training, graph)
     names = origin.graph.names
     assert names is not None
+    nodes = find_nodes(origin.graph, explained) if explained else []
     for line in names.notes:
         if line.startswith(FAR_OUTSIDE):
             warn(line)
@@ -48,7 +53,8 @@ def predict(run: Path, reader: Reader | None, typed: Set[str], data: DataFolder)
     if predictor.reads_labels:
         _tell_of_labels(origin)
     score = SCORES[saved.dataset["score"]]
-    return Scored(predictions.frame(names, origin.graph.y), _backtest(predictions, origin, score))
+    reasons = explain(predictor, origin, predictions, nodes) if nodes else None
+    return Scored(predictions.frame(names, origin.graph.y), _backtest(predictions, origin, score), reasons)
 
 
 def _tell_of_labels(origin: Origin) -> None:

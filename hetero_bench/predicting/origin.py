@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -85,7 +86,7 @@ class Origin:
     def has_the_same_nodes(self) -> bool:
         return np.array_equal(self.places, np.arange(len(self.training.ids)))
 
-    @property
+    @cached_property
     def is_unchanged(self) -> bool:
         """In its nodes, features and edges. The labels have no say."""
         return (

@@ -1,7 +1,7 @@
 """A fitted model in memory: a plain run's, a sweep's winners, or the blend of `model=auto`."""
 
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.graph import Graph
+from hetero_bench.data.graph import Features, Graph
 from hetero_bench.data.own.preparation import Preparation
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.predicting.origin import Origin, TrainingGraph
@@ -85,7 +85,7 @@ class Predictor:
     def predictions(self, origin: Origin) -> Predictions:
         """On the training's own graph, they are the run's. On any other, all replicates score every node."""
         blends = self._blends(origin)
-        with only_kept_source(self.folder) if self.folder else nullcontext():
+        with self.own_source():
             probabilities = self._without_hindsight(origin, blends)
         replicates = self.description.replicates
         thresholds = [
@@ -99,6 +99,23 @@ class Predictor:
         had_a_say = origin.labels >= 0 if self.reads_labels else seen.any(axis=0)
         held_out = ~had_a_say | origin.has_new_label
         return Predictions(probabilities, np.ones_like(seen), held_out, *for_one_class(thresholds))
+
+    def own_source(self) -> AbstractContextManager[None]:
+        """During the block, a user's class is the one that was saved with the model."""
+        return only_kept_source(self.folder) if self.folder else nullcontext()
+
+    def labels_for(self, origin: Origin, index: int, node: int) -> np.ndarray:
+        """Those with which a replicate has scored a node."""
+        all_labels = _all_labels(origin)
+        if origin.has_new_label.any() and all_labels[node] < 0:
+            return all_labels
+        return self._old_labels(origin, index)
+
+    def what_if(self, origin: Origin, index: int, x: Features, known: np.ndarray) -> np.ndarray:
+        """A replicate's probabilities with other features or labels. It needs `own_source`."""
+        inputs = Inputs(replace(origin.graph, x=x), known, origin.is_unchanged)
+        logits = self.blended(self.description.replicates[index], self._blends(origin)[index], inputs)
+        return softmax(logits.astype(float), axis=1)
 
     def blended(self, replicate: SavedReplicate, blend: Blend, inputs: Inputs) -> np.ndarray:
         """One replicate's logits."""
@@ -130,15 +147,20 @@ class Predictor:
 
     def _without_hindsight(self, origin: Origin, blends: list[Blend]) -> np.ndarray:
         """A labelled node is scored without any label that the training lacked. The others may use all."""
-        graph, is_unchanged, old_labels = origin.graph, origin.is_unchanged, origin.labels
-        all_labels = np.where(graph.y >= 0, graph.y, old_labels)
+        graph, is_unchanged, all_labels = origin.graph, origin.is_unchanged, _all_labels(origin)
         unlabeled = all_labels < 0
         gains_by_new_labels = origin.has_new_label.any() and unlabeled.any()
         rows = []
         for index, (replicate, blend) in enumerate(zip(self.description.replicates, blends, strict=True)):
-            known = np.where(self.training.train_mask[index], old_labels, -1) if is_unchanged else old_labels
-            logits = self.blended(replicate, blend, Inputs(graph, known, is_unchanged))
+            logits = self.blended(replicate, blend, Inputs(graph, self._old_labels(origin, index), is_unchanged))
             if self.reads_labels and gains_by_new_labels:
                 logits[unlabeled] = self.blended(replicate, blend, Inputs(graph, all_labels, is_unchanged))[unlabeled]
             rows.append(softmax(logits.astype(float), axis=1))
         return np.stack(rows)
+
+    def _old_labels(self, origin: Origin, index: int) -> np.ndarray:
+        return np.where(self.training.train_mask[index], origin.labels, -1) if origin.is_unchanged else origin.labels
+
+
+def _all_labels(origin: Origin) -> np.ndarray:
+    return np.where(origin.graph.y >= 0, origin.graph.y, origin.labels)

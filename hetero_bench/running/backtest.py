@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import ScratchError, UserError
 from hetero_bench.base.terminal import count, note
 from hetero_bench.config.schema import Config
 from hetero_bench.data.splits import SplitSettings
@@ -68,6 +68,8 @@ class Backtest:
             return
         try:
             self.record = self._scores(folder / self.folder_name, result_id)
+        except ScratchError:
+            raise
         except UserError as error:
             self.record = {"no_backtest": cause_of(error)}
             note(f"note: There is no backtest. {cause_of(error)}")

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
+from hetero_bench.base.errors import ScratchError
 from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features
 from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
@@ -132,7 +133,7 @@ class Trial:
 
 def raise_if_the_machines(error: Exception) -> None:
     """Such an error says nothing about the class."""
-    if is_out_of_memory(error) or is_device_fault(error):
+    if isinstance(error, ScratchError) or is_out_of_memory(error) or is_device_fault(error):
         raise error
 
 

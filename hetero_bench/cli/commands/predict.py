@@ -1,12 +1,19 @@
 """`hetero-bench predict`: score a graph with the models that a run saved."""
 
-from hetero_bench.base.errors import UserError
+from typing import TYPE_CHECKING
+
+from hetero_bench.base.errors import UserError, listing
 from hetero_bench.base.files import check_writable
-from hetero_bench.base.terminal import count, show_rows
+from hetero_bench.base.terminal import count, say, show_rows
+from hetero_bench.data.own.columns import names_in
 from hetero_bench.experiment.job import Job
+from hetero_bench.predicting.explaining import EXPLANATIONS, OWN
 from hetero_bench.predicting.new_graph import predict
 from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.spreadsheet import write_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 OF_A_TRAINING = ("model", "train", "graph", "split", "sweep", "recipe", "seed")
 
@@ -21,7 +28,8 @@ def run(job: Job) -> None:
     check_writable(job.folder)
     names_a_graph = config.dataset.id != "synthetic" or any(key.startswith("dataset") for key in job.typed_keys)
     typed = {key.removeprefix("dataset.") for key in job.typed_keys if key.startswith("dataset.")}
-    frame, backtest = predict(config.predict.run, config.dataset.reader if names_a_graph else None, typed, job.data)
+    reader = config.dataset.reader if names_a_graph else None
+    frame, backtest, reasons = predict(config.predict.run, reader, typed, job.data, names_in(config.predict.explain))
     write_csv(job.folder / PREDICTIONS, frame)
     unlabelled = frame[frame.label == ""]
     rows = [
@@ -30,4 +38,28 @@ def run(job: Job) -> None:
     ]
     if backtest:
         rows.append(("Backtest", backtest))
-    show_rows(f"Scored {count(len(frame), 'node')}", [*rows, ("Predictions", str(job.folder / PREDICTIONS))])
+    rows.append(("Predictions", str(job.folder / PREDICTIONS)))
+    if reasons is not None:
+        write_csv(job.folder / EXPLANATIONS, reasons)
+        rows.append(("Explanations", str(job.folder / EXPLANATIONS)))
+        for id, own in reasons.groupby("id", sort=False):
+            _show_reasons(str(id), own)
+    show_rows(f"Scored {count(len(frame), 'node')}", rows)
+
+
+def _show_reasons(id: str, reasons: "pd.DataFrame") -> None:
+    first = reasons.iloc[0]
+    title = f"Node {id}: {first['class']} {first.probability:.1%}"
+    if not first.column:
+        say(f"{title}. No single column moves that.\n")
+        return
+    lines = [("Points", "Column", "Value", "Usual value")]
+    for reason in reasons.itertuples():
+        column = reason.column if reason.whose == OWN else f"neighbours' {reason.column}"
+        value = listing([reason.value]) if reason.whose == OWN else reason.value
+        lines.append((f"{100 * reason.effect:+.1f}", column, value, listing([reason.usual])))
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    say(title)
+    for points, column, value, usual in lines:
+        say(f"  {points:>{widths[0]}}  {column:{widths[1]}}  {value:{widths[2]}}  {usual}")
+    say("")

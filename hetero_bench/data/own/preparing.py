@@ -134,12 +134,14 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
     summaries = _in_order(parts, order, values)
     graph = _bare_graph(parts, summaries, y, settings)
     encoder = Encoder(parts, order, graph, settings, values.today)
-    encoded = encoder.encode(rules, encoder.columns_named_in(rules)) if rules else None
+    columns = encoder.columns_named_in(rules) if rules else []
+    encoded = encoder.encode(rules, columns) if rules else None
     figures = summaries.figures(preparation.summaries)
     summarised = summaries.encode(preparation.summaries, figures, parts.notes)
     x = _features(parts, order, encoded, fill, preparation.taken_out, summarised)
     parts.notes += encoder.notes
-    return replace(graph, x=x, names=_names(parts, order, preparation))
+    cells = {rule.column: column.cells for rule, column in zip(rules, columns, strict=False)}  # a degree has none
+    return replace(graph, x=x, names=replace(_names(parts, order, preparation), cells=cells | figures))
 
 
 def _refuse_idle_as_of(settings: Settings, edge_rules: EdgeRules, rules: list[Rule]) -> None:

@@ -1,0 +1,260 @@
+"""Why one node has its score: how far that moves if a column has its usual value, in the node or in its neighbours."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.base.grouping import grouped
+from hetero_bench.base.terminal.progress import Progress
+from hetero_bench.data import edges
+from hetero_bench.data.graph import Features, Graph, dense
+from hetero_bench.predicting.origin import Origin
+from hetero_bench.predicting.predictor import Predictor
+from hetero_bench.records.predictions import Predictions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EXPLANATIONS = "explanations.csv"
+OWN, NEIGHBOURS = "own", "neighbours"
+LISTED = 5  # columns, of the node and of its neighbours
+CONFIRMED = 8  # of each: those that moved one replicate's score most are measured with all replicates
+GROUPS, KEPT_GROUPS = 100, 12  # more columns than that are first tried in groups
+LEAST_EFFECT = 0.0005
+FEW_VALUES = 3  # among the neighbours are counted, and more are given as a range if they have an order
+IN_ORDER = {"number", "date", "age", "degree", "summary"}
+EMPTY = "empty"
+
+
+class Reason(NamedTuple):
+    """A row of explanations.csv."""
+
+    id: str
+    of_class: str
+    probability: float
+    whose: str = ""
+    column: str = ""
+    value: str = ""
+    usual: str = ""
+    probability_if_usual: float = 0
+    effect: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    name: str
+    features: np.ndarray  # none for the label
+    usual: int  # a node that has the usual value
+
+
+def find_nodes(graph: Graph, ids: Sequence[str]) -> list[int]:
+    assert graph.names is not None
+    places = {str(graph.names.ids[node]): int(node) for node in graph.names.file_order}
+    if unknown := [id for id in ids if id not in places]:
+        raise UserError(
+            f"predict.explain names {listing(unknown)}, which the scored nodes lack. "
+            f"Write the ids as predictions.csv has them, such as {listing(list(places)[:2])}."
+        )
+    return [places[id] for id in dict.fromkeys(ids)]
+
+
+def explain(predictor: Predictor, origin: Origin, predictions: Predictions, nodes: list[int]) -> "pd.DataFrame":
+    import pandas as pd
+
+    graph = origin.graph
+    assert graph.names is not None
+    scored = graph.names.file_order
+    columns = {OWN: _columns(graph, scored), NEIGHBOURS: _columns(graph, _neighbours(graph, scored))}
+    reasons: list[Reason] = []
+    with predictor.own_source(), Progress("Explaining", len(nodes) * len(columns)) as progress:
+        for number, node in enumerate(nodes):
+            found: list[Reason] = []
+            for side, whose in enumerate(columns):
+                question = _Question(predictor, origin, predictions, node, whose)
+                found += question.reasons(columns[whose])
+                progress.update(number * len(columns) + side + 1)
+            reasons += found or [question.no_reason]
+    return pd.DataFrame(reasons, columns=Reason._fields).rename(columns={"of_class": "class"})
+
+
+def _explained_class(predictor: Predictor, predictions: Predictions, node: int) -> int:
+    """Of two classes the rarer, whose probability is the usual score; and of more, the predicted one."""
+    if predictions.mean.shape[1] == 2:
+        return predictor.description.replicates[0].rare_class
+    return int(predictions.predicted[node])
+
+
+class _Question:
+    """About one node's own columns, or about those of all its neighbours at once."""
+
+    def __init__(self, predictor: Predictor, origin: Origin, predictions: Predictions, node: int, whose: str) -> None:
+        self.predictor, self.origin, self.node, self.whose = predictor, origin, node, whose
+        self.graph = origin.graph
+        self.changed = np.array([node]) if whose == OWN else _neighbours(self.graph, np.array([node]))
+        self.of_class = _explained_class(predictor, predictions, node)
+        self.replicates = np.flatnonzero(predictions.counted[:, node]).tolist()
+        self.scores = predictions.probabilities[:, node, self.of_class]
+        self.known = [predictor.labels_for(origin, index, node) for index in range(len(self.scores))]
+
+    def reasons(self, columns: list[_Column]) -> list[Reason]:
+        names = self.graph.names
+        assert names is not None
+        unusual = self._unusual(columns)
+        while len(unusual) > GROUPS:
+            groups = self._strongest([unusual[start::GROUPS] for start in range(GROUPS)], KEPT_GROUPS)
+            unusual = [column for group in groups for column in group]
+        if len(self.replicates) > 1 and len(unusual) > CONFIRMED:
+            unusual = [column for (column,) in self._strongest([[column] for column in unusual], CONFIRMED)]
+        if self.whose == NEIGHBOURS and self.predictor.reads_labels and len(self.changed):
+            unusual.append(_Column(names.preparation.columns.get("label", "label"), np.zeros(0, int), -1))
+        reasons = []
+        for column in unusual:
+            if_usual = float(np.mean([self._score([column], index) for index in self.replicates]))
+            value, usual = self._values(column)
+            reasons.append(
+                self.no_reason._replace(
+                    whose=self.whose,
+                    column=column.name,
+                    value=value,
+                    usual=usual,
+                    probability_if_usual=round(if_usual, 6),
+                    effect=round(self.no_reason.probability - if_usual, 6),
+                )
+            )
+        reasons.sort(key=lambda reason: -abs(reason.effect))
+        return [reason for reason in reasons[:LISTED] if abs(reason.effect) >= LEAST_EFFECT]
+
+    @property
+    def no_reason(self) -> Reason:
+        """The row of a node whose score no single column moves."""
+        names = self.graph.names
+        assert names is not None
+        score = round(float(self.scores[self.replicates].mean()), 6)
+        return Reason(names.ids[self.node], names.classes[self.of_class], probability=score, probability_if_usual=score)
+
+    def _unusual(self, columns: list[_Column]) -> list[_Column]:
+        """Those whose usual value would be a change, from the largest."""
+        if not len(self.changed):
+            return []
+        usual, present = _usual_features(self.graph.x, columns), sp.csr_array(self.graph.x[self.changed])
+        gaps = np.maximum(dense(present.max(axis=0)) - usual, usual - dense(present.min(axis=0))).ravel()
+        by_column = {column: gaps[column.features].max() for column in columns}
+        return sorted(filter(by_column.get, columns), key=lambda column: -by_column[column])
+
+    def _strongest(self, groups: list[list[_Column]], count: int) -> list[list[_Column]]:
+        first = self.replicates[0]
+        return sorted(groups, key=lambda group: -abs(self._score(group, first) - self.scores[first]))[:count]
+
+    def _score(self, columns: list[_Column], replicate: int) -> float:
+        x, known = self.graph.x, self.known[replicate]
+        if len(columns[0].features):
+            x = _with_usual_values(x, self.changed, columns)
+        else:
+            known = known.copy()
+            known[self.changed] = -1
+        return self.predictor.what_if(self.origin, replicate, x, known)[self.node, self.of_class]
+
+    def _values(self, column: _Column) -> tuple[str, str]:
+        """The present one, and the usual one."""
+        assert self.graph.names is not None
+        if not len(column.features):
+            classes = [*self.graph.names.classes, "unknown"]  # -1 takes the last
+            labels = np.max([self.known[index][self.changed] for index in self.replicates], axis=0)
+            return _commonest([classes[label] for label in labels]), "unknown"
+        (usual,) = _cells(self.origin, column, [column.usual])
+        in_order = self.changed[np.argsort(dense(self.graph.x[self.changed][:, column.features[:1]])[:, 0])]
+        cells = _cells(self.origin, column, in_order.tolist())
+        if self.whose == OWN:
+            return cells[0], usual
+        known = [cell for cell in cells if cell != EMPTY]
+        kinds = {rule.kind for rule in self.graph.names.preparation.rules if rule.column == column.name}
+        if len(set(known)) <= FEW_VALUES or not kinds <= IN_ORDER:
+            return _commonest(cells), usual
+        return f"{known[0]} to {known[-1]}, median {known[len(known) // 2]}", usual
+
+
+def _neighbours(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """In either direction."""
+    sources, targets = edges.without_loops(graph.edge_index)
+    return np.union1d(targets[np.isin(sources, nodes)], sources[np.isin(targets, nodes)])
+
+
+def _columns(graph: Graph, among: np.ndarray) -> list[_Column]:
+    """The usual value of a number is its median `among` those nodes. Otherwise it is the nearest to the mean."""
+    assert graph.names is not None
+    if not len(among):
+        return []
+    preparation = graph.names.preparation
+    of_rules = [(place, rule.column) for place, rule in enumerate(preparation.rules) for _ in range(rule.width)]
+    of_matrix = [(-1, name) for name in graph.feature_names[: graph.x.shape[1] - len(of_rules)]]
+    owners = of_matrix + of_rules
+    x = graph.x[among] if isinstance(graph.x, np.ndarray) else graph.x[among].tocsc()
+    columns = []
+    for (place, name), features in grouped(range(len(owners)), owners.__getitem__).items():
+        block = x[:, features[0] : features[-1] + 1]
+        if place < 0 or preparation.rules[place].kind in IN_ORDER:
+            usual = np.argpartition(dense(block[:, :1])[:, 0], len(among) // 2)[len(among) // 2]
+        else:
+            usual = ((block * block).sum(axis=1) - 2 * (block @ block.mean(axis=0))).argmin()
+        columns.append(_Column(name, np.array(features), int(among[usual])))
+    return columns
+
+
+def _usual_features(x: Features, columns: list[_Column]) -> np.ndarray:
+    """One row, which is 0 in all other columns."""
+    features = np.concatenate([column.features for column in columns])
+    nodes = np.concatenate([np.full(len(column.features), column.usual) for column in columns])
+    row = np.zeros(x.shape[1], np.float32)
+    row[features] = dense(x[nodes, features])
+    return row
+
+
+def _with_usual_values(x: Features, nodes: np.ndarray, columns: list[_Column]) -> Features:
+    features = np.concatenate([column.features for column in columns])
+    usual = _usual_features(x, columns)
+    if isinstance(x, np.ndarray):
+        x = x.copy()
+        x[np.ix_(nodes, features)] = usual[features]
+        return x
+    rows, places = (
+        np.isin(np.arange(size), chosen) * np.float32(1)
+        for size, chosen in zip(x.shape, (nodes, features), strict=True)
+    )
+    present = sp.diags_array(rows) @ x @ sp.diags_array(places)
+    return sp.csr_array(x - present + sp.csr_array(rows[:, None]) @ sp.csr_array(usual[None]))
+
+
+def _cells(origin: Origin, column: _Column, nodes: list[int]) -> list[str]:
+    """As the user's file has them. A matrix has only its numbers, and a graph without features its degrees."""
+    graph = origin.graph
+    assert graph.names is not None
+    cells = graph.names.cells.get(column.name)
+    as_read = np.argsort(origin.as_given)[nodes]
+    if isinstance(cells, np.ndarray):
+        numbers = cells[as_read]
+    elif cells is not None:  # which the other kind of node lacks
+        return [(cells[place].as_py() if place < len(cells) else "") or EMPTY for place in as_read.tolist()]
+    elif graph.names.from_degrees:
+        sources, targets = edges.without_loops(graph.edge_index)
+        numbers = np.bincount(targets if column.name == "in-degree" else sources, minlength=graph.num_nodes)[nodes]
+    else:
+        numbers = dense(graph.x[nodes][:, column.features])[:, 0]
+    return [_written(float(number)) for number in numbers]
+
+
+def _written(number: float) -> str:
+    if math.isnan(number):
+        return EMPTY
+    return f"{number:.4g}" if abs(number) < 100 else f"{number:.2f}".removesuffix(".00")
+
+
+def _commonest(cells: list[str]) -> str:
+    return ", ".join(
+        f"{listing([cell])} ({times:,} of {len(cells):,})" for cell, times in Counter(cells).most_common(FEW_VALUES)
+    )
