@@ -26,6 +26,8 @@ def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -
         dataset["map_bound"] = config.dataset.reader.map_bound
     if graph.names:
         dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen, *pointers(config)]}
+    if graph.names and graph.names.preparation.summaries:
+        dataset["summaries"] = len(graph.names.preparation.summaries)
     if graph.names and graph.names.direction_is_guessed:
         dataset["as_undirected"] = Graph.create(graph.x, graph.y, directed=False, **graph.edges._asdict()).fingerprint
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)

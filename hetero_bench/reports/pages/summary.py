@@ -170,6 +170,8 @@ def _member_rows(result: Result) -> Iterator[Row]:
     comparison = (
         f"the best of them has {_share(best[True])} on validation, and the best of the others {_share(best[False])}"
     )
+    if result.dataset.summaries:
+        comparison += ", which still read the summaries of the edges"
     yield "The graph", f"members that read it have {share:.0%} of the weight; {comparison}"
     for side, label in {"own": "A node's own columns", "neighbors": "Its neighbours' columns"}.items():
         rises = sorted(((getattr(each, side), each.column) for each in result.importance), reverse=True)
