@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from torch import nn
 from torch.utils._python_dispatch import _disable_current_modes
 
-from hetero_bench.nn.accelerated.state import HOLDS_ROWS, Findings
+from hetero_bench.nn.accelerated.state import Findings
 from hetero_bench.nn.foreign import accelerate, foreign_parts
 from hetero_bench.training.both_ways import Trial, Verdict, cause_of
 from hetero_bench.training.traits import ModelFactory
@@ -36,10 +36,10 @@ class Acceleration:
         if obstacle := self._failure or verdict.obstacle:
             self.findings.slow.add(f"all of it, because {obstacle}")
             return
-        if verdict.gathers_rows:
-            self.findings.slow.add(f"its own code {HOLDS_ROWS}")
-        accelerate(model, self.findings)
-        self._is_at_work = True
+        self.findings.slow |= verdict.slow
+        if verdict.gains:
+            accelerate(model, self.findings)
+            self._is_at_work = True
 
     def facts(self) -> dict[str, Any]:
         """For a result's environment."""

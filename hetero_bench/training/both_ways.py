@@ -34,13 +34,14 @@ NOISE_FLOOR = 1e-5  # of the largest gradient. One that should be zero, such as 
 
 class Verdict(NamedTuple):
     obstacle: str | None = None  # why the class must run as written
-    gathers_rows: bool = False  # whether its own code makes a row for each edge, which only a trial can see
+    gains: bool = False  # whether anything in it can be made faster
+    slow: frozenset[str] = frozenset()  # what cannot
 
 
 class _Results(NamedTuple):
     outputs: list[np.ndarray]
     gradients: list[np.ndarray]
-    gathers_rows: bool
+    watch: "_Watch"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,15 +82,20 @@ class Trial:
 
     def _compare(self, factory: ModelFactory) -> Verdict:
         expected = self._step(factory, None)
+        if not all(np.isfinite(each).all() for each in (*expected.outputs, *expected.gradients)):
+            raise UnfitError("it gave NaN or infinity in a trial, so the two ways could not be compared")
+        findings = Findings()
         try:
-            found = self._step(factory, Findings())
+            found = self._step(factory, findings)
         except Exception as error:
             return Verdict(cause_of(error))
         if not _are_close(found.outputs, expected.outputs, OUTPUT_TOLERANCE):
             return Verdict("its outputs differed when it was accelerated")
         if not _are_close(found.gradients, expected.gradients, GRADIENT_TOLERANCE):
             return Verdict("its gradients differed when it was accelerated")
-        return Verdict(gathers_rows=found.gathers_rows)
+        if found.watch.saw_rows and not any(HOLDS_ROWS in cause for cause in findings.slow):
+            findings.slow.add(f"its own code {HOLDS_ROWS}")
+        return Verdict(gains=bool(findings.faster) or found.watch.saw_dropout, slow=frozenset(findings.slow))
 
     def _step(self, factory: ModelFactory, findings: Findings | None) -> _Results:
         """A training pass with dropout off, and an evaluation."""
@@ -104,8 +110,7 @@ class Trial:
                 loss = (logits * torch.randn_like(logits)).mean() + (penalty() if penalty else 0)
                 gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
             outputs = logits, model.eval()(*inputs)
-        is_told = findings is not None and any(HOLDS_ROWS in cause for cause in findings.slow)
-        return _Results([*map(_array, outputs)], [*map(_array, gradients)], watch.saw_rows and not is_told)
+        return _Results([*map(_array, outputs)], [*map(_array, gradients)], watch)
 
     @contextmanager
     def _model(
@@ -121,7 +126,7 @@ class Trial:
         with _same_random_numbers(self.device):
             model = build_model(factory, width, self.classes, nodes).to(self.device)
             if findings:
-                accelerate(model, findings)
+                accelerate(model, findings, thorough=True)
             traits = Traits.of(model)
             if traits.take_labels:
                 traits.take_labels(torch.tensor(self.known, device=self.device))
@@ -150,7 +155,6 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 
 def _are_close(found: list[np.ndarray], expected: list[np.ndarray], tolerance: float) -> bool:
-    """Where a class gives NaN, nothing can be told, and they do not count as close."""
     if [each.shape for each in found] != [each.shape for each in expected]:
         return False
     norms = [np.linalg.norm(each) for each in expected]
@@ -164,11 +168,12 @@ class _Watch(TorchFunctionMode):
     def __init__(self, nodes: int) -> None:
         super().__init__()
         self.nodes = nodes
-        self.saw_rows = False
+        self.saw_dropout = self.saw_rows = False
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if func.__name__ == "dropout" and kwargs.get("training") and kwargs.get("p"):
+            self.saw_dropout = True
             return args[0] if kwargs.get("inplace") else args[0].clone()
         out = func(*args, **kwargs)
         if func.__name__ in ("__getitem__", "index_select") and out.dim() > 1 and out.is_floating_point():

@@ -202,19 +202,19 @@ def test_an_extra_loss_and_a_penalty_are_weight_decay_by_other_means():
 
 
 def test_readings_are_those_of_the_best_epoch_and_stages_begin_on_time():
-    passes, stages = [], []
+    stages = []
 
     class Staged(Linear):
-        stage_epochs = (3, 2)
+        stage_epochs, steps = (3, 2), 0
 
         def begin_stage(self, stage):
-            stages.append((stage, sum(passes)))
+            stages.append((stage, self.steps))
 
         def forward(self, x):
-            passes.append(self.training)
+            self.steps += self.training
             self.readings = {"embedding": self.linear(x)}
             return self.readings["embedding"]
 
     outcome = train(custom(Staged), patience=1, lr=1e-9)
-    assert stages == [(0, 0), (1, 3), (2, 5)]
+    assert stages[-3:] == [(0, 0), (1, 3), (2, 5)]  # after the trial's two models
     np.testing.assert_array_equal(outcome.readings["embedding"], outcome.logits)

@@ -50,7 +50,7 @@ def passes(make, call, sparse, findings):
     torch.manual_seed(0)
     model = Custom(FEATURES, 64, cls=Net, usual=USUAL, make=make, call=call, **USUAL)
     if findings:
-        accelerate(model, findings)
+        accelerate(model, findings, thorough=True)
     inputs = SparseMatrix.from_scipy(sp.csr_array(X.numpy())) if sparse else X, Adjacency(EDGES, NODES)
     results = []
     for _ in range(3):
@@ -299,7 +299,7 @@ def test_edges_that_lead_nowhere_are_refused_and_all_is_put_back():
 def test_dropout_has_the_distribution_of_torchs(drop, sparse, kernels):
     """Each value is kept with chance 0.7, whatever happens to its neighbour or in another pass, and is scaled up."""
     stored = sp.random_array((400, 250), density=0.4, format="csr", dtype=np.float32, rng=0)
-    x, identity, accelerator = torch.tensor(stored.toarray()), torch.eye(250), Accelerator(Findings())
+    x, identity, accelerator = torch.tensor(stored.toarray()), torch.eye(250), Accelerator(nn.Identity(), Findings())
     given = accelerator.features(SparseMatrix.from_scipy(stored)) if sparse else x
 
     def forward():
@@ -326,7 +326,7 @@ def test_dropout_on_edges_has_the_distribution_of_pygs(make):
     torch.manual_seed(0)
     conv, x, findings = make(), torch.linspace(1, 2, NODES).repeat(copies)[:, None], Findings()
     with using_kernels(), torch.no_grad():
-        both = Accelerator(findings).run(lambda: conv(x, edges), "cpu", []), conv(x, edges)
+        both = Accelerator(conv, findings).run(lambda: conv(x, edges), "cpu", []), conv(x, edges)
     assert findings.faster == {"dropout", type(conv).__name__}
     ours, pygs = (torch.std_mean(out.view(copies, -1), dim=0) for out in both)
     torch.testing.assert_close(ours, pygs, rtol=0.15, atol=0.02)

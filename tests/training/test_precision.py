@@ -97,5 +97,5 @@ def test_tf32_is_off_before_and_after_cudnn_flags_and_the_callers_setting_comes_
     before, seen = switches(), []
     task = small_task(custom(flags), epochs=1)
     Trainer(task).train((task.replicates[0],))
-    assert seen == [["ieee", "ieee", "ieee", False, False]] * 2
+    assert seen == [["ieee", "ieee", "ieee", False, False]] * 6  # two passes each: tried both ways, and trained
     assert switches() == before

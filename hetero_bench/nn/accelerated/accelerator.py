@@ -1,6 +1,5 @@
 """Running a user's class with the replacements in place."""
 
-import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import wraps
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from hetero_bench.nn.accelerated.features import Features
 from hetero_bench.nn.accelerated.lazy import true_values
@@ -30,16 +29,17 @@ class Accelerator:
     catch dropout too, but would slow down every other operation.
     """
 
-    def __init__(self, findings: Findings) -> None:
-        self.state = State(findings)
+    def __init__(self, model: nn.Module, findings: Findings, thorough: bool = False) -> None:
+        self.state = State(findings, thorough)
         self.swaps: list[Swap] = []
         self._swap(F, "dropout", _dropout)
-        if "torch_geometric" in sys.modules:  # importing it takes seconds, and a class that uses it has done so
+        kinds = {type(module) for module in model.modules()}
+        if any(hasattr(kind, "propagate") for kind in kinds):  # only then, as importing PyG takes seconds
             from hetero_bench.nn.accelerated import layers, messages
 
             self._swap(messages.MessagePassing, "_index_select", messages.gather)
             self._swap(messages.MessagePassing, "aggregate", messages.aggregate)
-            for cls in layers.REPLACED:
+            for cls in kinds.intersection(layers.REPLACED):
                 if all(_is_as_shipped(getattr(cls, step)) for step in layers.STEPS):
                     self._swap(cls, "forward", layers.forward)
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-import torch
 from torch import Tensor
 
-from hetero_bench.nn.accelerated.lazy import Lazy, true_values
+from hetero_bench.nn.accelerated.lazy import Lazy
 from hetero_bench.nn.accelerated.state import State, is_plain, product
-from hetero_bench.nn.sparse import NodeFeatures, SparseMatrix
+from hetero_bench.nn.sparse import SparseMatrix
 
 PRODUCTS = ("matmul", "__matmul__", "mm", "spmm")
 
@@ -74,41 +73,33 @@ class Features(Projectable):
 
 
 class Spread(Projectable):
-    """`hops` applied to x in turn, plus `own` times x. A linear layer can go first, on a sparse or a wider x."""
+    """`hops` applied in turn to sparse features, plus `own` times those. A linear layer can go first."""
 
-    x: NodeFeatures
+    x: SparseMatrix
     hops: Sequence[SparseMatrix]
     own: Tensor | None
 
     @classmethod
-    def of(cls, state: State, x: Tensor, hops: Sequence[SparseMatrix], own: Tensor | None = None) -> Self:
-        operand = x.matrix if is_sparse(x) else true_values(x, "a layer")  # type: ignore[attr-defined]
-        like = operand if isinstance(operand, Tensor) else operand.values
-        shape = x.shape
-        self = cls._blank(state, shape, like, sources=[like])
-        self.x, self.hops, self.own = operand, hops, own
-        self.width = shape[1]
+    def of(cls, state: State, x: Any, hops: Sequence[SparseMatrix], own: Tensor | None = None) -> Self:
+        """`is_sparse(x)` must hold."""
+        self = cls._blank(state, x.matrix.pattern.shape, x.matrix.values, sources=[hops[0].values])
+        self.x, self.width, self.hops, self.own = x.matrix, x.width, hops, own
         return self
 
-    def _spread(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
-        total = x
-        for hop in self.hops[:-1]:
-            total = product(hop, total)
-        total = product(self.hops[-1], total, bias)
-        return total if self.own is None else total + self.own * x
-
     def _compute(self, asker: str) -> Tensor:
-        if isinstance(self.x, Tensor):
-            return self._spread(self.x)
         self.state.findings.slow.add(f"{asker} needs the neighbours' sparse features as a dense matrix")
-        return self._spread(self.x.to_dense())
+        return spread(self.x.to_dense(), self.hops, self.own)
 
-    def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor | None:  # type: ignore[override]
-        if isinstance(self.x, SparseMatrix):
-            return self._spread(_projected(self.state, self.x, matrix, None), bias)
-        if matrix.shape[1] < matrix.shape[0]:
-            return self._spread(self.x @ matrix, bias)
-        return torch.nn.functional.linear(self._spread(self.x), matrix.T, bias)
+    def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
+        return spread(_projected(self.state, self.x, matrix, None), self.hops, self.own, bias)
+
+
+def spread(x: Tensor, hops: Sequence[SparseMatrix], own: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
+    total = x
+    for hop in hops[:-1]:
+        total = product(hop, total)
+    total = product(hops[-1], total, bias)
+    return total if own is None else total + own * x
 
 
 def is_sparse(x: object) -> bool:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
-from hetero_bench.nn.accelerated.features import Spread, is_sparse
+from hetero_bench.nn.accelerated.features import Spread, is_sparse, spread
 from hetero_bench.nn.accelerated.lazy import true_values
 from hetero_bench.nn.accelerated.messages import by_head, is_hooked, is_linear, matrix_of
 from hetero_bench.nn.accelerated.patterns import EdgeList
@@ -32,8 +32,7 @@ def gcn(state: State, layer: Any, x: Any, edge_index: Any, edge_weight: Any = No
     if not (matrix := _gcn_matrix(state, layer, x, edge_index, edge_weight)):
         return None
     lin = layer.lin
-    is_bare = type(lin) is pyg.Linear and lin.bias is None and not is_hooked(lin)
-    if is_bare and is_plain(x) and x.shape[1] < lin.out_channels:  # the product is cheaper on the narrower side
+    if is_plain(x) and _is_bare(lin) and lin.bias is None and x.shape[1] < lin.out_channels:
         return F.linear(product(matrix, x), lin.weight, layer.bias)
     return product(matrix, true_values(lin(x), "GCNConv"), layer.bias)
 
@@ -42,7 +41,7 @@ def sage(state: State, layer: Any, x: Any, edge_index: Any, size: Any = None) ->
     if size is not None or not (edges := _edges(state, x, edge_index)):
         return None
     sent = layer.lin(x).relu() if layer.project else x
-    out = layer.lin_l(Spread.of(state, sent, [matrix_of(state, layer, edges, None)]))
+    out = _linear_of_spread(state, layer.lin_l, sent, [matrix_of(state, layer, edges, None)])
     if layer.root_weight:
         out = out + layer.lin_r(x)
     return F.normalize(out, dim=-1) if layer.normalize else out
@@ -53,23 +52,24 @@ def graph_conv(
 ) -> Tensor | None:
     if size is not None or not (edges := _edges(state, x, edge_index, edge_weight)):
         return None
-    return layer.lin_rel(Spread.of(state, x, [matrix_of(state, layer, edges, edge_weight)])) + layer.lin_root(x)
+    return _linear_of_spread(state, layer.lin_rel, x, [matrix_of(state, layer, edges, edge_weight)]) + layer.lin_root(x)
 
 
 def gin(state: State, layer: Any, x: Any, edge_index: Any, size: Any = None) -> Tensor | None:
     if size is not None or not (edges := _edges(state, x, edge_index)):
         return None
-    total = Spread.of(state, x, [matrix_of(state, layer, edges, None)], own=1 + layer.eps)
-    return layer.nn(total if is_sparse(x) else total.dense("GINConv"))
+    hops, own = [matrix_of(state, layer, edges, None)], 1 + layer.eps
+    return layer.nn(Spread.of(state, x, hops, own) if is_sparse(x) else spread(true_values(x, "GINConv"), hops, own))
 
 
 def sgc(state: State, layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor | None:
     if layer._cached_x is not None or layer.K < 1 or not (edges := _edges(state, x, edge_index, edge_weight)):
         return None
-    spread: Tensor = Spread.of(state, x, [_normalized(state, layer, edges, edge_weight)] * layer.K)
-    if layer.cached:
-        spread = layer._cached_x = true_values(spread, "SGConv's cache")
-    return layer.lin(spread)
+    hops = [_normalized(state, layer, edges, edge_weight)] * layer.K
+    if not layer.cached:
+        return _linear_of_spread(state, layer.lin, x, hops)
+    layer._cached_x = spread(true_values(x, "SGConv's cache"), hops)
+    return layer.lin(layer._cached_x)
 
 
 def appnp(state: State, layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor | None:
@@ -91,11 +91,11 @@ def gcn2(state: State, layer: Any, x: Any, x_0: Any, edge_index: Any, edge_weigh
     def mapped(h: Tensor, weight: Tensor) -> Tensor:
         return torch.addmm(h, h, weight, beta=1 - layer.beta, alpha=layer.beta)
 
-    spread = (1 - layer.alpha) * product(matrix, true_values(x, "GCN2Conv"))
+    heard = (1 - layer.alpha) * product(matrix, true_values(x, "GCN2Conv"))
     start = layer.alpha * x_0[: len(x)]
     if layer.weight2 is None:
-        return mapped(spread + start, layer.weight1)
-    return mapped(spread, layer.weight1) + mapped(start, layer.weight2)
+        return mapped(heard + start, layer.weight1)
+    return mapped(heard, layer.weight1) + mapped(start, layer.weight2)
 
 
 def gat(
@@ -153,6 +153,21 @@ def _is_usual(layer: Any) -> bool:
     if not STEPS.isdisjoint(own) or any(own[name] for name in HOOKS) or layer.explain:
         return False
     return layer.flow == "source_to_target" and layer.node_dim in (0, -2) and is_linear(layer)
+
+
+def _is_bare(linear: Any) -> bool:
+    """Whether its weights may be used without calling it."""
+    return type(linear) is pyg.Linear and not is_hooked(linear)
+
+
+def _linear_of_spread(state: State, linear: Any, x: Any, hops: list[SparseMatrix]) -> Tensor:
+    """The hops are taken on the narrower side."""
+    if is_sparse(x):
+        return linear(Spread.of(state, x, hops))
+    x = true_values(x, "a layer")
+    if _is_bare(linear) and linear.out_channels < x.shape[1]:
+        return spread(F.linear(x, linear.weight), hops, bias=linear.bias)
+    return linear(spread(x, hops))
 
 
 def _edges(state: State, x: Any, edge_index: Any, weights: Any = None) -> EdgeList | None:

@@ -1,5 +1,6 @@
 """Any `MessagePassing` that sums or averages its neighbours' rows, each times a number, as one sparse product."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from hetero_bench.nn.accelerated.patterns import EdgeList
 from hetero_bench.nn.accelerated.state import HOLDS_ROWS, State, is_plain, product
 from hetero_bench.nn.sparse import SparseMatrix
 
-WORTH_A_PRODUCT = 2  # numbers in a row
+WORTH_A_PRODUCT = 2**16  # numbers in the rows of all edges. PyG's own way is quicker on fewer
 
 
 class Gathered(Lazy):
@@ -50,10 +51,14 @@ class Gathered(Lazy):
 
 def gather(state: State, as_written: Callable[..., Tensor], layer: MessagePassing, src: Any, index: Any) -> Tensor:
     """For `MessagePassing._index_select`."""
-    if not state.applies_to(src) or src.dim() < 2 or src.shape[-1] < WORTH_A_PRODUCT or not _reads_rows(layer, src):
+    if id(layer) in state.slow_layers or type(index) is not Tensor or not isinstance(src, Tensor):
         return as_written(layer, src, index)
-    x = src.clone() if is_sparse(src) else true_values(src, type(layer).__name__)
-    if id(layer) in state.slow_layers or not (is_sparse(x) or is_plain(x)) or x.dim() > 3 or type(index) is not Tensor:
+    x = src.clone() if is_sparse(src) and state.applies_to(src) else true_values(src, type(layer).__name__)
+    if not isinstance(x, Lazy):
+        has_rows = is_plain(x) and x.dim() in (2, 3) and x.shape[-1] > 1
+        if not has_rows or not (state.thorough or index.numel() * math.prod(x.shape[1:]) >= WORTH_A_PRODUCT):
+            return as_written(layer, src, index)
+    if not state.applies_to(x) or not _reads_rows(layer, x):
         return as_written(layer, src, index)
     return Gathered.of(state, layer, x, index)
 
@@ -71,7 +76,8 @@ def aggregate(
     if isinstance(inputs, Gathered) and inputs.is_intact and state.applies_to(inputs) and is_linear(layer):
         x, nodes = inputs.x, len(inputs.x)
         is_square = not args and more.get("ptr") is None and more.get("dim_size") == nodes
-        if is_square and _reads_rows(layer, x) and (edges := state.known.find(inputs.read, index, nodes)):
+        is_usual = is_square and _reads_rows(layer, x) and id(layer) not in state.slow_layers
+        if is_usual and (edges := state.known.find(inputs.read, index, nodes)):
             state.findings.faster.add(type(layer).__name__)
             weights = None if inputs.scale is None else inputs.scale.squeeze(-1).movedim(0, -1)
             matrix = matrix_of(state, layer, edges, weights)

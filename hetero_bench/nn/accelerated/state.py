@@ -14,7 +14,7 @@ from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
 HOLDS_ROWS = "holds a row for each edge"
-WORTH_A_MASK = 4096  # elements. Torch's own dropout is quicker on fewer
+WORTH_A_MASK = 2**13  # elements. Torch's own dropout is quicker on fewer
 
 
 class UnfitError(Exception):
@@ -30,8 +30,9 @@ class Findings:
 
 
 class State:
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: Findings, thorough: bool) -> None:
         self.findings = findings
+        self.thorough = thorough  # whether it replaces even what is too small to gain by it
         self.known = KnownEdges()
         self.in_pass = False
         self.saving_hooks: Any = None  # those of the trainer, as the pass began
