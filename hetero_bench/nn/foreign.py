@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import torch
@@ -95,9 +95,9 @@ def foreign_parts(model: nn.Module) -> list[Foreign]:
     return [module for module in model.modules() if isinstance(module, Foreign)]
 
 
-def accelerate(model: nn.Module, findings: Findings, thorough: bool = False) -> None:
-    """Before its first pass. If `thorough`, even layers that are too small to gain by it."""
-    accelerator = Accelerator(model, findings, thorough)
+def accelerate(model: nn.Module, findings: Findings, tried: Collection[str] | None = None) -> None:
+    """Before its first pass."""
+    accelerator = Accelerator(model, findings, tried)
     for part in foreign_parts(model):
         part.accelerator = accelerator
 

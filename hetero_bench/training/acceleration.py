@@ -37,8 +37,8 @@ class Acceleration:
             self.findings.slow.add(f"all of it, because {obstacle}")
             return
         self.findings.slow |= verdict.slow
-        if verdict.gains:
-            accelerate(model, self.findings)
+        if verdict.faster:
+            accelerate(model, self.findings, tried=verdict.faster)
             self._is_at_work = True
 
     def facts(self) -> dict[str, Any]:

@@ -34,7 +34,7 @@ NOISE_FLOOR = 1e-5  # of the largest gradient. One that should be zero, such as 
 
 class Verdict(NamedTuple):
     obstacle: str | None = None  # why the class must run as written
-    gains: bool = False  # whether anything in it can be made faster
+    faster: frozenset[str] = frozenset()  # what in it can be made faster
     slow: frozenset[str] = frozenset()  # what cannot
 
 
@@ -95,7 +95,9 @@ class Trial:
             return Verdict("its gradients differed when it was accelerated")
         if found.watch.saw_rows and not any(HOLDS_ROWS in cause for cause in findings.slow):
             findings.slow.add(f"its own code {HOLDS_ROWS}")
-        return Verdict(gains=bool(findings.faster) or found.watch.saw_dropout, slow=frozenset(findings.slow))
+        if found.watch.saw_dropout:
+            findings.faster.add("dropout")
+        return Verdict(faster=frozenset(findings.faster), slow=frozenset(findings.slow))
 
     def _step(self, factory: ModelFactory, findings: Findings | None) -> _Results:
         """A training pass with dropout off, and an evaluation."""
@@ -126,7 +128,7 @@ class Trial:
         with _same_random_numbers(self.device):
             model = build_model(factory, width, self.classes, nodes).to(self.device)
             if findings:
-                accelerate(model, findings, thorough=True)
+                accelerate(model, findings)
             traits = Traits.of(model)
             if traits.take_labels:
                 traits.take_labels(torch.tensor(self.known, device=self.device))

@@ -50,7 +50,7 @@ def passes(make, call, sparse, findings):
     torch.manual_seed(0)
     model = Custom(FEATURES, 64, cls=Net, usual=USUAL, make=make, call=call, **USUAL)
     if findings:
-        accelerate(model, findings, thorough=True)
+        accelerate(model, findings)
     inputs = SparseMatrix.from_scipy(sp.csr_array(X.numpy())) if sparse else X, Adjacency(EDGES, NODES)
     results = []
     for _ in range(3):

@@ -127,6 +127,20 @@ def test_a_listeners_error_is_not_taken_for_the_models():
     assert heard == [1]
 
 
+def test_a_class_with_nothing_to_gain_gets_a_plain_tensor():
+    kinds = []
+
+    def step(net, x, _):
+        kinds.append(type(x))
+        return net.conv.lin(x.sign())
+
+    assert trained(custom(step=step))[1] == {
+        "faster": [],
+        "slow": ["sign() needs the sparse features as a dense matrix"],
+    }
+    assert kinds[-1] is torch.Tensor
+
+
 def by_hand(net, x, edge_index):
     h = net.conv(x, edge_index).repeat(1, 8)
     return h.index_add(0, edge_index[1], h[edge_index[0]])[:, :3]

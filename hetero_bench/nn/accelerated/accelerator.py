@@ -1,6 +1,6 @@
 """Running a user's class with the replacements in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from functools import wraps
 from typing import Any, NamedTuple
@@ -25,15 +25,17 @@ class Swap(NamedTuple):
 class Accelerator:
     """Serves one model, and adds what it sees to `findings`.
 
+    `tried` is what a trial found could be made faster. The trial itself has none, and replaces all that it can.
+
     Functions are swapped for the length of a pass, and nothing is put on the model. A `TorchFunctionMode` could
     catch dropout too, but would slow down every other operation.
     """
 
-    def __init__(self, model: nn.Module, findings: Findings, thorough: bool = False) -> None:
-        self.state = State(findings, thorough)
+    def __init__(self, model: nn.Module, findings: Findings, tried: Collection[str] | None = None) -> None:
+        self.state = State(findings, thorough=tried is None)
         self.swaps: list[Swap] = []
         self._swap(F, "dropout", _dropout)
-        kinds = {type(module) for module in model.modules()}
+        kinds = {type(module) for module in model.modules() if tried is None or type(module).__name__ in tried}
         if any(hasattr(kind, "propagate") for kind in kinds):  # only then, as importing PyG takes seconds
             from hetero_bench.nn.accelerated import layers, messages
 

@@ -14,7 +14,7 @@ from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
 HOLDS_ROWS = "holds a row for each edge"
-WORTH_A_MASK = 2**13  # elements. Torch's own dropout is quicker on fewer
+WORTH_A_MASK = 2**15  # elements. Torch's own dropout is quicker on fewer
 
 
 class UnfitError(Exception):
