@@ -26,7 +26,8 @@ OWN, NEIGHBOURS = "own", "neighbours"
 LISTED = 5  # columns, of the node and of its neighbours
 CONFIRMED = 8  # of each: those that moved one replicate's score most are measured with all replicates
 GROUPS, KEPT_GROUPS = 100, 12  # more columns than that are first tried in groups
-LEAST_EFFECT = 0.0005
+# Columns are ranked by how they change the odds, which they still do where a probability is all but 0 or 1.
+LEAST_ODDS_RATIO, SUREST = 1.02, 1e-12
 FEW_VALUES = 3  # among the neighbours are counted, and more are given as a range if they have an order
 IN_ORDER = {"number", "date", "age", "degree", "summary"}
 EMPTY = "empty"
@@ -43,7 +44,7 @@ class Reason(NamedTuple):
     value: str = ""
     usual: str = ""
     probability_if_usual: float = 0
-    effect: float = 0
+    odds_ratio: float = 1  # of the odds as they are to the odds if the value were usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,7 @@ class _Question:
         self.of_class = _explained_class(predictor, predictions, node)
         self.replicates = np.flatnonzero(predictions.counted[:, node]).tolist()
         self.scores = predictions.probabilities[:, node, self.of_class]
+        self.score = float(self.scores[self.replicates].mean())
         self.known = [predictor.labels_for(origin, index, node) for index in range(len(self.scores))]
 
     def reasons(self, columns: list[_Column]) -> list[Reason]:
@@ -124,18 +126,20 @@ class _Question:
                     value=value,
                     usual=usual,
                     probability_if_usual=round(if_usual, 6),
-                    effect=round(self.no_reason.probability - if_usual, 6),
+                    odds_ratio=float(f"{math.exp(_log_odds(self.score) - _log_odds(if_usual)):.4g}"),
                 )
             )
-        reasons.sort(key=lambda reason: -abs(reason.effect))
-        return [reason for reason in reasons[:LISTED] if abs(reason.effect) >= LEAST_EFFECT]
+        reasons.sort(key=lambda reason: -abs(math.log(reason.odds_ratio)))
+        return [
+            reason for reason in reasons[:LISTED] if not 1 / LEAST_ODDS_RATIO < reason.odds_ratio < LEAST_ODDS_RATIO
+        ]
 
     @property
     def no_reason(self) -> Reason:
         """The row of a node whose score no single column moves."""
         names = self.graph.names
         assert names is not None
-        score = round(float(self.scores[self.replicates].mean()), 6)
+        score = round(self.score, 6)
         return Reason(names.ids[self.node], names.classes[self.of_class], probability=score, probability_if_usual=score)
 
     def _unusual(self, columns: list[_Column]) -> list[_Column]:
@@ -149,7 +153,8 @@ class _Question:
 
     def _strongest(self, groups: list[list[_Column]], count: int) -> list[list[_Column]]:
         first = self.replicates[0]
-        return sorted(groups, key=lambda group: -abs(self._score(group, first) - self.scores[first]))[:count]
+        now = _log_odds(self.scores[first])
+        return sorted(groups, key=lambda group: -abs(_log_odds(self._score(group, first)) - now))[:count]
 
     def _score(self, columns: list[_Column], replicate: int) -> float:
         x, known = self.graph.x, self.known[replicate]
@@ -177,6 +182,10 @@ class _Question:
         if len(set(known)) <= FEW_VALUES or not kinds <= IN_ORDER:
             return _commonest(cells), usual
         return f"{known[0]} to {known[-1]}, median {known[len(known) // 2]}", usual
+
+
+def _log_odds(probability: float) -> float:
+    return math.log(max(probability, SUREST) / max(1 - probability, SUREST))
 
 
 def _neighbours(graph: Graph, nodes: np.ndarray) -> np.ndarray:

@@ -48,7 +48,8 @@ def test_an_edited_file_gives_the_stated_probability(cli, words, model):
         edited.loc[["c250"] if reason.whose == "own" else list(neighbours), reason.column] = reason.usual
         found = hb.predict(run, {"nodes": edited.reset_index(), "edges": edges}).set_index("id")[FRAUD]["c250"]
         assert found == pytest.approx(reason.probability_if_usual, abs=1e-5)
-        assert reason.effect == pytest.approx(reason.probability - found, abs=1e-5)
+        odds = reason.probability / (1 - reason.probability)
+        assert reason.odds_ratio == pytest.approx(odds / (found / (1 - found)), rel=0.01)
 
 
 def test_the_command_shows_values_as_the_file_has_them(cli):
@@ -61,7 +62,7 @@ def test_the_command_shows_values_as_the_file_has_them(cli):
         (cli.cwd / name).write_text(re.sub(r"\bc7\b", "007", (cli.cwd / name).read_text()))
     run = cli(*shop.QUICK, "model=logreg").folder
     said = cli("predict", f"predict.run={run}", "predict.explain=[007,c3]").out
-    assert re.search(r"Node 007: fraud \d+\.\d%\n.*\n +\+\d+\.\d +spend +95\.5 ", said)
+    assert re.search(r"Node 007: fraud \d+\.\d%\n.*\n +×[\d.,]+ +spend +95\.5 ", said)
     reasons = pd.read_csv(re.search(r"Explanations +(.*)", said)[1], dtype={"id": str})
     assert reasons.id.unique().tolist() == ["007", "c3"]
     assert set(reasons.whose) == {"own"}  # as this model reads no neighbours
@@ -75,7 +76,7 @@ def test_the_neighbours_labels_count_for_a_model_that_reads_them(cli):
     edges = pd.DataFrame([(u, u // 10 * 10 + v) for u in range(120) for v in range(10)], columns=["source", "target"])
     run = hb.train("model=trees", "model.trees=9", *QUICK, data={"nodes": nodes, "edges": edges, "label": "kind"})
     reasons = hb.predict(run, explain=5)
-    strongest = reasons.loc[reasons.effect.idxmax()]
+    strongest = reasons.loc[reasons.odds_ratio.idxmax()]
     assert (strongest.whose, strongest.column, strongest.usual) == ("neighbours", "kind", "unknown")
     assert re.search(r"rare \(\d of 9\)", strongest.value)
 
@@ -91,7 +92,7 @@ def test_the_word_that_decides_is_found_among_hundreds(cli):
     )
     first = hb.predict(hb.train("model=logreg", "dataset.keep=feature_123", *QUICK, data=data), explain=[0]).iloc[0]
     assert (first.column, first.value, first.usual) == ("feature_123", "1", "0")
-    assert first.effect > 0
+    assert first.odds_ratio > 2
 
 
 def test_summaries_of_the_edges_are_shown_in_their_own_units_for_two_kinds_of_node(cli):

@@ -53,13 +53,18 @@ def _show_reasons(id: str, reasons: "pd.DataFrame") -> None:
     if not first.column:
         say(f"{title}. No single column moves that.\n")
         return
-    lines = [("Points", "Column", "Value", "Usual value")]
+    lines = [("Odds", "Column", "Value", "Usual value", "If usual")]
     for reason in reasons.itertuples():
         column = reason.column if reason.whose == OWN else f"neighbours' {reason.column}"
         value = listing([reason.value]) if reason.whose == OWN else reason.value
-        lines.append((f"{100 * reason.effect:+.1f}", column, value, listing([reason.usual])))
+        odds = f"×{_rounded(reason.odds_ratio)}" if reason.odds_ratio > 1 else f"÷{_rounded(1 / reason.odds_ratio)}"
+        lines.append((odds, column, value, listing([reason.usual]), f"{reason.probability_if_usual:.1%}"))
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     say(title)
-    for points, column, value, usual in lines:
-        say(f"  {points:>{widths[0]}}  {column:{widths[1]}}  {value:{widths[2]}}  {usual}")
+    for line in lines:
+        say("  " + "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
     say("")
+
+
+def _rounded(factor: float) -> str:
+    return f"{factor:.3g}" if factor < 100 else f"{factor:,.0f}"
