@@ -60,6 +60,11 @@ class Edges(NamedTuple):
         weight, attr = (None if values is None else values[which] for values in (self.edge_weight, self.edge_attr))
         return Edges(self.edge_index[:, which], weight, attr)
 
+    def among(self, nodes: np.ndarray) -> "Edges":
+        """Those between the nodes of a mask, which are numbered anew in their order."""
+        inside = self.take(nodes[self.edge_index].all(axis=0))
+        return inside._replace(edge_index=(np.cumsum(nodes) - 1)[inside.edge_index])
+
     def followed_by(self, other: "Edges") -> "Edges":
         """`other` must have each kind of value that these have."""
         pairs = (self.edge_weight, other.edge_weight), (self.edge_attr, other.edge_attr)

@@ -75,6 +75,7 @@ class Earlier:
     graph: Graph
     nodes: np.ndarray  # where each of its nodes is in the whole graph
     dates: tuple[str, str] | None = None  # of the cut-off, and of the newest test node
+    trained_on: np.ndarray | None = None  # a mask of its nodes, if the validation nodes are unseen in training too
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,10 @@ class Splits:
 
     @property
     def hash(self) -> str:
-        return digest(*(getattr(split, part) for split in self.members for part in PARTS))
+        masks = [getattr(split, part) for split in self.members for part in PARTS]
+        if self.earlier and self.earlier.trained_on is not None:
+            masks.append(self.earlier.trained_on)
+        return digest(*masks)
 
 
 def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]) -> Splits | None:

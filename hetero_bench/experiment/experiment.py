@@ -104,6 +104,11 @@ class Experiment:
         model, score = config.model.factory(), self.score
         train = replace(config.train, save=True) if self.later else config.train  # the weights score the later graph
         task = Task.create(self.graph, self.splits, model, config.graph, train, score, config.seed, self._relations)
+        earlier = self.later[1].earlier if self.later else None
+        if earlier and earlier.trained_on is not None:
+            if self.traits.relations:
+                raise UserError(f"{config.model.name} embeds one fixed graph. Use dataset.official_split=TH.")
+            task = replace(task, trained_on=earlier.trained_on)
         if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
             return replace(task, x=self.like.task.x, **self.like.task.edges._asdict())
         return task

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hetero_bench.data import edges
-from hetero_bench.data.graph import Features, Graph
+from hetero_bench.data.graph import BLOCK_CELLS, Features, Graph
 from hetero_bench.data.splits import Split
 from hetero_bench.records import migrations
 from hetero_bench.records.formats import read_arrays, write_arrays
@@ -168,7 +168,9 @@ def _file_order(graph: Graph) -> np.ndarray:
 
 
 def _signatures(x: Features) -> np.ndarray:
-    return sp.csr_array(x, dtype=np.float64) @ np.random.default_rng(0).random(x.shape[1])
+    weights = np.random.default_rng(0).random(x.shape[1])
+    blocks = np.array_split(x, 1 + x.size // BLOCK_CELLS) if isinstance(x, np.ndarray) else [x]
+    return np.concatenate([sp.csr_array(block, dtype=np.float64) @ weights for block in blocks])
 
 
 def _where_unique(values: np.ndarray) -> np.ndarray:

@@ -23,7 +23,8 @@ def whole_outcomes(fit: Fit) -> Outcomes:
     predictor, places = fit.predictor(), np.full(whole.num_nodes, -1)
     places[earlier.nodes] = np.arange(len(earlier.nodes))
     had_a_say = predictor.training.train_mask.any(axis=0) | predictor.training.val_mask.any(axis=0)
-    training = replace(predictor.training, labels=np.where(had_a_say, predictor.training.labels, -1))
+    may_be_read = had_a_say if earlier.trained_on is None else had_a_say & earlier.trained_on
+    training = replace(predictor.training, labels=np.where(may_be_read, predictor.training.labels, -1))
     unlabelled = replace(whole, y=np.full_like(whole.y, -1))
     answers = predictor.predictions(Origin(training, unlabelled, places, as_given=np.arange(whole.num_nodes)))
     for saved, probabilities in zip(predictor.description.replicates, answers.probabilities, strict=True):

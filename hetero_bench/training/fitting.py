@@ -18,11 +18,13 @@ def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Ou
     nodes, features = task.x.shape
     train, val = task.train[replicate.split], task.val[replicate.split]
     known = train.spread_over(nodes)
+    seen = task.for_training()
+    seen_labels = seen.train[replicate.split].spread_over(seen.x.shape[0])
     weights = train.balancing_weights if task.settings.balances_classes else None
     seed = replicate_seeds(task.seed, replicate)[0] % 2**32
     model: Any = build_model(factory, features, task.num_classes, nodes)
     with threadpool_limits(torch.get_num_threads()):
-        state = model.fit(task.x, task.edge_index, known, weights, seed, task.summaries)
+        state = model.fit(seen.x, seen.edge_index, seen_labels, weights, seed, task.summaries)
         logits = model.logits(state, task.x, task.edge_index, known).astype(np.float32)
     score = score_nodes(logits, val, task.score)
     values = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}

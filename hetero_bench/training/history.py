@@ -34,7 +34,7 @@ class History:
         self.taken_out: dict[int, Outcome] = {}
         self.stopped: set[int] = set()
         self.newly_stopped = False
-        self.val = self.targets(task.val)
+        self.val = self.targets(task, task.val)
         size = len(stack)
         self.epoch = torch.zeros(1, dtype=torch.long, device=device)
         self.curves = torch.zeros(task.settings.epochs, len(CURVES), size, dtype=torch.float64, device=device)
@@ -48,10 +48,10 @@ class History:
         self.kept: dict[str, Tensor] = {}
         self.on_device = device.type != "cpu"  # where asking whether any replicate improved would mean a wait
 
-    def targets(self, by_split: Mapping[int, Labeled]) -> Targets:
+    def targets(self, task: Task, by_split: Mapping[int, Labeled]) -> Targets:
         """Those of the live rows."""
         parts = [by_split[self.stack[index].split] for index in self.live]
-        return Targets(parts, self.task.x.shape[0], self.device, balanced=self.task.settings.balances_classes)
+        return Targets(parts, task.x.shape[0], self.device, balanced=task.settings.balances_classes)
 
     @torch.no_grad()
     def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> Tensor:
@@ -114,7 +114,7 @@ class History:
         """Keep these of the live rows, and put the others' outcomes aside."""
         self.taken_out |= self._outcomes(sorted(set(range(len(self.live))) - set(places)))
         self.live = [self.live[place] for place in places]
-        self.val = self.targets(self.task.val)
+        self.val = self.targets(self.task, self.task.val)
         self.curves = self.curves[..., places]
         self.best, self.best_epoch, self.epochs_run, self.active, self.diverged = (
             by_row[places] for by_row in (self.best, self.best_epoch, self.epochs_run, self.active, self.diverged)

@@ -31,6 +31,8 @@ def check_model(task: Task, device: str = "cpu") -> None:
             calling = "It is called as forward(x, edge_index)."
             if isinstance(model, Custom):
                 calling = f"A forward can ask for {FORWARD_NAMES}."
+            if task.trained_on is not None:
+                calling += " It is trained and validated on two graphs, so it must not cache one."
             raise UserError(
                 f"{parts[0].name} failed in its first epoch ({describe(error)}). {calling} "
                 "Correct it or its arguments; HYDRA_FULL_ERROR=1 shows the traceback."

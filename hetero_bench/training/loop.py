@@ -84,6 +84,8 @@ class Trainer:
                 if isinstance(task.x, np.ndarray)
                 else SparseMatrix.from_scipy(task.x, self.device)
             )
+        # It holds the graph on which the steps are taken, if that lacks the validation nodes.
+        self.for_steps: Trainer | None = None if task.trained_on is None else Trainer(task.for_training(), self.device)
 
     @contextmanager
     def _on_device(self) -> Iterator[None]:
@@ -211,7 +213,7 @@ class Trainer:
         return history.outcomes()
 
     def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
-        if self.on_gpu and self.task.settings.replay and not self.spills and not training.batches:
+        if self.on_gpu and self.task.settings.replay and not self.spills and training.has_one_graph:
             return Replayed(training.epoch, self.device, training.model)
         return training.epoch
 
@@ -228,7 +230,9 @@ class StackTraining:
     ) -> None:
         self.task = task = trainer.task
         self.device = device = trainer.device
-        self.inputs = trainer.x, trainer.graph
+        self.trainer, self.for_steps = trainer, trainer.for_steps or trainer
+        self.has_one_graph = not (trainer.for_steps or task.settings.batch_size)
+        self.split = stack[0].split
         variants = variants or [task.variant] * len(stack)
         self.model, self.masks = build_stack(task, stack, device, [variant.model for variant in variants])
         self.set_training = mode_switch(self.model)
@@ -238,8 +242,7 @@ class StackTraining:
             known = task.train[stack[0].split].spread_over(task.x.shape[0])
             trial = Trial(task.x, task.edges, known, task.num_classes, device)
             trainer.acceleration.offer(self.model, variants[0].model, trial)
-            if self.traits.take_labels:
-                self.traits.take_labels(torch.as_tensor(known, device=device))
+        self._turn_to(trainer)
         self.stage_starts = self.traits.stage_starts
         self.stage = 0
         if self.stage_starts:
@@ -248,22 +251,31 @@ class StackTraining:
             self.forward(training=False)
         self.batches = None
         if task.settings.batch_size:
-            self.batches = Batches(task, stack[0], self.model, variants[0].model, self.inputs)
-            if self.foreign:  # a precomputation needs the whole graph first
-                self.forward(training=False)
+            inputs = self.for_steps.x, self.for_steps.graph
+            self.batches = Batches(self.for_steps.task, stack[0], self.model, variants[0].model, inputs)
+        # A precomputation needs the whole graph first. And a class that caches it then fails on a smaller one.
+        if self.foreign and not self.has_one_graph:
+            self.forward(training=False)
         self.optimizer = Optimizer(self.model, task.settings, variants)
         self.schedule = None if task.settings.schedule == "constant" else Schedule(task.settings, len(stack), device)
         self.rows = rows or range(len(stack))
         self.history = History(task, stack, device, self.rows, max(self.stage_starts, default=0))
         self._get_ready()
 
+    def _turn_to(self, trainer: Trainer) -> None:
+        """The passes from here on run on its graph."""
+        self.inputs = trainer.x, trainer.graph
+        if self.traits.take_labels:
+            known = trainer.task.train[self.split].spread_over(trainer.graph.num_nodes)
+            self.traits.take_labels(torch.as_tensor(known, device=self.device))
+
     def _get_ready(self) -> None:
         """For the rows that the stack now has."""
-        self.targets = self.history.targets(self.task.train)
+        self.targets = self.history.targets(self.for_steps.task, self.for_steps.task.train)
         # Without dropout, an epoch's evaluation is also the next epoch's forward pass. A CUDA graph cannot
         # carry autograd's record from one replay to the next.
         on_cpu = self.device.type == "cpu"
-        self.reuses_pass = on_cpu and not self.foreign and not self.batches and trains_as_it_evaluates(self.model)
+        self.reuses_pass = on_cpu and not self.foreign and self.has_one_graph and trains_as_it_evaluates(self.model)
         self.focused = on_cpu and not self.reuses_pass and self.traits.ignores_graph
         self.logits = self.forward(training=True) if self.reuses_pass else torch.empty(0)
 
@@ -319,11 +331,18 @@ class StackTraining:
 
     def epoch(self) -> None:
         """One step on the training nodes, or one on each of some batches; then one evaluation of the whole graph."""
+        is_inductive = self.for_steps is not self.trainer
+        if is_inductive:
+            self._turn_to(self.for_steps)
+            if self.foreign and self.batches:  # whose precomputation must be this graph's
+                self.forward(training=False)
         if self.batches:
             loss = self.batches.epoch(int(self.history.epoch), self._step_on)
         else:
             logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
             loss = self._descend(self.targets.loss(self.targets.pick(logits)))
+        if is_inductive:
+            self._turn_to(self.trainer)
         self.logits = self.forward(training=self.reuses_pass, on=self.history.val)
         val_loss = self.history.record(loss, self.logits, self.outputs)
         if self.schedule:

@@ -1,7 +1,7 @@
 """What the trainer is given, and what it gives back. Test labels are in neither."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -59,6 +59,7 @@ class Task:
     summaries: int = 0  # how many of the last features sum up a node's edges
     edge_weight: np.ndarray | None = None
     edge_attr: np.ndarray | None = None
+    trained_on: np.ndarray | None = None  # a mask of the nodes that training sees, if only validation sees the others
 
     @classmethod
     def create(
@@ -104,6 +105,15 @@ class Task:
     @property
     def edges(self) -> Edges:
         return Edges(self.edge_index, self.edge_weight, self.edge_attr)
+
+    def for_training(self) -> "Task":
+        """On the graph of the nodes in `trained_on`. Without that mask, it is this task."""
+        if self.trained_on is None:
+            return self
+        places = np.cumsum(self.trained_on) - 1
+        train = {split: part._replace(nodes=places[part.nodes]) for split, part in self.train.items()}
+        edges = self.edges.among(self.trained_on)._asdict()
+        return replace(self, x=self.x[self.trained_on], train=train, val={}, trained_on=None, **edges)
 
     @property
     def keeps_weights(self) -> bool:

@@ -1,7 +1,7 @@
 """The graphs for classification of Bazhenov et al., "GraphLand": an archive of tables, and their columns' kinds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 from zipfile import ZipFile
 
@@ -12,7 +12,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import SPARSE_DENSITY, Features, Graph, dense
 from hetero_bench.data.large.official import PublishedSize, encoded_categories, official_splits, one_hot
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.data.splits import PARTS, Splits
+from hetero_bench.data.splits import PARTS, Earlier, Splits
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,8 +30,6 @@ class GraphLand(PublishedSize):
     def __post_init__(self) -> None:
         if self.stem in TIMELESS and self.official_split.startswith("T"):
             raise UserError(f"{self.stem} has no split by time. Use dataset.official_split=RL or RH.")
-        if self.official_split == "THI":
-            raise UserError("dataset.official_split=THI is not supported. TH has the same nodes on the whole graph.")
 
     def files(self) -> list[str]:
         return [f"graphland/{self.stem}.zip"]
@@ -48,8 +46,13 @@ class GraphLand(PublishedSize):
             splits = official_splits(self.official_split, [parts], y)
             edge_index = self._table(archive, "edgelist", usecols=[0, 1], dtype=np.int64).to_numpy().T
             self.check_edges(edge_index, len(y))
-            x = self._features(archive, info, fitted_on=np.ones(len(y), dtype=bool))
-            return Graph.create(x, y, edge_index, directed=self.directed), splits
+            train, val, _ = parts
+            is_inductive = self.official_split == "THI"
+            x = self._features(archive, info, fitted_on=train if is_inductive else np.ones_like(train))
+            graph = Graph.create(x, y, edge_index, directed=self.directed)
+        if is_inductive:
+            splits = replace(splits, earlier=_snapshots(graph, train, val))
+        return graph, splits
 
     def _table(self, archive: ZipFile, name: str, **options: Any) -> "pd.DataFrame":
         import pandas as pd
@@ -76,6 +79,13 @@ class GraphLand(PublishedSize):
             elif not np.isnan(column).all():
                 numbers[place] = _fit_number(column, is_fraction=name in fractions)
         return _assembled(blocks, numbers, codes)
+
+
+def _snapshots(graph: Graph, train: np.ndarray, val: np.ndarray) -> Earlier:
+    """The masks include the unlabelled nodes of their time."""
+    known = train | val
+    earlier = Graph(graph.x[known], graph.y[known], graph.edges.among(known).edge_index, graph.directed)
+    return Earlier(earlier, np.flatnonzero(known), trained_on=train[known])
 
 
 def _fit_number(column: np.ndarray, is_fraction: bool) -> Callable[[np.ndarray], np.ndarray]:
