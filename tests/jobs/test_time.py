@@ -131,7 +131,9 @@ def test_only_the_listed_kind_is_scored_and_predicted(cli):
     edges = edges.assign(payee=[f"a{number % 30}" for number in range(len(edges))])
     write(nodes, edges.rename(columns={"payer": "customer", "payee": "product"}))
     assert "dataset.bipartite=true" in cli.error(*QUICK)
-    job = cli(*QUICK, "model=sage", "split.count=1", "dataset.bipartite=true")
+    job = cli(
+        *QUICK, "model=sage", "split.count=1", "dataset.bipartite=true", "dataset.ignore=date: count sent in 90 days"
+    )
     assert (job.result["dataset"]["nodes"], job.result["backtest"]["nodes"]) == (230, 40)
     own = pd.read_csv(job.folder / "predictions.csv")
     assert own.id.tolist() == nodes.id.tolist()

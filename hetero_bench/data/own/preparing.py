@@ -77,7 +77,7 @@ def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tu
     encoder = Encoder(parts, order, graph, settings, values.today)
     rules, used = choose_rules(encoder, parts.categorical)
     _refuse_idle_as_of(settings, values.rules, rules)
-    summary_rules, summarised, copies = summaries.choose(parts, graph.y)
+    summary_rules, summarised, copies = summaries.choose(parts, graph.y, is_whole=past is None)
     if not rules and not summary_rules and len(taken_out) == len(fill):
         parts.notes.append("There are no features, so each node gets features of its degree.")
         rules = degree_rules(encoder)

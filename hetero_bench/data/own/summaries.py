@@ -39,8 +39,11 @@ class Summaries:
     num_nodes: int
     num_listed: int  # the nodes after those are of the other kind
 
-    def choose(self, parts: Parts, y: np.ndarray) -> tuple[list[Rule], np.ndarray, list[str]]:
-        """Their rules, their features, and the columns of the edges that give the label away."""
+    def choose(self, parts: Parts, y: np.ndarray, is_whole: bool) -> tuple[list[Rule], np.ndarray, list[str]]:
+        """Their rules, their features, and the columns of the edges that give the label away.
+
+        Unless the graph `is_whole`, it may lack a summary that dataset.ignore names, as its windows are shorter.
+        """
         rules, features, copies, seen, names = [], [], [], set[bytes](), []
         for summary in self._all() if self._are_wanted(parts) else ():
             names.append(summary.name)
@@ -58,7 +61,7 @@ class Summaries:
                 )
                 features.append(_scaled(rules[-1], tamed))
         for name in parts.ignored - set(map(folded, names)):
-            if ": " in name:
+            if ": " in name and is_whole:
                 raise UserError(f"dataset.ignore={name} is no summary of the edges. {suggest(name, names)}")
         if rules:
             columns = list(dict.fromkeys(rule.column.partition(": ")[0] for rule in rules))

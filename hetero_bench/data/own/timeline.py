@@ -36,6 +36,7 @@ def split_in_time(raw: Tables | Parts, settings: Settings, graph: Graph, shares:
     seen = [names.classes[label] for label in np.unique(graph.y[(graph.y >= 0) & (births <= cut_off)])]
     if len(seen) < 2:
         raise UserError(f"Up to {in_words(cut_off, has_dates)}, all labelled nodes are {seen[0]}. Use random splits.")
+    settings = replace(settings, bipartite=bool(settings.bipartite))  # which the whole graph has settled
     earlier, _ = fit(raw, settings, Past(cut_off, seen))
     assert earlier.names is not None
     preparation = replace(earlier.names.preparation, classes=seen + [c for c in names.classes if c not in seen])
