@@ -67,7 +67,7 @@ class Diagnosis:
                     Heading("Audit"),
                     Tabular("audit", "What could make the scores mislead.", ["Check", "Result", ""], audit, labels=3),
                 ),
-                *(Heading("The graph's metrics"), self._chance_table(), *self._classes(), self._benchmarks_chart()),
+                *(Heading("The graph's metrics"), *self._metrics()),
                 *reading,
             ],
         )
@@ -115,6 +115,11 @@ class Diagnosis:
 
         caption = "Each gain with its interval. One that crosses 0 could be chance."
         return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
+
+    def _metrics(self) -> list[Block]:
+        if self.result.graph_metrics.h_edge is None:  # as with two kinds of node
+            return ["They compare the labels of neighbours, and here no edge joins two labelled nodes."]
+        return [self._chance_table(), *self._classes(), self._benchmarks_chart()]
 
     def _chance_table(self) -> Tabular:
         ours, rows = metrics_of(self.result), list[Row]()

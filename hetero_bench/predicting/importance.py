@@ -7,7 +7,8 @@ import scipy.sparse as sp
 
 from hetero_bench.base.terminal import note
 from hetero_bench.base.terminal.progress import Progress
-from hetero_bench.data.graph import Features, compact
+from hetero_bench.data.graph import Features, Names, compact
+from hetero_bench.data.own.columns import COUNTS
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.predicting.piece import Inputs
 from hetero_bench.predicting.predictor import Predictor
@@ -23,10 +24,7 @@ def column_importance(predictor: Predictor, experiment: Experiment) -> list[Impo
     other nodes tests their neighbours'.
     """
     graph, task = experiment.graph, experiment.task
-    owners = np.array(graph.names.features if graph.names else [])
-    if graph.names and len(set(owners)) > MOST_COLUMNS:  # then the summaries of an edge's column count as one
-        is_summary = np.isin(owners, [rule.column for rule in graph.names.preparation.summaries])
-        owners = np.where(is_summary, [f"{name.partition(': ')[0]}: all summaries" for name in owners], owners)
+    owners = np.array(_owners(graph.names) if graph.names else [])
     columns = list(dict.fromkeys(owners.tolist()))
     if len(columns) > MOST_COLUMNS:
         note(f"note: With over {MOST_COLUMNS} columns, it is not measured which of them matter.")
@@ -58,6 +56,17 @@ def column_importance(predictor: Predictor, experiment: Experiment) -> list[Impo
         Importance(column=column, own=own, neighbors=neighbors)
         for column, (own, neighbors) in zip(columns, shares.tolist(), strict=True)
     ]
+
+
+def _owners(names: Names) -> list[str]:
+    """The column of each feature. Where there are too many, the summaries of one of the edges' columns count as one."""
+    features, summaries = names.features, {rule.column for rule in names.preparation.summaries}
+    edge_rules = names.preparation.edges
+    for column in (*edge_rules.categories, *edge_rules.numbers, edge_rules.time, COUNTS):
+        if len(set(features)) > MOST_COLUMNS:
+            together = {name for name in summaries if name.startswith(f"{column}: ")}
+            features = [f"{column}: all summaries" if name in together else name for name in features]
+    return features
 
 
 def _shuffled(x: Features, features: np.ndarray, nodes: np.ndarray, random: np.random.Generator) -> Features:

@@ -22,12 +22,9 @@ def top(job):
     return min(job.folders, key=lambda folder: len(folder.parts))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "model",
-    [
-        ("model=sage", "dataset.weight=amount"),
-        pytest.param(("model=auto", "budget=smoke", "dataset.score=f1_macro"), marks=pytest.mark.slow),
-    ],
+    "model", [("model=sage", "dataset.weight=amount"), ("model=auto", "budget=smoke", "dataset.score=f1_macro")]
 )
 def test_nothing_after_the_cut_off_changes_what_is_learned(cli, model):
     nodes, edges = tables()
@@ -44,6 +41,8 @@ def test_nothing_after_the_cut_off_changes_what_is_learned(cli, model):
     second = top(cli(*QUICK, "split=time", *model))
     np.testing.assert_equal(learned(first), learned(second))
     assert learned(first)[0]
+    if "model=auto" in model:
+        assert "amount: sum received" in [each.column for each in read_result(first).importance]
     assert np.load(first / "predictions.npz")["probabilities"].shape == (1, 200, 2)
     assert np.load(second / "predictions.npz")["probabilities"].shape == (1, 201, 3)
 

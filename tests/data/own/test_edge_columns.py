@@ -14,6 +14,7 @@ from torch_geometric.data import Data
 from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.held import hold_data, is_directed
 from hetero_bench.data.own.preparing import apply
+from hetero_bench.predicting.importance import MOST_COLUMNS, _owners
 from tests.data.own.samples import notes, read, read_tables, refusal
 
 RANDOM = np.random.default_rng(0)
@@ -259,3 +260,10 @@ def test_the_listed_kind_is_the_one_that_the_ids_are_named_after(graph_of):
     edges = PAIRS.set_axis(["ProductID", "CustomerID"], axis=1).assign(ProductID=np.arange(300) % 40)
     graph = graph_of(edges, NODES.rename(columns={"id": "customer"}), bipartite=True)
     assert "lists the nodes in 'CustomerID'" in notes(graph)
+
+
+def test_too_many_summaries_are_shuffled_by_their_column(graph_of):
+    graph = graph_of(EDGES.assign(shop=np.resize(list("abcdefghijk"), 300)))
+    columns = set(_owners(graph.names))
+    assert len(columns) <= MOST_COLUMNS < len(graph.feature_names)
+    assert {"shop: all summaries", "amount: sum sent", "size"} <= columns
