@@ -5,7 +5,8 @@ that is resumed needs nothing saved of its batches.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -62,10 +63,23 @@ class Batches:
         self.others = np.flatnonzero(self.train.spread_over(self.graph.num_nodes) < 0) if self.norms else None
         self._pass: tuple[int, list[np.ndarray]] = -1, []
 
-    def epoch(self, epoch: int, take: Callable[[Step], Tensor]) -> Tensor:
-        """The mean of the losses that `take` gives for this epoch's steps."""
-        steps = range(epoch * self.in_an_epoch, (epoch + 1) * self.in_an_epoch)
-        return torch.stack([take(self.step(number)).detach() for number in steps]).mean(dim=0)
+    @contextmanager
+    def after_epoch(self, epoch: int, take: Callable[[Step], Tensor], parameters: list[Tensor]) -> Iterator[Tensor]:
+        """Have `take` take the epoch's steps, and yield the mean of their losses.
+
+        Inside the block, the parameters hold their mean over those steps, in which the k-th step counts k times. That
+        evens out the noise of single batches. The next epoch goes on from the last step's.
+        """
+        values = [parameter.detach() for parameter in parameters]
+        means = [value.clone() for value in values]
+        losses = []
+        for number in range(epoch * self.in_an_epoch, (epoch + 1) * self.in_an_epoch):
+            losses.append(take(self.step(number)).detach())
+            for mean, value in zip(means, values, strict=True):
+                mean.lerp_(value, 2 / (len(losses) + 1))
+        _swap(values, means)
+        yield torch.stack(losses).mean(dim=0)
+        _swap(values, means)
 
     def step(self, number: int) -> Step:
         chosen, random = self._chosen(number), self._random(FOR_STEP, number)
@@ -103,3 +117,10 @@ class Batches:
     def _random(self, purpose: int, number: int) -> np.random.Generator:
         key = *self.replicate, purpose, number
         return np.random.default_rng(np.random.SeedSequence(self.task.seed, spawn_key=key))
+
+
+def _swap(these: list[Tensor], those: list[Tensor]) -> None:
+    for this, that in zip(these, those, strict=True):
+        spare = this.clone()
+        this.copy_(that)
+        that.copy_(spare)

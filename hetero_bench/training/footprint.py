@@ -62,6 +62,7 @@ class Footprint:
         fixed = 4 * weights + CURVE_BYTES * epochs
         entries = size.edges + size.stored_features
         if settings and settings.batch_size:
+            fixed += weights  # their mean over an epoch
             fanout = settings.fanout_over(likely_hops(model))
             fewest, likely = (_batch_nodes(size, settings.batch_size, hops) for hops in (fanout[:1], fanout))
             least = max(LEAST_STATE_BYTES * per_node * fewest, LEAST_EVALUATION_BYTES * widest * size.nodes)

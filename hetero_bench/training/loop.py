@@ -331,17 +331,19 @@ class StackTraining:
 
     def epoch(self) -> None:
         """One step on the training nodes, or one on each of some batches; then one evaluation of the whole graph."""
-        is_inductive = self.for_steps is not self.trainer
-        if is_inductive:
+        if self.for_steps is not self.trainer:
             self._turn_to(self.for_steps)
             if self.foreign and self.batches:  # whose precomputation must be this graph's
                 self.forward(training=False)
         if self.batches:
-            loss = self.batches.epoch(int(self.history.epoch), self._step_on)
+            with self.batches.after_epoch(int(self.history.epoch), self._step_on, self.optimizer.parameters) as loss:
+                self._evaluate(loss)
         else:
             logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
-            loss = self._descend(self.targets.loss(self.targets.pick(logits)))
-        if is_inductive:
+            self._evaluate(self._descend(self.targets.loss(self.targets.pick(logits))))
+
+    def _evaluate(self, loss: Tensor) -> None:
+        if self.for_steps is not self.trainer:
             self._turn_to(self.trainer)
         self.logits = self.forward(training=self.reuses_pass, on=self.history.val)
         val_loss = self.history.record(loss, self.logits, self.outputs)

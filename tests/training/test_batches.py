@@ -194,12 +194,20 @@ def test_epochs_of_a_few_steps_pass_over_every_training_node_in_turn():
     task = small_task("mlp", batch_size=13, steps=2)
     batches, taken = StackTraining(Trainer(task), FIRST).batches, []
     for epoch in range(6):
-        batches.epoch(epoch, lambda step: taken.append(step.graph.members) or torch.zeros(1))
+        with batches.after_epoch(epoch, lambda step: taken.append(step.graph.members) or torch.zeros(1), []):
+            assert len(taken) == 2 * (epoch + 1)
     nodes = task.train[0].nodes
     assert (len(nodes), len(taken), max(map(len, taken))) == (73, 12, 13)
     passes = np.concatenate(taken).reshape(2, -1)
     assert sorted(passes[0]) == sorted(passes[1]) == sorted(nodes)
     assert list(passes[0]) != list(passes[1])
+
+
+def test_an_epoch_is_scored_by_its_mean_weights_and_the_next_goes_on_from_its_last():
+    batches, weight = StackTraining(Trainer(small_task("mlp", batch_size=5, steps=3)), FIRST).batches, torch.zeros(1)
+    with batches.after_epoch(0, lambda step: weight.add_(6).clone(), [weight]) as loss:
+        assert (weight.item(), loss.item()) == pytest.approx(((6 + 2 * 12 + 3 * 18) / 6, 12))
+    assert weight == 18
 
 
 def test_a_step_depends_only_on_the_seeds_and_its_number():

@@ -98,7 +98,9 @@ def result_rows(result: Result) -> Iterator[Row]:
     yield "Graph", f"NIC {_decimals(metrics.nic)}, H_neighbor {_decimals(metrics.h_neighbor)}"
     cost = f"{duration(result.environment.seconds)} on {result.environment.device}"
     if result.parameters and result.environment.epoch_seconds:
-        cost += f"; {count(result.parameters, 'parameter')}, {1000 * result.environment.epoch_seconds:.3g} ms per epoch"
+        seconds = result.environment.epoch_seconds
+        epoch = f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:,.1f} s"
+        cost += f"; {count(result.parameters, 'parameter')}, {epoch} per epoch"
     yield "Time", cost
     if told := result.environment.acceleration:
         yield "Made faster", ", ".join(told.faster) or "nothing"
