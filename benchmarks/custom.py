@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
-        "--seconds", type=float, default=1.2, help="for each timing of a plain loop; ours get twice that"
+        "--seconds", type=float, default=1.0, help="for each timing of a plain loop; ours get twice that"
     )
     arguments = parser.parse_args()
     processes.PRELOAD.append("benchmarks.contenders")
