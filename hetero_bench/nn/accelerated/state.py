@@ -14,7 +14,8 @@ from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
 HOLDS_ROWS = "holds a row for each edge"
-WORTH_A_MASK = 2**15  # elements. Torch's own dropout is quicker on fewer
+# On fewer elements than these, without a gradient and with one, torch's own dropout is quicker.
+WORTH_A_MASK, WORTH_A_MASK_WITH_GRADIENT = 2**12, 2**15
 
 
 class UnfitError(Exception):
@@ -52,7 +53,8 @@ class State:
 
     def dropout(self, x: Tensor, rate: float) -> Tensor:
         """The mask's seed comes from torch's generator, so a class that seeds that still gets the same mask twice."""
-        if not x.is_cpu or x.numel() < WORTH_A_MASK or not x.is_contiguous():
+        least = WORTH_A_MASK_WITH_GRADIENT if x.requires_grad else WORTH_A_MASK
+        if not x.is_cpu or x.numel() < least or not x.is_contiguous():
             return torch.dropout(x, rate, train=True)
         self.findings.faster.add("dropout")
         source = MaskSource([int(torch.randint(2**62, ()))])
