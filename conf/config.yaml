@@ -47,7 +47,7 @@ train:
   device: auto
   stack: auto  # replicates trained as one
   workers: auto  # processes: one for each core, or for each GPU
-  kernels: auto  # fused CPU kernels, or with false plain torch
+  kernels: auto  # fused CPU kernels; false runs plain torch, and your own class as written
   spill: auto  # keep what the backward pass needs on the disk, or a GPU's on the host; auto if it does not fit
   replay: true  # on a GPU, run each epoch as one CUDA graph
   gpu_check: true  # on a GPU, first compare a tiny training with the CPU's
