@@ -1,12 +1,14 @@
 """The memory and the time of an epoch with and without `train.spill`, on a generated graph of 100,000 nodes."""
 
 import time
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import psutil
+from torch_geometric.nn import GraphSAGE
 
 from benchmarks.measuring import Report, hardware, peak_bytes
 from hetero_bench.base.processes import Workers
@@ -15,6 +17,7 @@ from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
+from hetero_bench.models.custom import Custom
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import make_plan
@@ -22,13 +25,18 @@ from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 
 NODES, EPOCHS = 100_000, 5
-MODELS = {"cagnn_gcn": {}, "res_gcn": {"layers": 7, "hidden": 64}}
+USUAL = builtin.model_defaults("custom")
+MODELS = {
+    "cagnn_gcn": builtin.model_factory("cagnn_gcn"),
+    "res_gcn, 7 layers": builtin.model_factory("res_gcn", layers=7),
+    "PyG's GraphSAGE, 7 layers": partial(Custom, cls=GraphSAGE, usual=USUAL, **USUAL | {"layers": 7}),
+}
 
 
 def task_for(graph: Graph, name: str, spill: bool) -> Task:
     settings = TrainSettings(epochs=EPOCHS, device="cpu", spill=spill)
     splits = random_splits(graph.y, SplitSettings(count=1))
-    return Task.create(graph, splits, builtin.model_factory(name, **MODELS[name]), GraphSettings(), settings)
+    return Task.create(graph, splits, MODELS[name], GraphSettings(), settings)
 
 
 def measure(pipe: Connection, task: Task, small: Task) -> None:

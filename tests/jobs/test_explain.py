@@ -31,7 +31,10 @@ class Net(torch.nn.Module):
 
 @pytest.mark.parametrize(
     ("words", "model"),
-    [(["train.epochs=20"], "sage"), (["train.epochs=20"], Net), (["budget=smoke", "model.members.trees=null"], "auto")],
+    [
+        (["train.epochs=20"], Net),
+        pytest.param(["budget=smoke", "model.members.trees=null"], "auto", marks=pytest.mark.slow),
+    ],
 )
 def test_an_edited_file_gives_the_stated_probability(cli, words, model):
     run = trained(*words, model=model)

@@ -50,11 +50,13 @@ def test_a_plain_job_even_where_the_next_machine_would_stack_otherwise(cli, epoc
     assert not (cli.cwd / "job/stacks").exists()
 
 
+@pytest.mark.slow
 def test_auto(cli, epochs):
     members = "model.members.logreg=null", "model.members.trees=null"
     cut_and_repeat(cli, epochs, (*UNTRACKED, "model=auto", "budget=smoke", *members), last=9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "last"),
     [

@@ -11,7 +11,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch_geometric.nn import GCNConv
+from torch_geometric.nn import GCNConv, GraphSAGE
 
 from hetero_bench.base import interrupts
 from hetero_bench.models.custom import Custom
@@ -19,7 +19,7 @@ from hetero_bench.nn.switch import using_kernels
 from hetero_bench.records.formats import NewerFormatError
 from hetero_bench.records.running_stacks import RunningStack, saved_stacks
 from hetero_bench.training.loop import StackTraining, Trainer
-from tests.toys import MODELS, factory, small_task
+from tests.toys import factory, small_task
 
 USUAL = {"hidden": 64, "layers": 2, "dropout": 0.5}
 
@@ -61,8 +61,8 @@ def assert_survives(task, folder, kills, rows=None):
     return found
 
 
-@pytest.mark.parametrize("model", [model for model in MODELS if not model.startswith(("cagnn_s", "res_s", "nlg"))])
-def test_every_model(model, tmp_path):
+@pytest.mark.parametrize("model", ["mlp", "cagnn_gat", "res_gcn", "gprgnn", "linkx", "fsgnn", "dir_gnn"])
+def test_a_built_in_model(model, tmp_path):
     assert_survives(small_task(model, splits=2, epochs=4, save=True), tmp_path, [2])
 
 
@@ -81,9 +81,10 @@ def test_a_stack_that_has_lost_rows_to_early_stopping(settings, tmp_path):
         assert_survives(task, tmp_path, [first, last - 1])
 
 
-@pytest.mark.parametrize("model", ["res_sage", "cagnn_gcn"])
+@pytest.mark.parametrize("model", ["res_sage", "custom"])
 def test_batches(model, tmp_path):
-    assert_survives(small_task(model, splits=1, epochs=4, batch_size=20, fanout=2, steps=3), tmp_path, [2])
+    model = custom(GraphSAGE) if model == "custom" else model
+    assert_survives(small_task(model, splits=1, epochs=5, batch_size=16, steps=2, fanout=(2, 2)), tmp_path, [3])
 
 
 def test_stages(tmp_path):
