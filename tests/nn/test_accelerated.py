@@ -110,14 +110,16 @@ def test_a_layer_is_pygs(make, sparse):
     assert not any("row for each edge" in cause for cause in findings.slow)
 
 
+@pytest.mark.parametrize("kernels", [True, False])
 @pytest.mark.parametrize("make", WEIGHTED)
-def test_a_layer_with_weights_is_pygs(make):
+def test_a_layer_with_weights_is_pygs(make, kernels):
     def call(net, x, edge_index):
         is_learned = not getattr(net.conv, "cached", False)
         weights = net.weights.exp() if is_learned and net.passes > 3 else WEIGHTS * (1 + net.passes // 3)
         return net.conv(x=x, edge_weight=weights**2, edge_index=edge_index)
 
-    assert type(make()).__name__ in findings_if_same(make, call).faster
+    with using_kernels(kernels):
+        assert type(make()).__name__ in findings_if_same(make, call).faster
 
 
 @pytest.mark.parametrize("options", [*NORMALIZING, {"shared_weights": False}, {"theta": 0.5, "layer": 2}])
@@ -140,6 +142,19 @@ class Own(pyg.MessagePassing):
         return self.step(x_j, norm)
 
 
+class WithHeads(pyg.MessagePassing):
+    def __init__(self):
+        super().__init__(aggr="mean", node_dim=0)
+        self.linear = nn.Linear(FEATURES, 12)
+
+    def forward(self, x, edge_index):
+        h = self.linear(x).view(-1, 3, 4)
+        return self.propagate(edge_index, h=h, gate=h.sum(dim=-1, keepdim=True)).flatten(1)
+
+    def message(self, h_j, gate_i, gate_j):
+        return h_j * (gate_i - gate_j).tanh()
+
+
 class Doubled(pyg.GCNConv):
     def message(self, x_j, edge_weight):
         return 2 * super().message(x_j, edge_weight).tanh()
@@ -149,6 +164,7 @@ class Doubled(pyg.GCNConv):
     "make",
     [
         Own,
+        WithHeads,
         partial(Own, lambda x_j, _: x_j, aggr="mean", flow="target_to_source"),
         partial(Own, lambda x_j, norm: x_j * norm[:, None] * norm[:, None]),
         layer("ChebConv", FEATURES, 4, K=3),
@@ -157,8 +173,10 @@ class Doubled(pyg.GCNConv):
         layer("GCNConv", FEATURES, 4, flow="target_to_source"),
     ],
 )
-def test_any_layer_that_scales_and_adds_rows_holds_none_for_each_edge(make):
-    findings = findings_if_same(make)
+@pytest.mark.parametrize("kernels", [True, False])
+def test_any_layer_that_scales_and_adds_rows_holds_none_for_each_edge(make, kernels):
+    with using_kernels(kernels):
+        findings = findings_if_same(make)
     assert type(make()).__name__ in findings.faster
     assert not any("row for each edge" in cause for cause in findings.slow)
 
