@@ -81,11 +81,10 @@ def is_pinned(name: str) -> bool:
 def checksum_of(content: bytes | Path, algorithm: str) -> str:
     """A file is read in pieces."""
     with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+        state = hashlib.new("sha1" if algorithm == "git-blob" else algorithm)
         if algorithm == "git-blob":
-            state = hashlib.sha1(b"blob %d\0" % file.seek(0, os.SEEK_END))
+            state.update(b"blob %d\0" % file.seek(0, os.SEEK_END))
             file.seek(0)
-        else:
-            state = hashlib.new(algorithm)
         return f"{algorithm}:{hashlib.file_digest(file, lambda: state).hexdigest()}"
 
 

@@ -49,6 +49,13 @@ def test_the_direction_and_the_published_score(words, neighbors, split, publishe
     assert (config.graph.neighbors, score and score.mean) == (neighbors, published)
 
 
+def test_the_summary_shows_the_published_score(cli, toys):
+    toys.fill("tolokers_2", graphland("tolokers-2"))
+    finished = cli("dataset=tolokers_2", "model=gcn", "paths.data=data", "mlflow.enabled=false")
+    assert "56.27 in GraphPFN's repository, after tuning" in finished.out
+    assert "checksums" not in finished.result["dataset"]
+
+
 def test_a_result_records_the_hash_of_a_file_without_a_pin(cli, toys):
     toys.fill("artnet_exp", content := graphland("artnet-exp"))
     result = cli("dataset=artnet_exp", "dataset.official_split=TH", "model=gcn", "train.epochs=2", *SMALL).result
