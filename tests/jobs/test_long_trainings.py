@@ -3,13 +3,14 @@
 import re
 import signal
 
+import optuna
 import pytest
 
 from hetero_bench.base import processes
 from hetero_bench.records import running_stacks
 from hetero_bench.training.loop import StackTraining
 from tests.running import UNTRACKED, read_result, wait_for
-from tests.sweep.test_sweeps import trials_of
+from tests.sweep.test_sweeps import storage_of
 
 
 @pytest.fixture
@@ -52,26 +53,29 @@ def test_a_plain_job_even_where_the_next_machine_would_stack_otherwise(cli, epoc
 
 @pytest.mark.slow
 def test_auto(cli, epochs):
-    members = "model.members.logreg=null", "model.members.trees=null"
-    cut_and_repeat(cli, epochs, (*UNTRACKED, "model=auto", "budget=smoke", *members), last=9)
+    members = "model.members.logreg=null", "model.members.trees=null", "model.members.mlp=null"
+    cut_and_repeat(cli, epochs, (*UNTRACKED, "model=auto", "budget=smoke", *members), last=5)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "last"),
     [
-        (["train.stack=1"], 27),  # in the second split of the second trial
-        ([], 4),  # in a stack of several points
-        (["sweep.pruner=median", "sweep.prune_every=2", "sweep.select=shared"], 14),
+        ([], 4),  # in a stack of two points
+        (["train.stack=1", "sweep.pruner=median", "sweep.prune_every=2", "sweep.select=shared"], 29),  # in a last split
     ],
 )
 def test_a_sweep(cli, epochs, keys, last):
-    rates = "0.1,0.05,0.03,0.02,0.01,0.00001,0.2" if "sweep.pruner=median" in keys else "0.1,0.01"
-    job = *UNTRACKED, "model=gcn", "train.epochs=8", f"+sweep.space.train.lr=[{rates}]", "sweep.workers=1", *keys
+    job = *UNTRACKED, "model=gcn", "train.epochs=8", "+sweep.space.train.lr=[0.1,0.01]", "sweep.workers=1", *keys
     undisturbed = cut_and_repeat(cli, epochs, job, last)
-    found, expected = (trials_of(folder).sort_values("train.lr") for folder in (cli.cwd / "job", undisturbed.folder))
-    assert found[["state", "val"]].reset_index(drop=True).equals(expected[["state", "val"]].reset_index(drop=True))
+    assert completed(read_result(cli.cwd / "job")) == completed(undisturbed.result)
     assert not list(cli.output.glob("studies/*/*/unfinished/*"))
+
+
+def completed(result):
+    """With the scores on the way, by which later trials are pruned."""
+    trials = optuna.load_study(study_name=None, storage=storage_of(result)).trials
+    return [(trial.params, trial.value, trial.intermediate_values) for trial in trials if trial.value is not None]
 
 
 @pytest.mark.slow

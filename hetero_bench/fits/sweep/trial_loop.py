@@ -3,6 +3,7 @@
 from contextlib import closing
 from statistics import fmean
 
+from hetero_bench.base.errors import ScratchError
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.base.terminal.progress import Progress
@@ -40,6 +41,8 @@ class TrialLoop:
         workload = Workload(self._take, self._hear, self._expects_more)
         with closing(dispatch(workload, self.devices, isolated=True)) as endings:  # a point may crash its process
             for ending in endings:
+                if isinstance(ending.error, ScratchError):  # or the disk would have a say in which point wins
+                    raise ending.error
                 with deferring_interrupts():
                     self.ledger.record(zip(ending.work.turns, _ends(ending), strict=True))
                     if not (ending.error or ending.lost):  # or a later job tries them again
