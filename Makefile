@@ -26,6 +26,9 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.custom
 	$(BIN)/python -m benchmarks.significance
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.scale bytes
+	$(BIN)/python -m benchmarks.scale race
+	$(BIN)/python -m benchmarks.scale job
 	$(BIN)/python -m benchmarks.spill
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.reading

@@ -34,7 +34,7 @@ from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 from hetero_bench.training.workers.stacks import run_plan
 
-BATCHES = {"batch_size": 128, "steps": 50}
+BATCHES = {"batch_size": 128}
 WAYS = {"The whole graph": {"spill": False}, "Spilled": {"spill": True}, "In batches": BATCHES}
 
 
@@ -129,7 +129,7 @@ def race(nodes: int, epochs: int) -> None:
     best_so_far(cagnn_task(Synthetic().generate(), epochs=2, kernels=True))  # loads the kernels
     graph = Synthetic(num_nodes=nodes, m=10).generate()
     whole = best_so_far(cagnn_task(graph, epochs=epochs, spill=False))
-    batches = best_so_far(cagnn_task(graph, epochs=6, **BATCHES))
+    batches = best_so_far(cagnn_task(graph, epochs=3, **BATCHES))
     goal = whole[-1][1] - 1
     report = Report("scale-race", ["Training", "Epochs", "Seconds", "Validation", f"Seconds to reach {goal:.2f}"])
     for name, curve in {"The whole graph": whole, "In batches": batches}.items():

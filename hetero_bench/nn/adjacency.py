@@ -30,7 +30,6 @@ class Adjacency:
     ) -> None:
         self.edges, self.weights, self.attributes = edges if isinstance(edges, Edges) else Edges(edges)
         self.num_nodes, self.device, self.dtype = num_nodes, device, dtype
-        self.nodes: Tensor | None = None  # of a batch: the number that each of its nodes has in the whole graph
         self._derived: dict[Callable[..., Any], Any] = {}
         self.sum = self.matrix(self.to_scipy())
         self.pattern = self.sum.pattern

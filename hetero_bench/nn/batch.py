@@ -22,7 +22,7 @@ class Batch(Adjacency):
     def __init__(self, whole: Adjacency, members: np.ndarray, edges: Edges, stands_for: np.ndarray) -> None:
         self.whole, self.members, self.stands_for = whole, members, stands_for
         super().__init__(edges, len(members), whole.device, whole.dtype)
-        self.nodes = torch.as_tensor(members, device=whole.device)
+        self.nodes = torch.as_tensor(members, device=whole.device)  # the same, on the device
 
     def to_scipy(self) -> sp.csr_array:
         read, reader = self.edges

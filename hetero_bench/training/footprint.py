@@ -18,8 +18,7 @@ from hetero_bench.training.traits import ModelFactory, Traits
 LEAST_STATE_BYTES, MOST_STATE_BYTES = 11, 24
 SPILLED_STATES = 4  # as wide as the widest, which a training that spills still holds at once
 HOST_MARGIN = 1.35  # the peaks that were measured on a CPU lie up to this far above the least estimate
-# An evaluation keeps nothing for a backward pass. These are its bytes for each number of one state, the widest.
-LEAST_EVALUATION_BYTES, MOST_EVALUATION_BYTES = 12, 40
+LEAST_EVALUATED_STATES, MOST_EVALUATED_STATES = 5, 10  # as wide as the widest, which an evaluation holds at once
 CURVE_BYTES = 24  # for each epoch
 SIZE_KEYS = ("hidden", "layers", "heads", "kernel", "hops")
 GPU_SHARE = 0.85  # the rest is for the context, the libraries' workspaces and the gaps between tensors
@@ -65,14 +64,15 @@ class Footprint:
             fixed += weights  # their mean over an epoch
             fanout = settings.fanout_over(likely_hops(model))
             fewest, likely = (_batch_nodes(size, settings.batch_size, hops) for hops in (fanout[:1], fanout))
-            least = max(LEAST_STATE_BYTES * per_node * fewest, LEAST_EVALUATION_BYTES * widest * size.nodes)
-            evaluation = MOST_EVALUATION_BYTES * widest + LEAST_EVALUATION_BYTES * sum(joined)
-            most = MOST_STATE_BYTES * per_node * likely + evaluation * size.nodes
+            step = LEAST_STATE_BYTES * per_node * fewest
+            evaluation = 4 * size.nodes * min(per_node, LEAST_EVALUATED_STATES * widest)
+            most = MOST_STATE_BYTES * per_node * likely
+            most += 4 * size.nodes * (MOST_EVALUATED_STATES * widest + 3 * sum(joined))
             remedy = "Lower train.batch_size or train.fanout."
-            if LEAST_STATE_BYTES * per_node * fewest < least:
+            if evaluation > step:
                 remedy = f"Even in batches, the whole graph is scored at once. {_shrink(factory)}"
             return cls(
-                least=fixed + least + 8 * entries,
+                least=fixed + max(step, evaluation) + 8 * entries,
                 most=fixed + most + 32 * entries,
                 weights=weights,
                 spillable=0,
