@@ -37,7 +37,7 @@ class Adjacency:
 
     def to_scipy(self) -> sp.csr_array:
         read, reader = self.edges[:2]
-        values = np.ones(len(read), self.dtype) if self.weights is None else self.weights.astype(self.dtype)
+        values: np.ndarray = np.ones(len(read), self.dtype) if self.weights is None else self.weights.astype(self.dtype)
         return sp.csr_array((values, (reader, read)), shape=(self.num_nodes, self.num_nodes))
 
     def by_node(self, values: np.ndarray) -> Tensor:
