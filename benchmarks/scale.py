@@ -32,7 +32,6 @@ from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
-from hetero_bench.training.workers.stacks import run_plan
 
 BATCHES = {"batch_size": 128}
 WAYS = {"The whole graph": {"spill": False}, "Spilled": {"spill": True}, "In batches": BATCHES}
@@ -58,8 +57,7 @@ def metrics(graph: Graph) -> tuple[float, None]:
 def cagnn_epoch(graph: Graph) -> tuple[float, Footprint]:
     """The median of three epochs, after two that build the matrices and fault in the memory."""
     task = cagnn_task(graph, epochs=5)
-    stamps: list[float] = []
-    list(run_plan(task, make_plan(task), lambda _: stamps.append(time.perf_counter())))
+    stamps = [seconds for seconds, _ in best_so_far(task)]
     return median(stamps[epoch] - stamps[epoch - 1] for epoch in (2, 3, 4)), Footprint.of(task.model, task.size)
 
 
