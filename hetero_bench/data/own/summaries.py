@@ -1,5 +1,6 @@
 """Columns of the nodes that sum up their rows of the edge table, such as `amount: sum received`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -44,13 +45,14 @@ class Summaries:
 
         Unless the graph `is_whole`, it may lack a summary that dataset.ignore names, as its windows are shorter.
         """
-        rules, features, copies, seen, names = [], [], [], set[bytes](), []
+        rules, features, seen, names = [], [], set[bytes](), []
+        giveaways = Counter[tuple[str, bool]]()  # by column and side
         for summary in self._all() if self._are_wanted(parts) else ():
             names.append(summary.name)
             if {folded(summary.column), folded(summary.name)} & parts.ignored:
                 continue
             if self._gives_away(summary, y) and not {folded(summary.column), folded(summary.name)} & parts.kept:
-                copies.append(summary.column)
+                giveaways[summary.column, summary.words.endswith(SIDES[0])] += 1
             tamed = _signed_log(summary.values)
             known = tamed[~np.isnan(tamed)]
             if len(known) and np.ptp(known) and (content := tamed.tobytes()) not in seen:
@@ -69,6 +71,7 @@ class Summaries:
                 f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out): "
                 f"{listing(columns)}."
             )
+        copies = [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
         return rules, self._side_by_side(features), list(dict.fromkeys(copies))
 
     def figures(self, rules: list[Rule]) -> dict[str, np.ndarray]:
@@ -118,6 +121,10 @@ class Summaries:
         if summary.column in self.values.categories:
             return repeats_label(np.ceil(summary.values), y)
         return summary.column in self.values.numbers and repeats_label(summary.values, y)
+
+    def _giveaways_of_a_copy(self, column: str, y: np.ndarray) -> int:
+        """Among many kinds of edge and many classes, a few kinds may well belong to certain classes."""
+        return min(len(self.values.rules.categories.get(column, ())), int(y.max()) + 1) // 2
 
     def _side_by_side(self, features: list[np.ndarray]) -> np.ndarray:
         return np.stack(features, axis=1) if features else np.zeros((self.num_nodes, 0), dtype=np.float32)

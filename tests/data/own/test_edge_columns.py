@@ -179,6 +179,15 @@ def test_a_column_of_the_edges_that_gives_the_label_away_is_found(graph_of, writ
         assert graph_of(edges, **keys).names.label_copies == ()
 
 
+def test_one_kind_of_edge_that_goes_with_one_of_many_classes_is_no_copy_of_the_label(graph_of):
+    nodes = pd.DataFrame({"id": range(200), "class": np.arange(200) % 8})
+    edges = pd.DataFrame(np.random.default_rng(1).integers(200, size=(2000, 2)), columns=["source", "target"])
+    kinds = np.where(edges.target % 8 == 0, "part of", np.resize(list("abcdefg"), 2000))
+    assert graph_of(edges.assign(kind=kinds), nodes).names.label_copies == ()
+    copied = [f"to class {target % 8}" for target in edges.target]
+    assert graph_of(edges.assign(kind=copied), nodes).names.label_copies == ("kind",)
+
+
 def test_an_undirected_graph_is_summed_up_alike_however_it_is_listed(graph_of):
     once = WEIGHTED[WEIGHTED.source < WEIGHTED.target]
     turned = once.rename(columns={"source": "target", "target": "source"})
