@@ -91,8 +91,8 @@ def costs(comparison: Comparison) -> Tabular:
     )
     if any(_epoch_time(run.result).endswith(NOT_AT_FULL_SPEED) for column in columns for run in column.cells.values()):
         caption += (
-            f" A time with {NOT_AT_FULL_SPEED} is that of code which ran without some or all of the accelerations, "
-            "so it cannot be compared with the others."
+            f" A time with {NOT_AT_FULL_SPEED} is that of a training which spilled, ran in batches or lacked an "
+            "acceleration, so it cannot be compared with the others."
         )
     header = ["Model", "Cost", *(column.name for column in columns)]
     return Tabular("costs", caption, header, rows, labels=2, bare="costs")
@@ -102,6 +102,10 @@ def how_it_ran(result: Result) -> str:
     environment, settings = result.environment, result.settings
     if environment.epoch_seconds is None:
         return "–"
+    if environment.spilled:
+        return "spilled"
+    if settings.get("train.batch_size"):
+        return "in batches"
     told = environment.acceleration
     if told and told.faster:
         return "partly accelerated" if told.slow else "accelerated"

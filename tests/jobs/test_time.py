@@ -134,6 +134,7 @@ def test_only_the_listed_kind_is_scored_and_predicted(cli):
         *QUICK, "model=sage", "split.count=1", "dataset.bipartite=true", "dataset.ignore=date: count sent in 90 days"
     )
     assert (job.result["dataset"]["nodes"], job.result["backtest"]["nodes"]) == (230, 40)
+    assert "no edge joins two labelled nodes" in job.out
     own = pd.read_csv(job.folder / "predictions.csv")
     assert own.id.tolist() == nodes.id.tolist()
     write(nodes, edges.rename(columns={"payer": "customer", "payee": "product"}).iloc[::-1, ::-1])

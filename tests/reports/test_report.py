@@ -295,6 +295,8 @@ def test_the_costs_say_how_each_model_ran_and_mark_times_that_cannot_be_compared
     make("fast", 0.5, **users, **{"environment.acceleration": {"faster": ["GCNConv"], "slow": []}})
     make("half", 0.5, **users, **{"environment.acceleration": {"faster": ["dropout"], "slow": ["its layer"]}})
     make("older", 0.5, **users)
+    make("large", 0.5, **timed, **{"environment.spilled": True})
+    make("sampled", 0.5, **timed, **{"config.train.batch_size": 64})
     cli("report")
     table = (cli.output / "report/costs.tex").read_text().replace("{*}", "*")
     found = re.findall(r"Time per epoch \(ms\) & (\S+) .*\n.*How it ran & ([\w ]+\w)", table)
@@ -304,5 +306,7 @@ def test_the_costs_say_how_each_model_ran_and_mark_times_that_cannot_be_compared
         "without kernels": "4.00*",
         "partly accelerated": "4.00*",
         "as written": "4.00*",
+        "spilled": "4.00*",
+        "in batches": "4.00*",
     }
     assert "cannot be compared" in table

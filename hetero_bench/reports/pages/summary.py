@@ -95,7 +95,10 @@ def result_rows(result: Result) -> Iterator[Row]:
         yield "Chosen for you", "\n".join(chosen)
     if result.settings.get("dataset.relations") == "geom-gcn/cornell":
         yield "Data", "the papers' old file, with Texas's features and labels; dataset=cornell_corrected is today's"
-    yield "Graph", f"NIC {_decimals(metrics.nic)}, H_neighbor {_decimals(metrics.h_neighbor)}"
+    if metrics.h_edge is None:
+        yield "Graph", "no edge joins two labelled nodes, so NIC and H_neighbor say nothing"
+    else:
+        yield "Graph", f"NIC {_decimals(metrics.nic)}, H_neighbor {_decimals(metrics.h_neighbor)}"
     cost = f"{duration(result.environment.seconds)} on {result.environment.device}"
     if result.parameters and result.environment.epoch_seconds:
         seconds = result.environment.epoch_seconds
