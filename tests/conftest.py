@@ -21,6 +21,7 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     os.environ |= {"HETERO_BENCH_OFFLINE": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "NO_PROXY": "127.0.0.1"}
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # a job's idle threads would spin on the cores that other tests need
     for name in ("MLFLOW_TRACKING_URI", "SLURM_JOB_ID", "HYDRA_FULL_ERROR"):
         os.environ.pop(name, None)
     torch.set_num_threads(1)  # xdist's processes already use the cores

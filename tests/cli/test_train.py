@@ -90,7 +90,8 @@ def test_a_graph_key_changes_the_training_and_only_noise_the_fingerprint(cli, re
 
 
 def test_roc_auc_is_used_where_the_authors_use_it(cli, real_data):
-    run = cli("model=sage", "dataset=minesweeper", "split.indices=[0]", "train.epochs=30", "mlflow.enabled=false")
+    short = "split.indices=[0]", "train.epochs=30", "model.hidden=32", "mlflow.enabled=false"
+    run = cli("model=sage", "dataset=minesweeper", *short)
     assert run.result["score"] == "roc_auc"
     assert "Test ROC AUC" in run.out
     assert run.result["test"]["mean"] > 0.6

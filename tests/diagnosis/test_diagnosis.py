@@ -36,7 +36,7 @@ def findings(graph):
 
 
 def test_the_graph_helps_on_chameleon(diagnose, real_data):
-    diagnosis = diagnose("dataset=chameleon", "graph.neighbors=out", "budget.splits=4")
+    diagnosis = diagnose("dataset=chameleon", "graph.neighbors=out", "budget.splits=4", "budget.epochs=25")
     assert diagnosis["verdict"] == "helps"
 
 

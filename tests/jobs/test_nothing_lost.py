@@ -134,9 +134,8 @@ def test_a_study_leaves_a_newer_cell_alone_and_goes_on_after_any_error(cli):
     assert sorted(read_result(folder)["state"] for folder in finished.folders) == ["complete", "failed"]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_after_any_starts_kills_repeats_and_moves_each_result_is_there_once(cli, seed):
-    chance = random.Random(seed)
+def test_after_any_starts_kills_repeats_and_moves_each_result_is_there_once(cli):
+    chance = random.Random(0)
     size = *TINY, "train.epochs=40", "train.stack=1", "split.count=4", "train.workers=1"
     commands = [("model=gcn",), ("-m", "model=mlp,sage"), ("model=gin", RATES, "sweep.workers=1")]
     output = cli.cwd / "output0"

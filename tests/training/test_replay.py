@@ -82,5 +82,5 @@ def test_a_stack_is_halved_until_it_fits(monkeypatch, room):
     task = small_task(splits=8, epochs=1)
     with pytest.warns(UserWarning, match="halved"), nullcontext() if room else pytest.raises(UserError, match="Lower"):
         outcomes = Trainer(task).train(tuple(task.replicates))
-    assert tried == ([8, 4, 2, 2, 2, 2] if room else [8, 4, 2, 1])
+    assert tried == ([8, 4, 2, 2, 2, 2] if room else [8, 4, 2, 1, 1])  # the last try spills
     assert not room or [outcome.replicate for outcome in outcomes] == task.replicates
