@@ -8,8 +8,6 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 from hetero_bench.fits import trainings
 from hetero_bench.fits.sweep.fit import SweepFit
 from tests.faulty import FAULTY
