@@ -47,6 +47,7 @@ def tune():
 """
 
 
+@pytest.mark.slow
 def test_it_is_the_commands_path(cli):
     by_command = cli(*TINY, "model=gcn")
     result = hb.train(*TINY, model="gcn")
@@ -105,6 +106,7 @@ def ring():
     return arrays, Data(**{key: torch.tensor(array) for key, array in arrays.items()})
 
 
+@pytest.mark.slow
 def test_a_data_of_arrays_lists_or_words_is_the_same_graph(cli):
     arrays, tensors = ring()
     words = *SHORT, "model=gcn", "split.count=1"
@@ -149,6 +151,7 @@ def float64():
         torch.set_default_dtype(torch.float32)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["gcn", Noisy])
 def test_the_callers_torch_settings_change_nothing(cli, model):
     expected = probabilities(model)
@@ -164,6 +167,7 @@ def test_threads_get_the_same_results(cli):
         assert list(pool.map(probabilities, [Noisy] * 4)) == [expected] * 4
 
 
+@pytest.mark.slow
 def test_the_callers_state_stays_as_it_was(cli):
     def state():
         return (
@@ -196,6 +200,7 @@ def test_importing_it_imports_nothing_heavy():
     assert not {"torch", "numpy", "hydra", "mlflow", "pandas"} & set(modules)
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard(cli):
     Path("script.py").write_text(NET + f"tune()\nprint(hb.train(*{UNTRACKED}, 'train.workers=2').state)")
     environment = os.environ | {"PYTHONPATH": PYTHONPATH}
@@ -203,6 +208,7 @@ def test_a_script_needs_no_main_guard(cli):
     assert (ran.stdout.count("finished Net 2"), ran.stdout.splitlines()[-1]) == (1, "complete"), ran.stderr
 
 
+@pytest.mark.slow
 def test_a_notebook_tunes_its_own_class_with_a_bar_and_an_edit_starts_afresh(cli):
     manager = KernelManager(transport="ipc", ip="kernel")
     manager.start_kernel(env=os.environ | {"PYTHONPATH": PYTHONPATH})

@@ -55,6 +55,7 @@ def test_operations_are_counted():
     assert epoch_operations(task) == 3 * (dense + sparse)  # training, its gradient, and evaluation
 
 
+@pytest.mark.slow
 def test_the_engine_and_its_benchmark_need_no_hydra_mlflow_or_optuna():
     blocked = dict.fromkeys(["hydra", "omegaconf", "mlflow", "optuna", "platformdirs"])
     script = (
@@ -63,6 +64,7 @@ def test_the_engine_and_its_benchmark_need_no_hydra_mlflow_or_optuna():
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[1])
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_gets_to_its_end_on_the_stand_in(stand_in, real_data, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "HETERO_BENCH_DATA": str(real_data)}
     command = [*stand_in, "-m", "benchmarks.gpu", "cagnn_gcn:texas", "--seconds=0.1"]

@@ -30,12 +30,14 @@ def test_the_python_example_runs(capsys):
     assert float(capsys.readouterr().out.split()[0]) == pytest.approx(0.6931, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_api_example_runs(cli, real_data):
     names = {}
     exec(re.search(r"```python\n(.*?)```", text_of(ROOT / "docs/python.md"), re.DOTALL)[1], names)
     assert (len(names["runs"]), len(names["answers"])) == (1, 183)
 
 
+@pytest.mark.slow
 def test_the_example_portfolio_runs(cli):
     (cli.cwd / "mine/model").mkdir(parents=True)
     example = re.search(r"```yaml\n(.*?)```", text_of(ROOT / "docs/auto.md"), re.DOTALL)[1]

@@ -100,6 +100,7 @@ def test_a_system_error_in_a_sweep_is_named_once(cli, monkeypatch, number, remed
     assert "writable" not in message
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="Python 3.13 finds a shorter folder itself")
 def test_a_temporary_folder_too_long_for_a_socket(cli):
     folder = cli.cwd / ("t" * 80)

@@ -34,6 +34,7 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_a_run_predicts_in_the_users_own_names(cli):
     graph = write_graph(cli.cwd, "données (1),b.csv")
     finished = cli(
@@ -71,6 +72,7 @@ def test_the_other_commands_take_the_files(cli, monkeypatch):
     assert "Cannot read" in cli.error(*graph, "dataset.edges=~nobody here.csv")
 
 
+@pytest.mark.slow
 def test_the_command_that_diagnose_suggests_runs(cli):
     finished = cli("diagnose", *write_graph(cli.cwd, "my edges.csv"), "budget=smoke")
     assert "One feature gives the label away: size" in finished.out
@@ -84,6 +86,7 @@ def test_the_command_that_diagnose_suggests_runs(cli):
     assert len(rows_of(blended.folders[0] / "predictions.csv")) == 40
 
 
+@pytest.mark.slow
 def test_the_suggested_command_takes_free_text(cli, monkeypatch):
     monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
     words = shop.write(cli.cwd, 100, lambda nodes: nodes.assign(note="please send me the last invoice again"))

@@ -55,6 +55,7 @@ def test_the_folders_arrays_bear_out_its_scores(cli):
     assert not (run.folder / "stacks").exists()
 
 
+@pytest.mark.slow
 def test_the_same_command_repeats_exactly_in_another_process(cli):
     here = cli(*UNTRACKED, "train.kernels=true").folder
     cli.finish(cli.start(*UNTRACKED, "train.kernels=true"))
@@ -111,6 +112,7 @@ def test_a_multirun_gives_each_job_a_folder_under_the_output(cli):
     assert [path.name for path in cli.cwd.iterdir()] == ["é (1), [a]"]
 
 
+@pytest.mark.slow
 def test_the_joblib_launcher(cli):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher", reason="needs the joblib extra")
     sweep = "+sweep.space.train.lr=[0.01,0.05]"
@@ -119,6 +121,7 @@ def test_the_joblib_launcher(cli):
     assert len(cli.runs()) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_finished_stacks_and_a_restart_in_the_folder_uses_them(cli, how):
     command = *TINY, *FAULTY, "+model.fault=wait", "train.stack=1", "hydra.run.dir=outputs/job"

@@ -74,6 +74,7 @@ def test_a_published_score_stands_only_beside_its_own_protocol(overrides, split,
     assert (published and published.mean) == mean
 
 
+@pytest.mark.slow
 def test_the_tables_name_real_models_data_sets_and_keys():
     for recipe, tables in builtin.read("tables/recipes").items():
         for table in tables:

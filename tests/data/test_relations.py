@@ -54,6 +54,7 @@ def test_own_neighbourhoods_keep_the_graph_and_add_near_nodes(edge_list):
     assert 5 in typed[1, typed[2] // relations.LATENT == 1]  # the isolated node
 
 
+@pytest.mark.slow
 def test_only_isomap_runs_without_the_authors_files(cli, real_data):
     assert cli("model=geom_gcn_i", *UNTRACKED).result["state"] == "complete"
     on_texas = "dataset=texas", "train.epochs=2", "split.indices=[0]", "mlflow.enabled=false"

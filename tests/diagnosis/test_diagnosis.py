@@ -35,17 +35,20 @@ def findings(graph):
     return {finding.check: finding for finding in audit(graph, splits, list("abcdefg"), "accuracy")}
 
 
+@pytest.mark.slow
 def test_the_graph_helps_on_chameleon(diagnose, real_data):
     diagnosis = diagnose("dataset=chameleon", "graph.neighbors=out", "budget.splits=4", "budget.epochs=25")
     assert diagnosis["verdict"] == "helps"
 
 
+@pytest.mark.slow
 def test_the_graph_helps_when_neighbours_are_of_the_other_class(diagnose):
     diagnosis = diagnose("dataset.num_classes=2", "dataset.homophily=0.05", "budget.splits=10", "budget.epochs=30")
     assert diagnosis["verdict"] == "helps"
     assert diagnosis["rewired"]["test"] < 0.9 < max(score["test"] for score in diagnosis["scores"])
 
 
+@pytest.mark.slow
 def test_random_edges_seldom_seem_to_help(tmp_path):
     words = (
         "dataset=files",
@@ -70,6 +73,7 @@ def test_random_edges_seldom_seem_to_help(tmp_path):
     assert verdicts.count("helps") <= 1
 
 
+@pytest.mark.slow
 def test_validation_finds_the_direction_that_tells(diagnose, cli):
     """A node points to nodes whose feature shows its class. Those that point to it say nothing of it."""
     random = np.random.default_rng(0)

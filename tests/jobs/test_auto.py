@@ -5,6 +5,7 @@ import shlex
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn import metrics
 
 from hetero_bench.training.blending import Mixture, cross_fitted
@@ -17,6 +18,7 @@ from tests.running import TINY, UNTRACKED
 SMOKE = "model=auto", "budget=smoke", "model.members.trees.use=trees", "+model.members.trees.model.trees=15"
 
 
+@pytest.mark.slow
 def test_the_blend_finds_the_member_that_knows_and_cross_fitting_is_not_flattered():
     random = np.random.default_rng(0)
     val = Labeled(np.arange(200), random.integers(3, size=200))
@@ -36,6 +38,7 @@ def test_the_blend_finds_the_member_that_knows_and_cross_fitting_is_not_flattere
     assert abs(crossed - 1 / 3) < 0.07
 
 
+@pytest.mark.slow
 def test_from_two_tables_to_next_months_predictions(cli, monkeypatch):
     monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
     shop.write(cli.cwd)
@@ -72,6 +75,7 @@ def test_from_two_tables_to_next_months_predictions(cli, monkeypatch):
     assert metrics.roc_auc_score(shop.tables(400)[0].status[300:] == "fraud", grown[FRAUD][300:]) > 0.85
 
 
+@pytest.mark.slow
 def test_scrambled_test_labels_change_no_prediction(cli):
     part = np.array(["train", "train", "val", "test"] * 75)
 
@@ -87,6 +91,7 @@ def test_scrambled_test_labels_change_no_prediction(cli):
     np.testing.assert_array_equal(probabilities(0), probabilities(1))
 
 
+@pytest.mark.slow
 def test_a_failing_member_is_left_out_and_a_users_joins(cli):
     huge = "model.members.mlp.model.hidden=1000000", "model.members.mlp.model.layers=9"
     mine = "+model.members.mine={use:custom,model:{_target_:torch_geometric.nn.GraphSAGE}}"
@@ -103,6 +108,7 @@ def test_a_failing_member_is_left_out_and_a_users_joins(cli):
     assert "In model.members.gcn: use=gnc" in cli.error(*TINY, "model=auto", "model.members.gcn.use=gnc")
 
 
+@pytest.mark.slow
 def test_an_interrupted_portfolio_keeps_its_finished_members(cli, monkeypatch):
     with monkeypatch.context() as patch:
         interrupt_after(patch, stacks=5)

@@ -41,6 +41,7 @@ def run(works, devices):
     return {ending.work.number: ending for ending in dispatch(workload, devices, isolated=True)}, attempts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["fault", "crash", "full"])
 def test_a_failing_gpus_work_is_done_elsewhere_and_it_is_retired(how):
     with pytest.warns(UserWarning, match="cuda:1") as heard:

@@ -70,12 +70,14 @@ def before_each_job(monkeypatch, edit):
     monkeypatch.setattr(train, "run", edit_and_run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finding", ["--config-dir=own", "hydra.searchpath=[own]"])
 def test_a_multirun_and_its_workers_go_on_while_the_user_edits(cli, project, monkeypatch, finding):
     before_each_job(monkeypatch, lambda: ruin_project(project))
     assert_ran_as_written(cli("-m", finding, "model=own", "sweep=own", "seed=0,1", *UNTRACKED).folders)
 
 
+@pytest.mark.slow
 def test_a_studys_workers_do_too(cli, project, monkeypatch):
     from hetero_bench.cli.commands import study
 
@@ -86,6 +88,7 @@ def test_a_studys_workers_do_too(cli, project, monkeypatch):
     assert_ran_as_written(cli("study", "--config-dir=own", "study=own", *UNTRACKED, "sweep.workers=2").folders)
 
 
+@pytest.mark.slow
 def test_a_job_stops_if_its_data_is_not_what_was_checked(cli, monkeypatch):
     files, versions = write_graph(cli.cwd), iter([True, False, True])
     before_each_job(monkeypatch, lambda: write_graph(cli.cwd, informative=next(versions)))

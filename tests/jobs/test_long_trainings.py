@@ -46,6 +46,7 @@ def cut_and_repeat(cli, epochs, job, last, then=()):
     return undisturbed
 
 
+@pytest.mark.slow
 def test_a_plain_job_even_where_the_next_machine_would_stack_otherwise(cli, epochs):
     cut_and_repeat(cli, epochs, (*UNTRACKED, "train.epochs=9"), last=4, then=["train.stack=1"])
     assert not (cli.cwd / "job/stacks").exists()

@@ -45,6 +45,7 @@ class Customers(list):
 PYG = "dataset=pyg", f"dataset._target_={__name__}.Customers"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [("model=sage",), pytest.param(SMOKE, marks=pytest.mark.slow)], ids=["plain", "auto"])
 def test_the_four_ways_in_give_one_result(cli, model):
     nodes, pairs = customers()
@@ -103,6 +104,7 @@ def test_a_copy_of_the_label_is_refused_unless_it_is_kept(cli):
     assert cli(*shop.QUICK, "model=logreg", "dataset.keep=closed").result["test"]["mean"] == 1
 
 
+@pytest.mark.slow
 def test_a_typed_direction_of_reading_has_its_effect(cli):
     shop.write(cli.cwd)
     words = *shop.QUICK, "model=gcn", "train.epochs=2", "graph.neighbors=out"
@@ -112,6 +114,7 @@ def test_a_typed_direction_of_reading_has_its_effect(cli):
     assert pd.read_csv(cli.output / "report/report.csv").dataset.nunique() == 1
 
 
+@pytest.mark.slow
 def test_diagnose_keeps_a_given_split_and_repeats_it(cli, monkeypatch):
     monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
     shop.write(cli.cwd, change=lambda nodes: nodes.assign(part=["train", "train", "val", "test"] * 75))
@@ -121,6 +124,7 @@ def test_diagnose_keeps_a_given_split_and_repeats_it(cli, monkeypatch):
     assert None not in diagnosis["gain_over"]["mlp"]["interval"]
 
 
+@pytest.mark.slow
 def test_a_sweep_goes_on_under_a_key_that_gives_the_same_graph(cli):
     shop.write(cli.cwd)
     words = *shop.QUICK, "model=mlp", "train.epochs=2", "+sweep.space.train.lr=[0.01,0.1]", "sweep.workers=1"
@@ -128,6 +132,7 @@ def test_a_sweep_goes_on_under_a_key_that_gives_the_same_graph(cli):
     assert "Resuming: 2 of 2" in cli(*words, "dataset.keep=age", "dataset.unlabeled=false").err
 
 
+@pytest.mark.slow
 def test_the_summary_gives_the_score_without_twins(cli, real_data):
     words = "dataset=chameleon", "model=gcn", "graph.neighbors=out", "split.indices=[0]", "train.epochs=40"
     job = cli(*words, *SHORT[1:])

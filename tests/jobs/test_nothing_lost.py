@@ -8,6 +8,8 @@ import signal
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from hetero_bench.fits import trainings
 from hetero_bench.fits.sweep.fit import SweepFit
 from tests.faulty import FAULTY
@@ -39,6 +41,7 @@ def interrupt_after(monkeypatch, stacks):
     monkeypatch.setattr(trainings, "save_stack", save_and_count)
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_the_data_that_it_fingerprinted(cli, monkeypatch):
     files, search = write_graph(cli.cwd), SweepFit.search
 
@@ -56,6 +59,7 @@ def test_a_sweep_keeps_the_data_that_it_fingerprinted(cli, monkeypatch):
     assert changed.result["test"]["mean"] < 0.9
 
 
+@pytest.mark.slow
 def test_a_studys_workers_get_the_data_that_it_fingerprinted(cli, monkeypatch):
     from hetero_bench.cli.commands import study
 
@@ -71,11 +75,13 @@ def test_a_studys_workers_get_the_data_that_it_fingerprinted(cli, monkeypatch):
     assert [read_result(folder)["test"]["mean"] for folder in folders] == [1, 1]
 
 
+@pytest.mark.slow
 def test_moving_the_input_files_restarts_nothing(cli):
     cli(*FILES, *write_graph(cli.cwd / "here"), RATES)
     assert "Resuming: 2 of 2" in cli(*FILES, *write_graph(cli.cwd / "there"), RATES).err
 
 
+@pytest.mark.slow
 def test_a_complete_result_is_never_replaced_by_less(cli, monkeypatch):
     command = *TINY, "hydra.run.dir=D", "train.stack=1", "split.count=3"
     complete = cli(*command).result
@@ -92,6 +98,7 @@ def test_a_complete_result_is_never_replaced_by_less(cli, monkeypatch):
     assert len(read_result(cli.cwd / "D")["replicates"]) == 2
 
 
+@pytest.mark.slow
 def test_of_two_jobs_on_one_folder_one_waits(cli):
     command = *UNTRACKED, *FAULTY, "+model.fault=wait", "hydra.run.dir=D", "train.stack=1", "train.workers=1"
     Path("hold").touch()
@@ -105,6 +112,7 @@ def test_of_two_jobs_on_one_folder_one_waits(cli):
     assert [row["state"] for row in read_result(cli.cwd / "D")["replicates"]] == ["complete"] * 2
 
 
+@pytest.mark.slow
 def test_a_repeated_multirun_takes_up_its_finished_jobs_and_stacks(cli, monkeypatch):
     command = "-m", "model=mlp,gcn,sage", *TINY, "train.stack=1"
     with monkeypatch.context() as patch:
@@ -117,6 +125,7 @@ def test_a_repeated_multirun_takes_up_its_finished_jobs_and_stacks(cli, monkeypa
     assert len(cli(*command).folders) == 3  # it ended well, so now the command is new work
 
 
+@pytest.mark.slow
 def test_a_study_leaves_a_newer_cell_alone_and_goes_on_after_any_error(cli):
     words = *write_study(cli), "sweep.workers=1", "mlflow.enabled=false"
     cell = cli(*words).folders[0] / "result.json"
@@ -132,6 +141,7 @@ def test_a_study_leaves_a_newer_cell_alone_and_goes_on_after_any_error(cli):
     assert sorted(read_result(folder)["state"] for folder in finished.folders) == ["complete", "failed"]
 
 
+@pytest.mark.slow
 def test_after_any_starts_kills_repeats_and_moves_each_result_is_there_once(cli):
     chance = random.Random(0)
     size = *TINY, "train.epochs=40", "train.stack=1", "split.count=4", "train.workers=1"

@@ -48,6 +48,7 @@ def test_every_model_gives_its_own_probabilities_again(cli, model):
     )
 
 
+@pytest.mark.slow
 def test_a_moved_folder_scores_its_graph_whatever_the_columns_order_and_without_labels(cli):
     run = train(cli, "model=trees", "dataset.score=f1_macro", "dataset.directed=true").rename(cli.cwd / "moved")
     expected = pd.read_csv(run / "predictions.csv")
@@ -79,6 +80,7 @@ def test_a_model_with_a_row_per_node_refuses_new_ones(cli):
     assert "cannot score one with other nodes" in cli("predict", f"predict.run={run}", *grown, code=1).err
 
 
+@pytest.mark.slow
 def test_mistakes(cli):
     unsaved = cli(*UNTRACKED).folder
     assert "train.save=true" in cli.error("predict", f"predict.run={unsaved}")
@@ -97,6 +99,7 @@ def test_each_splits_winner_and_a_data_object(cli):
     np.testing.assert_allclose(hb.predict(result.folder, data).filter(like="probability"), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_mlflow_loads_a_custom_model_in_a_fresh_process(cli, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     (cli.cwd / "tiny_net.py").write_text(

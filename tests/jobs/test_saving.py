@@ -116,6 +116,7 @@ def test_one_long_id_takes_only_its_own_room(cli):
     assert hb.predict(run).id[7] == "c" * 2000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["predictions.npz", "model/weights_model.npz"])
 def test_a_damaged_member_is_trained_again(cli, monkeypatch, name):
     shop.write(cli.cwd)

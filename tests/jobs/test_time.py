@@ -106,6 +106,7 @@ def test_a_split_in_time_needs_times_and_a_model_for_new_nodes(cli):
     assert "to be divided by time" in cli.error(*QUICK, "split=time")
 
 
+@pytest.mark.slow
 def test_a_model_gives_the_same_answers_when_all_dates_move_on(cli):
     nodes, edges = tables(60)
     write(nodes, edges)

@@ -34,6 +34,7 @@ def train(cli, labels, *overrides):
     return folder, read_result(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
     [
@@ -78,6 +79,7 @@ def test_thresholds_are_restated_for_the_class_that_most_splits_find_rarer():
     assert for_one_class([(0.25, 0), (0.375, 1), (0.125, 0)]) == ([0.25, 0.625, 0.125], 0)
 
 
+@pytest.mark.slow
 def test_a_users_copy_of_texas_keeps_its_epochs_when_a_test_label_changes(cli, real_data):
     texas, splits = DatasetConfig.stored("texas").reader.read(DataFolder(real_data))
     split = splits.members[0]

@@ -134,6 +134,7 @@ def test_one_target_for_several_models_is_explained(cli, example):
     assert "In the job model=mlp: model._target_=torch_geometric.nn.GCN replaces the class of model=mlp" in message
 
 
+@pytest.mark.slow
 def test_a_built_in_space_leaves_out_what_the_class_does_not_take(cli):
     words = "model=custom", f"model._target_={__name__}.Linear", "sweep=tpe", "sweep.trials=2", "sweep.workers=1"
     job = cli(*words, *UNTRACKED)

@@ -101,6 +101,7 @@ def own_files(cli, monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "label"), COMMANDS.items())
 def test_a_class_in_pygs_convention_trains_and_runs_again(cli, command, label):
     job = cli(*shlex.split(command), *TINY)

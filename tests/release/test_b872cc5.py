@@ -91,6 +91,7 @@ def test_a_saved_model_that_lacks_a_tensor_or_draws_at_random_is_refused(cli, st
     assert "draws random numbers" in cli("predict", "predict.run=outputs/custom", *commands.TABLES, code=1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", commands.HALF_SWEEPS)
 def test_a_half_finished_sweep_ends_as_it_would_have(cli, stored, name):
     studies = set(stored.glob("studies/*"))
@@ -106,6 +107,7 @@ def test_a_half_finished_sweep_ends_as_it_would_have(cli, stored, name):
     assert scores_of(job.result) == scores_of(expected(cli, name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "keeps_trials"), [("grid", True), ("tpe", False)])
 def test_each_split_chooses_from_stored_trials_only_if_no_score_steered_them(cli, stored, name, keeps_trials):
     job = cli(*commands.HALF_SWEEPS[name][0], "sweep.select=per_split", UNTRACKED)
@@ -135,6 +137,7 @@ def test_a_finished_study_trains_nothing(cli, stored):
         assert f"{100 * read_result(folder)['test']['mean']:.2f}" in again.out
 
 
+@pytest.mark.slow
 def test_the_report_reads_every_folder(cli, stored):
     report = cli("report")
     assert "Skipped" not in report.err

@@ -46,11 +46,13 @@ def test_a_custom_models_sweep_keeps_its_trials(cli, stored):
     assert trials_in(again.folder) == trials_in(before)
 
 
+@pytest.mark.slow
 def test_it_starts_afresh_if_the_models_file_is_another(cli, stored, monkeypatch):
     monkeypatch.setattr("hetero_bench.base.frozen.read", lambda path: path.read_bytes() + b"# edited")
     assert "the model's code changed" in cli(*commands.CUSTOM_SWEEP, "mlflow.enabled=false").err
 
 
+@pytest.mark.slow
 def test_a_half_finished_sweep_trains_the_rest(cli, stored):
     job = cli(*commands.HALF_SWEEP, "mlflow.enabled=false")
     assert "Resuming: 2 of 4" in job.err
@@ -58,6 +60,7 @@ def test_a_half_finished_sweep_trains_the_rest(cli, stored):
     assert len(list(stored.glob("studies/mlp_*"))) == 1
 
 
+@pytest.mark.slow
 def test_a_half_finished_run_trains_the_rest(cli, stored):
     before = read_result(stored / "half")["replicates"]
     assert "Keeping 1 finished training" in cli(*commands.HALF_PLAIN, "mlflow.enabled=false").err

@@ -113,6 +113,7 @@ def test_a_multirun_is_a_grid_in_which_each_split_chooses_by_its_mean_over_the_s
     assert [score > 0.7 for score in run.scores.values()] == [True] * 6 + [False] * 14
 
 
+@pytest.mark.slow
 def test_report_runs_narrows_it_to_folders_and_patterns(cli, make):
     make("a", 0.1, parent="first try")
     make("a", 0.2, parent="cells")

@@ -98,6 +98,7 @@ def test_variants_under_one_name_get_rows_of_their_own(make):
     assert scores == {"Ours": 0.6, "Ours (mixer=add)": 0.9, "Ours (norm=none)": 0.8}
 
 
+@pytest.mark.slow
 def test_rows_and_columns_are_chosen_ordered_and_named(cli, make):
     for model in ("gcn", "mlp", "my_net.Net"):
         for graph in ("texas", "actor"):
@@ -118,6 +119,7 @@ def test_rows_and_columns_are_chosen_ordered_and_named(cli, make):
     assert "no effect" in cli.error("report.models=[gcn]")
 
 
+@pytest.mark.slow
 def test_real_runs_are_tested_on_their_nodes_and_older_folders_on_what_they_have(cli):
     words = *UNTRACKED, "split.count=3", "train.epochs=30", "dataset.num_nodes=300"
     good, bad = cli(*words, "model=mlp"), cli(*words, "model=gcn", "train.lr=1e-9")
@@ -261,6 +263,7 @@ def test_nodes_are_grouped_by_degree_and_by_their_own_homophily():
     assert homophily.of_node[5] == -1
 
 
+@pytest.mark.slow
 def test_a_real_grid_is_the_sweep_of_the_same_points_down_to_its_nodes(cli):
     words = *UNTRACKED, "split.count=4", "train.epochs=15", "train.stack=1", "train.workers=1", "model=mlp"
     cli("-m", *words, "train.lr=0.003,0.01,0.03", "model.name=grid")

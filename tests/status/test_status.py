@@ -26,6 +26,7 @@ def every_file(folder):
     return {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]}
 
 
+@pytest.mark.slow
 def test_a_multirun_from_its_first_job_to_a_kill_and_to_its_end(cli, monkeypatch):
     (cli.cwd / "hold").touch()
     command = "-m", *TINY, *WAITING, "seed=0,1"
@@ -70,6 +71,7 @@ def test_a_failure_shows_its_error_and_its_log(cli):
         assert "faulty.py" in log.read()
 
 
+@pytest.mark.slow
 def test_a_study_shows_its_cells_beside_other_work(cli):
     lone = cli(*UNTRACKED, "model=sage").result
     cli(*write_study(cli), "mlflow.enabled=false", "sweep.workers=1")
@@ -79,6 +81,7 @@ def test_a_study_shows_its_cells_beside_other_work(cli):
     assert states_in(text) == ["finished"] * 5
 
 
+@pytest.mark.slow
 def test_a_damaged_record_is_skipped_and_its_jobs_are_still_found(cli):
     cli("-m", *UNTRACKED, "seed=0,1")
     (record,) = cli.output.glob(".submissions/*/command.json")

@@ -17,6 +17,7 @@ SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
 TABLES = "la_table1", "la_table2", "cagnn_table2", "cagnn_table4", "direction", "auto"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in builtin.options("study") if name != "large"])
 def test_every_study_runs(cli, real_data, name):
     finished = cli("study", f"study={name}", *SMOKE)
@@ -48,6 +49,7 @@ def test_the_paper_budget_leaves_nothing_out(name, cells):
     assert (len(selection.cells), selection.left_out) == (cells, [])
 
 
+@pytest.mark.slow
 def test_retuning_gives_all_three_models_the_best_ones_point(cli, real_data):
     words = "study", "study=la_table2", *SMOKE, "split=geom_gcn", "study.models=[mlp,gcn,h2gcn1]", "model.hidden=8"
     finished = cli(*words, "sweep=local_aggregation")
@@ -65,6 +67,7 @@ def test_retuning_gives_all_three_models_the_best_ones_point(cli, real_data):
     assert not cli(*words, "sweep=local_aggregation").folders
 
 
+@pytest.mark.slow
 def test_a_published_score_stands_only_beside_the_papers_protocol(cli, real_data):
     words = "study", "study=cagnn_table2", "budget=paper", "dataset=texas", "model=mlp", "mlflow.enabled=false"
 
@@ -86,6 +89,7 @@ def test_a_published_score_stands_only_beside_the_papers_protocol(cli, real_data
     ]
 
 
+@pytest.mark.slow
 def test_a_baseline_whose_recipe_is_a_fallback_is_tuned_and_marked(cli, real_data):
     words = "model=gprgnn", "train.epochs=3", "split.indices=[0,1]", "mlflow.enabled=false"
     assert "untuned" in cli(*words, "dataset=wisconsin").out

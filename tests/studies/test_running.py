@@ -14,6 +14,7 @@ from tests.studies.own import STUDY, write_study
 HERE = "sweep.workers=1", "mlflow.enabled=false"
 
 
+@pytest.mark.slow
 def test_a_users_study_shares_what_is_finished_and_judges_its_claims(cli):
     plain = cli(*UNTRACKED, "model=gcn", "dataset.homophily=0.9")
     cli(*UNTRACKED, "model=mlp", "dataset.homophily=0.9", "train.lr=0.02")
@@ -39,6 +40,7 @@ def digest(cli):
     return (cli.output / "report/studies.md").read_text()
 
 
+@pytest.mark.slow
 def test_only_a_study_that_nothing_cuts_can_refute_a_claim_and_is_shown_in_full(cli):
     text = STUDY.replace("train.stack: 1", "train.stack: 1, split.count: 2, dataset.num_nodes: 120")
     words = *write_study(cli, text)[:4], *HERE, "budget=paper"
@@ -49,6 +51,7 @@ def test_only_a_study_that_nothing_cuts_can_refute_a_claim_and_is_shown_in_full(
     assert job_label(_root_=OmegaConf.create({"command": "study", "study": {"name": "mine"}})) == "study_mine"
 
 
+@pytest.mark.slow
 def test_tuned_cells_start_from_a_grids_winner_and_their_own_keys_win(cli):
     text = """
     name: mine
@@ -64,6 +67,7 @@ def test_tuned_cells_start_from_a_grids_winner_and_their_own_keys_win(cli):
     assert found == [(0.03, 8, 0), (0.5, 8, 0), (0.03, 8, 1), (0.01, 64, 0)]
 
 
+@pytest.mark.slow
 def test_an_edited_model_is_trained_again(cli):
     source = "from torch_geometric.nn import GCN\nclass Net(GCN): ...\n"
     (cli.cwd / "study_net.py").write_text(source)
@@ -126,6 +130,7 @@ def test_a_study_needs_its_command_and_its_name(cli):
     assert "Choose a study" in cli.error("study")
 
 
+@pytest.mark.slow
 def test_workers_record_an_interruption_and_resume(cli):
     words = *write_study(cli), "budget=paper", "split.count=6", "train.epochs=40", "train.kernels=false"
     process = cli.start(*words, "sweep.workers=2")

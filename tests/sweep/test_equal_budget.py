@@ -41,6 +41,7 @@ def test_no_default_was_chosen_on_test_data():
     assert [first == second for first, second in starts] == [True, False]
 
 
+@pytest.mark.slow
 def test_the_authors_settings_say_where_they_come_from(cli, real_data):
     words = "model=acm_gcn", "dataset=texas", "train.epochs=2", "split.indices=[0]", "mlflow.enabled=false"
     assert "on test data" not in cli(*words).out
@@ -48,6 +49,7 @@ def test_the_authors_settings_say_where_they_come_from(cli, real_data):
     assert "authors' settings (chosen on test data)" in cli("report").out
 
 
+@pytest.mark.slow
 def test_a_rerun_of_the_winner_is_tuned_and_does_not_displace_its_sweep(cli):
     sweep = cli(*UNTRACKED, "model=mlp", "+sweep.space.train.lr=[0.01,0.03]", "sweep.workers=1")
     rerun = cli("--config-dir", sweep.folder, "--config-name", "best", "mlflow.enabled=false", "train.seeds=2")
@@ -56,6 +58,7 @@ def test_a_rerun_of_the_winner_is_tuned_and_does_not_displace_its_sweep(cli):
     assert "It repeats a sweep's winner" in cli("report").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "former"),
     [

@@ -84,6 +84,7 @@ def test_the_typical_winner_is_the_one_among_the_others():
     assert most_typical(space, points)["train.lr"] == 0.01
 
 
+@pytest.mark.slow
 def test_the_summary_names_the_keys_and_its_override_widens_the_sweep(cli):
     command = *TINY, "model=mlp", "+sweep.space.train.lr=[1e-6,0.02]", "+sweep.space.train.weight_decay=[0,1e-9]"
     job = cli(*command)

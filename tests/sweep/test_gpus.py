@@ -23,6 +23,7 @@ def replays(cli):
     return Counter((cli.cwd / "tally").read_text())
 
 
+@pytest.mark.slow
 def test_a_grid_is_one_stack_and_its_parent_touches_no_gpu(cli, on_gpus):
     log, parent = on_gpus(*UNCHECKED, "sweep=cagnn", "split.count=10", MOCK_LOG_CTX="1")
     (folder,) = cli.folders()
@@ -35,11 +36,13 @@ def test_a_grid_is_one_stack_and_its_parent_touches_no_gpu(cli, on_gpus):
     assert str(parent) not in contexts
 
 
+@pytest.mark.slow
 def test_tpe_asks_for_a_batch(cli, on_gpus):
     on_gpus(*UNCHECKED, "sweep=tpe", "sweep.trials=20", "model.hidden=16")
     assert replays(cli) == {"0": 2 * 2 + 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pruner", ["halving", "median"])
 def test_a_search_for_each_split_takes_no_more_stacks_than_one_for_all(cli, on_gpus, pruner):
     words = *UNCHECKED, "sweep=cagnn", f"sweep.pruner={pruner}", "split.count=4", "train.epochs=20"
@@ -49,11 +52,13 @@ def test_a_search_for_each_split_takes_no_more_stacks_than_one_for_all(cli, on_g
     assert replays(cli) == shared + shared
 
 
+@pytest.mark.slow
 def test_a_plain_run_uses_every_gpu(cli, on_gpus):
     on_gpus(*UNCHECKED, MOCK_GPUS="2")
     assert replays(cli) == {"0": 2, "1": 2}
 
 
+@pytest.mark.slow
 def test_a_broken_gpu_costs_no_trial(cli, on_gpus):
     broken = {"MOCK_GPUS": "2", "MOCK_FAULT_GPU": "1", "MOCK_FAULT_AT": "2", "MOCK_REPLAY_S": "0.1"}
     log, _ = on_gpus(*UNCHECKED, "sweep=cagnn", **broken)
@@ -62,6 +67,7 @@ def test_a_broken_gpu_costs_no_trial(cli, on_gpus):
     assert (read_result(folder)["sweep"]["complete"], read_result(folder)["state"]) == (27, "complete")
 
 
+@pytest.mark.slow
 def test_wrong_values_never_become_a_result(cli, on_gpus):
     log, _ = on_gpus(*UNTRACKED, code=1)
     (folder,) = cli.folders()
@@ -69,6 +75,7 @@ def test_wrong_values_never_become_a_result(cli, on_gpus):
     assert (read_result(folder)["state"], read_result(folder)["test"]["mean"]) == ("failed", None)
 
 
+@pytest.mark.slow
 def test_a_job_that_was_given_a_gpu_names_an_old_driver_and_stops(cli, on_gpus):
     log, _ = on_gpus(*UNCHECKED, code=1, MOCK_OLD_DRIVER="1", SLURM_JOB_GPUS="0")
     assert "driver supports only CUDA 12.4" in log

@@ -20,6 +20,7 @@ def test_the_share_of_the_epochs(points, most):
     assert sum(points_in_rung(points, rung) * share for rung, share in enumerate(RUNG_SHARES)) / points <= most
 
 
+@pytest.mark.slow
 def test_the_best_of_each_rung_go_on_and_end_with_the_full_grids_scores(cli):
     halved = cli(*HALVING, "mlflow.enabled=true", "sweep.select=shared")
     trials = by_point(halved.folder)
@@ -34,6 +35,7 @@ def test_the_best_of_each_rung_go_on_and_end_with_the_full_grids_scores(cli):
     assert first_rung.val[finalists.index].min() >= first_rung.val.nlargest(9).min() - 1e-9
 
 
+@pytest.mark.slow
 def test_each_split_is_halved_by_its_own_scores(cli):
     trials = by_point(cli(*HALVING).folder)
     whole = by_point(cli(*HALVING, "sweep.pruner=none").folder)
@@ -45,6 +47,7 @@ def test_each_split_is_halved_by_its_own_scores(cli):
         assert first_rung[column][finalists.index].min() >= first_rung[column].nlargest(9).min() - 1e-9
 
 
+@pytest.mark.slow
 def test_kills_and_a_second_job_change_nothing(cli):
     command = *HALVING, "train.stack=2", "sweep.workers=1"
 
@@ -68,6 +71,7 @@ def test_kills_and_a_second_job_change_nothing(cli):
         assert read_result(folder)["replicates"] == expected.result["replicates"]
 
 
+@pytest.mark.slow
 def test_tpe_is_halved_too(cli):
     job = cli(*TINY, "sweep=tpe", "sweep.trials=8", "model.hidden=8", "sweep.pruner=halving", "mlflow.enabled=false")
     assert trials_of(job.folder).state.value_counts().to_dict() == {"pruned": 2 * 6, "complete": 2 * 2}

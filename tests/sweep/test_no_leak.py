@@ -41,6 +41,7 @@ def predictions_of_split_0(job):
         return arrays["probabilities"][arrays["split"] == 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", SEARCHES)
 def test_scrambling_a_splits_test_labels_leaves_its_predictions(cli, graphs, search):
     true, scrambled = (cli(*COMMON, *SEARCHES[search], graph) for graph in graphs)
@@ -49,6 +50,7 @@ def test_scrambling_a_splits_test_labels_leaves_its_predictions(cli, graphs, sea
     assert winners[0] != winners[1]  # the other splits do hear of it
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", ["grid", "grid, halving", "tpe"])
 def test_one_winner_for_all_splits_does_hear_of_them(cli, graphs, search):
     true, scrambled = (cli(*COMMON, *SEARCHES[search], graph, "sweep.select=shared") for graph in graphs)

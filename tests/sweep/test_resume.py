@@ -34,6 +34,7 @@ def scratch():
         yield Path(folder)
 
 
+@pytest.mark.slow
 def test_kill_9_at_every_stage(cli, scratch):
     command = *TINY, *GRID, "train.epochs=150", "train.stack=1", "sweep.workers=2"
 
@@ -70,6 +71,7 @@ def is_working(process):
     return False
 
 
+@pytest.mark.slow
 def test_ctrl_c_records_what_is_done_and_a_torn_journal_does_no_harm(cli):
     command = *TINY, *GRID, "train.epochs=200", "train.stack=2", "sweep.workers=1"
     process = cli.start(*command)
@@ -88,6 +90,7 @@ def test_ctrl_c_records_what_is_done_and_a_torn_journal_does_no_harm(cli):
     assert list(completions(read_result(folder)).values()) == [1] * 6
 
 
+@pytest.mark.slow
 def test_two_commands_share_one_study(cli):
     command = *UNTRACKED, *GRID, "train.epochs=200", "sweep.workers=1"
     for process in [cli.start(*command) for _ in range(2)]:
@@ -97,6 +100,7 @@ def test_two_commands_share_one_study(cli):
     assert list(completions(cli(*command).result).values()) == [1] * 6
 
 
+@pytest.mark.slow
 def test_a_finished_sweep_trains_nothing_unless_it_is_fresh(cli):
     first, again = cli(*TINY, *GRID), cli(*TINY, *GRID, "sweep.workers=1")
     assert "Resuming: 6 of 6" in again.err
@@ -110,6 +114,7 @@ def test_a_finished_sweep_trains_nothing_unless_it_is_fresh(cli):
     assert cli(*TINY, *GRID).result["sweep"]["study"] == fresh.result["sweep"]["study"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", ["train.epochs=6", "seed=1", "dataset.seed=1", "split.seed=1", "+sweep.space.model.hidden=[8]"]
 )
@@ -118,6 +123,7 @@ def test_whatever_affects_the_scores_makes_another_study(cli, change):
     assert cli(*command).result["sweep"]["study"] != cli(*command, change).result["sweep"]["study"]
 
 
+@pytest.mark.slow
 def test_editing_the_model_makes_another_study(cli):
     command = *UNTRACKED, "+sweep.space.train.lr=[0.1]", "model=mlp", "model._target_=edited.Net"
     for body in ("pass", "edited = True"):
@@ -126,6 +132,7 @@ def test_editing_the_model_makes_another_study(cli):
     assert len(list(cli.output.glob("studies/*"))) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [0, 2, -1])
 def test_a_garbled_journal_line_costs_at_most_some_training(cli, line):
     first = cli(*UNTRACKED, GRID[0])
@@ -138,6 +145,7 @@ def test_a_garbled_journal_line_costs_at_most_some_training(cli, line):
     assert sorted(trials_of(again.folder).val) == sorted(trials_of(first.folder).val)
 
 
+@pytest.mark.slow
 def test_a_stray_copy_and_a_damaged_description_stop_no_sweep(cli):
     folder = Path(cli(*UNTRACKED, GRID[0]).result["sweep"]["study"]).parent
     shutil.copytree(folder, folder.with_name("1 copy"))

@@ -27,6 +27,7 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_an_array_finishes_and_its_runs_appear_in_mlflow(cli, slurm):
     log = cli.finish(cli.start("model=mlp,gcn", *TINY, *GRID, *CLUSTER, "sweep.jobs=2", "cluster.partition=gpu"))
     assert "Imported 2 results" in log
@@ -44,6 +45,7 @@ def test_an_array_finishes_and_its_runs_appear_in_mlflow(cli, slurm):
     assert [run.info.status for run in cli.runs()] == ["FINISHED"] * 14
 
 
+@pytest.mark.slow
 def test_a_preempted_sweep_is_requeued_and_runs_each_point_once(cli, slurm):
     process = cli.start(*TINY, *GRID, *CLUSTER, "train.epochs=400", "train.stack=1")
     wait_for(lambda: finished_trials(cli.output) >= 2, process)
@@ -89,11 +91,13 @@ def test_what_a_job_asks_for_and_what_it_inherits(cli, monkeypatch, keys, asked,
     assert os.environ["SLURM_CPU_BIND"] == "1"
 
 
+@pytest.mark.slow
 def test_a_study_for_gpus_is_submitted_from_a_node_without_one(cli, monkeypatch):
     monkeypatch.setattr("hetero_bench.cli.multirun.shutil.which", lambda _: None)
     assert "Run this on a login node" in cli(*write_study(cli), "cluster=slurm", "train.device=cuda", code=1).err
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_is_taken_up_by_the_same_command(cli, slurm):
     command = *UNTRACKED, *GRID, *CLUSTER, "train.epochs=400", "train.stack=1"
     process = cli.start(*command)
@@ -108,6 +112,7 @@ def test_a_cancelled_job_is_taken_up_by_the_same_command(cli, slurm):
     assert "Resuming" in "".join(path.read_text() for path in cli.output.rglob("*.err"))
 
 
+@pytest.mark.slow
 def test_held_jobs_run_the_code_and_yaml_as_submitted(cli, slurm):
     write_project(cli.cwd)
     held = "+hydra.launcher.additional_parameters.hold=true"
@@ -130,6 +135,7 @@ def test_without_slurm_the_message_says_so(cli, monkeypatch):
     assert "Run this on a login node" in cli.error(*CLUSTER)
 
 
+@pytest.mark.slow
 def test_a_study_spreads_its_cells_over_jobs(cli, slurm):
     log = cli.finish(cli.start(*write_study(cli), *CLUSTER, "sweep.jobs=2", "sweep.workers=1", "cluster.gpus=0"))
     assert log.index("mine: 8 trainings to run") < log.index("Imported 4 results")

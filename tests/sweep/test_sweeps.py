@@ -23,6 +23,7 @@ def storage_of(result):
     return JournalStorage(JournalFileBackend(result["sweep"]["study"]))
 
 
+@pytest.mark.slow
 def test_a_grid_is_ranked_on_validation_and_its_winner_reruns(cli):
     job = cli(*TINY, *GRID, "train.seeds=2", "sweep.workers=2", "sweep.select=shared")
     result, trials = job.result, trials_of(job.folder)
@@ -46,6 +47,7 @@ def test_a_grid_is_ranked_on_validation_and_its_winner_reruns(cli):
     assert "self_loops=true lr=0.1 (cagnn_gcn on synthetic)" in {run.info.run_name for run in children}
 
 
+@pytest.mark.slow
 def test_per_split_gives_each_split_its_own_winner(cli):
     job = cli(
         *UNTRACKED,
@@ -69,6 +71,7 @@ def test_a_key_fixed_on_the_command_line_leaves_the_space(cli):
     assert (job.result["sweep"]["complete"], job.result["config"]["train"]["lr"]) == (3, 0.02)
 
 
+@pytest.mark.slow
 def test_tpe_starts_from_the_recipe_and_a_larger_budget_continues(cli, real_data):
     command = "model=mlp", "dataset=texas", "split.indices=[0]", "train.epochs=2", "mlflow.enabled=false", "sweep=tpe"
     first = trials_of(cli(*command, "sweep.trials=3").folder)
@@ -80,6 +83,7 @@ def test_tpe_starts_from_the_recipe_and_a_larger_budget_continues(cli, real_data
     assert longer["train.lr"].between(1e-4, 1e-1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("select", "searches"), [("shared", 1), ("per_split", 2)])
 def test_pruning_stops_hopeless_trials(cli, select, searches):
     rates = "+sweep.space.train.lr=[0.01,0.011,0.012,0.013,0.014,1e-9]"
@@ -90,6 +94,7 @@ def test_pruning_stops_hopeless_trials(cli, select, searches):
     assert [list(study.trials[number].intermediate_values) for number in (0, 5)] == [[20, 40], [20]]
 
 
+@pytest.mark.slow
 def test_trials_that_fail_are_recorded_and_the_rest_go_on(cli):
     faults = "+sweep.space.model.fault=[raises,memory,diverges,killed,none]"
     (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\nmodel: {fault: none}")
@@ -124,6 +129,7 @@ def test_the_study_opens_in_optuna_dashboard(cli):
     assert study["best_trials"][0]["values"] == [trials_of(job.folder).val.max()]
 
 
+@pytest.mark.slow
 def test_a_finite_space_within_tpes_budget_is_a_grid_and_a_smaller_budget_repeats_no_point(cli):
     command = *UNTRACKED, "model=h2gcn1", "sweep=model", "train.epochs=1"
     for budget, points in ((7, 7), (8, 8), (20, 8)):
@@ -140,6 +146,7 @@ def test_the_median_rule_judges_the_present_mean_and_not_the_highest_so_far():
     assert is_below_median(0.55, 2, [*rivals, easy_start])
 
 
+@pytest.mark.slow
 def test_a_search_for_each_split_stays_readable_and_names_one_point(cli):
     job = cli(*TINY, "sweep=tpe", "sweep.trials=4", "model.hidden=8", "split.count=3")
     sweep, trials = job.result["sweep"], trials_of(job.folder)
@@ -158,6 +165,7 @@ def test_a_search_for_each_split_stays_readable_and_names_one_point(cli):
     assert (best["config"]["train"]["lr"], len(best["replicates"])) == (sweep["best"]["train.lr"], 3)
 
 
+@pytest.mark.slow
 def test_a_table_that_mixes_the_two_protocols_says_so(cli):
     cli(*UNTRACKED, GRID[0], "model=mlp")
     assert "shared" not in cli("report").out

@@ -25,6 +25,7 @@ def serve(cli):
     return process, *found.groups()
 
 
+@pytest.mark.slow
 def test_jobs_log_to_a_server_and_ctrl_c_stops_it(cli, monkeypatch):
     cli.output.mkdir()
     process, _, server, port = serve(cli)
@@ -47,6 +48,7 @@ def test_jobs_log_to_a_server_and_ctrl_c_stops_it(cli, monkeypatch):
     wait_for(closed, seconds=30)
 
 
+@pytest.mark.slow
 def test_two_runs_can_be_compared_in_a_browser(cli, pytestconfig):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         lacking(pytestconfig, "browser", "needs chromium on PATH")

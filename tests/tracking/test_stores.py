@@ -35,6 +35,7 @@ def artifacts(folder):
     return [{path.name for path in (folder / uri.removeprefix(f"{folder.as_uri()}/")).iterdir()} for uri in uris]
 
 
+@pytest.mark.slow
 def test_a_copied_then_moved_folder_keeps_its_artifacts_and_leaves_the_old_path_alone(cli):
     cli(*TINY)
     copy = shutil.copytree(cli.output, cli.cwd / "my cöpy")
@@ -58,6 +59,7 @@ def test_the_releases_store_shows_its_artifacts_here_and_its_dead_run_ends(cli):
     assert "RUNNING" not in {run.info.status for run in cli.runs()}
 
 
+@pytest.mark.slow
 def test_an_older_schema_is_upgraded_and_the_old_file_kept(cli):
     from alembic import command
     from mlflow.store.db.utils import _get_alembic_config
@@ -126,6 +128,7 @@ def postgres(pytestconfig):
         run("pg_ctl", "stop", "-m", "immediate")
 
 
+@pytest.mark.slow
 def test_two_first_jobs_on_an_empty_database_both_log(cli, postgres):
     for process in [cli.start(*TINY, f"seed={seed}", MLFLOW_TRACKING_URI=postgres) for seed in range(2)]:
         assert "not logged" not in cli.finish(process)

@@ -33,6 +33,7 @@ def replace_text(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.slow
 def test_sync_twice_is_harmless_even_after_moving_the_folder_or_deleting_a_run(cli):
     folder = cli(*UNTRACKED, SWEEP).folder
     cli(*UNTRACKED)
@@ -67,6 +68,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 def test_each_damaged_folder_is_named_and_skipped_whole(cli):
     sound = cli(*UNTRACKED, SWEEP).folder
     for name, damage in DAMAGE.items():
@@ -79,6 +81,7 @@ def test_each_damaged_folder_is_named_and_skipped_whole(cli):
     assert [run.info.status for run in cli.runs()] == ["FINISHED"] * 3
 
 
+@pytest.mark.slow
 def test_a_deleted_experiment_stays_deleted_and_the_rest_are_imported(cli):
     cli(*UNTRACKED)
     cli("sync")
@@ -93,6 +96,7 @@ def test_a_deleted_experiment_stays_deleted_and_the_rest_are_imported(cli):
     assert Store.of(cli.output).table_page("hetero-bench").startswith(f"#/experiments/{other}/runs")
 
 
+@pytest.mark.slow
 def test_finding_nothing_new_takes_no_query_for_each_folder(cli, monkeypatch):
     from mlflow import MlflowClient
 
@@ -106,6 +110,7 @@ def test_finding_nothing_new_takes_no_query_for_each_folder(cli, monkeypatch):
     assert len(queries) == 2  # the stored runs, and the running ones
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True], ids=["own store", "shared store"])
 def test_a_run_is_marked_killed_once_its_job_is_dead(cli, monkeypatch, shared):
     uri = f"sqlite:///{cli.cwd / 'shared.db'}" if shared else None

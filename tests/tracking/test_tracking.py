@@ -16,6 +16,7 @@ from hetero_bench.tracking.tracker import Tracker
 from tests.running import TINY, UNTRACKED
 
 
+@pytest.mark.slow
 def test_a_run_mirrors_its_folder(cli):
     job = cli(*TINY, "train.epochs=250", "model=gcn")
     result, client, (run,) = job.result, cli.client(), cli.runs()
@@ -42,6 +43,7 @@ def test_a_run_mirrors_its_folder(cli):
     assert f"/runs/{run.info.run_id}" in job.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", ["outputs", "my résults 100% #1?"])
 def test_one_store_at_a_printed_absolute_path_wherever_hydra_goes(cli, output):
     for chdir in ("true", "false"):
@@ -53,6 +55,7 @@ def test_one_store_at_a_printed_absolute_path_wherever_hydra_goes(cli, output):
     assert "2 already there" in cli("sync", f"paths.output={output}").out
 
 
+@pytest.mark.slow
 def test_four_jobs_on_an_empty_folder_give_one_experiment_with_four_runs(cli):
     for process in [cli.start(*TINY, f"seed={seed}") for seed in range(4)]:
         cli.finish(process)
@@ -86,6 +89,7 @@ def test_a_cluster_job_leaves_sqlite_alone(cli, monkeypatch):
     assert not (cli.output / "mlflow.db").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_waits_for_the_query_that_it_falls_into(cli, monkeypatch, request, number):
     from mlflow import MlflowClient
@@ -137,6 +141,7 @@ def test_a_complete_result_ends_finished_despite_an_interrupt(cli, finished, mon
     assert [run.info.status for run in cli.runs()] == ["FINISHED"]
 
 
+@pytest.mark.slow
 def test_a_killed_job_that_is_taken_up_has_one_run(cli, finished):
     config, result = finished
     Tracker(config).start(running(result))
@@ -147,6 +152,7 @@ def test_a_killed_job_that_is_taken_up_has_one_run(cli, finished):
     assert [run.info.status for run in cli.runs()] == ["FINISHED"]
 
 
+@pytest.mark.slow
 def test_a_setting_longer_than_mlflow_stores_makes_one_run(cli):
     cli(*TINY, f"train.no_decay=[{','.join(['decoder.bias'] * 700)}]", f"dataset.name={'n' * 600}")
     assert "1 already there" in cli("sync").out

@@ -27,6 +27,7 @@ def test_a_layout_is_never_guessed(tmp_path, way):
         read(**keys | {"layout": None})
 
 
+@pytest.mark.slow
 def test_damaged_files_give_a_graph_or_one_message(tmp_path):
     outcomes = fuzz(tmp_path, seeds=range(400))
     assert set(outcomes) == {"a graph", "one message"}

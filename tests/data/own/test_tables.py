@@ -245,6 +245,7 @@ def letters(text):
     return text.casefold().rstrip(",;")
 
 
+@pytest.mark.slow
 @settings(derandomize=True, database=None, deadline=None, max_examples=120, phases=[Phase.generate])
 @given(st.data())
 def test_any_graph_survives_a_round_trip(tmp_path_factory, data):
