@@ -152,6 +152,11 @@ class SparseMatrix:
 NodeFeatures = Tensor | SparseMatrix
 
 
+def node_features(x: np.ndarray | sp.csr_array, device: torch.device) -> NodeFeatures:
+    """On a CPU, dense ones share the array's memory."""
+    return torch.as_tensor(x, device=device) if isinstance(x, np.ndarray) else SparseMatrix.from_scipy(x, device)
+
+
 def take(values: Tensor, positions: Tensor) -> Tensor:
     """`values[..., positions]`, by whichever kernel is fast for that many axes."""
     if values.dim() == 1:

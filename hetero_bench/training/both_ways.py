@@ -16,9 +16,10 @@ from torch.overrides import TorchFunctionMode
 from hetero_bench.base.errors import ScratchError
 from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features
-from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
+from hetero_bench.nn import Adjacency, NodeFeatures
 from hetero_bench.nn.accelerated.state import HOLDS_ROWS, Findings, UnfitError
 from hetero_bench.nn.foreign import accelerate, describe
+from hetero_bench.nn.sparse import node_features
 from hetero_bench.training.building import build_model
 from hetero_bench.training.machine import is_device_fault, is_out_of_memory
 from hetero_bench.training.traits import ModelFactory, Traits
@@ -120,11 +121,7 @@ class Trial:
     ) -> Iterator[tuple[nn.Module, tuple[NodeFeatures, Adjacency]]]:
         """A new one and its inputs, always with the same random numbers. With `findings`, it is accelerated."""
         nodes, width = self.x.shape
-        x: NodeFeatures = (
-            torch.as_tensor(self.x, device=self.device)
-            if isinstance(self.x, np.ndarray)
-            else SparseMatrix.from_scipy(self.x, self.device)
-        )
+        x = node_features(self.x, self.device)
         with _same_random_numbers(self.device):
             model = build_model(factory, width, self.classes, nodes).to(self.device)
             if findings:

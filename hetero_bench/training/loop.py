@@ -8,14 +8,14 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from hetero_bench.base.interrupts import LastWords
-from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
+from hetero_bench.nn import Adjacency
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.nn.sparse import node_features
 from hetero_bench.nn.spill import spilling
 from hetero_bench.training.acceleration import Acceleration
 from hetero_bench.training.batches import Batches, Step
@@ -79,11 +79,7 @@ class Trainer:
         task = self.task
         with self._on_device():
             self.graph = Adjacency(task.edges, task.x.shape[0], self.device)
-            self.x: NodeFeatures = (
-                torch.as_tensor(task.x, device=self.device)
-                if isinstance(task.x, np.ndarray)
-                else SparseMatrix.from_scipy(task.x, self.device)
-            )
+            self.x = node_features(task.x, self.device)
         # It holds the graph on which the steps are taken, if that lacks the validation nodes.
         self.for_steps: Trainer | None = None if task.trained_on is None else Trainer(task.for_training(), self.device)
 
