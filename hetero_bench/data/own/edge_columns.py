@@ -16,7 +16,7 @@ from hetero_bench.data.own.labels import places_among
 from hetero_bench.data.own.numbers import LARGEST, Numbers
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import EdgeRules
-from hetero_bench.data.own.rules import FEW_CATEGORIES, ID_NAME, MOSTLY
+from hetero_bench.data.own.rules import FEW_CATEGORIES, ID_NAME, MOSTLY, counts_rows
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.own.table import Column, blank, folded, is_position, words_of
 from hetero_bench.data.own.times import (
@@ -234,7 +234,7 @@ class _Reader:
         if (may_be_code and self._is_a_code(column)) or not (is_weight or self._holds_numbers(column)):
             return self._categories(column)
         values = self.strict(column)
-        if may_be_code and len(values) > FEW_CATEGORIES and _counts_rows(values):
+        if may_be_code and len(values) > FEW_CATEGORIES and counts_rows(values):
             return "they number the rows (dataset.keep takes them)"
         return values
 
@@ -261,11 +261,6 @@ class _Reader:
         name = words_of(column.name)
         is_named_so = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name) or CODE_NAME.search(name)
         return bool(is_named_so) and not (self.numbers.of(column.sample())[0] % 1 > 0).any()
-
-
-def _counts_rows(values: np.ndarray) -> bool:
-    first = values.min()
-    return first in (0, 1) and np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
 
 
 def _places(column: Column, categories: list[str]) -> np.ndarray:

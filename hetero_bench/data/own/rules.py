@@ -77,11 +77,10 @@ def _number(encoder: Encoder, column: Column, values: np.ndarray) -> Rule | None
     if np.isin(known, (0, 1)).all():
         encoder.remark("Kept as zeros and ones", column.name)
         return Rule(column.name, "number", fill=[known.mean()], high=1)
-    if column.role != "keep" and not (known % 1).any() and len(np.unique(known)) == len(values):
-        counts_rows = np.ptp(known) == len(values) - 1 and known.min() in (0, 1)
-        if counts_rows or ID_NAME.search(words_of(column.name)):
-            encoder.remark("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
-            return None
+    may_be_id = column.role != "keep" and not (known % 1).any() and len(np.unique(known)) == len(values)
+    if may_be_id and (counts_rows(known) or ID_NAME.search(words_of(column.name))):
+        encoder.remark("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
+        return None
     encoder.remark("Standardised", column.name)
     rule = _scaled(encoder, column, "number", values, NINES[[nines in known for nines in NINES]])
     if column.role or (known % 1).any() or np.mean(known == 0) > 0.5:  # a count is mostly 0, as that of a word is
@@ -110,6 +109,11 @@ def _scaled(
     scale = float(filled.std() if np.ptp(filled) else 0)
     rule = Rule(column.name, kind, 1, [known.mean()], float(filled.mean()), scale, known.min(), known.max())
     return replace(rule, stand_ins=stand_ins.astype(float).tolist())
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    """Whether they number the rows from 0 or 1, in any order."""
+    return values.min() in (0, 1) and np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
 
 
 def _as_age(rule: Rule, today: float) -> Rule:
