@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data import edges
 from hetero_bench.data.graph import Features, Graph, Names, compact
 from hetero_bench.data.leaks import label_copies
 from hetero_bench.data.own.columns import choose_features, label_column, mark_edge_columns, names_in, take_label
@@ -235,7 +234,7 @@ def _bare_graph(parts: Parts, summaries: Summaries, y: np.ndarray, settings: Set
     graph = Graph.create(
         np.zeros((nodes, 1)), y, listed, directed=directed, edge_weight=values.weights, edge_attr=values.attributes
     )
-    count, distinct = listed.shape[1], edges.distinct(listed, nodes).shape[1]
+    count, distinct = listed.shape[1], summaries.num_distinct
     loops = int((graph.edge_index[0] == graph.edge_index[1]).sum())
     parts.notes.append(f"{count:,} edges listed, with {count - distinct:,} repeat(s) and {loops:,} self-loop(s).")
     if directed and settings.directed == "auto":

@@ -98,6 +98,11 @@ class Summaries:
         return np.fmin(*(self._extreme(np.fmin, end, self.values.times) for end in self.edge_index))
 
     @cached_property
+    def num_distinct(self) -> int:
+        """The edges, where repeats count once."""
+        return edges.distinct(self.edge_index, self.num_nodes).shape[1]
+
+    @cached_property
     def is_mirrored(self) -> bool:
         """Whether the rows list each edge both ways, with the same values."""
         if edges.has_one_way(self.edge_index, self.num_nodes):
@@ -113,7 +118,7 @@ class Summaries:
         has_time = rules.time is not None and folded(rules.time) not in parts.ignored
         if rules.numbers or rules.categories or has_time or rules.listed_end is not None:
             return True
-        repeats = rows - edges.distinct(self.edge_index, self.num_nodes).shape[1]
+        repeats = rows - self.num_distinct
         return parts.repeats_count and repeats > 1 and repeats >= MANY_REPEATS * rows
 
     def _gives_away(self, summary: Summary, y: np.ndarray) -> bool:
