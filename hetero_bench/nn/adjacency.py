@@ -72,11 +72,6 @@ class Adjacency:
     def edge_attr(self) -> Tensor | None:
         return None if self.attributes is None else torch.tensor(self.attributes.astype(self.dtype), device=self.device)
 
-    @property
-    def unweighted(self) -> "Adjacency":
-        """The same edges, each with weight 1."""
-        return self if self.weights is None else self.derived(_unweighted)
-
     @cached_property
     def without_loops(self) -> "Adjacency":
         edges = Edges(self.edges, self.weights).take(self.edges[0] != self.edges[1])
@@ -142,7 +137,3 @@ class Adjacency:
         largest = zeros.scatter_reduce(-1, readers, scores.detach(), "amax", include_self=False)
         weights = (scores - self.at_reader(largest)).exp()
         return self.sum.with_values(weights / self.at_reader(zeros.scatter_add(-1, readers, weights)))
-
-
-def _unweighted(graph: Adjacency) -> Adjacency:
-    return Adjacency(Edges(graph.edges, None, graph.attributes), graph.num_nodes, graph.device, graph.dtype)

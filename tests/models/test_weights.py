@@ -47,7 +47,8 @@ def test_the_sum_and_the_mean_are_pygs():
     torch.testing.assert_close(graph.sum @ x, summed(x, graph.edge_index, graph.edge_weight))
     shares = EDGE_WEIGHT / scatter(EDGE_WEIGHT, EDGE_INDEX[1])[EDGE_INDEX[1]]
     torch.testing.assert_close(graph.mean @ x, summed(x, EDGE_INDEX, shares))
-    torch.testing.assert_close(graph.unweighted.mean @ x, pyg.SimpleConv("mean")(x, EDGE_INDEX))
+    unweighted = Adjacency(graph.edges, graph.num_nodes, dtype=graph.dtype)
+    torch.testing.assert_close(unweighted.mean @ x, pyg.SimpleConv("mean")(x, EDGE_INDEX))
 
 
 @pytest.mark.parametrize("name", ["gcn", "sage", "dir_gnn", "acm_gcn"])
