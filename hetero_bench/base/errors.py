@@ -1,11 +1,32 @@
-"""The errors that are the user's to fix."""
+"""The three kinds of failure. The command shows each as one message, without a traceback."""
 
 import difflib
 from collections.abc import Iterable, Sequence
 
 
-class UserError(ValueError):
-    """A mistake in the input. The message names the cause and the remedy, and is shown without a traceback."""
+class Failure(Exception):
+    """`cause` and `remedy` are whole sentences, and `key` is the config key that settles it, if there is one."""
+
+    def __init__(self, cause: str, remedy: str = "", key: str | None = None) -> None:
+        super().__init__(cause, remedy, key)
+        self.cause = cause
+        self.remedy = remedy
+        self.key = key
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
+class UserError(Failure, ValueError):
+    """The input has a mistake, such as a wrong key, file or signature. It is refused before training."""
+
+
+class SettingsError(Failure):
+    """These settings cannot be trained on any machine. Only this kind may be recorded as a trial's or member's end."""
+
+
+class MachineError(Failure):
+    """The machine stopped the work. The job is unfinished, and goes on when it is repeated."""
 
 
 class ScratchError(UserError):

@@ -8,7 +8,7 @@ from hydra.errors import ConfigCompositionException, HydraException, MissingConf
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.errors import Failure, suggest
 from hetero_bench.config.checks import unknown_key
 
 EXTRAS = {"hydra/launcher/submitit_slurm": "slurm", "hydra/launcher/joblib": "joblib"}
@@ -27,7 +27,7 @@ SYSTEM_REMEDIES = {
 def explain(error: BaseException) -> str | None:
     """The message for a user's mistake; None for anything else, which is a bug and keeps its traceback."""
     text = str(error).strip()
-    if isinstance(error, UserError):
+    if isinstance(error, Failure):
         return text
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
