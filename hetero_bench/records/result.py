@@ -57,6 +57,7 @@ class Dataset(Part):
     map_bound: float | None = None  # of a generated graph
     class_names: list[str] = []  # of a user's graph
     notes: list[str] = []  # what reading the user's files left out, filled in or counted
+    chosen: list[str] = []  # those of the notes that tell of a choice which a key can undo
     summaries: int = 0  # how many of the features sum up a node's edges
     as_undirected: str | None = None  # the fingerprint that other models' runs have, if this one kept a direction
 
@@ -293,6 +294,7 @@ class Result(GraphResult):
     member_of: str | None = None  # the id of a `model=auto` result
     overrides: list[str]
     line: str | None = None  # the whole command as it was typed, which all jobs of a multirun share
+    commanded: float | None = None  # when the latest command that asked for it was given, by that machine's clock
     varied: list[str] = []  # the keys that tell it from the other jobs of its multirun or study
     environment: Environment
 
@@ -306,6 +308,11 @@ class Result(GraphResult):
         return f"Result({self.title}, {self.state}, test={self.test!r}, val={self.val!r}, folder='{self.folder}')"
 
     __str__ = __repr__
+
+    def note_command(self, given: float) -> None:
+        """Record that a later command kept this result, whose code is therefore as new as that command."""
+        if given > (self.commanded or 0):
+            self.write(commanded=given)
 
     @property
     def model(self) -> str:

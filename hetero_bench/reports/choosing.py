@@ -24,7 +24,7 @@ class Precedence(NamedTuple):
     replicates: int
     trials: int
     epochs_if_cut: int
-    started: float
+    date: tuple[float, float]
 
     @classmethod
     def of(cls, run: Run) -> "Precedence":
@@ -36,11 +36,11 @@ class Precedence(NamedTuple):
             replicates=len(run.scores) if run.result.state == "interrupted" else len(run.result.replicates),
             trials=run.trials,
             epochs_if_cut=0 if is_whole else run.result.settings["train.epochs"],
-            started=run.started,
+            date=run.date,
         )
 
     def why_behind(self, other: "Precedence") -> str:
-        field = next((name for name in self._fields if getattr(self, name) != getattr(other, name)), "started")
+        field = next((name for name in self._fields if getattr(self, name) != getattr(other, name)), "date")
         return BEHIND[field]
 
 
@@ -51,7 +51,7 @@ BEHIND = {
     "replicates": "Its cell has a run with more replicates.",
     "trials": "Its cell has a run with more trials.",
     "epochs_if_cut": "Its cell has a run with more epochs.",
-    "started": "Its cell has a newer run.",
+    "date": "Its cell has a newer run.",
 }
 
 
@@ -63,7 +63,7 @@ class Choice:
 
 
 def choose(runs: Iterable[Run], with_cells: bool = False) -> Choice:
-    runs = sorted(runs, key=lambda run: run.started)
+    runs = sorted(runs, key=lambda run: run.date)
     older = _of_older_code(runs)
     left_out = {}
     for run in runs:
@@ -101,11 +101,17 @@ def ranked(rivals: list[Run]) -> list[Run]:
 
 
 def _of_older_code(runs: list[Run]) -> set[Run]:
-    """A multirun's code is as old as its first job, and a rerun from a folder's kept files says nothing of its age."""
+    """Code is as new as the latest command that ran it. A rerun from a folder's kept files says nothing of its age.
+
+    Earlier releases did not record the command's time, so a multirun's first job stands in for it.
+    """
     begun = {run.multirun: run.started for run in reversed(runs) if run.multirun}
 
     def age(run: Run) -> tuple[bool, float]:
-        return not run.result.ran_kept_source, begun[run.multirun] if run.multirun else run.started
+        return max(
+            (not each.ran_kept_source, each.commanded or begun.get(each.folder.parent, each.environment.started))
+            for each in run.copies or (run.result,)
+        )
 
     older = set()
     for namesakes in grouped(runs, _code_owner).values():

@@ -49,7 +49,7 @@ def _all_but_seed(run: Run) -> str:
 def _pools(runs: list[Run]) -> tuple[list[Run], list[Run]]:
     """The pools, and the runs that a newer one repeats."""
     pools, repeats = [], []
-    for alike in grouped(sorted(runs, key=lambda run: run.started), _all_but_seed).values():
+    for alike in grouped(sorted(runs, key=lambda run: run.date), _all_but_seed).values():
         by_seed = grouped(alike, lambda run: run.result.settings["seed"])
         newest = [by_seed[seed][-1] for seed in sorted(by_seed)]
         repeats += [run for run in alike if run not in newest]

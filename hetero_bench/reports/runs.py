@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import warn
 from hetero_bench.records.caveats import published_beside, searched_keys
 from hetero_bench.records.folders import CELLS, read_results
@@ -56,6 +57,7 @@ class Run:
     joined_runs: tuple["Run", ...] = ()
     grid_keys: tuple[str, ...] = ()  # in which the points of a multirun differ
     grid_trials: int = 0
+    copies: tuple[Result, ...] = ()  # its result in every folder that has it, as each repeat of a sweep does
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -68,6 +70,11 @@ class Run:
     @property
     def started(self) -> float:
         return max(member.result.environment.started for member in self.members)
+
+    @property
+    def date(self) -> tuple[float, float]:
+        """Order runs by their commands, since a job may wait in a queue, and its node's clock may be wrong."""
+        return max(member.result.commanded or member.started for member in self.members), self.started
 
     @property
     def graph(self) -> str:
@@ -177,14 +184,10 @@ def read_runs(roots: Iterable[Path], skipped: list[str]) -> list[Run]:
 
     `skipped` gains a reason for each damaged folder.
     """
-    runs: dict[tuple, Run] = {}
-    for result in (result for root in roots for result in read_results(root, skipped)):
-        if result.member_of:
-            continue
-        same = result.id, result.title, result.dataset.fingerprint, result.split.hash, result.val, result.test
-        if same not in runs or runs[same].is_cell:  # a study and a job of the user's may share one sweep
-            runs[same] = Run(result)
-    return list(runs.values())
+    results = (result for root in roots for result in read_results(root, skipped) if not result.member_of)
+    alike = grouped(results, lambda r: (r.id, r.title, r.source, r.dataset.fingerprint, r.split.hash, r.val, r.test))
+    # A study and a job of the user's may share one sweep.
+    return [Run(min(copies, key=lambda r: is_study_cell(r.folder)), copies=tuple(copies)) for copies in alike.values()]
 
 
 def results_frame(root: Path) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class Recording:
         self.tracker = Tracker(job.config)
         self.started = time.time()
         self.varied = job.entry.read().varied if job.entry else ()
-        self.line = entry.submission.command().line if entry else None
+        self.command = entry.submission.command() if entry else None
         self.earlier = None  # the folder's result, if it is of the same work
         if isinstance(folder.stored, Result) and job_key(folder.stored) == fit.key:
             self.earlier = folder.stored
@@ -61,6 +61,8 @@ class Recording:
             note(f"{self.job.title}: keeping its finished result")
         else:
             note(f"Keeping the finished result in {self.folder.path}. To train again, use another folder.")
+        if self.command and not self.running.ran_kept_source:
+            earlier.note_command(self.command.started)
         self._publish(earlier)
         return earlier
 
@@ -113,7 +115,9 @@ class Recording:
         environment = describe_environment(fit.plan, self.started, time.time()) | {"epoch_seconds": None} | fit.measured
         if commit := fit.experiment.source.git_commit:
             environment["git_commit"] = commit
-        optional: Record = {"varied": self.varied, "tuned": job.tuned, "member_of": job.member_of, "line": self.line}
+        optional: Record = {"varied": self.varied, "tuned": job.tuned, "member_of": job.member_of}
+        if self.command:
+            optional |= {"line": self.command.line, "commanded": self.command.started}
         optional["ran_kept_source"] = any(map(is_kept, fit.experiment.source.files))
         values = fit.experiment.description | scores | dict(fit.details())
         values |= self.backtest.record or describe_backtest(fit.experiment.whole, scores)

@@ -33,7 +33,12 @@ def make(cli, record):
             row |= {"test": score, "val": vals[row["split"]] if vals else val}
         usual = {"config.train.epochs": 500, "recipe.changed": [], "replicates": rows, "config.train.seeds": seeds}
         usual |= {"config.model.name": model, "test.mean": test, "val.mean": val, "environment.started": number}
-        usual |= {"id": str(number), "split.indices": list(range(splits)), "split.hash": f"{splits} splits"}
+        usual |= {
+            "commanded": None,
+            "id": str(number),
+            "split.indices": list(range(splits)),
+            "split.hash": f"{splits} splits",
+        }
         for key, value in (usual | changes).items():
             *sections, name = key.split(".")
             node = own

@@ -91,6 +91,11 @@ def test_code_is_as_new_as_the_command_that_ran_it(make):
     assert cell_of([*runs, make("a", 0.4, **OLD, seeds=3)]).mean == 0.4  # the edit was taken back
 
 
+def test_of_equal_runs_the_later_commands_is_shown_whatever_the_nodes_clocks_say(make):
+    for other in ({}, {"config.train.lr": 0.5}):
+        assert cell_of([make("a", 0.1, commanded=200), make("a", 0.2, commanded=100, **other)]).mean == 0.1
+
+
 def test_a_study_of_newer_code_empties_the_cell_unless_it_tries_another_class(make):
     plain = make("a", 0.5, **OLD)
     assert cell_of([plain, make("a", 0.6, parent="cells", **{"config.model._target_": "x.Variant"})]) is plain

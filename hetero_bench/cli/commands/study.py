@@ -37,7 +37,11 @@ def _run(job: Job, planner: Planner, cells: list[Cell]) -> None:
             cells = [successors.get(cell, cell) for cell in cells]
             if planner.study.train:
                 failed |= run_cells(job, list(successors.values()))
-        _write(planner, [CellResult.of(cell, failed.get(cell.folder)) for cell in cells])
+        results = [CellResult.of(cell, failed.get(cell.folder)) for cell in cells]
+        for result in results:
+            if job.entry and result.run and result.run.is_cell:
+                result.run.result.note_command(job.entry.submission.command().started)
+        _write(planner, results)
     if failed:
         raise UserError(f"{count(len(failed), 'cell')} failed, as the warnings say. Correct that, and run this again.")
 
