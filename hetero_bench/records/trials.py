@@ -9,9 +9,10 @@ from typing import Any
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import atomically
 from hetero_bench.config.checks import show
-from hetero_bench.records.formats import FORMAT
+from hetero_bench.records.spreadsheet import as_text, from_text
 
 TRIALS, SWEEP_PAGE = "trials.csv", "sweep.html"
+FORMAT = 2  # in 1, no text was escaped
 DIVERGED = "diverged"
 LOST = "lost twice to the machine"  # how the error begins of a trial whose workers crashed
 SPLIT_COLUMN = "val_split_"
@@ -57,9 +58,9 @@ def write_trials(path: Path, trials: list[Trial], keys: list[str]) -> None:
         writer.writeheader()
         for trial in trials:
             row = {"split": trial.split, "trial": trial.number, "state": trial.state, "val": trial.val}
-            row |= {key: show(value) for key, value in trial.point.items()}
+            row |= {key: _cell(value) for key, value in trial.point.items()}
             row |= {f"{SPLIT_COLUMN}{split}": val for split, val in trial.val_by_split.items()}
-            row |= {"started": trial.started, "seconds": round(trial.seconds, 3), "error": trial.error}
+            row |= {"started": trial.started, "seconds": round(trial.seconds, 3), "error": as_text(trial.error)}
             writer.writerow(row | {"format": FORMAT})
 
 
@@ -72,6 +73,8 @@ def read_trials(path: Path) -> list[Trial]:
 
 
 def _parse(row: dict[str, str]) -> Trial:
+    if row["format"] != "1":
+        row = {key: from_text(cell) for key, cell in row.items()}
     others = {key: text for key, text in row.items() if key not in LEADING + TRAILING}
     splits = [key for key in others if key.startswith(SPLIT_COLUMN)]
     return Trial(
@@ -85,6 +88,13 @@ def _parse(row: dict[str, str]) -> Trial:
         error=row["error"],
         split=int(row["split"]) if "split" in row else None,
     )
+
+
+def _cell(value: Any) -> str:
+    """Write a swept value. Text gets quotes if it would otherwise be read back as a number, `true` or the like."""
+    if not isinstance(value, str):
+        return show(value)
+    return as_text(value) if _value(value) == value else json.dumps(value, ensure_ascii=False)
 
 
 def _value(text: str) -> Any:

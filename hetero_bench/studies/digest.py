@@ -11,6 +11,7 @@ import pandas as pd
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.records.formats import Record, read_json, write_json
+from hetero_bench.records.spreadsheet import from_text
 from hetero_bench.reports.pages import markdown
 from hetero_bench.reports.pages.charts import Chart
 from hetero_bench.reports.pages.names import display_name
@@ -91,7 +92,8 @@ def _section(folder: Path, summary: Record, claims: pd.DataFrame) -> list[str]:
 
 def _read(folder: Path, name: str) -> pd.DataFrame:
     texts = dict.fromkeys(("model", "over", "dataset", "claim", "evidence"), str)
-    return pd.read_csv(folder / f"{name}.csv", dtype=texts, keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(folder / f"{name}.csv", dtype=texts, keep_default_na=False, na_values=[""])
+    return frame.rename(columns=from_text).map(from_text)
 
 
 def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
