@@ -54,18 +54,18 @@ class Space:
         )
         distributions = {key: _parse(key, entry) for key, entry in sorted(entries.items()) if key not in left_out}
         space = cls(config, distributions, left_out)
+        if config.sweep.sampler == "grid" and LARGEST_GRID < space.size < math.inf:  # `_check` refuses a range
+            raise UserError(
+                f"The grid has {space.size:,} points.", "List fewer values, or use sweep=tpe.", "sweep.space"
+            )
         for key, distribution in space.distributions.items():
             _check(config, key, distribution)
-        if config.sweep.sampler == "grid" and space.size > LARGEST_GRID:
-            raise UserError(f"The grid has {space.size:,} points. List fewer values, or use sweep=tpe.")
         return space
 
     @cached_property
     def size(self) -> float:
         """The number of points, which a range makes infinite."""
-        if any(isinstance(d, FloatDistribution) and not d.single() for d in self.distributions.values()):
-            return math.inf
-        return math.prod(1 if d.single() else len(_listed(d)) for d in self.distributions.values())
+        return math.prod(map(_size, self.distributions.values()))
 
     @property
     def is_grid(self) -> bool:
@@ -185,6 +185,14 @@ def _check(config: Config, key: str, distribution: Distribution) -> None:
             blank_model(config.with_values({key: value}).model.factory(), features=2, classes=2)
         except UserError as error:
             raise UserError(f"In sweep.space: {error}") from error
+
+
+def _size(distribution: Distribution) -> float:
+    if isinstance(distribution, FloatDistribution):
+        return 1 if distribution.single() else math.inf
+    if isinstance(distribution, IntDistribution):
+        return distribution.high - distribution.low + 1
+    return len(distribution.choices)
 
 
 def _listed(distribution: Distribution) -> Any:
