@@ -26,8 +26,9 @@ class DownloadError(Exception):
 class Partial:
     """What has arrived of a file, and the server's tag for that version of it. Both lie beside the file's place."""
 
-    def __init__(self, path: Path) -> None:
-        self.file, self.tag, self.lock = (path.with_name(f"{path.name}.{end}") for end in ("part", "tag", "lock"))
+    def __init__(self, path: Path, copy: int) -> None:
+        name = f"{path.name}.{copy}" if copy else path.name  # two copies' bytes may differ, and must not be joined
+        self.file, self.tag, self.lock = (path.with_name(f"{name}.{end}") for end in ("part", "tag", "lock"))
 
     @property
     def size(self) -> int:
@@ -87,6 +88,7 @@ def _session(url: str) -> "requests.Session":
     )
     session = requests.Session()
     session.mount(url, requests.adapters.HTTPAdapter(max_retries=patience))
+    session.headers["User-Agent"] = "hetero-bench"  # Zenodo has refused the library's own
     session.headers["Accept-Encoding"] = "identity"  # a range counts the bytes as they are sent
     return session
 

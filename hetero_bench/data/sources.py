@@ -5,7 +5,7 @@ import io
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,6 @@ from hetero_bench.data.downloads import PIECE, DownloadError, OnBytes, Partial, 
 
 GITHUB = "https://raw.githubusercontent.com"
 GITHUB_LFS = "https://media.githubusercontent.com/media"
-DRIVE = "https://drive.usercontent.google.com"
 
 # Each top-level folder keeps the paths and bytes of one repository at one commit.
 SOURCES = {
@@ -29,19 +28,18 @@ SOURCES = {
     "h2gcn": "https://public-files.jiongzhu.net",  # no repository: the checksum alone pins it
     "non-homophily": f"{GITHUB}/CUAI/Non-Homophily-Large-Scale/82f8f05c5c3ec16bd5b505cc7ad62ab5e09051e6",
     "non-homophily-benchmarks": f"{GITHUB}/CUAI/Non-Homophily-Benchmarks/07376ec56b424edd54438a28f32d2b3d144e77aa",
-    "non-homophily-drive": DRIVE,
+    "non-homophily-drive": "https://drive.usercontent.google.com",
     "rozemberczki": f"{GITHUB_LFS}/benedekrozemberczki/datasets/d6ddac3ad88ff05b40ddbec4a711b7d1f50387a2",
     "care-gnn": f"{GITHUB}/YingtongDou/CARE-GNN/a64ff7523e187a24251f7ca88435d2c9d8f7dcd9",
     "ogb": "http://snap.stanford.edu/ogb/data",
     "graphland": "https://zenodo.org/records/16895532/files",
 }
 DRIVE_IDS = {
-    "non-homophily-drive/pokec.mat": "1dNs5E7BrWJbgcHeQ_zuy5Ozp2tRCWG0y",
-    "non-homophily-drive/snap_patents.mat": "1ldh23TSY1PwXia6dU0MYcpyEgX-w3Hia",
+    "non-homophily-drive/pokec.mat": ["1dNs5E7BrWJbgcHeQ_zuy5Ozp2tRCWG0y", "1575QYJwJlj7AWuOKMlwVmMz8FcslUncu"],
+    "non-homophily-drive/snap_patents.mat": ["1ldh23TSY1PwXia6dU0MYcpyEgX-w3Hia"],
 }
-# Where the host is unreliable, a user may turn to these. Their bytes may differ, so no checksum can be required.
+# Where the host is unreliable, a user may turn to these pages. Their bytes may differ, so no checksum is required.
 OTHER_COPIES = {
-    "non-homophily-drive/pokec.mat": f"{DRIVE}/download?confirm=t&id=1575QYJwJlj7AWuOKMlwVmMz8FcslUncu",
     "rozemberczki/twitch_gamers/large_twitch_edges.csv": "http://snap.stanford.edu/data/twitch_gamers.html",
     "rozemberczki/twitch_gamers/large_twitch_features.csv": "http://snap.stanford.edu/data/twitch_gamers.html",
 }
@@ -92,11 +90,11 @@ def matches(content: bytes | Path, checksum: str) -> bool:
     return checksum_of(content, checksum.partition(":")[0]) == checksum
 
 
-def url_of(name: str) -> str:
+def urls_of(name: str) -> list[str]:
+    """Return the addresses of a file's copies, in the order in which they are tried."""
     source, _, path = name.partition("/")
-    if name in DRIVE_IDS:
-        path = f"download?confirm=t&id={DRIVE_IDS[name]}"
-    return f"{SOURCES[source]}/{path}"
+    paths = [f"download?confirm=t&id={id}" for id in DRIVE_IDS.get(name, [])] or [path]
+    return [f"{SOURCES[source]}/{path}" for path in paths]
 
 
 @dataclass(frozen=True)
@@ -166,13 +164,13 @@ class DataFolder:
         if is_pinned(name):
             raise UserError(
                 f"{self.root / name} is corrupt or another version: its checksum does not match. "
-                f"Delete it and run again, or replace it with {url_of(name)}"
+                f"Delete it and run again, or replace it with {urls_of(name)[0]}"
             )
         warnings.warn(f"{self.root / name} differs from its author's copy, so only its size is checked.", stacklevel=1)
 
     def _by_hand(self, name: str) -> str:
         other = f" (another copy is at {OTHER_COPIES[name]})" if name in OTHER_COPIES else ""
-        return f"save {url_of(name)} as {self.root / name}{other}"
+        return f"save {' or '.join(urls_of(name))} as {self.root / name}{other}"
 
     def _download(self, name: str) -> None:
         path, by_hand = self.root / name, self._by_hand(name)
@@ -181,24 +179,38 @@ class DataFolder:
                 f"{name} is missing from {self.root}, and HETERO_BENCH_OFFLINE forbids downloads. "
                 f"Run `hetero-bench download` with this data set where there is a network, or {by_hand}"
             )
-        partial = Partial(path)
+        partials = {url: Partial(path, copy) for copy, url in enumerate(urls_of(name))}
         try:
-            with self.progress(name) as on_bytes, partial.held():
-                if path.exists():  # another process has fetched it
-                    return
-                fetch(url_of(name), partial, on_bytes)
-                if is_pinned(name) and not matches(partial.file, checksums()[name]):
+            with self.progress(name) as on_bytes, ExitStack() as stack:
+                for partial in partials.values():
+                    stack.enter_context(partial.held())
+                if not path.exists():  # or another process has fetched it
+                    whole = _fetch_any(name, partials, on_bytes)
+                    with atomically(path) as scratch:
+                        whole.replace(scratch)
+                for partial in partials.values():
                     partial.discard()
-                    raise UserError(
-                        f"The download of {name} is corrupt: its checksum does not match. Try again, or {by_hand}"
-                    )
-                with atomically(path) as scratch:
-                    partial.file.replace(scratch)
         except DownloadError as error:
-            kept = f" to go on after the {partial.size / 1e6:,.1f} MB that arrived" if partial.size >= PIECE else ""
+            size = max(partial.size for partial in partials.values())
+            kept = f" to go on after the {size / 1e6:,.1f} MB that arrived" if size >= PIECE else ""
             raise UserError(f"Could not download {name}: {error}. Try again{kept}, or {by_hand}") from error
         except OSError as error:
             raise UserError(
                 f"{name} is missing from {self.root}, which cannot be written to: {error.strerror}. "
                 f"Set paths.data to a writable folder, or {by_hand}"
             ) from error
+
+
+def _fetch_any(name: str, partials: dict[str, Partial], on_bytes: OnBytes) -> Path:
+    """Try each copy in turn, and return the first that arrives whole."""
+    causes = []
+    for url, partial in partials.items():
+        try:
+            fetch(url, partial, on_bytes)
+            if not is_pinned(name) or matches(partial.file, checksums()[name]):
+                return partial.file
+            partial.discard()
+            causes.append("it is corrupt, since its checksum does not match")
+        except DownloadError as error:
+            causes.append(str(error))
+    raise DownloadError(", and for the next copy ".join(causes))

@@ -16,12 +16,14 @@ from hetero_bench.data import downloads, sources
 from hetero_bench.data.sources import DataFolder, matches
 
 NAME, CONTENT = "heterophilous-graphs/data/minesweeper.npz", bytes(range(256)) * 400
+POKEC = "non-homophily-drive/pokec.mat"  # which has two copies
 UNPINNED, LARGE = "graphland/web-fraud.zip", bytes(range(251)) * 4000
 
 
 class Upstream(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        self.server.agents.append(self.headers["User-Agent"])
         self.server.times.append(time.monotonic())
         status, headers = self.server.refusals.pop(0) if self.server.refusals else (self.server.status, {})
         self.send_response(status)
@@ -64,7 +66,7 @@ def files_in(folder):
 def upstream(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Upstream) as server:
         server.status, server.body, server.requests = 200, CONTENT, []
-        server.refusals, server.times = [], []
+        server.refusals, server.times, server.agents = [], [], []
         for source in sources.SOURCES:
             monkeypatch.setitem(sources.SOURCES, source, f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setitem(sources.checksums(), NAME, f"sha256:{hashlib.sha256(CONTENT).hexdigest()}")
@@ -88,7 +90,7 @@ def test_a_failed_download_leaves_nothing_and_says_which_file_goes_where(upstrea
     upstream.status, upstream.body = status, body
     with pytest.raises(UserError, match=cause) as caught:
         DataFolder(tmp_path).read(NAME)
-    assert f"save {sources.url_of(NAME)} as {tmp_path / NAME}" in str(caught.value)
+    assert f"save {sources.urls_of(NAME)[0]} as {tmp_path / NAME}" in str(caught.value)
     assert not files_in(tmp_path)
 
 
@@ -140,9 +142,35 @@ def test_jobs_that_need_one_file_at_once_download_it_once(ranges, tmp_path):
 def test_a_web_page_is_not_taken_for_the_file(upstream, tmp_path):
     upstream.refusals = [(200, {"Content-Type": "text/html; charset=utf-8"})]
     with pytest.raises(UserError, match="a web page in its place"):
-        DataFolder(tmp_path).verified("non-homophily-drive/pokec.mat")
-    assert upstream.requests == ["/download?confirm=t&id=1dNs5E7BrWJbgcHeQ_zuy5Ozp2tRCWG0y"]
+        DataFolder(tmp_path).verified("non-homophily-drive/snap_patents.mat")
+    assert upstream.requests == ["/download?confirm=t&id=1ldh23TSY1PwXia6dU0MYcpyEgX-w3Hia"]
     assert not files_in(tmp_path)
+
+
+def test_a_request_names_this_program(upstream, tmp_path):
+    DataFolder(tmp_path).verified(UNPINNED)
+    assert upstream.agents == ["hetero-bench"]
+
+
+@pytest.mark.parametrize("refusal", [(404, {}), (200, {"Content-Type": "text/html"})], ids=["gone", "a web page"])
+def test_the_second_copy_stands_in_for_the_first(upstream, tmp_path, refusal):
+    upstream.refusals = [refusal]
+    assert DataFolder(tmp_path).read(POKEC) == CONTENT
+    assert [path.partition("id=")[2][:5] for path in upstream.requests] == ["1dNs5", "1575Q"]
+    assert files_in(tmp_path) == ["pokec.mat"]
+
+
+def test_each_copys_failure_is_told(upstream, tmp_path):
+    upstream.refusals = [(404, {}), (403, {})]
+    with pytest.raises(UserError, match=r"404.*403"):
+        DataFolder(tmp_path).read(POKEC)
+
+
+def test_one_copy_never_goes_on_from_the_bytes_of_another(ranges, tmp_path):
+    ranges.cuts = [5 * downloads.PIECE, 0, 2 * downloads.PIECE]
+    assert DataFolder(tmp_path).read(POKEC) == LARGE
+    assert ranges.requests == [None, f"bytes={5 * downloads.PIECE}-", None, f"bytes={2 * downloads.PIECE}-"]
+    assert files_in(tmp_path) == ["pokec.mat"]
 
 
 def test_a_busy_server_is_asked_again_when_it_says(upstream, tmp_path, monkeypatch):

@@ -134,7 +134,7 @@ def test_a_wrong_file_without_a_pin_is_kept_and_the_message_says_what_to_save_wh
     name = reader_of("pokec").files()[0]
     with pytest.raises(MissingDataError, match=f"is not the published file .*{re.escape(cause)}") as caught:
         toys.read("pokec", **keys)
-    assert f"save {sources.url_of(name)} as {toys.root / name} (another copy is at" in str(caught.value)
+    assert f"save {' or '.join(sources.urls_of(name))} as {toys.root / name}" in str(caught.value)
     assert (toys.root / name).read_bytes() == content
 
 
