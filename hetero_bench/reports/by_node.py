@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GROUPS = 5
+FEWEST_NODES = 10  # distinct test nodes in a group
 
 
 class Groups(NamedTuple):
@@ -27,26 +28,36 @@ class Groups(NamedTuple):
     names: list[str]
 
 
-def by_degree(edge_index: np.ndarray, labels: np.ndarray) -> Groups:
-    """As equal in size as whole degrees allow."""
+def by_degree(edge_index: np.ndarray, labels: np.ndarray, is_tested: np.ndarray) -> Groups:
+    """Make the groups as equal in size as whole degrees allow."""
     degrees = np.bincount(edges.simple(edge_index, len(labels))[1], minlength=len(labels))
-    lowest = np.unique(np.quantile(degrees, np.arange(GROUPS) / GROUPS, method="lower")).tolist()
+    lowest = _merged(np.quantile(degrees, np.arange(GROUPS) / GROUPS, method="lower").tolist(), degrees[is_tested])
     spans = pairwise([*lowest, degrees.max() + 1])
     names = [f"{low}" if low == end - 1 else f"{low}–{end - 1}" for low, end in spans]
-    return Groups(np.searchsorted(lowest, degrees, side="right") - 1, names)
+    return Groups(np.digitize(degrees, lowest) - 1, names)
 
 
-def by_homophily(edge_index: np.ndarray, labels: np.ndarray) -> Groups:
+def by_homophily(edge_index: np.ndarray, labels: np.ndarray, is_tested: np.ndarray) -> Groups:
     neighbors, nodes = edges.simple(edge_index, len(labels))
     labeled = np.bincount(nodes[labels[neighbors] >= 0], minlength=len(labels))
     alike = np.bincount(nodes[labels[neighbors] == labels[nodes]], minlength=len(labels))
-    groups = np.minimum(GROUPS * alike // np.maximum(labeled, 1), GROUPS - 1)
-    names = [f"{100 * group // GROUPS}–{100 * (group + 1) // GROUPS}" for group in range(GROUPS)]
-    return Groups(np.where(labeled > 0, groups, -1), names)
+    percents = np.where(labeled > 0, 100 * alike // np.maximum(labeled, 1), -1)
+    lowest = _merged(list(range(0, 100, 100 // GROUPS)), percents[is_tested])
+    return Groups(np.digitize(percents, lowest) - 1, [f"{low}–{end}" for low, end in pairwise([*lowest, 100])])
+
+
+def _merged(lowest: list[int], values: np.ndarray) -> list[int]:
+    """Drop each group's lower bound that leaves too few of the values on either side of it."""
+    kept = lowest[:1]
+    for bound in lowest[1:]:
+        below, above = (kept[-1] <= values) & (values < bound), values >= bound
+        if min(below.sum(), above.sum()) >= FEWEST_NODES:
+            kept.append(bound)
+    return kept
 
 
 # By the name of its files: how it groups the nodes, the label of its axis, and its caption.
-CHARTS: dict[str, tuple[Callable[[np.ndarray, np.ndarray], Groups], str, str]] = {
+CHARTS: dict[str, tuple[Callable[..., Groups], str, str]] = {
     "by_degree": (by_degree, "Degree", "by their number of neighbours in the undirected graph"),
     "by_homophily": (
         by_homophily,
@@ -70,7 +81,8 @@ def _scores(column: Benchmark) -> Iterator[tuple[object, ...]]:
     if not runs:
         return
     arrays = read_arrays(next(iter(runs.values())).pieces[0].result.folder / PREDICTED)
-    groupings = {name: group(arrays["edge_index"], arrays["labels"]) for name, (group, _, _) in CHARTS.items()}
+    graph = arrays["edge_index"], arrays["labels"], arrays["test_mask"].any(axis=0)
+    groupings = {name: group(*graph) for name, (group, _, _) in CHARTS.items()}
     for row, run in runs.items():
         tests = list(_tests(run))
         for chart, groups in groupings.items():

@@ -254,13 +254,22 @@ def test_the_metrics_stand_against_the_gain_over_an_mlp_that_is_not_shown(make):
     assert chart.numbers[["model", "gain"]].values.tolist() == [["a", pytest.approx(0.1)]]
 
 
-def test_nodes_are_grouped_by_degree_and_by_their_own_homophily():
+def test_nodes_are_grouped_by_degree_and_by_their_own_homophily(monkeypatch):
+    monkeypatch.setattr("hetero_bench.reports.by_node.FEWEST_NODES", 1)
     edge_index = np.array([[0, 0, 0, 0, 1, 5], [1, 2, 3, 4, 0, 5]])  # a star, and a node with only a loop
     labels = np.array([0, 0, 1, 1, -1, 0])
-    degrees, homophily = by_degree(edge_index, labels), by_homophily(edge_index, labels)
+    degrees, homophily = by_degree(edge_index, labels, labels >= 0), by_homophily(edge_index, labels, labels >= 0)
     assert [degrees.names[group] for group in degrees.of_node] == ["1–4"] * 5 + ["0"]
-    assert [homophily.names[group] for group in homophily.of_node[:3]] == ["20–40", "80–100", "0–20"]
+    assert [homophily.names[group] for group in homophily.of_node[:3]] == ["20–40", "40–100", "0–20"]
     assert homophily.of_node[5] == -1
+
+
+def test_groups_with_few_test_nodes_are_merged():
+    labels = np.array([0, 1] * 30 + [0, 0] * 10)  # thirty unlike pairs, and ten alike
+    pairs, nodes = np.arange(80).reshape(-1, 2).T, np.arange(80)
+    assert by_homophily(pairs, labels, nodes < 70).names == ["0–20", "20–100"]
+    merged = by_homophily(pairs, labels, nodes < 69)
+    assert (merged.names, set(merged.of_node)) == (["0–100"], {0})
 
 
 @pytest.mark.slow
