@@ -12,6 +12,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config.portfolio import member_configs
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
+from hetero_bench.config.trees import flatten
 from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.leaks import Twins
@@ -189,6 +190,7 @@ class Experiment:
             "source": self.source.digest,
             "keeps_source": bool(self.source.kept),
             "parameters": self.parameters,
+            "arguments": list(flatten(getattr(self._blank_model, "given_keys", {}), "model.")),
         }
 
     @property

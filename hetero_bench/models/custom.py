@@ -40,6 +40,7 @@ class Custom(nn.Module):
                     f"{cls.__name__} has no argument {PYG_NAMES[key]}, so model.{key} would change nothing. "
                     "Leave it as it is, or add that argument."
                 )
+        self.given_keys = {key: value for key, value in keys.items() if key not in unused_keys(cls)}
         self.keys = {"in_channels": in_channels, "out_channels": out_channels, "num_nodes": nodes}
         self.keys |= {name: keys[key] for key, name in PYG_NAMES.items()} | keys
         arguments = asking.constructor_arguments(cls, self.keys, added=keys.keys() - PYG_NAMES.keys())

@@ -8,6 +8,7 @@ from hetero_bench.reports.runs import Run
 from hetero_bench.reports.variants import varying, with_settings
 
 ALWAYS_TUNABLE = ("model.hidden", "model.layers", "model.dropout")
+NAME_THE_CLASS = ("model.id", "model._target_", "model.convention")
 
 
 def row_labels(runs: list[Run]) -> dict[Run, str]:

@@ -11,13 +11,15 @@ from hetero_bench.base.errors import listing
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import command_line, config_flags, override_key
+from hetero_bench.config.protocol import changes_data
 from hetero_bench.records.result import Result
 from hetero_bench.reports.comparison import Comparison
-from hetero_bench.reports.labels import ALWAYS_TUNABLE
+from hetero_bench.reports.labels import ALWAYS_TUNABLE, NAME_THE_CLASS
 from hetero_bench.reports.pages.page import Block, Command, Heading, Row, Tabular, number
 from hetero_bench.reports.runs import Run
 
 USUAL_KEYS = ("train.lr", "train.weight_decay", *ALWAYS_TUNABLE)
+STOPPING_KEYS = ("train.epochs", "train.patience")
 COSTS: dict[str, Callable[[Result], str]] = {
     "Parameters": lambda result: number(result.parameters),
     "Time per epoch (ms)": lambda result: _epoch_time(result),
@@ -48,17 +50,21 @@ def hyperparameters(comparison: Comparison) -> Tabular:
 
 
 def _hyperparameters(runs: list[Run]) -> list[str]:
-    """The usual ones that the model has, the tuned ones, and its rule for stopping."""
-    tuned = sorted({key for run in runs for key in run.tuned_keys})
-    keys = dict.fromkeys([*USUAL_KEYS, *tuned, "train.epochs", "train.patience"])
+    """List the usual keys that the model has, those that no recipe set, and its rule for stopping."""
+    changed = (
+        key for run in runs for key in (*run.result.recipe.changed, *run.result.arguments) if not changes_data(key)
+    )
+    own = set(changed).union(*(run.tuned_keys for run in runs)) - {*STOPPING_KEYS, *NAME_THE_CLASS}
+    keys = dict.fromkeys([*USUAL_KEYS, *sorted(own), *STOPPING_KEYS])
     return [key for key in keys if any(key in run.tuned_keys or _uses(run.result, key) for run in runs)]
 
 
 def _uses(result: Result, key: str) -> bool:
     if key.startswith("train.") and result.parameters is None and not result.members:  # it is fitted in one go
         return False
-    is_passed_on_request = key in ALWAYS_TUNABLE and result.settings.get("model.convention")
-    return key in result.recipe.changed if is_passed_on_request else result.settings.get(key) is not None
+    if key in ALWAYS_TUNABLE and result.settings.get("model.convention"):  # it is passed only on request
+        return key in (*result.arguments, *result.recipe.changed)
+    return result.settings.get(key) is not None
 
 
 def _by_split(run: Run, keys: list[str]) -> list[tuple[object, ...]]:

@@ -57,6 +57,7 @@ class Run:
     joined_runs: tuple["Run", ...] = ()
     grid_keys: tuple[str, ...] = ()  # in which the points of a multirun differ
     grid_trials: int = 0
+    winner: "Run | None" = None  # the tuning that a study's cell starts from
     copies: tuple[Result, ...] = ()  # its result in every folder that has it, as each repeat of a sweep does
 
     @property
@@ -154,7 +155,12 @@ class Run:
     def trials(self) -> int:
         """The points that validation chose its settings among."""
         search = self.result.search
-        return self.grid_trials or (search.trials if search else self.result.winner_of or 0)
+        inherited = self.winner.trials if self.winner else self.result.winner_of  # a cell may take a plain run's folder
+        return self.grid_trials or (search.trials if search else inherited or 0)
+
+    @property
+    def has_shared_trials(self) -> bool:
+        return self.result.is_tuned_on_all_splits or bool(self.winner and self.splits > 1 and not self.has_own_search)
 
     @property
     def has_own_search(self) -> bool:

@@ -6,12 +6,14 @@ from functools import cached_property
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import count
+from hetero_bench.config.overrides import override_key
 from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, shortfalls
 from hetero_bench.records.result import RESULT
 from hetero_bench.reports.pages.page import Entry, percent
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
+from hetero_bench.reports.variants import varying
 from hetero_bench.training.scores import SCORES
 
 SHORTENED = "†"
@@ -106,14 +108,25 @@ def tuning_budget(run: Run) -> str:
     result = run.result
     caution = " (chosen on test data)" if has_recipe_from_test(result) else ""
     if run.trials:
-        trials = count(run.trials, "shared trial" if result.is_tuned_on_all_splits else "trial")
+        trials = count(run.trials, "shared trial" if run.has_shared_trials else "trial")
         start = f" from authors' settings{caution}" if caution else ""
-        return f"{trials}{start}" if run.has_own_search or result.tuned else f"the winner of {trials}{start}"
+        return f"{trials}{start}" if run.has_own_search or result.tuned else f"{_as_winner(run)} of {trials}{start}"
     if result.members:
         return f"a blend of {len(result.members)}"
     if has_fallback_recipe(result) or set(result.recipe.changed) - {"train.epochs"}:
         return "untuned"
     return f"authors' settings{caution}"
+
+
+def _as_winner(run: Run) -> str:
+    """Say how a run stands to the winner that it starts from. Only a study knows which run that is."""
+    result = run.result
+    keys = {key for key in result.scored_settings if key.startswith(("model.", "graph.", "train."))}
+    if run.winner is None:
+        return "a start from the winner" if keys & set(map(override_key, result.overrides)) else "the winner"
+    keys -= {"train.epochs"}  # a budget's cut has its own mark
+    is_varied = run.graph != run.winner.graph or varying([result.settings, run.winner.result.settings], keys)
+    return "an untuned variant of the winner" if is_varied else "the winner"
 
 
 def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
@@ -137,12 +150,12 @@ def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
 
 def selection_caution(runs: list[Run]) -> str:
     """What a table must say if all splits chose some cell's settings together."""
-    tuned = [run.result for run in runs if run.trials and run.splits > 1]
-    shared = dict.fromkeys(result.title for result in tuned if result.is_tuned_on_all_splits)
+    tuned = [run for run in runs if run.trials and run.splits > 1]
+    shared = dict.fromkeys(run.result.title for run in tuned if run.has_shared_trials)
     if not shared:
         return ""
     caution = "Shared trials choose one winner for all splits, as in the papers, which can flatter a score."
-    if all(result.is_tuned_on_all_splits for result in tuned):
+    if all(run.has_shared_trials for run in tuned):
         return caution
     return f"{caution} Two protocols are mixed: that is so for {', '.join(shared)}; elsewhere each split chose its own."
 

@@ -29,7 +29,7 @@ class CellResult:
             return cls(cell, None, None, cell.missing or failure or "it is not trained yet")
         if not isinstance(stored, Result):
             return cls(cell, stored, None, "")
-        run = Run(stored)
+        run = Run(stored, winner=cell.winner)
         return cls(cell, stored, run, "") if run.scored else cls(cell, stored, None, "every replicate diverged")
 
     @property

@@ -9,10 +9,8 @@ from hetero_bench.config.study import SETTINGS, Values
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.records import migrations
 from hetero_bench.reports.choosing import Precedence, ranked
-from hetero_bench.reports.labels import tunable_keys
+from hetero_bench.reports.labels import NAME_THE_CLASS, tunable_keys
 from hetero_bench.reports.runs import Run
-
-NAME_THE_CLASS = ("model.id", "model._target_", "model.convention")
 
 
 def origins_of(cell: Values, common: Values) -> list[Values]:
