@@ -1,4 +1,4 @@
-"""The names that the user docs of release b872cc5 show, and those that its saved models hold, are still there."""
+"""The names that the user docs of each release show, and those that its saved models hold, are still there."""
 
 import importlib
 import inspect
@@ -14,19 +14,23 @@ import hetero_bench
 from hetero_bench.cli.arguments import COMMANDS
 from hetero_bench.config import builtin
 
-NAMES = yaml.safe_load((Path(__file__).parent / "b872cc5/names.yaml").read_text())
+RELEASES = [yaml.safe_load(path.read_text()) for path in sorted(Path(__file__).parent.glob("*/names.yaml"))]
+
+
+def pinned(kind):
+    return [entry for names in RELEASES for entry in names.get(kind, {}).items()]
 
 
 def test_commands():
-    assert set(NAMES["commands"]) <= set(COMMANDS)
+    assert {command for names in RELEASES for command in names["commands"]} <= set(COMMANDS)
 
 
-@pytest.mark.parametrize(("group", "options"), NAMES["options"].items())
+@pytest.mark.parametrize(("group", "options"), pinned("options"))
 def test_options(group, options):
     assert set(options) <= builtin.options(group).keys()
 
 
-@pytest.mark.parametrize(("owner", "keys"), NAMES["keys"].items())
+@pytest.mark.parametrize(("owner", "keys"), pinned("keys"))
 def test_keys(owner, keys):
     section, _, option = owner.partition("=")
     with initialize_config_dir(str(builtin.CONF), version_base="1.3"):
@@ -34,19 +38,19 @@ def test_keys(owner, keys):
     assert set(keys) <= set(config[section])
 
 
-@pytest.mark.parametrize(("module", "names"), NAMES["python"].items())
+@pytest.mark.parametrize(("module", "names"), pinned("python"))
 def test_python_names(module, names):
     for name in names:
         assert hasattr(importlib.import_module(module), name)
 
 
-@pytest.mark.parametrize(("function", "keywords"), NAMES["keywords"].items())
+@pytest.mark.parametrize(("function", "keywords"), pinned("keywords"))
 def test_keywords(function, keywords):
     assert set(keywords) <= inspect.signature(getattr(hetero_bench, function)).parameters.keys()
 
 
-@pytest.mark.parametrize("name", NAMES["saved"])
-def test_a_saved_model_finds_its_class_and_weights(name):
-    target, checksum = NAMES["saved"][name]
+@pytest.mark.parametrize(("name", "saved"), pinned("saved"))
+def test_a_saved_model_finds_its_class_and_weights(name, saved):
+    target, checksum = saved
     model = pkgutil.resolve_name(target)(4, 3, **builtin.model_defaults(name))
     assert zlib.crc32(" ".join(sorted(model.state_dict())).encode()) == checksum
