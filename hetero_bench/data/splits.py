@@ -9,6 +9,7 @@ import numpy as np
 from hetero_bench.base.bounds import InnerShare, Natural, whole
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph, digest
+from hetero_bench.data.own.settings import Chosen
 
 PARTS = ("train", "val", "test")
 VAL_SHARE = 0.2  # of the training nodes, where a given split has no validation nodes
@@ -138,7 +139,7 @@ def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]
     if "test" in lacking and not masks.any(axis=2).all():
         notes.append("The given split has no labelled test nodes, and too few others, so the splits are random.")
         return None
-    notes += [f"The given split has no {FILLED[part]} (split=random replaces it)." for part in lacking]
+    notes += [Chosen(f"The given split has no {FILLED[part]} (split=random replaces it).") for part in lacking]
     return Splits.from_masks(name, *masks)
 
 

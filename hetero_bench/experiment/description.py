@@ -2,6 +2,7 @@
 
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
+from hetero_bench.data.own.settings import Chosen
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.synthetic import Synthetic
@@ -26,6 +27,7 @@ def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -
         dataset["map_bound"] = config.dataset.reader.map_bound
     if graph.names:
         dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen, *pointers(config)]}
+        dataset["chosen"] = [*(note for note in graph.names.notes if isinstance(note, Chosen)), *chosen]
     if graph.names and graph.names.preparation.summaries:
         dataset["summaries"] = len(graph.names.preparation.summaries)
     if graph.names and graph.names.direction_is_guessed:

@@ -57,7 +57,7 @@ class Dataset(Part):
     map_bound: float | None = None  # of a generated graph
     class_names: list[str] = []  # of a user's graph
     notes: list[str] = []  # what reading the user's files left out, filled in or counted
-    chosen: list[str] = []  # those of the notes that tell of a choice which a key can undo
+    chosen: list[str] = []  # those of the notes that tell of a choice made for the user
     summaries: int = 0  # how many of the features sum up a node's edges
     as_undirected: str | None = None  # the fingerprint that other models' runs have, if this one kept a direction
 

@@ -145,3 +145,14 @@ def test_the_papers_cornell_is_named_as_the_old_file(cli, real_data):
     assert "old file" in job.out
     assert "Without twins" not in job.out
     assert "old" in display_name("cornell")
+
+
+def test_the_summary_repeats_the_choices_and_no_note_that_only_quotes_a_key(cli):
+    nodes = pd.DataFrame({"id": range(40), "label": ["a", "b"] * 20, "dataset.size": np.sqrt(np.arange(40) % 7)})
+    nodes.assign(serial=[f"n{7 * node}" for node in range(40)]).to_csv("nodes.csv", index=False)
+    pd.DataFrame({"source": range(39), "target": range(1, 40)}).to_csv("edges.csv", index=False)
+    files = "dataset=files", "dataset.nodes=nodes.csv", "dataset.edges=edges.csv", "dataset.label=label"
+    job = cli(*files, "model=logreg", *SHORT[1:])
+    assert any("dataset.size" in note for note in job.result["dataset"]["notes"])
+    summary = job.out.partition("Chosen for you")[2]
+    assert [word in summary for word in ("dataset.directed", "serial", "dataset.size")] == [True, True, False]

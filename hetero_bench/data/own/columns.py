@@ -10,7 +10,7 @@ from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.labels import PART_WORDS, read_mask, read_parts
 from hetero_bench.data.own.numbers import read_vectors
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.settings import Columns, Settings
+from hetero_bench.data.own.settings import Chosen, Columns, Settings
 from hetero_bench.data.own.table import Column, Table, all_match, folded
 
 MASK_NAME = re.compile(rf"(is |mask )?({'|'.join(filter(None, PART_WORDS))})( mask)?( ?\d+)?")
@@ -107,7 +107,7 @@ def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> N
         for number, word, mask in masks.values():
             parts.masks[PART_WORDS[word], numbers.index(number)] = mask
     if (names := [columns.pop(position).name for position in found]) and not named:
-        parts.notes.append(f"Read as a split (dataset.keep makes them features): {listing(names)}.")
+        parts.notes.append(Chosen(f"Read as a split (dataset.keep makes them features): {listing(names)}."))
     _leave_out(columns, [p for p in (*worded, *masks) if p in columns], "they are another split", parts.notes)
 
 
@@ -131,7 +131,9 @@ def layout_columns(columns: dict[int, Column], of_edges: bool = False) -> list[i
 
 def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, notes: list[str]) -> None:
     if positions:
-        notes.append(f"Left out, as {reason}: {listing([columns.pop(position).name for position in positions])}.")
+        notes.append(
+            Chosen(f"Left out, as {reason}: {listing([columns.pop(position).name for position in positions])}.")
+        )
 
 
 def names_in(value: Columns) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ import chardet
 
 from hetero_bench.base import memory
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Chosen, Settings
 
 # Unpacked. The second is for formats that are parsed in Python, such as xlsx, XML and JSON.
 MOST_BYTES, MOST_SLOW_BYTES = 2_000_000_000, 500_000_000
@@ -89,7 +89,7 @@ def as_text(path: Path, content: bytes, settings: Settings, notes: list[str]) ->
             "Save it as CSV in UTF-8, or name its code page, as in dataset.encoding=cp1250."
         ) from error
     if not (settings.encoding or content.isascii() or encoding.lower().startswith("utf")):
-        notes.append(f"{path.name} was read as {encoding}. If its names look garbled, set dataset.encoding.")
+        notes.append(Chosen(f"{path.name} was read as {encoding}. If its names look garbled, set dataset.encoding."))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -17,7 +17,7 @@ from hetero_bench.data.own.numbers import LARGEST, Numbers
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import EdgeRules
 from hetero_bench.data.own.rules import FEW_CATEGORIES, ID_NAME, MOSTLY, counts_rows
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Chosen, Settings
 from hetero_bench.data.own.table import Column, blank, folded, is_position, words_of
 from hetero_bench.data.own.times import (
     Likeness,
@@ -69,13 +69,15 @@ def fit_edges(parts: Parts, settings: Settings, until: float | None) -> EdgeValu
         windows = choose_windows(times._replace(values=values.times), values.now)
         rules = replace(rules, date_order=times.order, windows=windows)
         parts.notes.append(
-            f"The edges' times are in '{rules.time}' (dataset.time), and ages count from "
-            f"{in_words(values.now, times.are_dates)} (dataset.as_of)."
+            Chosen(
+                f"The edges' times are in '{rules.time}' (dataset.time), and ages count from "
+                f"{in_words(values.now, times.are_dates)} (dataset.as_of)."
+            )
         )
     if values.weights is not None and (values.weights < 0).any():
         parts.notes.append(f"'{rules.weight}' has negative values, so it is summarised and weighs nothing.")
     elif values.weights is not None and len(values.weights) and np.ptp(np.nan_to_num(values.weights, nan=1)):
-        parts.notes.append(f"The edges are weighted by '{rules.weight}' (dataset.weight=false turns that off).")
+        parts.notes.append(Chosen(f"The edges are weighted by '{rules.weight}' (dataset.weight=false turns that off)."))
         rules = replace(rules, is_weighted=True)
 
     drawn = layout_columns(dict(enumerate(free)), of_edges=True)
@@ -93,7 +95,7 @@ def fit_edges(parts: Parts, settings: Settings, until: float | None) -> EdgeValu
             else:
                 values.numbers[column.name] = found
     for reason, names in left_out.items():
-        parts.notes.append(f"Left out of the edges, as {reason}: {listing(names)}.")
+        parts.notes.append(Chosen(f"Left out of the edges, as {reason}: {listing(names)}."))
     given = [column.name for column in free if column.role == "attribute"]
     others = [name for name in values.numbers if name != rules.weight or not rules.is_weighted]
     values.rules = replace(rules, numbers=list(values.numbers), categories=categories, attributes=given or others)

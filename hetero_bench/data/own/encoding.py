@@ -14,7 +14,7 @@ from hetero_bench.data.own.labels import as_zeros_and_ones, places_among
 from hetero_bench.data.own.numbers import LARGEST, Numbers, read_vectors
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import Rule
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Chosen, Settings
 from hetero_bench.data.own.table import Column, folded
 
 CELL_BYTES = 40  # at the peak of joining the columns
@@ -33,9 +33,12 @@ class Encoder:
     def remark(self, words: str, subject: str) -> None:
         self._remarks[words].append(subject)
 
+    def choice(self, words: str, subject: str) -> None:
+        self.remark(Chosen(words), subject)
+
     @property
     def notes(self) -> list[str]:
-        return [f"{words}: {listing(subjects)}." for words, subjects in self._remarks.items()]
+        return [type(words)(f"{words}: {listing(subjects)}.") for words, subjects in self._remarks.items()]
 
     def numbers(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
         values, wrong = self._numbers.of(column)

@@ -16,7 +16,7 @@ from hetero_bench.data.own.ids import ROW_IDS, edges_between, refuse_empty_ends
 from hetero_bench.data.own.kinds import listed_end, refuse_two_kinds
 from hetero_bench.data.own.layouts import Numbered, pairs_table, read_edges, refuse_adjacency_list
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Chosen, Settings
 from hetero_bench.data.own.table import Column, Table, texts
 
 TOTALS = ("total", "totals", "grand total", "sum", "average")
@@ -88,7 +88,9 @@ class Tables:
         elif settings.id is None:
             position = headers.id_column(nodes, self.edges, taken)
             if position and not headers.is_id_name(name := nodes.column(position).name):
-                self.notes.append(f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id).")
+                self.notes.append(
+                    Chosen(f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id).")
+                )
             return nodes.column(position), position
         else:
             position = nodes.find("dataset.id", settings.id)

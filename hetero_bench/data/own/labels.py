@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.settings import Chosen
 from hetero_bench.data.own.table import NUMBER, Column, folded, texts
 from hetero_bench.data.splits import PARTS
 
@@ -34,14 +35,16 @@ def read_labels(
     spellings, codes = column.encoded()
     written = [text for text in spellings if text and not (unlabeled and _same(text, unlabeled))]
     if unlabeled and len(written) == len(set(spellings) - {""}):
-        notes.append(f"No node has the label {unlabeled}, which dataset.unlabeled names.")
+        notes.append(Chosen(f"No node has the label {unlabeled}, which dataset.unlabeled names."))
     gaps = _stand_ins(column, written, guesses=unlabeled is not False)
     sizes = dict(zip(spellings, np.bincount(codes).tolist(), strict=True))
     if in_a_split is not None and unlabeled is not False:  # as with Elliptic's class of unknown transactions
         outside = {spellings[code] for code in np.setdiff1d(codes, codes[in_a_split])}
         gaps |= {text for text in outside.intersection(written) if sizes[text] >= FEW_CLASSES}
     if gaps:
-        notes.append(f"These labels mean none (with dataset.unlabeled=false, classes): {listing(sorted(gaps))}.")
+        notes.append(
+            Chosen(f"These labels mean none (with dataset.unlabeled=false, classes): {listing(sorted(gaps))}.")
+        )
     values = values_of([text for text in written if text not in gaps])
     if unlabeled is not False:
         values = _merged(values, sizes, notes)
@@ -88,7 +91,7 @@ def _merged(values: dict[str, float | str], sizes: dict[str, int], notes: list[s
         meaning = MASK_WORDS[text.casefold()] if are_booleans else _loosely(text)
         merged[text] = commonest.setdefault(meaning, values[text])
     if moved := [f"{text} with {merged[text]}" for text in values if merged[text] != values[text]]:
-        notes.append(f"These labels are one class (with dataset.unlabeled=false, two): {listing(moved)}.")
+        notes.append(Chosen(f"These labels are one class (with dataset.unlabeled=false, two): {listing(moved)}."))
     return merged
 
 

@@ -24,7 +24,7 @@ from hetero_bench.data.own.matrices import column_means, filled, matrix_columns,
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import EdgeRules, Preparation, Rule
 from hetero_bench.data.own.rules import choose_rules, degree_rules
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Chosen, Settings
 from hetero_bench.data.own.summaries import Summaries
 from hetero_bench.data.own.table import Table, folded
 from hetero_bench.data.splits import Splits, completed
@@ -155,7 +155,7 @@ def _like_a_table(x: Features, settings: Settings, notes: list[str]) -> list[int
     """The columns of a matrix that are treated as a table's."""
     is_off = off_scale(x) & settings.scale
     if is_off.any():
-        notes.append(f"{is_off.sum():,} feature(s) are read as a table's (dataset.scale=false leaves them).")
+        notes.append(Chosen(f"{is_off.sum():,} feature(s) are read as a table's (dataset.scale=false leaves them)."))
     named = {folded(name) for name in names_in(settings.ignore) + names_in(settings.categories)}
     return [position for position, off in enumerate(is_off) if off or f"feature {position}" in named]
 
@@ -238,9 +238,9 @@ def _bare_graph(parts: Parts, summaries: Summaries, y: np.ndarray, settings: Set
     loops = int((graph.edge_index[0] == graph.edge_index[1]).sum())
     parts.notes.append(f"{count:,} edges listed, with {count - distinct:,} repeat(s) and {loops:,} self-loop(s).")
     if directed and settings.directed == "auto":
-        parts.notes.append("The edges keep their direction (dataset.directed=false drops it).")
+        parts.notes.append(Chosen("The edges keep their direction (dataset.directed=false drops it)."))
     elif is_open and distinct < graph.edge_index.shape[1]:
-        parts.notes.append("The edges are taken as undirected (dataset.directed=true keeps their direction).")
+        parts.notes.append(Chosen("The edges are taken as undirected (dataset.directed=true keeps their direction)."))
     return graph
 
 

@@ -79,7 +79,7 @@ def _number(encoder: Encoder, column: Column, values: np.ndarray) -> Rule | None
         return Rule(column.name, "number", fill=[known.mean()], high=1)
     may_be_id = column.role != "keep" and not (known % 1).any() and len(np.unique(known)) == len(values)
     if may_be_id and (counts_rows(known) or ID_NAME.search(words_of(column.name))):
-        encoder.remark("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
+        encoder.choice("Left out, as they look like identifiers (dataset.keep takes them)", column.name)
         return None
     encoder.remark("Standardised", column.name)
     rule = _scaled(encoder, column, "number", values, NINES[[nines in known for nines in NINES]])
@@ -89,7 +89,7 @@ def _number(encoder: Encoder, column: Column, values: np.ndarray) -> Rule | None
     most = SCATTERED_CODES if np.ptp(codes) > 10 * len(codes) else CODES_IN_A_RUN
     if len(known) < FEWEST_NODES or not 2 < len(codes) <= min(most, len(known) / NODES_PER_CODE):
         return rule
-    encoder.remark("Codes, so one-hot too (dataset.keep leaves them numbers)", f"{column.name} ({len(codes)})")
+    encoder.choice("Codes, so one-hot too (dataset.keep leaves them numbers)", f"{column.name} ({len(codes)})")
     return replace(rule, width=1 + len(codes), categories=[str(int(code)) for code in codes])
 
 
@@ -102,7 +102,7 @@ def _scaled(
         stand_ins = suspects[(suspects < usual.min() - reach) | (suspects > usual.max() + reach)]
     if (is_stand_in := np.isin(np.floor(values), stand_ins)).any():
         example = column.text(int(is_stand_in.argmax()))
-        encoder.remark("Stand-ins taken as gaps (dataset.keep takes them as values)", f"{column.name} ({example})")
+        encoder.choice("Stand-ins taken as gaps (dataset.keep takes them as values)", f"{column.name} ({example})")
     is_gap = np.isnan(values) | is_stand_in
     known = values[~is_gap]
     filled = np.where(is_gap, known.mean(), values)
@@ -130,7 +130,7 @@ def _vector(encoder: Encoder, column: Column, vectors: np.ndarray) -> Rule:
     if not (is_off.any() and encoder.settings.scale):
         encoder.remark("Vectors, kept as they are", f"{column.name} ({len(fill):,})")
         return rule
-    encoder.remark("Vectors, standardised (dataset.scale=false leaves them)", f"{column.name} ({len(fill):,})")
+    encoder.choice("Vectors, standardised (dataset.scale=false leaves them)", f"{column.name} ({len(fill):,})")
     scale = np.where(is_off & (np.ptp(filled, axis=0) > 0), filled.std(axis=0), 1)
     return replace(rule, mean=np.where(is_off, fill, 0).tolist(), scale=scale.tolist())
 
@@ -142,10 +142,10 @@ def _categories(encoder: Encoder, column: Column) -> Rule | None:
     filled = sum(size for text, size in zip(spellings, np.bincount(codes), strict=True) if text)
     is_guess = not column.role
     if is_guess and np.mean([len(text.split()) for text in values]) >= FREE_TEXT_WORDS:
-        encoder.remark("Left out, as they look like free text (dataset.text takes that as words)", column.name)
+        encoder.choice("Left out, as they look like free text (dataset.text takes that as words)", column.name)
         encoder.free_text.append(column.name)
     elif is_guess and (len(names) > max(filled / 2, FEW_CATEGORIES) or len(names) == filled > 2):
-        encoder.remark("Left out, as they seldom repeat (dataset.keep or dataset.text takes them)", column.name)
+        encoder.choice("Left out, as they seldom repeat (dataset.keep or dataset.text takes them)", column.name)
     elif len(names) > MOST_CATEGORIES and not is_guess:
         raise UserError(f"'{column.name}' has over {MOST_CATEGORIES:,} categories. Group them, or use dataset.text.")
     elif len(names) > MOST_CATEGORIES:

@@ -8,6 +8,10 @@ PATH_KEYS = ("edges", "nodes", "features", "path")
 Columns = str | tuple[str, ...] | None
 
 
+class Chosen(str):
+    """A note that tells of a choice made for the user. The summary repeats it."""
+
+
 @dataclass(frozen=True)
 class Settings:
     edges: Path | None = None

@@ -16,6 +16,7 @@ from hetero_bench.data.own.edge_columns import EdgeValues
 from hetero_bench.data.own.encoding import FAR_OUTSIDE
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import Rule
+from hetero_bench.data.own.settings import Chosen
 from hetero_bench.data.own.table import folded
 
 SIDES = ("sent", "received")
@@ -68,8 +69,10 @@ class Summaries:
         if rules:
             columns = list(dict.fromkeys(rule.column.partition(": ")[0] for rule in rules))
             parts.notes.append(
-                f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out): "
-                f"{listing(columns)}."
+                Chosen(
+                    f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out): "
+                    f"{listing(columns)}."
+                )
             )
         copies = [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
         return rules, self._side_by_side(features), list(dict.fromkeys(copies))

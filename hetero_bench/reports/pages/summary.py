@@ -1,6 +1,5 @@
 """A result in a few lines. Scores are fractions in files and percentages here."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -9,16 +8,7 @@ from hetero_bench.base.errors import listing
 from hetero_bench.base.terminal import count, duration, note
 from hetero_bench.config.recipes import Published
 from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, published_beside
-from hetero_bench.records.result import (
-    Classes,
-    ClassScores,
-    Dataset,
-    GraphResult,
-    Result,
-    SplitsUsed,
-    Spread,
-    Sweep,
-)
+from hetero_bench.records.result import Classes, ClassScores, Dataset, GraphResult, Result, SplitsUsed, Spread, Sweep
 from hetero_bench.records.trials import describe_point
 from hetero_bench.training.scores import ACCURACY, SCORES, for_rare_classes
 
@@ -27,7 +17,6 @@ Row = tuple[str, str]
 MOST_CLASSES = 12
 NO_BETTER, MATTERS = 0.002, 0.01  # a lead in the score, and a rise of the loss
 KEY_MATTERS = 0.1  # from this share of a sweep's importance
-NAMES_A_KEY = re.compile(r"\b(dataset\.\w|split=)")  # as each note on a choice does, so that it can be undone
 
 METRIC_NAMES = {
     "nic": "NIC",
@@ -91,8 +80,8 @@ def result_rows(result: Result) -> Iterator[Row]:
     if result.sweep:
         yield from _sweep_rows(result, result.sweep)
     yield "Splits", _splits(result.split)
-    if chosen := [line for line in result.dataset.notes if NAMES_A_KEY.search(line)]:
-        yield "Chosen for you", "\n".join(chosen)
+    if result.dataset.chosen:
+        yield "Chosen for you", "\n".join(result.dataset.chosen)
     if result.settings.get("dataset.relations") == "geom-gcn/cornell":
         yield "Data", "the papers' old file, with Texas's features and labels; dataset=cornell_corrected is today's"
     if metrics.h_edge is None:

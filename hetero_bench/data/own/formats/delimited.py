@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.content import EmptyError, parsing
-from hetero_bench.data.own.settings import Settings
+from hetero_bench.data.own.settings import Chosen, Settings
 from hetero_bench.data.own.table import TITLE_ROWS, Table, blank, by_key, texts, tidy, typed_values
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -56,8 +56,8 @@ def read_delimited(path: Path, text: str, subject: str, settings: Settings, note
         raise UserError(f"{path}, row {number}: {cause}. {remedy}") from error
     rowlike = [row for line in comments if line[1:2].strip() and len(row := _split(line, delimiter)) == width]
     if comments:
-        hint = " If those like a row are data, set dataset.comments=false." if rowlike else ""
-        notes.append(f"{path.name}: skipped {len(comments):,} comment line(s) that start with #.{hint}")
+        note = f"{path.name}: skipped {len(comments):,} comment line(s) that start with #."
+        notes.append(Chosen(f"{note} If those like a row are data, set dataset.comments=false.") if rowlike else note)
     header = [name.strip() for name in _split(top_comment.lstrip("# \t"), delimiter)]
     return replace(table, comment=header if len(header) == len(table.cells) else None, hashed_rows=rowlike)
 
