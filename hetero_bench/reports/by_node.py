@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,10 @@ import pandas as pd
 from hetero_bench.data import edges
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.reports.comparison import Benchmark
-from hetero_bench.reports.pages.charts import Chart, series, shorten
+from hetero_bench.reports.pages.charts import Chart, Panel, series, shorten
 from hetero_bench.reports.runs import PREDICTED, Run
 from hetero_bench.training.credits import Guesses
 from hetero_bench.training.scores import SCORES, ScoreKey
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 GROUPS = 5
 FEWEST_NODES = 10  # distinct test nodes in a group
@@ -119,7 +116,7 @@ def _chart(name: str, numbers: pd.DataFrame, score_names: dict[str, str]) -> Cha
     _, axis, how = CHARTS[name]
     panels, models = list(numbers.groupby("dataset", sort=False)), list(numbers.model.unique())
 
-    def draw(all_axes: list["Axes"]) -> None:
+    def draw(all_axes: list[Panel]) -> None:
         for axes, (dataset, panel) in zip(all_axes, panels, strict=True):
             sizes = dict(zip(panel.group, panel.nodes, strict=True))
             for model, curve in panel.groupby("model", sort=False):  # a legend skips a label that starts with _

@@ -1,20 +1,16 @@
 """The charts of `hetero-bench report`."""
 
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from hetero_bench.base.errors import listing
 from hetero_bench.records.caveats import published_beside
 from hetero_bench.reports.comparison import Benchmark
-from hetero_bench.reports.pages.charts import Chart, series, shorten
+from hetero_bench.reports.pages.charts import Chart, Panel, series, shorten
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.training.scores import SCORES
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_PANELS = 12
 SHOWN_METRICS = ("nic", "h_neighbor", "h_edge")
@@ -35,7 +31,7 @@ def scores_chart(columns: list[Benchmark]) -> Chart:
             rows.append((column.name, name, run.mean, run.std, published.mean if published else math.nan))
     numbers = pd.DataFrame(rows, columns=["dataset", "model", "mean", "std", "published"])
 
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         for axes, column in zip(panels, shown, strict=True):
             panel = numbers[numbers.dataset == column.name]
             places = range(len(panel))
@@ -68,7 +64,7 @@ def metrics_chart(columns: list[Benchmark]) -> Chart:
     plotted, axis = ("gain", "Gain over the MLP (points)") if has_gains else ("mean", "Test score (%)")
     known = numbers.dropna(subset=plotted)
 
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         for axes, metric in zip(panels, SHOWN_METRICS, strict=True):
             axes.set(xlabel=METRIC_NAMES[metric], ylabel=axis)
             if has_gains:

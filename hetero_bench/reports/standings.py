@@ -112,7 +112,7 @@ def tuning_budget(run: Run) -> str:
         start = f" from authors' settings{caution}" if caution else ""
         return f"{trials}{start}" if run.has_own_search or result.tuned else f"{_as_winner(run)} of {trials}{start}"
     if result.members:
-        return f"a blend of {len(result.members)}"
+        return f"a blend of {sum(not member.left_out for member in result.members)}"
     if has_fallback_recipe(result) or set(result.recipe.changed) - {"train.epochs"}:
         return "untuned"
     return f"authors' settings{caution}"
@@ -134,7 +134,8 @@ def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
     runs = [run for column in columns.values() for run in column.runs.values()]
     if not runs:
         return "No cell has a score."
-    sentences = [f"Test {_scores(columns)} in percent: the mean ± the standard deviation over {_protocols(runs)}."]
+    scores = {name: SCORES[run.result.score].name for name, column in columns.items() for run in column.runs.values()}
+    sentences = [f"Test {_usual(scores)} in percent: the mean ± the standard deviation over {_protocols(runs)}."]
     if marks:
         sentences.append(
             "The best is bold, and those not significantly worse are underlined "
@@ -160,11 +161,11 @@ def selection_caution(runs: list[Run]) -> str:
     return f"{caution} Two protocols are mixed: that is so for {', '.join(shared)}; elsewhere each split chose its own."
 
 
-def _scores(columns: Mapping[str, Standings]) -> str:
-    scores = {name: run.result.score for name, column in columns.items() for run in column.runs.values()}
-    usual, *others = sorted(grouped(scores, scores.__getitem__).items(), key=lambda pair: -len(pair[1]))
-    exceptions = "; ".join(f"{SCORES[score].name} on {', '.join(names)}" for score, names in others)
-    return f"{SCORES[usual[0]].name} ({exceptions})" if others else SCORES[usual[0]].name
+def _usual(by_column: Mapping[str, str]) -> str:
+    """Give the words that most columns have, with the exceptions in brackets."""
+    usual, *others = sorted(grouped(by_column, by_column.__getitem__).items(), key=lambda pair: -len(pair[1]))
+    exceptions = "; ".join(f"{words} on {', '.join(names)}" for words, names in others)
+    return f"{usual[0]} ({exceptions})" if others else usual[0]
 
 
 def _protocols(runs: list[Run]) -> str:
@@ -179,11 +180,7 @@ def _budgets(columns: Mapping[str, Standings]) -> str:
     for name, column in columns.items():
         for row, run in column.runs.items():
             budgets.setdefault(row, {})[name] = tuning_budget(run)
-    words = {}
-    for row, by_column in budgets.items():
-        usual, *others = sorted(grouped(by_column, by_column.__getitem__).items(), key=lambda pair: -len(pair[1]))
-        exceptions = "; ".join(f"{budget} on {', '.join(names)}" for budget, names in others)
-        words[row] = f"{usual[0]} ({exceptions})" if others else usual[0]
+    words = {row: _usual(by_column) for row, by_column in budgets.items()}
     alike = grouped(words, words.__getitem__)
     if len(alike) == 1 and len(words) > 1:
         return f"{next(iter(alike))} for every model"

@@ -73,16 +73,6 @@ def bootstrap_interval(statistic: Callable[[np.ndarray], np.ndarray], points: in
     return float(low), float(high)
 
 
-def pearson_interval(r: float, points: int) -> tuple[float, float]:
-    """By Fisher's transformation, which needs four points."""
-    if points < 4 or math.isnan(r):
-        return -1.0, 1.0
-    reach = special.ndtri(1 - ALPHA / 2) / math.sqrt(points - 3)
-    with np.errstate(divide="ignore"):
-        low, high = np.tanh(np.arctanh(np.clip(r, -1, 1)) + np.array([-reach, reach]))
-    return float(low), float(high)
-
-
 def kendall(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """τ-b along the last axis. It is Pearson's r between the signs of all pairs' differences."""
     signs = (np.sign(v[..., None] - v[..., None, :]).reshape(*v.shape[:-1], -1) for v in (x, y))

@@ -71,7 +71,7 @@ def write_digest(path: Path, skipped: list[str]) -> bool:
     if verdicts:
         parts += [_prose(INTRODUCTION), _aligned([["Study", "Verdict", "Claim"], *verdicts], labels=3)]
     if cut:
-        parts += ["These studies were cut short. Each command writes that study's own page.", _fenced(cut)]
+        parts += ["These studies were cut short. Each command writes that study's own page.", markdown.fenced(*cut)]
     if unjudged:
         parts.append(fill(f"Run these studies again to add them: {', '.join(unjudged)}.", WIDTH))
     write_text(path, "\n\n".join(filter(None, [*parts, *sections, "\n".join(links)])) + "\n")
@@ -79,7 +79,7 @@ def write_digest(path: Path, skipped: list[str]) -> bool:
 
 
 def _section(folder: Path, summary: Record, claims: pd.DataFrame) -> list[str]:
-    parts = [f"## {markdown.escape(summary['title'])}", _fenced([summary["command"]])]
+    parts = [f"## {markdown.escape(summary['title'])}", markdown.fenced(summary["command"])]
     parts += map(_prose, summary["notes"])
     for name, caption in summary["tables"].items():
         parts += [_prose(caption), _aligned(_plain_rows(_read(folder, name)))]
@@ -150,7 +150,3 @@ def _aligned(rows: list[list[str]], labels: int = 1) -> str:
 
 def _prose(text: str) -> str:
     return fill(markdown.escape(text), WIDTH, break_on_hyphens=False, break_long_words=False)
-
-
-def _fenced(commands: list[str]) -> str:
-    return markdown.fenced("\n".join(commands))

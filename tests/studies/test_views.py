@@ -79,11 +79,9 @@ def test_a_few_points_settle_no_correlation():
     assert [kendall.judge(graphs[:size], "", "a").verdict for size in (4, 20)] == ["undecided", "held"]
 
 
-def test_kendalls_tau_and_fishers_interval_are_scipys():
+def test_kendalls_tau_is_scipys():
     x, y = np.random.default_rng(0).integers(5, size=(2, 12)).astype(float)
     assert statistics.kendall(x, y) == pytest.approx(scipy.stats.kendalltau(x, y).statistic)
-    fit = scipy.stats.pearsonr(x, y)
-    assert statistics.pearson_interval(fit.statistic, 12) == pytest.approx(tuple(fit.confidence_interval()))
 
 
 def test_the_published_metrics_and_accuracies_give_the_printed_taus():

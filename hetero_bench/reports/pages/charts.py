@@ -7,13 +7,15 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+Panel: TypeAlias = "Axes"  # only a name, since Matplotlib is imported when a chart is first saved
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -41,7 +43,7 @@ class Chart:
     name: str  # of its files
     caption: str
     numbers: pd.DataFrame
-    draw: Callable[[list["Axes"]], None]
+    draw: Callable[[list[Panel]], None]
     panels: int = 1
     across: int = 3
     panel_inches: tuple[float, float] = (3.4, 2.7)
@@ -88,7 +90,7 @@ def series(index: int, **more: Any) -> dict[str, Any]:
     return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)], **more}
 
 
-def second_axis(axes: "Axes", label: str) -> "Axes":
+def second_axis(axes: Panel, label: str) -> Panel:
     twin = axes.twinx()
     twin.set_ylabel(label)
     twin.grid(False)

@@ -23,7 +23,8 @@ def escape(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
-def fenced(commands: str) -> str:
+def fenced(*lines: str) -> str:
+    commands = "\n".join(lines)
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", commands)))
     return f"{fence}sh\n{commands}\n{fence}"
 

@@ -1,18 +1,15 @@
 """Each class's accuracy beside its negated H_neighbor."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
+from scipy.stats import pearsonr
 
-from hetero_bench.reports.pages.charts import Chart, second_axis, series
+from hetero_bench.reports.pages.charts import Chart, Panel, second_axis, series
 from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.statistics import pearson, pearson_interval
+from hetero_bench.reports.statistics import pearson
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 STRONG = 0.5
 
@@ -33,16 +30,12 @@ def present(results: list[CellResult], options: Options) -> Findings:
     }
     if not panels:
         return Findings()
-    fits = {
-        name: float(pearson(by_class.accuracy.to_numpy(), -by_class.h_neighbor.to_numpy()))
-        for name, by_class in panels.items()
-    }
 
-    def draw(all_axes: list["Axes"]) -> None:
+    def draw(all_axes: list[Panel]) -> None:
         for axes, (name, by_class) in zip(all_axes, panels.items(), strict=True):
             axes.plot(by_class.index, 100 * by_class.accuracy, label="Accuracy", **series(1))
             axes.set(
-                title=f"{display_name(name)} (r = {fits[name]:.2f})",
+                title=f"{display_name(name)} (r = {_fit(by_class):.2f})",
                 xlabel="Class",
                 ylabel="Test accuracy (%)",
                 xticks=by_class.index,
@@ -55,11 +48,15 @@ def present(results: list[CellResult], options: Options) -> Findings:
     return Findings([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [judge(numbers)])
 
 
+def _fit(classes: pd.DataFrame) -> float:
+    return float(pearson(classes.accuracy.to_numpy(), -classes.h_neighbor.to_numpy()))
+
+
 def judge(numbers: pd.DataFrame) -> Claim:
     verdicts, evidence = [], []
     for name, classes in numbers.groupby("dataset", sort=False):
-        r = float(pearson(classes.accuracy.to_numpy(), -classes.h_neighbor.to_numpy()))
-        low, high = pearson_interval(r, len(classes))
+        r = _fit(classes)
+        low, high = (-1, 1) if pd.isna(r) else pearsonr(classes.accuracy, -classes.h_neighbor).confidence_interval()
         verdicts.append(Verdict.above(STRONG, low, high))
         evidence.append(f"{name}: {r:.2f} ({low:.2f} to {high:.2f})")
     verdict = Verdict.UNDECIDED

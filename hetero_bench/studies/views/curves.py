@@ -1,17 +1,13 @@
 """Accuracy against a key, such as the depth, with a panel for each key and data set."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hetero_bench.reports.pages.charts import COLORS, MARKERS, Chart, series
+from hetero_bench.reports.pages.charts import COLORS, MARKERS, Chart, Panel, series
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, scored
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LINES = ("-", "--", ":", "-.")
 
@@ -38,7 +34,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for place, model in enumerate(models):
             styles[model] = {"color": COLORS[family % len(COLORS)], "marker": MARKERS[place], "ls": LINES[place % 4]}
 
-    def draw(all_axes: list["Axes"]) -> None:
+    def draw(all_axes: list[Panel]) -> None:
         for axes, ((key, dataset), panel) in zip(all_axes, panels, strict=True):
             values = list(dict.fromkeys(panel.value))  # evenly spaced, as listed
             for model, curve in panel.groupby("model", sort=False):

@@ -1,21 +1,17 @@
 """Histograms of CAGNN's α by layer."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hetero_bench.base.bounds import Count, Share
 from hetero_bench.records.formats import read_arrays
-from hetero_bench.reports.pages.charts import COLORS, Chart
+from hetero_bench.reports.pages.charts import COLORS, Chart, Panel
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Tabular
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 EDGES = np.linspace(0, 1, 41)
 
@@ -50,7 +46,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     quartiles = {key: np.quantile(alpha, [0.25, 0.5, 0.75]).tolist() for key, alpha in gates.items()}
     names = list(dict.fromkeys(name for name, _ in gates))
 
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         for (name, layer), share in shares.items():
             axes, color = panels[names.index(name)], COLORS[(layer - 1) % len(COLORS)]
             axes.stairs(100 * share, EDGES, label=f"Layer {layer}", ls="-" if layer % 2 else "--", color=color, lw=1.5)

@@ -2,22 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hetero_bench.base.grouping import grouped
-from hetero_bench.reports.pages.charts import Chart, second_axis, series
+from hetero_bench.reports.pages.charts import Chart, Panel, second_axis, series
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, percent
 from hetero_bench.reports.statistics import bootstrap_interval, pearson
 from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LEVEL, PREDICTED = "dataset.homophily", "gcn"
 
@@ -39,7 +35,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     panels = dict(iter(levels.groupby("panel", sort=False)))
     correlations = pd.DataFrame(_correlations(str(name), panel, options) for name, panel in panels.items())
 
-    def draw(all_axes: list["Axes"]) -> None:
+    def draw(all_axes: list[Panel]) -> None:
         for axes, (name, panel) in zip(all_axes, panels.items(), strict=True):
             _draw(axes, panel, list(levels.model.unique()))
             axes.set(title=name, xlabel="Homophily of the generator", ylabel="Test accuracy (%)")
@@ -94,7 +90,7 @@ def _levels(results: list[CellResult], options: Options) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _draw(axes: "Axes", panel: pd.DataFrame, models: list[str]) -> None:
+def _draw(axes: Panel, panel: pd.DataFrame, models: list[str]) -> None:
     panel = panel.sort_values("homophily")
     for model, curve in panel.groupby("model", sort=False):
         style, mean, spread = series(models.index(str(model))), 100 * curve["mean"], 100 * curve["std"].fillna(0)

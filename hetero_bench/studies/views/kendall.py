@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.stats import kendalltau
 
 from hetero_bench.config import recipes
-from hetero_bench.reports.pages.charts import Chart, series
+from hetero_bench.reports.pages.charts import Chart, Panel, series
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
@@ -16,9 +16,6 @@ from hetero_bench.reports.runs import Run
 from hetero_bench.reports.statistics import bootstrap_interval, kendall
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, scored
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 METRICS, LARGE = ("h_node", "h_edge", "h_neighbor"), 500
 SOURCES = {
@@ -95,15 +92,13 @@ def _graph(result: CellResult, run: Run, options: Options) -> dict[str, object]:
 
 
 def _kendall(metric: pd.Series, accuracy: pd.Series) -> tuple[float, float]:
-    from scipy.stats import kendalltau
-
     with warnings.catch_warnings(action="ignore"):  # of too few graphs, which gives NaN
         tau, p = kendalltau(metric, accuracy) if len(metric) > 2 else (np.nan, np.nan)
     return float(tau), float(p)
 
 
 def _chart(graphs: pd.DataFrame, model: str) -> Chart:
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         for axes, metric in zip(panels, METRICS, strict=True):
             for index, row in enumerate(graphs.to_dict("records")):
                 style = series(index, ls="", ms=7)

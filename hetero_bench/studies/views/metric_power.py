@@ -1,12 +1,11 @@
 """Which graph metric best predicts the gain of a GNN over an MLP."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from hetero_bench.reports.pages.charts import Chart, series
+from hetero_bench.reports.pages.charts import Chart, Panel, series
 from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import METRICS
@@ -14,9 +13,6 @@ from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.statistics import RESAMPLES, spearman
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FEWEST_GRAPHS = 4
 KINDS = ("real", "generated")
@@ -108,7 +104,7 @@ def _beats_homophily(draws: pd.DataFrame, metric: str) -> Claim:
 
 
 def _chart(graphs: pd.DataFrame, order: list[str], options: Options) -> Chart:
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         for axes, metric in zip(panels, order, strict=True):
             for index, kind in reversed(list(enumerate(KINDS))):
                 members = graphs[graphs.kind == kind]

@@ -1,21 +1,17 @@
 """The time of an epoch. Its cells run one at a time, and are never taken from other runs."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hetero_bench.base.bounds import Positive
-from hetero_bench.reports.pages.charts import COLORS, Chart
+from hetero_bench.reports.pages.charts import COLORS, Chart, Panel
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Tabular
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, scored
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         return Findings(["No graph has a time for every model. A time needs two epochs."])
     means = times.dropna().mean()
 
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         panels[0].bar_label(
             panels[0].barh(means.index.map(display_name), means, color=COLORS[0]), fmt="%.1f", padding=3
         )
