@@ -33,7 +33,7 @@ def scores_of(result):
 
 def settled_trials(path):
     """A trial that was cut off has another number each time."""
-    return pd.read_csv(path).drop(columns=["trial", "started", "seconds"])
+    return pd.read_csv(path).drop(columns=["trial", "started", "seconds", "format"])
 
 
 def answers_of(cli, name, *graph):
