@@ -17,13 +17,13 @@ from hydra.core.global_hydra import GlobalHydra
 
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.frozen import PACKAGE
 from hetero_bench.config.builtin import CONF
 from hetero_bench.records.folders import ARTIFACTS
 from hetero_bench.records.formats import read_json, write_json
 from hetero_bench.records.submission import Submission
 
 PROVIDER, FROZEN = "hetero-bench submission", "frozen.json"
-SCORED_PARTS = ("data", "models", "nn", "training")  # of hetero-bench itself, beside its configs
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def as_submitted(submission: Submission) -> Iterator[dict[str, str]]:
     stored = read_json(submission.folder / FROZEN)
     if stored["package"] != _package_digest():
         raise UserError(
-            "hetero-bench's own code or configs changed after this job was submitted. "
-            "Run the command again: it keeps what is finished, if the change does not bear on that."
+            "hetero-bench's own code or configs changed after this job was submitted.",
+            "Run the command again: it keeps what is finished, if the change does not bear on that.",
         )
     modules = {
         name: frozen.Module(Path(module["path"]), base64.b64decode(module["content"]))
@@ -106,5 +106,5 @@ def _may_hold_configs(folder: Path, output: Path) -> bool:
 
 
 def _package_digest() -> str:
-    paths = [*CONF.rglob("*.yaml"), *(path for part in SCORED_PARTS for path in (frozen.PACKAGE / part).rglob("*.py"))]
+    paths = [*CONF.rglob("[!.]*.yaml"), *PACKAGE.rglob("[!.]*.py")]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()

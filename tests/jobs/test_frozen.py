@@ -98,10 +98,12 @@ def test_a_job_stops_if_its_data_is_not_what_was_checked(cli, monkeypatch):
     assert [read_result(folder)["test"]["mean"] for folder in command.folders] == [1, 1]
 
 
-def test_a_job_stops_if_hetero_bench_itself_has_changed(cli, monkeypatch, tmp_path_factory):
-    configs = tmp_path_factory.mktemp("conf")
-    monkeypatch.setattr("hetero_bench.cli.freezing.CONF", configs)
-    before_each_job(monkeypatch, lambda: (configs / "recipes.yaml").write_text("changed: true"))
+@pytest.mark.parametrize(("root", "file"), [("CONF", "model/gcn.yaml"), ("PACKAGE", "fits/plain.py")])
+def test_a_job_stops_if_hetero_bench_itself_has_changed(cli, monkeypatch, tmp_path_factory, root, file):
+    folder = tmp_path_factory.mktemp("installed")
+    (folder / file).parent.mkdir()
+    monkeypatch.setattr(f"hetero_bench.cli.freezing.{root}", folder)
+    before_each_job(monkeypatch, lambda: (folder / file).write_text("changed"))
     command = cli("-m", *UNTRACKED, "seed=0,1", code=1)
     assert len(command.folders) == 1
     assert "own code or configs changed" in command.err
