@@ -32,7 +32,7 @@ from hetero_bench.training.machine import (
     is_out_of_memory,
 )
 from hetero_bench.training.optimizer import Optimizer
-from hetero_bench.training.replay import Replayed
+from hetero_bench.training.replay import Paced, Replayed
 from hetero_bench.training.resuming import Keeper, MisfitError, Shelf
 from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
 from hetero_bench.training.stopping import Schedule
@@ -210,8 +210,8 @@ class Trainer:
 
     def _epoch_of(self, training: "StackTraining") -> Callable[[], None]:
         if self.on_gpu and self.task.settings.replay and not self.spills and training.has_one_graph:
-            return Replayed(training.epoch, self.device, training.model)
-        return training.epoch
+            return Paced(Replayed(training.epoch, self.device, training.model), self.device)
+        return Paced(training.epoch, self.device) if self.on_gpu else training.epoch
 
 
 def _train_all(task: Task, device: str, variants: Sequence[Variant]) -> list[Outcome]:

@@ -1,5 +1,6 @@
 """Replaying a whole epoch as one CUDA graph. On a small graph, launching kernels takes longer than running them."""
 
+import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from hetero_bench.training.machine import is_out_of_memory
 
 # Libraries make their handles and workspaces, and the blocks their caches, on first use; a capture must not.
 EAGER_EPOCHS = 3
+QUEUE_SECONDS = 1  # of work that a GPU is given ahead. An interrupted training must wait for it before it can save.
 
 _given_up = False
 
@@ -32,6 +34,26 @@ def _warn(cause: str) -> None:
 def _side_stream(device: torch.device) -> torch.cuda.Stream:
     """A capture cannot use the default stream. There is one other, since cuBLAS keeps a workspace for each."""
     return torch.cuda.Stream(device)
+
+
+class Paced:
+    """Calls `epoch`, and waits for the GPU whenever about `QUEUE_SECONDS` of work are queued there."""
+
+    def __init__(self, epoch: Callable[[], None], device: torch.device) -> None:
+        self.epoch, self.device = epoch, device
+        self.calls = self.queued = 0
+        self.epoch_seconds = 0.0
+        self.last_wait = time.monotonic()
+
+    def __call__(self) -> None:
+        self.epoch()
+        self.calls += 1
+        self.queued += 1
+        if self.calls <= EAGER_EPOCHS + 1 or self.queued * self.epoch_seconds >= QUEUE_SECONDS:
+            torch.cuda.current_stream(self.device).synchronize()
+            now = time.monotonic()
+            self.epoch_seconds = (now - self.last_wait) / self.queued
+            self.queued, self.last_wait = 0, now
 
 
 class Replayed:

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import random
 import re
+import time
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -332,3 +333,27 @@ def test_a_saved_stack_goes_on_and_is_captured_again(model, tmp_path):
     Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, shelf=shelf)
     assert heard == [*range(1, 8), *range(7, 13)]
     assert RUNTIME.mock_replays() - before == 12 - 7 - replay.EAGER_EPOCHS
+
+
+def test_an_interrupt_finds_little_work_queued_on_the_gpu(monkeypatch):
+    monkeypatch.setattr(replay, "QUEUE_SECONDS", 0.1)
+    monkeypatch.setenv("MOCK_REPLAY_S", "0.05")
+    waits = []
+
+    def interrupt(done, history):
+        if done == 24:  # just before the loop itself would wait for the GPU
+            started = time.monotonic()
+            torch.cuda.synchronize()
+            waits.append(time.monotonic() - started)
+
+    assert replays_of(gpu_task("mlp", epochs=24), interrupt) == 21
+    assert waits[0] < 0.3  # all 21 take a second
+
+
+def test_short_epochs_are_not_waited_for_one_by_one():
+    epoch = replay.Paced(lambda: None, torch.device("cuda:0"))
+    RUNTIME.mock_logging(1)
+    RUNTIME.mock_take_log()
+    for _ in range(100):
+        epoch()
+    assert 0 < RUNTIME.mock_take_log().decode().count("SYNC") < 10
