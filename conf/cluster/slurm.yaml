@@ -29,6 +29,10 @@ hydra:
     timeout_min: ${cluster.timeout_min}
     max_num_timeout: ${cluster.requeues}
     submitit_folder: ${hydra.sweep.dir}/slurm/%j
+    additional_parameters:
+      requeue: true  # a cluster with JobRequeue=0 requeues only the jobs that ask for it
+    setup:
+      - unset SLURM_CLUSTERS  # given several, scontrol would not requeue the job
   sweeper:
     params:
       sweep.job: range(0,${sweep.jobs})

@@ -12,13 +12,14 @@ FLAGS_WITH_VALUE = (
     *("--cfg", "-c", "--package", "-p", "--info", "-i", "--experimental-rerun"),
     *("--config-path", "-cp", "--config-name", "-cn", "--config-dir", "-cd"),
 )
+STARTS_A_MULTIRUN = re.compile(r"-m|--multirun|\+*hydra\.mode=MULTIRUN|\+*cluster=(?!null$).+")
 
 
 def rewrite(arguments: list[str]) -> list[str]:
     """Overrides first and together, as argparse needs them, with a leading word as `command=<word>`."""
     overrides: list[str] = []
     flags: list[str] = []
-    sweeping = bool({"-m", "--multirun", "cluster=slurm"} & set(arguments))
+    sweeping = any(map(STARTS_A_MULTIRUN.fullmatch, arguments))
     for previous, argument in zip(["", *arguments], arguments, strict=False):
         is_info_override = previous in ("--info", "-i") and "=" in argument  # that flag's value is optional
         if argument.startswith("-") or (previous in FLAGS_WITH_VALUE and not is_info_override):

@@ -43,6 +43,8 @@ def explain(error: BaseException) -> str | None:
             return "The cluster.* keys need a cluster. Add cluster=slurm."
         if text.startswith("Could not override") and isinstance(node, DictConfig):
             return str(unknown_key(cause.full_key, [str(key) for key in node]))  # type: ignore[union-attr]
+        if text.startswith("Error merging override") and isinstance(cause, OmegaConfBaseException):
+            return explain(cause)
         if ambiguous := re.match(r"Ambiguous value for argument '(.*)'", text):
             return f"{ambiguous[1]} gives several values. Add -m to run each, or write a list as [a,b]."
     if "Missing mandatory value" in text and "_target_" in text:
@@ -55,19 +57,12 @@ def explain(error: BaseException) -> str | None:
         return f"{f'{key}: ' if key else ''}{cause_text}. Check the overrides; --cfg job shows the config."
     if type(error).__module__.startswith("submitit."):  # an optional package, so known by name
         cause_text = " ".join(text.split("\n\n")[0].split())[:300].rstrip(".")
-        return (
-            f"Slurm refused a job, or ended it without a requeue: {cause_text}. "
-            "See its log. The same command takes up whatever is finished."
-        )
+        return f"Slurm refused a job: {cause_text}. Check the cluster.* keys."
     if isinstance(error, yaml.YAMLError):
         return f"A config file is not valid YAML: {' '.join(text.split())}. Correct it and run again."
     if isinstance(error, OSError) and error.strerror and not isinstance(error, ConnectionError):
-        return _explain_system(error)
+        remedy = SYSTEM_REMEDIES.get(error.errno or 0, "Correct that and run again; HYDRA_FULL_ERROR=1 shows more.")
+        return f"{error.strerror}: {error.filename}. {remedy}" if error.filename else f"{error.strerror}. {remedy}"
     if isinstance(error, MemoryError):
         return "The job ran out of memory. Use a smaller graph or model, or a larger machine."
     return None
-
-
-def _explain_system(error: OSError) -> str:
-    remedy = SYSTEM_REMEDIES.get(error.errno or 0, "Correct that and run again; HYDRA_FULL_ERROR=1 shows more.")
-    return f"{error.strerror}: {error.filename}. {remedy}" if error.filename else f"{error.strerror}. {remedy}"

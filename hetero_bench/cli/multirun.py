@@ -1,10 +1,12 @@
 """Around a multirun: checking and freezing all its jobs before the first starts, and showing how they end."""
 
+import hashlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +15,7 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, open_dict
+from omegaconf import DictConfig, open_dict, read_write
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import say, warn
@@ -31,6 +33,12 @@ if TYPE_CHECKING:
     from hetero_bench.experiment.job import Job
     from hetero_bench.studies.cells import Cell
 
+# A new job would inherit these from the job that submits it. Others, such as SLURM_CONF, say how to reach Slurm.
+OF_AN_ALLOCATION = re.compile(
+    r"SLURMD_|SUBMITIT_|SRUN_CPUS|SLURM_(ARRAY|CLUSTER_NAME|CPU|DIST|EXPORT_ENV|GPU|GTIDS|HET|JOB|LAUNCH|LOCALID|MEM"
+    r"|NNODES|NODE|NPROCS|NTASKS|PMI|PROCID|PTY|RESTART|SRUN|STEP|SUBMIT|TASK|THREADS|TOPOLOGY|TRES|WORKING_CLUSTER)"
+)
+
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
 afterwards = ExitStack()
 
@@ -47,22 +55,22 @@ class CheckJobs(Callback):
 
 def _submit(master: DictConfig) -> None:
     if "cluster" in master:
-        _leave_allocation()
+        inherited = list(filter(OF_AN_ALLOCATION.match, os.environ))
+        afterwards.callback(os.environ.update, {name: os.environ.pop(name) for name in inherited})
     use_folders_source(master.hydra)
     folder = Path(master.hydra.sweep.dir).absolute()
     snapshot = Snapshot.take(master.hydra, folder.parent)
     jobs = _jobs(master, folder)
     cells = [cell for job in jobs if job.config.sweep.job == 0 for cell in _check(job, jobs)]
     config = jobs[0].config
-    if config.cluster:
-        _require_slurm()
+    on_slurm = master.hydra.launcher._target_.endswith("SlurmLauncher")
+    gpu_type = config.cluster.gpu_type if config.cluster else None
+    slurm = _prepare_slurm(master.hydra.launcher, folder.parent, gpu_type) if on_slurm else {}
     afterwards.push(partial(_finish, {job.config.paths.output for job in jobs}, folder))
 
-    on_slurm = master.hydra.launcher._target_.endswith("SlurmLauncher")
-    logs = str(Path(master.hydra.launcher.submitit_folder).absolute()) if on_slurm else None
     title = "Study" if config.command == "study" else "Sweep" if config.sweep.active else "Multirun"
     line = command_line([*([] if config.cluster else ["-m"]), *master.hydra.overrides.task])
-    submission = afterwards.enter_context(Submission.new(config.paths.output, title=title, line=line, slurm_logs=logs))
+    submission = afterwards.enter_context(Submission.new(config.paths.output, title=title, line=line, **slurm))
     snapshot.store(submission, {name: digest for job in jobs for name, digest in job.graphs.digests.items()})
     for number, job in enumerate(jobs):
         varied = _varied(job.overrides, [each.overrides for each in jobs])
@@ -146,7 +154,7 @@ def _naming_the_job(varied: list[str]) -> Iterator[None]:
     except UserError as error:
         if not varied:
             raise
-        raise UserError(f"In the job {' '.join(varied)}: {error}") from error
+        raise UserError(f"In the job {' '.join(varied)}: {error.cause}", error.remedy, error.key) from error
 
 
 def _title(job: "Job", varied: list[str]) -> str:
@@ -191,15 +199,23 @@ def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None,
                 marker.unlink()
 
 
-def _leave_allocation() -> None:
-    """Submitted from within a job, the new ones would inherit its size and its binding to cores."""
-    inherited = [name for name in os.environ if name.startswith(("SLURM_", "SLURMD_", "SUBMITIT_"))]
-    afterwards.callback(os.environ.update, {name: os.environ.pop(name) for name in inherited if name != "SLURM_CONF"})
-
-
-def _require_slurm() -> None:
+def _prepare_slurm(launcher: DictConfig, output: Path, gpu_type: str | None) -> dict[str, str | None]:
+    """Check the launcher, and return what `status` needs to find its jobs."""
     if not shutil.which("sbatch"):
-        raise UserError("cluster=slurm needs Slurm's sbatch, which is not on PATH. Run this on a login node.")
+        raise UserError("cluster=slurm needs Slurm's sbatch, which is not on PATH.", "Run this on a login node.")
+    if gpu_type and (launcher.gpus_per_node or launcher.gpus_per_task or gpu_type not in str(launcher.gres)):
+        raise UserError("cluster.gpu_type and hydra.launcher each set a job's GPUs.", "Keep one.", "cluster.gpu_type")
+    logs = Path(launcher.submitit_folder).absolute()
+    if "%" in str(output) and logs.is_relative_to(output):  # Slurm and submitit would read it as a pattern
+        plain = next(parent for parent in output.parents if "%" not in str(parent))
+        link = plain / f".hetero-bench_{hashlib.sha256(bytes(output)).hexdigest()[:8]}"
+        with suppress(FileExistsError):
+            link.symlink_to(output)
+        logs = link / logs.relative_to(output)
+        with read_write(launcher):
+            launcher.submitit_folder = str(logs)
+    clusters = os.environ.get("SLURM_CLUSTERS") or os.environ.get("SBATCH_CLUSTERS")
+    return {"slurm_logs": str(logs), "slurm_clusters": clusters or launcher.additional_parameters.get("clusters")}
 
 
 def _import_results(job: "Job") -> None:

@@ -3,29 +3,32 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 from rich.live import Live
 
-from hetero_bench.base.errors import UserError
-from hetero_bench.base.terminal import console, note, warn
+from hetero_bench.base.errors import MachineError, UserError
+from hetero_bench.base.terminal import console, count, note, warn
 from hetero_bench.config.schema import Config
 from hetero_bench.records.formats import read_json
 from hetero_bench.records.result import Result
 from hetero_bench.records.submission import Submission
 from hetero_bench.status import slurm
-from hetero_bench.status.survey import Group, Queue, follow
+from hetero_bench.status.survey import Group, Queue, Row, follow
 from hetero_bench.status.view import standing
 from hetero_bench.tracking.tracker import Tracker
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 2, 30  # seconds between two questions to Slurm
 LINE_SECONDS = 60  # after which a log gets the table again, though no job has changed its state
 SECONDS_FOR_SLURM = 30
+SECONDS_WITHOUT_SLURM = 600  # that the command waits while squeue does not answer and no job runs
 
 
 class Waiting:
-    """It stands in for submitit's watcher, which needs Slurm's accounting to hear that a job was killed."""
+    """Waits in place of submitit, which needs Slurm's accounting to hear of a kill, and may read a stale result."""
 
     def __init__(self, submission: Submission, config: Config, live: Live | None) -> None:
         self.submission = submission
@@ -33,50 +36,51 @@ class Waiting:
         self.config = config
         self.live = live
         self.ids: list[str] = []
-        self.queue: Queue = None
-        self.next_poll = 0.0
+        self.queue: Queue = {}
         self.next_line = 0.0
         self.states: list[str] = []
-        self.has_warned = False
         self.trackers: dict[Path, Tracker] = {}
 
-    def register_job(self, id: str) -> None:
-        if self.ids and id == f"{self.ids[-1]}_0":  # that was the array's own id
-            self.ids.pop()
-        self.ids.append(id)
-        self.queue, self.next_poll = None, 0
-
-    def is_done(self, id: str, mode: str = "") -> bool:
-        if time.monotonic() >= self.next_poll:
-            self._poll()
-        return self.queue is not None and (id not in self.queue or self.queue[id].has_ended)
-
-    def get_state(self, id: str, mode: str = "") -> str:
-        return self.queue[id].state if self.queue and id in self.queue else "UNKNOWN"
-
-    def wait_for_all(self) -> None:
-        """The launcher waits no longer once a job has been killed."""
-        while self.ids and self._poll().is_live:
-            time.sleep(self.next_poll - time.monotonic())
+    def wait_for(self, ids: list[str]) -> None:
+        """Return once these jobs have finished. If one ends in any other way, raise when all have ended."""
+        self.ids += ids
+        self.submission.write_slurm_ids(self.ids)
+        last_sign = time.monotonic()  # of Slurm, or of a running job
+        while True:
+            jobs = [row for row in self._poll().rows if not row.item.is_cell and row.item.order < len(self.ids)]
+            if self._have_ended(jobs):
+                break
+            if self.queue is not None or any(job.state == "running" for job in jobs):
+                last_sign = time.monotonic()
+            if time.monotonic() - last_sign > SECONDS_WITHOUT_SLURM:
+                raise MachineError(
+                    "Slurm's squeue still does not answer, and no job is running, so this command stops waiting.",
+                    "Queued jobs may yet run: `hetero-bench status` shows them, and `hetero-bench sync` imports them.",
+                )
+            time.sleep(min(max(SHORTEST_PAUSE, (time.time() - self.command.started) / 20), LONGEST_PAUSE))
+        if missing := len(self.ids) - sum(job.state == "finished" for job in jobs):
+            first_cause = next((job.note for job in jobs if job.note), "")
+            cause = f"{missing} of {count(len(self.ids), 'job')} did not finish. {first_cause}".strip()
+            raise MachineError(cause, "The same command takes up whatever is finished.")
 
     def last_look(self) -> Group:
         return follow(self.submission, self.command, self.ids, self.queue, [])
 
+    def _have_ended(self, jobs: list[Row]) -> bool:
+        if self.queue is None:  # a job that looks dead may have been requeued
+            return all(job.state in ("finished", "failed") for job in jobs)
+        return all(self.queue[id].has_ended for id in self.ids if id in self.queue)
+
     def _poll(self) -> Group:
-        if not self.next_poll:
-            self.submission.write_slurm_ids(self.ids)
         try:
-            self.queue = slurm.queue({self.command.user}, SECONDS_FOR_SLURM)
-        except UserError as error:
-            self.queue = None
-            if not self.has_warned:
-                self.has_warned = True
+            self.queue = slurm.queue(self.command.user, self.command.slurm_clusters, SECONDS_FOR_SLURM)
+        except MachineError as error:
+            if self.queue is not None:  # once for each outage
                 warn(str(error))
+            self.queue = None
         group = self.last_look()
         self._show(group)
         self._track(group)
-        waited = time.time() - self.command.started
-        self.next_poll = time.monotonic() + min(max(SHORTEST_PAUSE, waited / 20), LONGEST_PAUSE)
         return group
 
     def _show(self, group: Group) -> None:
@@ -105,20 +109,16 @@ class Waiting:
 
 @contextmanager
 def waiting_for_slurm(submission: Submission, config: Config) -> Iterator[Waiting]:
-    """Around the launch. Unless it is interrupted, the block ends only when all jobs have."""
-    from submitit import SlurmJob
+    """During the block, Hydra's launcher waits here for the jobs that it submits, and is given none to read."""
+    from submitit import AutoExecutor
 
-    with ExitStack() as undo:
-        live = None
-        if sys.stderr.isatty():
-            live = undo.enter_context(Live(console=console(stderr=True), auto_refresh=False, transient=True))
-        waiting = Waiting(submission, config, live)
-        undo.callback(setattr, SlurmJob, "watcher", SlurmJob.watcher)
-        SlurmJob.watcher = waiting  # type: ignore[assignment]
-        try:
-            yield waiting
-        except Exception:
-            waiting.wait_for_all()
-            raise
-        finally:
-            submission.write_slurm_ids(waiting.ids)
+    submit = AutoExecutor.map_array
+
+    def submit_and_wait(*arguments: Any) -> list[Any]:
+        waiting.wait_for([job.job_id for job in submit(*arguments)])
+        return []
+
+    live = Live(console=console(stderr=True), auto_refresh=False, transient=True) if sys.stderr.isatty() else None
+    waiting = Waiting(submission, config, live)
+    with live or nullcontext(), patch.object(AutoExecutor, "map_array", submit_and_wait):
+        yield waiting

@@ -35,7 +35,10 @@ def slurm_option(name: str, *, _root_: "DictConfig", _parent_: "DictConfig") -> 
     """A key of Hydra's launcher. A default gives way to the launcher's keys that Slurm does not accept beside it."""
     cluster, launcher = _root_.cluster, _parent_
     if name == "gpus_per_node":
-        return None if cluster.gpu_type else cluster.gpus or None
+        others = launcher.additional_parameters
+        requests = [launcher.gres, others.get("gres"), *(key for key in others if key.startswith("gpus"))]
+        is_asked_for = launcher.gpus_per_task or any("gpu" in request for request in requests if request)
+        return None if is_asked_for else cluster.gpus or None
     if name == "gres":
         return f"gpu:{cluster.gpu_type}:{cluster.gpus}" if cluster.gpu_type else None
     if name == "cpus_per_task":

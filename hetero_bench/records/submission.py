@@ -34,6 +34,7 @@ class Command(Part):
     started: float
     is_lone: bool = False  # one training or sweep
     slurm_logs: str | None = None  # submitit's folder, with %j for a job's id
+    slurm_clusters: str | None = None  # sbatch's --clusters
     user: int = 0  # whose Slurm jobs they are
 
 

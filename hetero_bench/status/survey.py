@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.base.files import is_locked
 from hetero_bench.records import submission as stored
 from hetero_bench.records.folders import ARTIFACTS, JOB_LOCK, MARKER
@@ -20,6 +20,7 @@ from hetero_bench.status.slurm import SlurmJob
 STATES = ("running", "queued", "finished", "failed", "dead", "stopped")
 TRUSTED_SECONDS = 60  # that a report from another machine counts for, since its lock may not show here
 NO_LAST_WORD = "Its process is gone and left no error, as after a kill or the loss of its machine."
+NOT_SHARED = "It wrote no log. Unless it was cancelled, check that paths.output is on shared storage."
 
 Queue = dict[str, SlurmJob] | None  # None if Slurm did not answer
 
@@ -69,13 +70,16 @@ def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[
         except UserError:
             if path.exists():  # a lone job removes its record when it finishes
                 problems.append(f"Skipped {submission.folder}, which is damaged or from a newer hetero-bench.")
-    queue: Queue = None
-    if users := {command.user for command, ids in commands.values() if ids}:
+    queues = {}
+    for user, clusters in {(command.user, command.slurm_clusters) for command, ids in commands.values() if ids}:
         try:
-            queue = slurm.queue(users, seconds_for_slurm)  # after the ids are read, so that it knows them all
-        except UserError as error:
+            queues[user, clusters] = slurm.queue(user, clusters, seconds_for_slurm)  # now it knows all the ids
+        except MachineError as error:
             problems.append(str(error))
-    groups = [follow(each, command, ids, queue, problems) for each, (command, ids) in commands.items()]
+    groups = [
+        follow(each, command, ids, queues.get((command.user, command.slurm_clusters)), problems)
+        for each, (command, ids) in commands.items()
+    ]
     groups = _without_repeated(sorted(groups, key=lambda group: group.started))
     known = {row.folder for group in groups for row in group.rows}
     return sorted([*groups, *_unrecorded(output, known)], key=lambda group: group.started)
@@ -94,8 +98,8 @@ def follow(submission: Submission, command: Command, ids: list[str], queue: Queu
     rows: list[Row] = []
     for entry, item in sorted(items, key=lambda pair: (pair[1].is_cell, pair[1].order)):
         if item.is_cell:
-            row = _reported(entry, item, will_start=command_lives or any(_is_live_job(row) for row in rows))
-            if row.state in ("dead", "stopped") and any(_is_live_job(row) for row in rows):
+            row = _reported(entry, item, will_start=command_lives and not ids)
+            if row.state in ("dead", "stopped") and any(job.is_live for job in rows if not job.item.is_cell):
                 row = replace(row, state="queued", note="")  # one of the study's jobs takes it up
         elif item.order < len(ids) and command.slurm_logs:
             id = ids[item.order]
@@ -106,10 +110,6 @@ def follow(submission: Submission, command: Command, ids: list[str], queue: Queu
     is_deleted = [row.state == "finished" and row.folder is not None and not row.folder.exists() for row in rows]
     kept = [row for row, deleted in zip(rows, is_deleted, strict=True) if not deleted]
     return Group(command.title, kept, command.started, command)
-
-
-def _is_live_job(row: Row) -> bool:
-    return row.is_live and not row.item.is_cell
 
 
 def _reported(entry: Entry, item: Item, will_start: bool) -> Row:
@@ -130,8 +130,6 @@ def _reported(entry: Entry, item: Item, will_start: bool) -> Row:
 
 def _in_slurm(row: Row, id: str, queue: Queue, log: Path) -> Row:
     """Slurm knows better than a lock whether a job lives, and it alone knows of a requeue."""
-    if row.state == "failed":
-        return replace(row, log=log if log.exists() else row.log)
     if row.state == "finished" or queue is None:
         return row
     job = queue.get(id)
@@ -140,18 +138,24 @@ def _in_slurm(row: Row, id: str, queue: Queue, log: Path) -> Row:
     if job and not job.has_ended:
         reason = job.state if job.reason == "None" else job.reason
         return replace(row, state="queued", note=f"Slurm job {id}: {reason}")
+    if row.state == "failed":
+        return replace(row, log=log if log.exists() else row.log)
+    if job and job.reason in slurm.GIVEN_UP:
+        return replace(row, state="stopped", note=f"Slurm will not start job {id}: {job.reason}.")
+    ending = f"Slurm job {id} ended as {job.state}." if job else f"Slurm job {id} is gone."
     if not log.exists():
-        return replace(row, state="stopped", note=f"Slurm job {id} left the queue before it began.")
-    ending = f"ended as {job.state}" if job else "is gone"
-    return replace(row, state="dead", note=f"Slurm job {id} {ending}. {slurm.last_error(log)}".strip(), log=log)
+        return replace(row, state="stopped", note=f"{ending} {NOT_SHARED}")
+    error = slurm.last_error(log)
+    is_preempted = (job and job.state == "PREEMPTED") or "DUE TO PREEMPTION" in error  # squeue soon forgets it
+    return replace(row, state="stopped" if is_preempted else "dead", note=f"{ending} {error}".strip(), log=log)
 
 
 def _with_result(row: Row) -> Row:
-    """Another command may have finished what this one left."""
+    """Another command may have finished what this one left, and then it has removed the folder's marker."""
     if row.is_live or row.folder is None or (result := _result_in(row.folder)) is None:
         return row
-    is_newer = result.state == "complete" and result.environment.ended > (row.item.updated or 0)
-    return replace(row, state="finished", result=result, note="") if row.state == "finished" or is_newer else row
+    is_done = result.state == "complete" and not any(row.folder.glob(f"{MARKER}*"))
+    return replace(row, state="finished", result=result, note="") if row.state == "finished" or is_done else row
 
 
 def _result_in(folder: Path) -> Result | None:

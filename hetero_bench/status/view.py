@@ -1,5 +1,6 @@
 """The state of some work, as lines of text."""
 
+import socket
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -121,7 +122,8 @@ def _progress(row: Row) -> str:
     words = [item.stage or "starting"]
     if item.seconds_left is not None:
         words.append(f"{duration(item.seconds_left)} left")
-    if item.updated and time.time() - item.updated > QUIET_SECONDS:
+    has_our_clock = item.host == socket.gethostname()
+    if has_our_clock and item.updated and time.time() - item.updated > QUIET_SECONDS:
         words.append(f"alive, but silent for {duration(time.time() - item.updated)}")
     return ", ".join(words)
 

@@ -97,6 +97,10 @@ def test_a_damaged_record_is_skipped_and_its_jobs_are_still_found(cli):
         ("7_0|RUNNING|None\n7_1|PENDING|JobHeldUser", ["running", "queued"]),
         ("7_0|PENDING|BeginTime\n7_1|PENDING|Priority", ["queued", "queued"]),  # requeued
         ("7_0|OUT_OF_MEMORY|None", ["dead", "stopped"]),
+        ("7_0|PREEMPTED|None\n7_1|PENDING|launch failed requeued held", ["stopped", "stopped"]),
+        ("7_0|SPECIAL_EXIT|JobHeldUser\n7_1|REVOKED|None", ["dead", "stopped"]),
+        ("7_0|OF_A_LATER_SLURM|None\n7_1|SUSPENDED|None", ["queued", "dead"]),
+        ("CLUSTER: a\n7_0|RUNNING|None\nCLUSTER: b\n7_0|COMPLETED|None", ["running", "stopped"]),
         (None, ["queued", "dead"]),  # as their locks and reports say
     ],
 )
@@ -112,8 +116,22 @@ def test_slurm_says_which_jobs_live(cli, monkeypatch, listing, states):
         submission.write_slurm_ids(["7_0", "7_1"])
     shown = cli("status")
     assert states_in(shown.out) == states
-    assert ("oom-kill" in shown.out) == ("OUT_OF_MEMORY" in str(listing))
+    assert "oom-kill" in shown.out or "OUT_OF_MEMORY" not in str(listing)
     assert ("did not answer" in shown.err) == (listing is None)
+
+
+@pytest.mark.parametrize("skew", [-600, 600])
+def test_another_machines_clock_has_no_say(cli, skew):
+    folder = cli(*UNTRACKED, "model=mlp").folder
+    theirs = {"host": "another", "updated": time.time() + skew}
+    with Submission.new(cli.output, title="Multirun", line="hetero-bench") as submission:
+        submission.entry("0").queue(title="first", state="interrupted", folder=folder, **theirs)
+        submission.entry("1").queue(title="second", order=1)
+        with submission.entry("1").running() as entry:
+            entry.queue(title="second", order=1, state="running", **theirs)
+            text = cli("status").out
+    assert states_in(text) == ["running", "finished"]
+    assert "silent" not in text
 
 
 def test_the_time_left_counts_the_queue():

@@ -73,6 +73,8 @@ def test_a_preempted_sweep_is_requeued_and_runs_each_point_once(cli, slurm):
         ("cluster.account=a cluster.qos=b cluster.constraint=c", "--account=a --qos=b --constraint=c", "--partition"),
         ("hydra.launcher.cpus_per_gpu=3", "--cpus-per-gpu=3 --mem=10GB", "--cpus-per-task"),
         ("hydra.launcher.mem_per_cpu=2G", "--mem-per-cpu=2G", "--mem="),
+        ("hydra.launcher.gres=gpu:a100:1", "--gres=gpu:a100:1 --requeue", "--gpus"),
+        ("+hydra.launcher.additional_parameters.gpus=2", "--gpus=2 --requeue", "--gpus-per-node"),
     ],
 )
 def test_what_a_job_asks_for_and_what_it_inherits(cli, monkeypatch, keys, asked, not_asked):
