@@ -52,7 +52,7 @@ class Composer:
             tree.sweep.merge_with({"workers": "auto", "jobs": 1, "job": 0})  # those are the study's own
             return parse(tree, self.cwd)
         except (HydraException, OmegaConfBaseException) as error:
-            raise UserError(explain(error)) from error
+            raise UserError(explain(error) or str(error)) from error
 
     def _compose(self, overrides: tuple[str, ...]) -> DictConfig:
         if overrides not in self.composed:
