@@ -11,3 +11,4 @@ prune_every: 50  # epochs, for median
 select: per_split  # each split chooses on its own validation nodes; shared is the papers' one winner for all
 fresh: false  # true starts afresh, and leaves the old trials
 winner_of: null  # set by best.yaml: the number of trials that chose its settings
+winners: null  # set by a sweep's rerun.yaml: the point of each split

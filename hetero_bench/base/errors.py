@@ -29,10 +29,6 @@ class MachineError(Failure):
     """The machine stopped the work. The job is unfinished, and goes on when it is repeated."""
 
 
-class ScratchError(UserError):
-    """This machine has no room for temporary files, which says nothing of the work that needed them."""
-
-
 def suggest(wrong: str, options: Iterable[str], prefix: str = "") -> str:
     """The remedy for an unknown name: the nearest option if one is near, else all of them."""
     options = sorted(options)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+from hetero_bench.base.errors import MachineError
+
 # Workers ignore the signals of terminals and schedulers. This one, from their parent, is their Ctrl-C.
 STOP = signal.SIGUSR1
 TIME_IS_UP = signal.SIGUSR2  # submitit has Slurm send it two minutes before the limit, and then requeues the job
@@ -30,8 +32,45 @@ def handling(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
 def termination_as_interrupt(hang_up: bool = False) -> Iterator[None]:
     """Treat SIGTERM, and a closed terminal if asked, as Ctrl-C, unless a launcher has its own plans for them."""
     numbers = [signal.SIGTERM, signal.SIGHUP] if hang_up else [signal.SIGTERM]
-    with handling(signal.default_int_handler, *(n for n in numbers if signal.getsignal(n) == signal.SIG_DFL)):
+    unclaimed = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    with handling(signal.default_int_handler, *unclaimed), _time_limit_as_failure():
         yield
+
+
+class _TimeIsUp(KeyboardInterrupt):
+    """It passes every `except Exception`, so that no trial, member or model is blamed for it."""
+
+
+class _TimeLimit:
+    """Handles Slurm's signal. A launcher's own handler either requeues the job and exits, or raises an error."""
+
+    def __init__(self, launchers: Any) -> None:
+        self.launchers = launchers
+
+    def __call__(self, number: int, frame: Any) -> None:
+        if self.launchers == signal.SIG_DFL:
+            raise _TimeIsUp
+        try:
+            self.launchers(number, frame)
+        except Exception as error:
+            raise _TimeIsUp from error
+
+
+@contextmanager
+def _time_limit_as_failure() -> Iterator[None]:
+    previous = signal.getsignal(TIME_IS_UP)
+    if previous in (None, signal.SIG_IGN) or isinstance(previous, _TimeLimit):
+        yield
+        return
+    try:
+        with handling(_TimeLimit(previous), TIME_IS_UP):
+            yield
+    except _TimeIsUp as signalled:
+        raise MachineError(
+            "The job's time is up, and it is not requeued.",
+            "Repeat the command to go on, or raise cluster.timeout_min or cluster.requeues.",
+            "cluster.requeues",
+        ) from signalled.__cause__
 
 
 @contextmanager
@@ -39,10 +78,14 @@ def deferring_interrupts() -> Iterator[None]:
     """An interrupt during the block takes effect when it ends."""
     received: list[int] = []
     live = [n for n in (signal.SIGINT, signal.SIGTERM, STOP) if signal.getsignal(n) is signal.default_int_handler]
-    with handling(lambda number, _: received.append(number), *live):
-        yield
-    if received:
-        raise KeyboardInterrupt
+    if callable(signal.getsignal(TIME_IS_UP)):
+        live.append(TIME_IS_UP)
+    try:
+        with handling(lambda number, _: received.append(number), *live):
+            yield
+    finally:
+        for number in received:
+            signal.raise_signal(number)
 
 
 @contextmanager

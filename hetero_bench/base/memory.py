@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from hetero_bench.base import cgroups
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 
 # A group's limit, its use, and the lines of memory.stat for the file cache in that use: in cgroup v2, and in v1.
 CGROUP_FILES = (
@@ -27,11 +27,14 @@ def available_bytes() -> int:
     return max(0, min([psutil.virtual_memory().available, *_left_in_cgroups(), *_left_of_slurms_grant()]))
 
 
-def require(needed: int, available: int, what: str, remedy: str) -> None:
-    if needed > available:
-        if "SLURM_JOB_ID" in os.environ:
-            remedy += " In a Slurm job, cluster.mem_gb raises the memory of the host."
-        raise UserError(f"{what} needs about {needed / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB are free. {remedy}")
+def require(needed: int, available: int, what: str, remedy: str, on_gpu: bool = False) -> None:
+    """What would fit an empty host is the machine's fault. A GPU's `available` bytes are those of an empty one."""
+    if needed <= available:
+        return
+    if "SLURM_JOB_ID" in os.environ:
+        remedy += " In a Slurm job, cluster.mem_gb raises the memory of the host."
+    kind = UserError if on_gpu or needed > psutil.virtual_memory().total else MachineError
+    raise kind(f"{what} needs about {needed / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB are free.", remedy)
 
 
 def _left_in_cgroups() -> Iterator[int]:

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from hetero_bench.base import frozen
-from hetero_bench.base.errors import ScratchError, UserError
+from hetero_bench.base.errors import Failure, MachineError, SettingsError, UserError
 from hetero_bench.base.interrupts import STOP, handling
 
 try:
@@ -114,10 +114,9 @@ def is_worker() -> bool:
 
 def portable(error: Exception) -> Exception:
     """The error as a pipe can carry it. A bug takes its traceback along as text."""
-    if isinstance(error, ScratchError):
-        return ScratchError(str(error))
-    if isinstance(error, UserError):
-        return UserError(str(error))
+    if isinstance(error, Failure):
+        kind = next(kind for kind in (UserError, SettingsError, MachineError) if isinstance(error, kind))
+        return kind(error.cause, error.remedy, error.key)
     if isinstance(error, OSError) and error.strerror:
         return OSError(error.errno, error.strerror, error.filename)
     carried = WorkerError(f"{type(error).__name__}: {error}")
@@ -137,9 +136,9 @@ def warm_up() -> Any:
     except OSError as error:
         if "path too long" not in str(error):
             raise
-        raise UserError(
-            f"Worker processes need a socket in {tempfile.gettempdir()}, and that path is too long for one. "
-            "Set TMPDIR to a folder whose path has at most 70 characters."
+        raise MachineError(
+            f"Worker processes need a socket in {tempfile.gettempdir()}, and that path is too long for one.",
+            "Set TMPDIR to a folder whose path has at most 70 characters.",
         ) from error
     return context
 

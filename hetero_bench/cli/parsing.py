@@ -80,6 +80,11 @@ def with_typed_keys(job: "Job") -> "Job":
 def _implied(config: "Config", typed_keys: set[str]) -> dict[str, Any]:
     """A user's graph is read so that the typed `graph.*` keys can have their effect."""
     reader, values = config.dataset.reader, dict[str, Any]()
+    if winners := config.sweep.winners:  # a typed key holds for every split
+        values["sweep.winners"] = {
+            split: {key: value for key, value in point.items() if key not in typed_keys}
+            for split, point in winners.items()
+        }
     if "graph.features" in typed_keys and "dataset.scale" not in typed_keys and hasattr(reader, "scale"):
         values["dataset.scale"] = False
     is_open = config.dataset.id == "files" and getattr(reader, "directed", False) is None

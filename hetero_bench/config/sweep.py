@@ -21,6 +21,7 @@ class SweepSettings:
     select: Literal["shared", "per_split"]
     fresh: bool
     winner_of: Count | None = None
+    winners: dict[int, dict[str, Any]] | None = None  # the point of each split, in a sweep's rerun.yaml
     tunable: tuple[str, ...] = ()  # the keys of the model's own space, whether or not it is searched
 
     def __post_init__(self) -> None:
@@ -30,12 +31,19 @@ class SweepSettings:
     def require_active(self, spreads_cells: bool) -> None:
         """A study spreads its cells over the workers and jobs, with or without a sweep."""
         spread = (self.jobs > 1 or self.workers != "auto") and not spreads_cells
+        if self.active and self.winners:
+            raise UserError("This config has a sweep's winners already.", "To search again, start from best.yaml.")
         if not self.active and (spread or self.trials or self.prunes or self.fresh):
             raise UserError("The sweep.* keys need a sweep. Add sweep=cagnn, local_aggregation or tpe.")
 
     @property
     def active(self) -> bool:
         return self.name != "none" or bool(self.space)
+
+    @property
+    def stays_to_the_end(self) -> bool:
+        """The first two jobs wait for all the work, so that one is there to take over whichever job dies."""
+        return self.job < 2
 
     @property
     def prunes(self) -> bool:

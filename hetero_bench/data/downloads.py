@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hetero_bench.base.files import file_lock
+from hetero_bench.base.leases import file_lock
 
 if TYPE_CHECKING:
     import requests
@@ -28,7 +28,7 @@ class Partial:
 
     def __init__(self, path: Path, copy: int) -> None:
         name = f"{path.name}.{copy}" if copy else path.name  # two copies' bytes may differ, and must not be joined
-        self.file, self.tag, self.lock = (path.with_name(f"{name}.{end}") for end in ("part", "tag", "lock"))
+        self.file, self.tag, self.lock = (path.with_name(f"{name}.{end}") for end in ("part", "tag", "lease"))
 
     @property
     def size(self) -> int:
@@ -43,7 +43,6 @@ class Partial:
             finally:
                 if self.size < PIECE:
                     self.discard()
-                self.lock.unlink(missing_ok=True)
 
     def discard(self) -> None:
         self.file.unlink(missing_ok=True)

@@ -26,7 +26,7 @@ from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
-from hetero_bench.running.backtest import cause_of, in_time, wants_backtest
+from hetero_bench.running.backtest import in_time, wants_backtest
 from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.decisions import Decision
@@ -149,7 +149,7 @@ class Contest:
                 in_time(first.config, job)
             except UserError as error:
                 self.has_backtest = False
-                self.remarks.append(f"There is no backtest. {cause_of(error)}")
+                self.remarks.append(f"There is no backtest. {error.cause}")
 
     @property
     def budget(self) -> str:

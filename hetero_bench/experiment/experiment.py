@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.config.portfolio import member_configs
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
@@ -108,7 +108,7 @@ class Experiment:
         earlier = self.later[1].earlier if self.later else None
         if earlier and earlier.trained_on is not None:
             if self.traits.relations:
-                raise UserError(f"{config.model.name} embeds one fixed graph. Use dataset.official_split=TH.")
+                raise UserError(f"{config.model.name} embeds one fixed graph.", "Use dataset.official_split=TH.")
             task = replace(task, trained_on=earlier.trained_on)
         if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
             return replace(task, x=self.like.task.x, **self.like.task.edges._asdict())
@@ -125,8 +125,8 @@ class Experiment:
         _ = self.task, self.whole.task, self.members, self.source  # each is checked as it is built
         if self.later and self.traits.has_a_row_per_node:
             raise UserError(
-                f"{self.config.model.name} has weights for each node, so it cannot score nodes that come later. "
-                "Use another model, or random splits."
+                f"{self.config.model.name} has weights for each node, so it cannot score nodes that come later.",
+                "Use another model, or random splits.",
             )
 
     def check(self) -> None:
@@ -138,7 +138,7 @@ class Experiment:
             return
         checks = iter([_Check(self.task)])
         for ending in dispatch(Workload(take=lambda: next(checks, None)), [device]):
-            if ending.error:  # a failing GPU is no mistake in the model, and is dealt with in training
+            if ending.error and not isinstance(ending.error, MachineError):  # which the training deals with
                 raise ending.error
 
     @cached_property
@@ -177,6 +177,11 @@ class Experiment:
     @property
     def is_built_in(self) -> bool:
         return is_built_in(self._blank_model)
+
+    @cached_property
+    def runs_as_written(self) -> bool:
+        """Whether it has a user's class that is not to be accelerated, and so draws other dropout masks."""
+        return self.config.train.kernels is False and bool(foreign_parts(self._blank_model))
 
     @cached_property
     def description(self) -> Record:

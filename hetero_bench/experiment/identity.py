@@ -72,6 +72,7 @@ def result_key(tree: Tree, fingerprint: str, splits_hash: str, indices: list[int
     scored = without_later_keys(scored_in(tree))
     values = {key: value for key, value in scored.items() if key.split(".")[0] not in ("dataset", "split")}
     values |= {key: everything.get(key) for key in (*DATASET_KEYS, "train.seeds")}
+    values |= flatten(tree["sweep"].get("winners") or {}, "sweep.winners.")
     numbers = {key: float(value) for key, value in values.items() if type(value) is int}  # 0 is 0.0
     return key_of([values | numbers, fingerprint, splits_hash, indices])
 

@@ -1,13 +1,12 @@
 """`model=auto`: training a portfolio's members as ordinary jobs, and blending them on each split's validation nodes."""
 
-import errno
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from hetero_bench.base.errors import ScratchError, UserError
+from hetero_bench.base.errors import SettingsError
 from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
@@ -21,13 +20,11 @@ from hetero_bench.records.result import Importance, Member, Result
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.training.blending import Mixture, as_logits, cross_fitted
 from hetero_bench.training.decisions import Decision, loss_of, score_nodes
-from hetero_bench.training.machine import is_device_fault
+from hetero_bench.training.failures import blaming_settings, describe_error
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.traits import Traits
-from hetero_bench.training.workers.dispatch import describe_error
 
 MEMBERS = "members"
-DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +72,13 @@ class AutoFit:
                 title=f"{word} {number} of {len(configs)}, {name}",
             )
             try:
-                self.trained[name] = self._train_member(job)
-            except Exception as error:
-                if _is_the_machines_fault(error, folder):
-                    raise
+                with blaming_settings():
+                    self.trained[name] = self._train_member(job)
+            except SettingsError as error:
                 self.left_out[name] = describe_error(error)
                 warn(f"The member {name} is left out: {self.left_out[name]}")
         if not self.trained:
-            raise UserError(f"Every member failed; the first with: {next(iter(self.left_out.values()))}")
+            raise SettingsError(f"Every member failed; the first with: {next(iter(self.left_out.values()))}")
         for replicate in task.replicates:
             self._blend(replicate)
         if task.keeps_weights and task.is_users and self.blends and not self.job.member_of:
@@ -165,10 +161,3 @@ class AutoFit:
 
     def _logits(self, names: list[str], replicate: Replicate) -> np.ndarray:
         return np.stack([self.trained[name].logits[replicate] for name in names])
-
-
-def _is_the_machines_fault(error: Exception, folder: Path) -> bool:
-    """Leaving out a member for one of these would make the result depend on bad luck."""
-    if isinstance(error, OSError):
-        return error.errno in DISK_FAULTS or Path(str(error.filename)).is_relative_to(folder)
-    return isinstance(error, ScratchError) or is_device_fault(error)

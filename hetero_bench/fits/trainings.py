@@ -59,13 +59,13 @@ class Trainings:
     def resume(self) -> PlannedTask:
         """Take the finished replicates from the shelf, and return what is left to train."""
         task = self.experiment.task
-        stored = load_stacks(self._folder, task.replicates)
+        stored = load_stacks(self._folder, task.replicates, self.experiment.runs_as_written)
         self.outcomes.update({row: kept for row, kept in stored.items() if kept.weights or not task.keeps_weights})
         return PlannedTask(task, self.plan.without(self.outcomes))
 
     def keep(self, outcomes: list[Outcome]) -> None:
         self.outcomes.update({outcome.replicate: outcome for outcome in outcomes})
-        save_stack(self._folder, outcomes)
+        save_stack(self._folder, outcomes, self.experiment.runs_as_written)
         self._discard_running(outcome.replicate for outcome in outcomes)
 
     def name_of(self, replicate: Replicate) -> str:

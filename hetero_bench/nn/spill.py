@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, UntypedStorage
 
 from hetero_bench.base import memory
-from hetero_bench.base.errors import ScratchError
+from hetero_bench.base.errors import MachineError
 from hetero_bench.base.files import scratch_folder
 from hetero_bench.base.heap import Trimmer
 
@@ -89,9 +89,9 @@ class _Shelf:
         try:
             yield
         except OSError as error:
-            raise ScratchError(
-                f"The training cannot spill to {self.folder} ({error.strerror}). "
-                "Free some space there, or set TMPDIR to a folder on a larger disk."
+            raise MachineError(
+                f"The training cannot spill to {self.folder} ({error.strerror}).",
+                "Free some space there, or set TMPDIR to a folder on a larger disk.",
             ) from error
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import Failure
 from hetero_bench.data.graph import Graph
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn.foreign import describe
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.saved_model import DESCRIPTION
+from hetero_bench.training.failures import is_the_machines
 from hetero_bench.training.task import Outcome, Replicate
 
 # How far a probability may move, as a share of the spread between nodes. A saved model always runs on the CPU,
@@ -42,7 +43,10 @@ def _problem(folder: Path, graph: Graph, outcomes: Mapping[Replicate, Outcome], 
         loaded = Predictor.load(folder)
         again = loaded.probabilities(graph)
     except Exception as error:  # the user's class may raise anything
-        cause = str(error).rstrip(".") if isinstance(error, UserError) else describe(error)
+        misses_a_file = isinstance(error.__cause__ or error, FileNotFoundError)
+        if is_the_machines(error) and not misses_a_file:
+            raise
+        cause = str(error).rstrip(".") if isinstance(error, Failure) else describe(error)
         return (
             f"From its saved files, it fails on the CPU ({cause}). Define the class at the top level of a file, "
             "let it read no other files, and train it again."

@@ -9,7 +9,7 @@ from hetero_bench.records.result import RESULT, Result, read_result
 
 ARTIFACTS = "mlartifacts"  # MLflow's copies of the folders
 CELLS = "cells"  # the jobs of all studies
-JOB_LOCK = ".lock"  # in its folder, held for as long as a job runs
+JOB_LOCK = ".lease"  # in its folder, held for as long as a job runs
 # Followed by a job's key, this file says that the command which uses the folder has not ended.
 MARKER = ".unfinished-"
 

@@ -18,11 +18,15 @@ def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool) -> Non
     """Every value is spelled out, so later changes to a recipe do not move it. Paths and MLflow are left open."""
     kernels = plan.kernels or config.train.kernels  # `auto` may go without them, and still accelerate a user's class
     pinned = config.with_values({"train.stack": plan.stack_size, "train.kernels": kernels}).tree
+    if config.sweep.winners:  # each has a plan of its own
+        pinned = config.tree
     values: dict[str, Any] = {section: pinned[section] for section in SCORED_SECTIONS}
     if not keep_label and builtin.read(f"model/{config.model.id}"):
         del values["model"]["name"]  # so that the label follows the settings
     if config.sweep.winner_of:
         values["sweep"] = {"winner_of": config.sweep.winner_of}
+    if config.sweep.winners:
+        values["sweep"]["winners"] = config.sweep.winners
 
     groups = {"dataset": config.dataset.id, "model": config.model.id, "recipe": config.recipe.name}
     chosen = {group: name if builtin.read(f"{group}/{name}") else None for group, name in groups.items()}

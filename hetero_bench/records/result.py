@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.terminal import count
 from hetero_bench.config.protocol import SCORED_SECTIONS, scored_in
 from hetero_bench.config.recipes import Published
 from hetero_bench.config.trees import Tree, flatten
@@ -154,7 +153,7 @@ class Sweep(Search):
     searches: int = 1  # one for each split, if TPE or a pruner steers them; the counts are over all of them
     best_by_split: dict[int, Point] = {}
     epochs: int | None = None  # that the trials' replicates trained, in all
-    lost: int = 0  # of the failed trials, those whose workers crashed
+    lost: int = 0  # of the failed trials, those whose workers crashed; a job now stops instead
     steered: bool = False  # whether TPE or a pruner chose, by all splits' scores, which points were trained in full
     importance: dict[str, float] = {}  # each key's share
     at_edge: list[str] = []  # the keys whose best value is at an end of its range
@@ -339,7 +338,9 @@ class Result(GraphResult):
             return False
         if self.sweep:
             return self.sweep.select == "shared" or self.sweep.steered
-        return self.tuned is not None or self.winner_of is not None
+        if self.winner_of:
+            return not self.config["sweep"].get("winners")
+        return self.tuned is not None
 
     @property
     def is_final(self) -> bool:
@@ -353,11 +354,6 @@ class Result(GraphResult):
         """Why its job ends with an error, although the result is written."""
         if self.state == "failed":
             return "Every replicate diverged. Lower train.lr, or try graph.features=standardized."
-        if self.sweep and self.sweep.lost:
-            return (
-                f"The machine lost {count(self.sweep.lost, 'trial')}, so the winner is only the best of the rest. "
-                "Run this again to train the lost ones."
-            )
         if self.unsaved and self.settings.get("train.save") is True:
             return "The result is written, but not the model that train.save=true asks for."
         return None

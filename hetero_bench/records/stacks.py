@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import warn
 from hetero_bench.records.formats import NewerFormatError, read_arrays, write_arrays
 from hetero_bench.training.task import Outcome, Replicate
 
 
-def save_stack(folder: Path, outcomes: list[Outcome]) -> None:
+def save_stack(folder: Path, outcomes: list[Outcome], as_written: bool = False) -> None:
     for outcome in outcomes:
         arrays = {
             "replicate": outcome.replicate,
+            "stack": [each.replicate for each in outcomes],
+            "as_written": as_written,
             "diverged": outcome.state == "diverged",
             "best_epoch": outcome.best_epoch,
             "val": outcome.val,
@@ -23,13 +27,19 @@ def save_stack(folder: Path, outcomes: list[Outcome]) -> None:
         write_arrays(_path(folder, outcome.replicate), arrays)
 
 
-def load_stacks(folder: Path, wanted: list[Replicate]) -> dict[Replicate, Outcome]:
-    """Those of `wanted` that are there."""
+def load_stacks(folder: Path, wanted: list[Replicate], as_written: bool = False) -> dict[Replicate, Outcome]:
+    """Return those of `wanted` that are there, and that ran a user's class in the same way.
+
+    A stack that was saved only in part is left out, since its other rows might round differently without these.
+    """
     outcomes = {}
     for replicate in wanted:
         if (path := _path(folder, replicate)).exists():
             try:
-                outcomes[replicate] = _load(path)
+                arrays = read_arrays(path)
+                is_whole = all(_path(folder, Replicate(*row)).exists() for row in arrays.get("stack", []))
+                if is_whole and arrays.get("as_written", as_written) == as_written:
+                    outcomes[replicate] = _outcome(arrays)
             except NewerFormatError:
                 raise
             except (UserError, KeyError, TypeError):
@@ -41,8 +51,7 @@ def _path(folder: Path, replicate: Replicate) -> Path:
     return folder / f"split{replicate.split}_seed{replicate.seed}.npz"
 
 
-def _load(path: Path) -> Outcome:
-    arrays = read_arrays(path)
+def _outcome(arrays: dict[str, np.ndarray]) -> Outcome:
     readings, curves, weights = (
         {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}
         for prefix in ("readings.", "curves.", "weights.")

@@ -1,6 +1,6 @@
 """What a command set out to do, and how far each of its jobs is: `<paths.output>/.submissions/<id>/`.
 
-The command and each running job hold a lock file, which the system frees however they end.
+The command and each running job hold a lease, which tells whether they live.
 """
 
 import os
@@ -16,14 +16,15 @@ from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
-from hetero_bench.base.errors import UserError
-from hetero_bench.base.files import file_lock, write_text
+from hetero_bench.base.errors import Failure, UserError
+from hetero_bench.base.files import write_text
+from hetero_bench.base.leases import file_lock
 from hetero_bench.base.terminal import progress
 from hetero_bench.records.formats import Record, read_json, write_json
 from hetero_bench.records.result import Part
 
 SUBMISSIONS = ".submissions"
-COMMAND, SLURM, LOCK, JOBS = "command.json", "slurm.json", "command.lock", "jobs"
+COMMAND, SLURM, LOCK, JOBS = "command.json", "slurm.json", "command.lease", "jobs"
 WRITE_SECONDS = 3  # between two notes of a job's progress, unless it has news
 
 
@@ -113,7 +114,7 @@ class Entry:
 
     @property
     def lock(self) -> Path:
-        return self.path.with_suffix(".lock")
+        return self.path.with_suffix(".lease")
 
     @property
     def running_result(self) -> Path:
@@ -136,6 +137,7 @@ class Entry:
     @contextmanager
     def running(self) -> Iterator[Self]:
         """Note the block's progress, and how it ends."""
+        self.lock.unlink(missing_ok=True)  # only a dead job, or one that was taken for dead, has left one
         with file_lock(self.lock), progress.listening(self._hear):
             self.update(state="running", host=socket.gethostname(), started=time.time(), error="", log=_own_log())
             try:
@@ -158,7 +160,7 @@ class Entry:
         log = self.path.with_suffix(".log")
         with suppress(OSError):
             write_text(log, "".join(traceback.format_exception(error)))
-        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
         self.update(state="failed", error=cause.strip().partition("\n")[0], log=log)
 
     def _stored(self, values: Mapping[str, Any]) -> Record:

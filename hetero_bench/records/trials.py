@@ -14,7 +14,6 @@ from hetero_bench.records.spreadsheet import as_text, from_text
 TRIALS, SWEEP_PAGE = "trials.csv", "sweep.html"
 FORMAT = 2  # in 1, no text was escaped
 DIVERGED = "diverged"
-LOST = "lost twice to the machine"  # how the error begins of a trial whose workers crashed
 SPLIT_COLUMN = "val_split_"
 LEADING, TRAILING = ("split", "trial", "state", "val"), ("started", "seconds", "error", "format")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from hetero_bench.base.errors import ScratchError, UserError
+from hetero_bench.base.errors import SettingsError, UserError
 from hetero_bench.base.terminal import count, note
 from hetero_bench.config.schema import Config
 from hetero_bench.data.splits import SplitSettings
@@ -17,6 +17,7 @@ from hetero_bench.records.formats import Record
 from hetero_bench.records.result import Result
 from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
+from hetero_bench.training.failures import blaming_settings
 from hetero_bench.training.scores import SCORES
 
 FEWEST_NEW_NODES = 20
@@ -29,7 +30,7 @@ def wants_backtest(experiment: Experiment) -> bool:
 
 
 def in_time(config: Config, job: Job) -> Experiment:
-    """If a backtest would say nothing, the first sentence of the error says why."""
+    """If a backtest would say nothing, the error's cause says why."""
     experiment = Experiment.load(config.with_values({"split": TIME_SPLIT}), job.graphs)
     (split,), y = experiment.whole.splits.members, experiment.whole.graph.y
     if (new := split.sizes["test"]) < FEWEST_NEW_NODES:
@@ -37,11 +38,6 @@ def in_time(config: Config, job: Job) -> Experiment:
     if SCORES[experiment.score].needs_both_classes and min(len(set(y[part])) for part in (split.val, split.test)) < 2:
         raise UserError(f"The newer nodes are all of one class, so they have no {SCORES[experiment.score].name}.")
     return experiment
-
-
-def cause_of(error: UserError) -> str:
-    """Without its remedy, which is for those who asked for `split=time`."""
-    return str(error).partition(". ")[0].removesuffix(".") + "."
 
 
 def describe_backtest(whole: Experiment, scores: Record) -> Record:
@@ -67,12 +63,11 @@ class Backtest:
         if self.job.member_of or not wants_backtest(self.experiment):
             return
         try:
-            self.record = self._scores(folder / self.folder_name, result_id)
-        except ScratchError:
-            raise
-        except UserError as error:
-            self.record = {"no_backtest": cause_of(error)}
-            note(f"note: There is no backtest. {cause_of(error)}")
+            with blaming_settings():
+                self.record = self._scores(folder / self.folder_name, result_id)
+        except SettingsError as error:
+            self.record = {"no_backtest": error.cause}
+            note(f"note: There is no backtest. {error.cause}")
 
     def clean_up(self, folder: Path) -> None:
         shutil.rmtree(folder / self.folder_name, ignore_errors=True)
@@ -85,5 +80,5 @@ class Backtest:
         fit.run(folder, result_id, ignore_news)
         scores = score_replicates(fit.experiment.whole, whole_outcomes(fit))
         if scores["test"]["mean"] is None:
-            raise UserError("Its training diverged.")
+            raise SettingsError("Its training diverged.")
         return describe_backtest(fit.experiment.whole, scores)

@@ -3,15 +3,14 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from filelock import BaseFileLock, Timeout
-
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.files import check_writable, file_lock
+from hetero_bench.base.files import check_writable
+from hetero_bench.base.leases import Lease
 from hetero_bench.base.terminal import note
 from hetero_bench.config.resolvers import STAMPED
 from hetero_bench.experiment.identity import key_of
@@ -79,7 +78,7 @@ class JobFolder:
 @contextmanager
 def hold_folder(job: Job, key: str) -> Iterator[JobFolder]:
     """The job's folder; or, if its name is only a time stamp, the one where the same work was left unfinished."""
-    path, lock = _take_up(job, key) or (job.folder, _wait_for(job.folder))
+    path, lock = _take_up(job, key) or (job.folder, _wait_for(job))
     try:
         marker = path / f"{MARKER}{key}"
         id = _marked(marker).get("id") or key_of([str(path), key])
@@ -102,7 +101,7 @@ def _is_same_work(one: GraphResult, other: GraphResult) -> bool:
     return (one.config, one.dataset) == (other.config, other.dataset)
 
 
-def _take_up(job: Job, key: str) -> tuple[Path, BaseFileLock] | None:
+def _take_up(job: Job, key: str) -> tuple[Path, Lease] | None:
     stamped = job.folder.parent if job.in_multirun else job.folder
     if not STAMPED.match(stamped.name) or (job.folder / f"{MARKER}{key}").exists():
         return None
@@ -111,9 +110,8 @@ def _take_up(job: Job, key: str) -> tuple[Path, BaseFileLock] | None:
     for marker, values in submissions.items():
         if values.get("submission") == job.submission and values.get("job") != job.folder.name:
             continue  # another job of this multirun, which differs only in how it is run
-        lock = file_lock(marker.parent / JOB_LOCK)
-        with suppress(Timeout):
-            lock.acquire(blocking=False)
+        lock = Lease(marker.parent / JOB_LOCK)
+        if lock.take_unless_alive():
             if marker.exists():
                 note(f"Taking up an earlier command's work in {marker.parent}")
                 return marker.parent, lock
@@ -121,15 +119,15 @@ def _take_up(job: Job, key: str) -> tuple[Path, BaseFileLock] | None:
     return None
 
 
-def _wait_for(folder: Path) -> BaseFileLock:
-    folder.mkdir(parents=True, exist_ok=True)
-    check_writable(folder)
-    lock = file_lock(folder / JOB_LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        note(f"Waiting for another job that uses {folder}")
-        lock.acquire()
+def _wait_for(job: Job) -> Lease:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    check_writable(job.folder)
+    lock = Lease(job.folder / JOB_LOCK)
+    if job.member_of:  # whose whole job holds the folder above, so that only a dead one can have left a lease here
+        lock.path.unlink(missing_ok=True)
+    if not lock.take():
+        note(f"Waiting for the job that uses {job.folder}. If its machine has died, that takes a minute.")
+        lock.wait()
     return lock
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import SettingsError
 from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.base.processes import is_worker, warm_up
 from hetero_bench.experiment.job import Job
@@ -11,6 +11,7 @@ from hetero_bench.records.result import Result
 from hetero_bench.running.backtest import Backtest
 from hetero_bench.running.job_folder import hold_folder
 from hetero_bench.running.recording import Recording
+from hetero_bench.training.failures import is_the_machines
 
 
 def train(job: Job) -> Result:
@@ -32,9 +33,10 @@ def train(job: Job) -> Result:
                 backtest.run(folder.path, recording.id)
                 fit.run(folder.path, recording.id, recording.follow)
             except BaseException as error:
-                recording.finish("failed" if isinstance(error, Exception) else "interrupted")
+                has_failed = isinstance(error, Exception) and not is_the_machines(error)
+                recording.finish("failed" if has_failed else "interrupted")
                 raise
             result = recording.finish("complete")
         if result.shortfall:
-            raise UserError(result.shortfall)
+            raise SettingsError(result.shortfall)
     return result

@@ -1,15 +1,13 @@
 """Finding each job's state from what it last reported, from its lock, and from Slurm."""
 
 import os
-import socket
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hetero_bench.base.errors import MachineError, UserError
-from hetero_bench.base.files import is_locked
+from hetero_bench.base.leases import is_locked
 from hetero_bench.records import submission as stored
 from hetero_bench.records.folders import ARTIFACTS, JOB_LOCK, MARKER
 from hetero_bench.records.result import RESULT, Result, read_result
@@ -18,7 +16,6 @@ from hetero_bench.status import slurm
 from hetero_bench.status.slurm import SlurmJob
 
 STATES = ("running", "queued", "finished", "failed", "dead", "stopped")
-TRUSTED_SECONDS = 60  # that a report from another machine counts for, since its lock may not show here
 NO_LAST_WORD = "Its process is gone and left no error, as after a kill or the loss of its machine."
 NOT_SHARED = "It wrote no log. Unless it was cancelled, check that paths.output is on shared storage."
 
@@ -99,8 +96,11 @@ def follow(submission: Submission, command: Command, ids: list[str], queue: Queu
     for entry, item in sorted(items, key=lambda pair: (pair[1].is_cell, pair[1].order)):
         if item.is_cell:
             row = _reported(entry, item, will_start=command_lives and not ids)
-            if row.state in ("dead", "stopped") and any(job.is_live for job in rows if not job.item.is_cell):
+            has_a_job = any(job.is_live for job in rows if not job.item.is_cell)
+            if has_a_job and row.state in ("dead", "stopped"):
                 row = replace(row, state="queued", note="")  # one of the study's jobs takes it up
+            elif not has_a_job and row.state == "running":  # Slurm knows of a dead node before its leases show it
+                row = replace(row, state="dead", note=NO_LAST_WORD)
         elif item.order < len(ids) and command.slurm_logs:
             id = ids[item.order]
             row = _in_slurm(_reported(entry, item, will_start=True), id, queue, slurm.log_of(command.slurm_logs, id))
@@ -117,10 +117,9 @@ def _reported(entry: Entry, item: Item, will_start: bool) -> Row:
     if item.state == "running" and not holds_lock:
         with suppress(UserError):
             item = entry.read()  # it may have ended since
-    is_trusted = item.host != socket.gethostname() and time.time() - (item.updated or 0) < TRUSTED_SECONDS
     state: str = item.state
     note = item.error
-    if state == "running" and not (holds_lock or is_trusted):
+    if state == "running" and not holds_lock:
         state, note = "dead", NO_LAST_WORD
     if state == "interrupted" or (state == "queued" and not will_start):
         state = "stopped"

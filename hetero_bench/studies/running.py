@@ -1,28 +1,29 @@
-"""Running the cells that are missing, on this job's processes. A lock keeps other jobs off a cell in hand."""
+"""Running the cells that are missing, on this job's processes. A lease keeps other jobs off a cell in hand."""
 
 import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import BaseFileLock, Timeout
-
-from hetero_bench.base.files import file_lock
+from hetero_bench.base.errors import MachineError
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.interrupts import termination_as_interrupt
+from hetero_bench.base.leases import Lease
 from hetero_bench.base.terminal import collecting_warnings, count, note, warn
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.job import Job
+from hetero_bench.records.folders import JOB_LOCK
 from hetero_bench.records.submission import Entry, Submission
 from hetero_bench.reports.variants import varying, with_settings
 from hetero_bench.running.measure import measure
 from hetero_bench.running.train import train
 from hetero_bench.studies.cells import Cell
 from hetero_bench.studies.estimate import Estimate
-from hetero_bench.training.workers.dispatch import Parent, Workload, describe_error, dispatch
+from hetero_bench.training.failures import describe_error, is_the_machines
+from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
 
-CLAIM = ".claim"
+CLAIM = ".claim.lease"
 STOP_SECONDS = 20
 
 
@@ -78,7 +79,7 @@ def queue_cells(submission: Submission, cells: list[Cell]) -> None:
 
 
 def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | None, str]:
-    """Returns why a cell failed, by its folder. Of a cluster's jobs, the first waits for the others' cells."""
+    """Return why a cell failed, by its folder. Of a cluster's jobs, the first two wait for the others' cells."""
     assert job.entry is not None
     submission = job.entry.submission
     if job.config.sweep.job == 0:
@@ -90,10 +91,11 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     devices = job.devices[: 1 if alone else len(waiting)]
     note(f"{count(len(devices), 'worker')} on {', '.join(sorted(set(devices)))}")
     one_process = job.config.sweep.workers != "auto" and not alone
-    claims: dict[Cell, BaseFileLock] = {}
+    claims: dict[Cell, Lease] = {}
     estimate, started = Estimate(len(devices)), time.monotonic()
     warned: set[str] = set()
     failed: dict[Path | None, str] = {}
+    lost = 0  # of the failed cells, those that the machine stopped
 
     def entry_of(cell: Cell) -> Entry:
         assert cell.folder is not None
@@ -119,7 +121,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
             warn(f"{work.cell.title}: {warning}")
 
     def expects_more() -> bool:
-        return bool(waiting) and job.config.sweep.job == 0
+        return bool(waiting) and job.config.sweep.stays_to_the_end
 
     workload = Workload(take, hear, expects_more, seconds_to_stop=STOP_SECONDS)
     try:
@@ -131,8 +133,9 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
             for ending in endings:
                 cell = ending.work.cell
                 claims.pop(cell).release()
-                if (ending.error or ending.lost) and cell.result() is None:
-                    failed[cell.folder] = describe_error(ending.error) if ending.error else ending.lost
+                if ending.error and cell.result() is None:
+                    failed[cell.folder] = describe_error(ending.error)
+                    lost += is_the_machines(ending.error)
                     entry_of(cell).update(state="failed", error=failed[cell.folder])
                     warn(f"{cell.title} failed: {failed[cell.folder]}")
                 estimate.end(cell, is_trained=cell.folder not in failed)
@@ -143,14 +146,18 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     finally:
         for claim in claims.values():
             claim.release()
+    if lost:
+        raise MachineError(
+            f"The machine stopped {count(lost, 'cell')}, as the warnings say, so the study is unfinished.",
+            "Run this again: it keeps the finished cells.",
+        )
     return failed
 
 
-def _claim(cell: Cell) -> BaseFileLock | None:
+def _claim(cell: Cell) -> Lease | None:
     assert cell.folder is not None
-    claim = file_lock(cell.folder / CLAIM)
-    try:
-        claim.acquire(blocking=False)
-    except Timeout:
+    claim = Lease(cell.folder / CLAIM)
+    if not claim.take():
         return None
+    (cell.folder / JOB_LOCK).unlink(missing_ok=True)  # that of a worker which died with the last holder of the claim
     return claim

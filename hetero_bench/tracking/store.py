@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.files import file_lock, write_text
+from hetero_bench.base.files import write_text
 from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.leases import file_lock
 from hetero_bench.records.folders import ARTIFACTS
 from hetero_bench.tracking import database, view
 from hetero_bench.tracking.quiet import quiet_mlflow
@@ -79,7 +80,7 @@ class Store:
         if self.is_default:
             return "this folder"
         path = self.output / OWNER_FILE
-        with file_lock(path.with_suffix(".lock")):
+        with file_lock(path.with_suffix(".lease")):
             if not path.exists():
                 write_text(path, secrets.token_hex(8))
         return f"{path.read_text(errors='replace')} {self.output.resolve()}"
@@ -183,7 +184,7 @@ class Store:
         """
         with quiet_mlflow(sqlite=self.file is not None), ExitStack() as held:
             if self.file:
-                held.enter_context(file_lock(Path(f"{self.file}.lock"), timeout=LOCK_SECONDS, is_singleton=True))
+                held.enter_context(file_lock(Path(f"{self.file}.lease"), timeout=LOCK_SECONDS))
                 held.enter_context(deferring_interrupts())
             yield
 

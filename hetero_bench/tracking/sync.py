@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.files import is_locked, lock_problem
+from hetero_bench.base.leases import is_locked
 from hetero_bench.records.folders import JOB_LOCK, read_results
 from hetero_bench.records.result import Result
 from hetero_bench.tracking import entries
@@ -98,7 +98,6 @@ def _is_dead(store: Store, run: "Run") -> bool:
     if run.data.tags[OWNER_TAG] != store.owner:
         return False
     lock = store.output / run.data.tags[FOLDER_TAG] / JOB_LOCK
-    # Only a server hears from jobs on other nodes, whose locks some file systems do not show here.
-    if is_locked(lock) or (store.file is None and lock_problem(store.output)):
+    if is_locked(lock):
         return False
     return store.client.get_run(run.info.run_id).info.status == "RUNNING"  # it may have ended since the search

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
-from hetero_bench.base.errors import ScratchError
 from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features
 from hetero_bench.nn import Adjacency, NodeFeatures
@@ -21,7 +20,7 @@ from hetero_bench.nn.accelerated.state import HOLDS_ROWS, Findings, UnfitError
 from hetero_bench.nn.foreign import accelerate, describe
 from hetero_bench.nn.sparse import node_features
 from hetero_bench.training.building import build_model
-from hetero_bench.training.machine import is_device_fault, is_out_of_memory
+from hetero_bench.training.failures import is_out_of_memory, is_the_machines
 from hetero_bench.training.traits import ModelFactory, Traits
 
 # As written, a layer may hold a row for each edge. The comparison takes a part of the graph in which those rows have
@@ -137,7 +136,7 @@ class Trial:
 
 def raise_if_the_machines(error: Exception) -> None:
     """Such an error says nothing about the class."""
-    if isinstance(error, ScratchError) or is_out_of_memory(error) or is_device_fault(error):
+    if is_the_machines(error) or is_out_of_memory(error):
         raise error
 
 

@@ -110,11 +110,12 @@ class Footprint:
 
     def require(self, device: torch.device, stack: int = 1, workers: int = 1) -> None:
         """A GPU's stack is halved until it fits, so there one replicate is all that must."""
-        at_once = 1 if device.type == "cuda" else stack * workers
+        on_gpu = device.type == "cuda"
+        at_once = 1 if on_gpu else stack * workers
         remedy = self.remedy
         if at_once > 1 and self.least <= usable_bytes(device):
             remedy = "Lower train.stack or train.workers."
-        memory.require(self.least * at_once, usable_bytes(device), f"Training on {device}", remedy)
+        memory.require(self.least * at_once, usable_bytes(device), f"Training on {device}", remedy, on_gpu)
 
 
 def _batch_nodes(size: Size, batch_size: int, fanout: list[int | None]) -> int:

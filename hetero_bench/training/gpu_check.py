@@ -14,8 +14,9 @@ from hetero_bench.nn import Dropout
 from hetero_bench.training import replay
 from hetero_bench.training.building import blank_model, build_model, is_built_in
 from hetero_bench.training.decisions import loss_of
+from hetero_bench.training.failures import GpuCheckError
 from hetero_bench.training.labeled import Labeled
-from hetero_bench.training.machine import WHEEL_ADVICE, GpuCheckError
+from hetero_bench.training.machine import WHEEL_ADVICE
 from hetero_bench.training.scores import ACCURACY
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Outcome, Task, Variant

@@ -5,11 +5,12 @@ from dataclasses import replace
 import torch
 from torch.nn.parameter import is_lazy
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import Failure, UserError
 from hetero_bench.models.asking import FORWARD_NAMES
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn.foreign import describe, foreign_parts
 from hetero_bench.training.building import blank_model, is_fitted
+from hetero_bench.training.failures import is_the_machines
 from hetero_bench.training.footprint import Footprint
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.optimizer import undecayed
@@ -25,9 +26,9 @@ def check_model(task: Task, device: str = "cpu") -> None:
         settings = replace(settings, spill=True) if _spills(task, device) else settings
         try:
             Trainer(replace(task, settings=settings), device).train((task.replicates[0],))
-        except UserError:
-            raise
         except Exception as error:
+            if isinstance(error, Failure) or is_the_machines(error):
+                raise
             calling = "It is called as forward(x, edge_index)."
             if isinstance(model, Custom):
                 calling = f"A forward can ask for {FORWARD_NAMES}."

@@ -21,16 +21,11 @@ from hetero_bench.training.acceleration import Acceleration
 from hetero_bench.training.batches import Batches, Step
 from hetero_bench.training.both_ways import Trial
 from hetero_bench.training.building import is_fitted, weights_of
+from hetero_bench.training.failures import GpuCheckError, explain_out_of_memory, is_filled_by_others, is_out_of_memory
 from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.gpu_check import check_gpu, confirm
 from hetero_bench.training.history import AVERAGES, WEIGHTS, History, take_tensors, tensors_of
-from hetero_bench.training.machine import (
-    GpuCheckError,
-    explain_out_of_memory,
-    full_precision,
-    is_filled_by_others,
-    is_out_of_memory,
-)
+from hetero_bench.training.machine import full_precision
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Paced, Replayed
 from hetero_bench.training.resuming import Keeper, MisfitError, Shelf
@@ -173,7 +168,9 @@ class Trainer:
         try:
             return self._run(build(), on_epoch, shelf)
         except MisfitError:
-            warnings.warn("A saved state does not fit its model, so that training starts again.", stacklevel=1)
+            warnings.warn(
+                "A saved state does not fit how its model now runs, so that training starts again.", stacklevel=1
+            )
         assert shelf is not None
         shelf.discard()
         return self._run(build(), on_epoch, shelf)

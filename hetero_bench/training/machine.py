@@ -13,13 +13,11 @@ from typing import Any
 import torch
 
 from hetero_bench.base import cgroups
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.nn.switch import using_kernels
 
 SLURM_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")  # set only in a job that was given some
 WHEEL_ADVICE = 'Install a build of torch that suits this machine: see "Which torch" in docs/speed.md.'
-OUT_OF_MEMORY = ("can't allocate memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
-CUDA_ERRORS = ("CUDA error", "CUDA driver error", "cuDNN error", "CUDA call failed", "CUDA unknown error")
 ASK_GPU_MEMORY = ("nvidia-smi", "--query-gpu=uuid,memory.free,memory.total", "--format=csv,noheader,nounits")
 
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = 1, -1, -3, -4
@@ -28,14 +26,6 @@ M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = 1, -1, -3, -4
 KEEPING_MEMORY = {M_MMAP_MAX: 0, M_TRIM_THRESHOLD: -1, M_MXFAST: 0}
 # glibc cannot be asked for its settings. These are its defaults, with the thresholds that it reaches by itself.
 RETURNING_MEMORY = {M_MMAP_MAX: 65536, M_MMAP_THRESHOLD: 32 << 20, M_TRIM_THRESHOLD: 64 << 20, M_MXFAST: 128}
-
-
-class GpuCheckError(UserError):
-    """A GPU computed other values than the CPU."""
-
-
-class GpuFullError(UserError):
-    """Other processes have taken the GPU's memory."""
 
 
 def usable_cores() -> int:
@@ -73,9 +63,9 @@ def devices(name: str) -> list[str]:
         return _free_ones(usable) if len(usable) > 1 else usable
     obstacle = obstacle or mismatches[0]
     if name != "auto":
-        raise UserError(f"train.device={name} needs a GPU, but {obstacle} Or use train.device=cpu.")
+        raise MachineError(f"train.device={name} needs a GPU, but {obstacle}", "Or use train.device=cpu.")
     if any(os.environ.get(variable) for variable in SLURM_GPUS):
-        raise UserError(f"Slurm gave this job a GPU, but {obstacle} Or use cluster.gpus=0 or train.device=cpu.")
+        raise MachineError(f"Slurm gave this job a GPU, but {obstacle}", "Or use cluster.gpus=0 or train.device=cpu.")
     if torch.version.cuda and obstacle and obstacle.endswith(WHEEL_ADVICE):
         warnings.warn(f"Training on the CPU, because {obstacle}", stacklevel=1)
     return ["cpu"]
@@ -135,46 +125,6 @@ def _why_not_built_for(gpu: str) -> str | None:
         f"the {torch.cuda.get_device_name(gpu)} has the architecture sm_{major}{minor}, "
         f"and torch {torch.__version__} was built for {', '.join(built)}. {WHEEL_ADVICE}"
     )
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """cuBLAS and the driver allocate for themselves, and say so in their own words."""
-    if isinstance(error, MemoryError | torch.OutOfMemoryError):
-        return True
-    return isinstance(error, RuntimeError) and any(words in str(error) for words in OUT_OF_MEMORY)
-
-
-def is_device_fault(error: BaseException) -> bool:
-    """Whether this process must leave its GPU alone from now on. After most CUDA errors, every later call fails."""
-    if isinstance(error, GpuCheckError | GpuFullError | torch.AcceleratorError):
-        return True
-    if not isinstance(error, UserError) and any(words in str(error) for words in CUDA_ERRORS):
-        return True
-    return error.__cause__ is not None and is_device_fault(error.__cause__)
-
-
-@contextmanager
-def explain_out_of_memory(device: torch.device) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        if not is_out_of_memory(error):
-            raise
-        if is_filled_by_others(device):
-            raise GpuFullError(f"Other processes hold most of the memory of {device}, as nvidia-smi shows.") from error
-        raise UserError(
-            "Training ran out of memory. Lower train.stack or model.hidden, or use a smaller graph."
-        ) from error
-
-
-def is_filled_by_others(gpu: torch.device) -> bool:
-    if gpu.type != "cuda":
-        return False
-    try:
-        free, total = torch.cuda.mem_get_info(gpu)
-    except RuntimeError as error:  # there may be no room even for a context
-        return is_out_of_memory(error)
-    return free + torch.cuda.memory_reserved(gpu) < total / 2
 
 
 @contextmanager

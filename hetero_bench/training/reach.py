@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import Failure, UserError
 from hetero_bench.data.edges import Edges, Neighbors
 from hetero_bench.nn import Adjacency
 from hetero_bench.nn.foreign import describe, foreign_parts
@@ -76,7 +76,7 @@ def _found_hops(name: str, factory: ModelFactory, task: Task) -> tuple[int, int]
                 raise _refusal(name, f"its answer for a node depends on nodes that are {MOST_HOPS} hops away or more")
             if hops_of_a_nan(one_way):  # on which nobody reads the end
                 raise _refusal(name, "it also reads against the direction of the edges")
-        except UserError:
+        except Failure:
             raise
         except Exception as error:
             cause = f"it fails on a part of a graph, as a layer with cached=True does ({describe(error)})"

@@ -9,8 +9,8 @@ from functools import cache
 import torch
 from torch import nn
 
+from hetero_bench.training.failures import is_out_of_memory
 from hetero_bench.training.host_state import HostState
-from hetero_bench.training.machine import is_out_of_memory
 
 # Libraries make their handles and workspaces, and the blocks their caches, on first use; a capture must not.
 EAGER_EPOCHS = 3

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn.accelerated.lazy import Lazy
+from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training.building import is_built_in
 from hetero_bench.training.host_state import Fingerprint, shared_variables
 from hetero_bench.training.packing import REGISTERS, Arrays, Packed, Unpacker
@@ -78,6 +79,8 @@ class Keeper:
         try:
             stored = Unpacker(arrays, training.device)
             state = stored.unpack("state")
+            if state.get("is_accelerated", self._is_accelerated) != self._is_accelerated:
+                raise MisfitError  # the two ways draw other dropout masks
             training.take_shape(state)
             stored.unpack("model", training.model)
             for name, values in stored.unpack("inputs").items():
@@ -100,7 +103,7 @@ class Keeper:
             return
         started, training = time.monotonic(), self.training
         values = {
-            "state": training.state(),
+            "state": training.state() | {"is_accelerated": self._is_accelerated},
             "model": training.model,
             "inputs": _edited_inputs(training.model),
             "generators": self._generators(),
@@ -120,6 +123,10 @@ class Keeper:
                 warnings.warn(f"The running training could not be saved ({error.strerror}).", stacklevel=1)
         self.saved, now = self.done, time.monotonic()
         self.due = now + self.shelf.seconds * max(1, (now - started) / SLOW_SAVE)
+
+    @property
+    def _is_accelerated(self) -> bool:
+        return any(part.accelerator for part in foreign_parts(self.training.model))
 
     def _changed(self, packed: Packed) -> str | None:
         """The name of something that is not stored, and is not as it was after the first epoch."""

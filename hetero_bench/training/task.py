@@ -164,5 +164,7 @@ def _check_score(score: Score, graph: Graph, splits: Splits) -> None:
             if mask.any() and np.ptp(graph.y[mask]) == 0:  # an earlier graph has no test nodes
                 raise UserError(
                     f"dataset.score={score.key} needs both classes among each split's {part} nodes, and split "
-                    f"{split.index} has only one. Label more nodes, change the split, or use dataset.score=accuracy."
+                    f"{split.index} has only one.",
+                    "Label more nodes, change the split, or use dataset.score=accuracy.",
+                    "dataset.score",
                 )

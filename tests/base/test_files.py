@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from hetero_bench.base.files import file_lock, is_locked, lock_problem
+from hetero_bench.base.files import lock_problem
+from hetero_bench.base.leases import file_lock, is_locked
 
 
 def mount(monkeypatch, folder, kind, options):

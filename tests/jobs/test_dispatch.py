@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.training.machine import GpuFullError
+from hetero_bench.training.failures import GpuFullError
 from hetero_bench.training.workers.dispatch import Workload, dispatch
 
 GPUS = ["cuda:0", "cuda:1"]

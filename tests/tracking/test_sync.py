@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from hetero_bench.base.files import file_lock
+from hetero_bench.base.leases import file_lock
 from hetero_bench.records.result import read_result
 from hetero_bench.tracking.mirror import Mirror
 from hetero_bench.tracking.store import Store

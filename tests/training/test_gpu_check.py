@@ -8,8 +8,8 @@ import torch
 
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training import gpu_check, replay
+from hetero_bench.training.failures import GpuCheckError
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.machine import GpuCheckError
 from tests.toys import MODELS, factory, small_graph, small_task
 
 GPU = torch.device("cuda:0")

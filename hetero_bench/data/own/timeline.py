@@ -19,23 +19,25 @@ def split_in_time(raw: Tables | Parts, settings: Settings, graph: Graph, shares:
     """`graph` is what `fit` made of `raw`. It comes back with the preparation that was learned at the cut-off."""
     names = graph.names
     if names is None or names.births is None:
-        raise UserError("split=time needs edges with times. Name their column with dataset.time.")
+        raise UserError("split=time needs edges with times.", "Name their column with dataset.time.", "dataset.time")
     births, has_dates = names.births, names.preparation.edges.has_dates
     of_labelled = np.sort(births[(graph.y >= 0) & ~np.isnan(births)])
     if not len(of_labelled):
-        raise UserError("No labelled node has an edge with a time. Label such nodes, or use random splits.")
+        raise UserError("No labelled node has an edge with a time.", "Label such nodes, or use random splits.")
     ranks = [max(1, round(share * len(of_labelled))) - 1 for share in (shares.train, shares.train + shares.val)]
     last_trained, cut_off = of_labelled[ranks].tolist()
     if not last_trained < cut_off < of_labelled[-1]:
         raise UserError(
-            f"Too many labelled nodes got their first edge at {in_words(cut_off, has_dates)} to be divided by time. "
-            "Change split.train and split.val, or use random splits."
+            f"Too many labelled nodes got their first edge at {in_words(cut_off, has_dates)} to be divided by time.",
+            "Change split.train and split.val, or use random splits.",
         )
 
     # A class that is new after the cut-off cannot be learned, and its nodes count as mistakes.
     seen = [names.classes[label] for label in np.unique(graph.y[(graph.y >= 0) & (births <= cut_off)])]
     if len(seen) < 2:
-        raise UserError(f"Up to {in_words(cut_off, has_dates)}, all labelled nodes are {seen[0]}. Use random splits.")
+        raise UserError(
+            f"Up to {in_words(cut_off, has_dates)}, all labelled nodes are {seen[0]}.", "Use random splits."
+        )
     settings = replace(settings, bipartite=bool(settings.bipartite))  # which the whole graph has settled
     earlier, _ = fit(raw, settings, Past(cut_off, seen))
     assert earlier.names is not None

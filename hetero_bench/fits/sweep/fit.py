@@ -3,14 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.files import write_text
 from hetero_bench.base.terminal import count, note
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.config.checks import show
-from hetero_bench.config.protocol import departures, scored_values
+from hetero_bench.config.protocol import scored_values
 from hetero_bench.config.trees import flatten
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import sweep_id
@@ -24,11 +23,12 @@ from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.trial_loop import TrialLoop
 from hetero_bench.fits.sweep.winners import Winners
 from hetero_bench.fits.trainings import Trainings, predictor_of, train_together
+from hetero_bench.fits.winners import trainings_by_split, winners_details
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
-from hetero_bench.records.result import Recipe, Sweep
-from hetero_bench.records.trials import LOST, SWEEP_PAGE, TRIALS, write_trials
+from hetero_bench.records.result import Sweep
+from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
 from hetero_bench.reports.selection import best_trial
 from hetero_bench.training.plan import make_plan
@@ -96,12 +96,7 @@ class SweepFit:
     def details(self) -> Details:
         details = Details(sweep=self._summary())
         if len(self._groups) > 1:  # each split has its own winner
-            config = self.experiment.config
-            changed = sorted({*departures(config), *self.space.distributions})
-            details["recipe"] = Recipe(name=config.recipe.name, changed=changed)
-            details["published"] = None
-            if sizes := [group.experiment.parameters for group in self._groups if group.experiment.parameters]:
-                details["parameters"] = round(fmean(sizes))
+            details.update(winners_details(self.experiment, self._groups, self.space.distributions))
         return details
 
     def write_files(self, folder: Path) -> None:
@@ -112,6 +107,9 @@ class SweepFit:
         for name, winner in ({"best": self.choice.at_best} | self.choice.trainings).items():
             config = winner.experiment.config.with_values({"sweep.winner_of": summary.trials})
             write_rerun(folder / f"{name}.yaml", config, winner.plan, self.job.names_model)
+        at_best, by_split = self.choice.at_best, self.choice.winners.by_split
+        config = at_best.experiment.config.with_values({"sweep.winner_of": summary.trials, "sweep.winners": by_split})
+        write_rerun(folder / "rerun.yaml", config, at_best.plan, self.job.names_model)
         score = SCORES[self.experiment.score].name
         page = sweep_page(self.job.subject, score, summary, self.choice.findings)
         write_text(folder / SWEEP_PAGE, html.render(page, folder))
@@ -132,11 +130,12 @@ class SweepFit:
         winners = Winners.among(trials, self.space, choosing)
         experiment = Experiment.load(self.config.with_values(winners.best), self.job.graphs)
         at_best = Trainings(experiment, make_plan(experiment.task, self.job.cores), self.ledger.folder / "winners")
+        by_split = trainings_by_split(at_best, winners.by_split, self.job.graphs)
         return _Choice(
             winners=winners,
             findings=Findings(self.space, trials, winners.best),
             at_best=at_best,
-            trainings=winners.trainings(at_best, self.job.graphs, self.plan.threads),
+            trainings={f"best_split_{split}": group for split, group in by_split.items()} or {"best": at_best},
         )
 
     def _summary(self) -> Sweep:
@@ -146,7 +145,6 @@ class SweepFit:
         epochs = [trial.epochs for trial in trials if trial.epochs is not None]
         summary: Record = {
             **{state: states[state] for state in ("complete", "pruned", "failed")},
-            "lost": sum(trial.error.startswith(LOST) for trial in trials),
             "best": best.point if best else None,
             "name": self.config.sweep.name,
             "select": self.config.sweep.select,

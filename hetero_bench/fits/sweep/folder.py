@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.base.files import file_lock
+from hetero_bench.base.leases import file_lock
 from hetero_bench.base.terminal import note, warn
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config
@@ -65,8 +65,9 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
         "select": sweep.select,
         "id": secrets.token_hex(8),
         "fresh_for": fresh_for,
+        "as_written": experiment.runs_as_written,
     }
-    with file_lock(root / "generations.lock"):
+    with file_lock(root / "generations.lease"):
         for stray in root.glob(f"*/{DESCRIPTION}"):
             if not stray.parent.name.isdecimal():
                 warn(f"Skipped {stray.parent}: a sweep's own folders are named by a number.")
@@ -77,7 +78,8 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
                 warn(f"{folder / DESCRIPTION} was damaged, and is written again.")
                 description = new | {"fresh_for": None}
                 write_json(folder / DESCRIPTION, description)
-            if fresh_for is None or description.get("fresh_for") == fresh_for:
+            runs_alike = description.get("as_written", new["as_written"]) == new["as_written"]
+            if runs_alike and (fresh_for is None or description.get("fresh_for") == fresh_for):
                 return folder, str(description["id"])
         folder = root / str(int(folders[-1].name) + 1 if folders else 1)
         write_json(folder / DESCRIPTION, new)

@@ -1,4 +1,4 @@
-"""A sweep's Optuna journal, which survives `kill -9` at any moment, and a damaged line."""
+"""A sweep's Optuna journal, which survives `kill -9` at any moment, a full disk and a damaged line."""
 
 import json
 import os
@@ -10,81 +10,101 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal import BaseJournalBackend, JournalStorage
 
-from hetero_bench.base.files import file_lock, write_bytes
+from hetero_bench.base.errors import MachineError
+from hetero_bench.base.files import write_bytes
+from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.leases import Lease
 from hetero_bench.base.terminal import warn
 
 JOURNAL = "journal.log"
 CREATE_TRIAL = 4  # Optuna's `op_code`
 
+Step = dict[str, Any]
 
-class Journal:
-    """Optuna's own lock is a file that a killed process leaves behind; the system releases this one."""
+
+class Journal(BaseJournalBackend):
+    """The file has Optuna's format. It is read when a transaction begins, and gets all of its steps or none."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / JOURNAL
-        self.lock = file_lock(folder / "journal.lock")
-        self.trials: int | None = None  # counted once for each time that the lock is taken
-        with self.exclusive():
+        self.lease = Lease(folder / "journal.lease")
+        self.steps: list[Step] = []
+        self.size = 0  # of the file, as far as it has been read
+        self.trials = 0  # of all studies
+        self.unwritten: list[str] | None = None  # the lines of the open transaction
+        with self.lease:
             self._mend()
-            self.storage = JournalStorage(JournalFileBackend(str(self.path), self))  # type: ignore[arg-type]
+        self.storage = JournalStorage(self)
+
+    def read_logs(self, log_number_from: int) -> list[Step]:
+        return self.steps[log_number_from:]
+
+    def append_logs(self, logs: list[Step]) -> None:
+        assert self.unwritten is not None, "only a transaction may change the journal"
+        lines = [json.dumps(step, separators=(",", ":")) + "\n" for step in logs]
+        self.unwritten += lines
+        self._take_in(list(map(json.loads, lines)))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """After an error, this process knows steps that the file lacks, and must begin no other transaction."""
+        with self.lease, deferring_interrupts():
+            self._take_in(list(map(json.loads, self._new_lines())))
+            self.unwritten = []
+            yield
+            lines, self.unwritten = self.unwritten, None
+            if lines:
+                self._write("".join(lines).encode())
 
     def open_study(self, name: str, split: int | None) -> optuna.Study:
-        """A split's study. Without a split it is the journal's only one, which gets this name if it is new."""
+        """Return a split's study. Without a split it is the journal's only one, which gets this name if it is new."""
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        with self.exclusive():
-            names = [study.study_name for study in self.storage.get_all_studies()]
-            if split is not None:
-                name = f"split_{split}"
-            elif names:
-                name = names[0]
-            if name in names:
-                return optuna.load_study(study_name=name, storage=self.storage)
-            return optuna.create_study(storage=self.storage, study_name=name, direction="maximize")
+        names = [study.study_name for study in self.storage.get_all_studies()]
+        if split is not None:
+            name = f"split_{split}"
+        elif names:
+            name = names[0]
+        if name in names:
+            return optuna.load_study(study_name=name, storage=self.storage)
+        return optuna.create_study(storage=self.storage, study_name=name, direction="maximize")
 
     def trial_id(self, study: optuna.Study, number: int) -> int:
         study_id = self.storage.get_study_id_from_name(study.study_name)
         return self.storage.get_trial_id_from_study_id_trial_number(study_id, number)
 
-    def next_number(self) -> int:
-        """Of a trial that is about to be added, counting those of all studies. It needs the lock."""
-        if self.trials is None:
-            studies = (self.storage.get_study_id_from_name(each.study_name) for each in self.storage.get_all_studies())
-            self.trials = sum(map(self.storage.get_n_trials, studies))
-        self.trials += 1
-        return self.trials - 1
+    def _take_in(self, steps: list[Step]) -> None:
+        self.steps += steps
+        self.trials += sum(step["op_code"] == CREATE_TRIAL for step in steps)
 
-    def acquire(self) -> bool:
-        self.lock.acquire()
-        if self.lock.lock_counter == 1:
-            self.trials = None
-            self._drop_torn_line()
-        return True
-
-    def release(self) -> None:
-        self.lock.release()
-
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        self.acquire()
-        try:
-            yield
-        finally:
-            self.release()
-
-    def _drop_torn_line(self) -> None:
-        """Half a line, left by a crash or a full disk, would spoil the next one and so the whole journal."""
+    def _new_lines(self) -> list[bytes]:
+        """Half a line, left by a crash, is removed: it would spoil the next one."""
         with self.path.open("a+b") as file:
-            if file.seek(0, os.SEEK_END):
-                file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":
-                    file.seek(0)
-                    file.truncate(file.read().rfind(b"\n") + 1)
+            file.seek(self.size)
+            whole, newline, torn = file.read().rpartition(b"\n")
+            self.size += len(whole + newline)
+            if torn:
+                file.truncate(self.size)
+        return whole.splitlines()
+
+    def _write(self, content: bytes) -> None:
+        if not self.lease.is_held:
+            raise MachineError("This job stood still for so long that another took over.", "Run the command again.")
+        try:
+            with self.path.open("ab") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            os.truncate(self.path, self.size)
+            raise OSError(error.errno, error.strerror, str(self.path)) from error
+        self.size += len(content)
 
     def _mend(self) -> None:
         """Drop the damaged lines. If one had created a trial, later scores would go to the wrong points: drop those."""
-        lines = self.path.read_bytes().splitlines(keepends=True)
+        lines = self._new_lines()
+        self.size = 0
         steps = [_step(line) for line in lines]
         if None not in steps:
             return
@@ -95,14 +115,14 @@ class Journal:
         else:
             kept = lines[:first_damaged]
         copy = shutil.copy(self.path, self.path.with_suffix(f".damaged-{secrets.token_hex(3)}"))
-        write_bytes(self.path, b"".join(kept))
+        write_bytes(self.path, b"".join(line + b"\n" for line in kept))
         warn(
             f"Line {first_damaged + 1} of {self.path} is damaged, and is skipped. "
             f"Any trial that depends on it is trained again. The file as it was is {Path(copy).name}."
         )
 
 
-def _step(line: bytes) -> dict[str, Any] | None:
+def _step(line: bytes) -> Step | None:
     try:
         step = json.loads(line)
     except (ValueError, RecursionError):
@@ -110,8 +130,8 @@ def _step(line: bytes) -> dict[str, Any] | None:
     return step if isinstance(step, dict) and {"op_code", "worker_id"} <= step.keys() else None
 
 
-def _numbers_hold(steps: list[dict[str, Any]]) -> bool:
-    """Whether each trial still has the number that it was created with. Optuna numbers them by counting."""
+def _numbers_hold(steps: list[Step]) -> bool:
+    """Say whether each trial still has the number that it was created with. Optuna numbers them by counting."""
     created = 0
     for step in steps:
         if step["op_code"] == CREATE_TRIAL:

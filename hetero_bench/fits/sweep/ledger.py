@@ -1,6 +1,6 @@
 """A sweep's searches, which any number of jobs share.
 
-A job holds a lock file while it lives, so a running trial whose job's lock is free has been cut off.
+A job holds a lease while it lives, so a running trial whose owner has lost its lease is there to be taken.
 """
 
 import secrets
@@ -9,12 +9,15 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from hetero_bench.base.files import file_lock, is_locked
+from hetero_bench.base.leases import Lease, may_be_alive
 from hetero_bench.fits.sweep.journal import Journal
 from hetero_bench.fits.sweep.slots import Slots
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.turns import Turn, TurnEnd
 from hetero_bench.records.trials import Trial
+
+# From all turns of a round and those of them that are due, it picks the ones to train now.
+Choose = Callable[[list[Turn], list[Turn]], list[Turn]]
 
 
 class Ledger:
@@ -25,23 +28,23 @@ class Ledger:
         self.space = space
         self.journal = Journal(folder)
         searched: list[int | None] = list(splits) if splits else [None]
-        self.searches = {split: Slots(self.journal, folder.parent.name, space, split) for split in searched}
+        with self.journal.transaction():
+            self.searches = {split: Slots(self.journal, folder.parent.name, space, split) for split in searched}
+            for path in folder.glob("jobs/*.lease"):
+                if not may_be_alive(path):  # asking this early also starts the watch on other machines' jobs
+                    path.unlink(missing_ok=True)
         self.planned = len(self.searches) * len(space.slots)
         self.owner = secrets.token_hex(8)
-        self.alive = file_lock(self._lock_path(self.owner))
+        self.lease = Lease(self._lease_path(self.owner))
 
     def __enter__(self) -> Self:
-        self.alive.acquire()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.alive.release()
-        with self.journal.exclusive():
-            self._close_orphans()
-        self._lock_path(self.owner).unlink(missing_ok=True)
+        self.lease.release()
 
     def finished(self) -> list[Trial]:
-        """The trials that need no further attempt, search by search."""
+        """Return the trials that need no further attempt, search by search."""
         return [trial for search in self.searches.values() for trial in search.finished()]
 
     @property
@@ -49,29 +52,41 @@ class Ledger:
         return len(self.finished()) == self.planned
 
     def progress(self) -> tuple[float, float]:
-        """The training that is done, and all of it, in whole trials."""
+        """Return the training that is done, and all of it, in whole trials."""
         done, total = zip(*(search.progress() for search in self.searches.values()), strict=True)
         return sum(done), sum(total)
 
-    def claim(self, choose: Callable[[list[Turn]], list[Turn]], batch: int) -> list[Turn]:
-        """Take the turns that `choose` picks from those that are due. TPE proposes a `batch` of points at a time."""
-        with self.journal.exclusive():
-            self._close_orphans()
-            due = [turn for search in self.searches.values() for turn in search.due(batch)]
-            return [self.searches[turn.split].take(turn, self.owner) for turn in choose(due)] if due else []
+    def claim(self, choose: Choose, batch: int, in_step: bool) -> list[Turn]:
+        """Take some turns that are due. With `in_step`, no search begins a round while another is in an earlier one."""
+        is_alive = cache(lambda owner: may_be_alive(self._lease_path(owner)))
+        with self.journal.transaction():
+            if not self.lease.is_held:
+                self.lease.release()
+                self.lease.wait()
+            rounds = {search: search.open_round(batch) for search in self.searches.values()}
+            open_rounds = {search: number for search, number in rounds.items() if number is not None}
+            if in_step and open_rounds:
+                open_rounds = dict.fromkeys(rounds, min(open_rounds.values()))
+            turns: list[Turn] = []
+            due: list[Turn] = []
+            for search, number in open_rounds.items():
+                own = search.turns_in(number, batch)
+                turns += own
+                due += search.due_among(own, is_alive)
+            chosen = choose(turns, due) if due else []
+            return [self.searches[turn.split].take(turn, self.owner) for turn in chosen]
 
-    def should_prune(self, turn: Turn, step: int, val: float) -> bool:
-        return self.searches[turn.split].should_prune(turn, step, val)
+    def to_prune(self, vals: dict[Turn, float], step: int, batch: int) -> list[Turn]:
+        """Record these scores, and return the turns that the median rule gives up."""
+        with self.journal.transaction():
+            return [
+                turn for turn, val in vals.items() if self.searches[turn.split].should_prune(turn, step, val, batch)
+            ]
 
-    def record(self, ended: Iterable[tuple[Turn, TurnEnd]]) -> None:
-        with self.journal.exclusive():
+    def record(self, ended: Iterable[tuple[Turn, TurnEnd]], seconds: float) -> None:
+        with self.journal.transaction():
             for turn, end in ended:
-                self.searches[turn.split].record(turn, end)
+                self.searches[turn.split].record(turn, end, seconds)
 
-    def _close_orphans(self) -> None:
-        is_alive = cache(lambda owner: is_locked(self._lock_path(owner)))
-        for search in self.searches.values():
-            search.close_orphans(is_alive)
-
-    def _lock_path(self, owner: str) -> Path:
-        return self.folder / "jobs" / f"{owner}.lock"
+    def _lease_path(self, owner: str) -> Path:
+        return self.folder / "jobs" / f"{owner}.lease"

@@ -1,8 +1,11 @@
 """One search: an Optuna study in which each slot is finished exactly once.
 
 Optuna's GridSampler repeats points between workers and loses a killed one, so slots are handed out here. A running
-trial without an owner is waiting: TPE has proposed it, or it is between two rungs of successive halving. Whatever
-changes the study needs the journal's lock.
+trial without a living owner is waiting: TPE has proposed it, it is between two rungs of successive halving, or its job
+was cut off. Whatever changes the study needs a transaction of the journal.
+
+A search goes in rounds, and TPE and the pruners hear only the rounds that are over. So it makes no difference which
+worker is faster, or which job dies.
 """
 
 from collections.abc import Callable
@@ -49,15 +52,41 @@ class Slots:
         sizes = [len(bracket) for bracket in self.space.brackets]
         return done, sum(points_in_rung(size, rung) * share for size in sizes for rung, share in enumerate(RUNG_SHARES))
 
-    def due(self, batch: int) -> list[Turn]:
-        """The turns that no job has taken. If there are none, TPE proposes a `batch` of points."""
-        slots, share = self._next_rung() if self.halves else (self.space.slots, 1.0)
-        due, unproposed = self._due(slots, share)
-        if unproposed and not due:
-            for slot in unproposed if self.halves else unproposed[:batch]:
-                tried = [trial.params for trial in self._latest().values()]
+    def open_round(self, batch: int) -> int | None:
+        """Return the number of the first round that is not over. Without halving, a round has a `batch` of slots."""
+        if self.halves:
+            return self._open_rung()
+        latest = self._latest()
+        for place, slot in enumerate(self.space.slots):
+            if slot not in latest or not self._is_settled(latest[slot]):
+                return place // batch
+        return None
+
+    def turns_in(self, number: int, batch: int) -> list[Turn]:
+        """Return all turns of a round, the ended ones too. TPE proposes its points if it has not done so."""
+        slots, share = self._rung(number) if self.halves else (self.space.slots[number * batch :][:batch], 1.0)
+        latest = self._latest()
+        if self.space.is_grid:
+            return [Turn(slot, self.space.point(slot), share, self.split) for slot in slots]
+        for slot in slots:
+            if slot not in latest:
+                tried = [trial.params for trial in latest.values()]
                 self._add_trial(slot, propose(self.space, slot, self._trials(), tried), owner=None)
-            due, _ = self._due(slots, share)
+                latest = self._latest()
+        return [Turn(slot, latest[slot].params, share, self.split) for slot in slots]
+
+    def due_among(self, turns: list[Turn], is_alive: Callable[[str], bool]) -> list[Turn]:
+        """Return the turns that have not ended, and that no living job has taken."""
+        latest = self._latest()
+        due = []
+        for turn in turns:
+            trial = latest.get(turn.slot)
+            if trial is None or (trial.state.is_finished() and not self._is_settled(trial)):
+                due.append(turn)
+            elif not _has_ended(turn, trial):
+                owner = trial.user_attrs.get("owner")
+                if owner is None or not is_alive(owner):
+                    due.append(replace(turn, number=trial.number))
         return due
 
     def take(self, turn: Turn, owner: str) -> Turn:
@@ -66,19 +95,24 @@ class Slots:
         self._set(turn.number, "owner", owner)
         return turn
 
-    def should_prune(self, turn: Turn, step: int, val: float) -> bool:
-        """By the median rule. This also records the score."""
+    def should_prune(self, turn: Turn, step: int, val: float, batch: int) -> bool:
+        """Record the score, and apply the median rule."""
         assert turn.number is not None
+        if self._trials()[turn.number].state.is_finished():  # by a job that took this one for dead
+            return True
         self.journal.storage.set_trial_intermediate_value(self._id(turn.number), step, val)
-        return is_below_median(val, step, self._trials())
+        latest, round_number = self._latest(), self.space.slots.index(turn.slot) // batch
+        return is_below_median(val, step, [latest[slot] for slot in self.space.slots[: round_number * batch]])
 
-    def record(self, turn: Turn, end: TurnEnd) -> None:
+    def record(self, turn: Turn, end: TurnEnd, seconds: float) -> None:
+        """If a job was taken for dead and its turn was given to another, the first of their two ends counts."""
         number = turn.number
         assert number is not None
         trial = self._trials()[number]
-        if trial.state.is_finished():  # another job took this one for dead, as locks that are local to a node allow
+        if _has_ended(turn, trial):
             return
-        self._set(number, "epochs", trial.user_attrs["epochs"] + end.epochs)
+        self._set(number, "epochs", trial.user_attrs.get("epochs", 0) + end.epochs)
+        self._set(number, "seconds", trial.user_attrs.get("seconds", 0) + seconds)
         if end.val_by_split and turn.share == 1:  # a point that diverges on one split may still win on another
             self._set(number, "val_by_split", {str(split): val for split, val in end.val_by_split.items()})
         if end.error:
@@ -93,66 +127,44 @@ class Slots:
         else:
             self.study.tell(number, sum(end.val_by_split.values()) / len(end.val_by_split))
 
-    def close_orphans(self, is_alive: Callable[[str], bool]) -> None:
-        """A trial that was cut off keeps the rungs that it has passed. Without those, a new one takes its slot."""
-        for trial in self._trials():
-            if trial.state == TrialState.WAITING:  # a job died between enqueueing and asking
-                self.study.ask()
-            owner = trial.user_attrs.get("owner")
-            if trial.state.is_finished() or owner is None or is_alive(owner):
-                continue
-            if self.halves:
-                self._set(trial.number, "owner", None)
-            else:
-                self.study.tell(trial.number, state=TrialState.FAIL)
-
-    def _next_rung(self) -> tuple[list[int], float]:
-        """The slots of the lowest rung that is not over, and its share of the epochs. Beaten trials are pruned."""
-        for bracket in self.space.brackets:
+    def _open_rung(self) -> int | None:
+        """Count the rungs through all brackets, and prune the trials that are beaten."""
+        for place, bracket in enumerate(self.space.brackets):
             while rungs := self._rungs(bracket):
                 rung, latest = min(rungs.values()), self._latest()
-                slots = [slot for slot in rungs if rungs[slot] == rung]
-                losers = [latest[slot] for slot in beaten(bracket, latest, rung) if slot in slots]
+                losers = [latest[slot] for slot in beaten(bracket, latest, rung) if rungs.get(slot) == rung]
                 if not losers:
-                    return slots, RUNG_SHARES[rung] if len(bracket) > 1 else 1.0
+                    return place * len(RUNG_SHARES) + rung
                 for trial in losers:
                     self.study.tell(trial.number, state=TrialState.PRUNED)
-        return [], 1.0
+        return None
 
     def _rungs(self, bracket: list[int]) -> dict[int, int]:
-        """For each slot that is not settled, the rung that it has reached."""
+        """Return the rung that each unsettled slot has reached."""
         latest = self._latest()
         running = {slot: trial for slot, trial in latest.items() if trial.state == TrialState.RUNNING}
         unsettled = (slot for slot in bracket if slot not in latest or not self._is_settled(latest[slot]))
         return {slot: len(running[slot].intermediate_values) if slot in running else 0 for slot in unsettled}
 
-    def _due(self, slots: list[int], share: float) -> tuple[list[Turn], list[int]]:
-        """The turns that no job has taken, and the slots for which TPE has yet to propose a point."""
-        latest = self._latest()
-        due: list[Turn] = []
-        unproposed: list[int] = []
-        for slot in slots:
-            trial = latest.get(slot)
-            if trial is None and self.space.is_grid:
-                due.append(Turn(slot, self.space.point(slot), share, self.split))
-            elif trial is None:
-                unproposed.append(slot)
-            elif trial.state == TrialState.RUNNING:
-                if trial.user_attrs.get("owner") is None:
-                    due.append(Turn(slot, trial.params, share, self.split, trial.number))
-            elif not self._is_settled(trial):
-                due.append(Turn(slot, trial.params, share, self.split))
-        return due, unproposed
+    def _rung(self, number: int) -> tuple[list[int], float]:
+        """Return the slots that take part in a round of halving, and its share of the epochs."""
+        place, rung = divmod(number, len(RUNG_SHARES))
+        bracket, latest = self.space.brackets[place], self._latest()
+        if rung == 0:
+            return bracket, RUNG_SHARES[0] if len(bracket) > 1 else 1.0
+        losers = beaten(bracket, latest, rung)
+        passed = [slot for slot in bracket if rung - 1 in latest[slot].intermediate_values and slot not in losers]
+        return passed, RUNG_SHARES[rung]
 
     def _add_trial(self, slot: int, point: Point, owner: str | None) -> int:
         number = len(self._trials())
-        earlier = self._latest().get(slot)  # an attempt that was cut off, whose training goes on from where it was
+        earlier = self._latest().get(slot)  # a failed attempt, whose training goes on from where it was
         trial = optuna.trial.create_trial(
             state=TrialState.RUNNING,
             params=point,
             distributions=dict(self.space.distributions),
             intermediate_values=earlier.intermediate_values if earlier and not self.halves else None,
-            user_attrs={"slot": slot, "owner": owner, "number": self.journal.next_number(), "epochs": 0},
+            user_attrs={"slot": slot, "owner": owner, "number": self.journal.trials, "epochs": 0},
         )
         self.study.add_trial(trial)
         return number
@@ -182,6 +194,10 @@ class Slots:
         self.journal.storage.set_trial_user_attr(self._id(number), name, value)
 
 
+def _has_ended(turn: Turn, trial: FrozenTrial) -> bool:
+    return trial.state.is_finished() or (turn.share < 1 and RUNG_SHARES.index(turn.share) in trial.intermediate_values)
+
+
 def _as_trial(trial: FrozenTrial, split: int | None) -> Trial:
     assert trial.datetime_start
     assert trial.duration is not None
@@ -192,8 +208,8 @@ def _as_trial(trial: FrozenTrial, split: int | None) -> Trial:
         point=dict(sorted(trial.params.items())),
         val_by_split={int(index): val for index, val in trial.user_attrs.get("val_by_split", {}).items()},
         started=trial.datetime_start.timestamp(),
-        seconds=trial.duration.total_seconds(),
-        error=trial.user_attrs.get("error", ""),
+        seconds=trial.user_attrs.get("seconds", trial.duration.total_seconds()),
+        error=trial.user_attrs.get("error", "") if trial.state == TrialState.FAIL else "",
         epochs=trial.user_attrs.get("epochs"),
         split=split,
     )

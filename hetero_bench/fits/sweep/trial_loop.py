@@ -1,10 +1,10 @@
 """Handing a sweep's open trials to the workers. Only this process touches the ledger."""
 
+import time
 from contextlib import closing
 from statistics import fmean
 
-from hetero_bench.base.errors import ScratchError
-from hetero_bench.base.interrupts import deferring_interrupts
+from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.experiment import Experiment
@@ -15,9 +15,10 @@ from hetero_bench.fits.sweep.trial_stacks import Stacker
 from hetero_bench.fits.sweep.trial_work import Checkpoint, TrialWork
 from hetero_bench.fits.sweep.turns import Turn, TurnEnd
 from hetero_bench.fits.sweep.unfinished import UNFINISHED, Unfinished
-from hetero_bench.records.trials import LOST, describe_point
+from hetero_bench.records.trials import describe_point
 from hetero_bench.reports.selection import best_for_split, best_trial
-from hetero_bench.training.workers.dispatch import Ending, Workload, describe_error, dispatch
+from hetero_bench.training.failures import describe_error
+from hetero_bench.training.workers.dispatch import Ending, Workload, dispatch
 
 
 class TrialLoop:
@@ -28,9 +29,10 @@ class TrialLoop:
         self.on_news = on_news
         self.devices = job.devices
         self.splits = [split.index for split in experiment.splits.members]
-        self.stacker = Stacker(experiment, self.devices, len(ledger.searches))
+        self.stacker = Stacker(experiment, self.devices, ledger.space, len(ledger.searches))
         self.unfinished = Unfinished(ledger.folder / UNFINISHED, self.splits)
         self.running: dict[TrialWork, float] = {}  # how far each is, in whole trials
+        self.taken: dict[TrialWork, float] = {}  # when
         self.trials = ledger.finished()
         self.warned = {(describe_point(trial.point), trial.error) for trial in self.trials}
         self.has_news = True
@@ -41,43 +43,44 @@ class TrialLoop:
         workload = Workload(self._take, self._hear, self._expects_more)
         with closing(dispatch(workload, self.devices, isolated=True)) as endings:  # a point may crash its process
             for ending in endings:
-                if isinstance(ending.error, ScratchError):  # or the disk would have a say in which point wins
-                    raise ending.error
-                with deferring_interrupts():
-                    self.ledger.record(zip(ending.work.turns, _ends(ending), strict=True))
-                    if not (ending.error or ending.lost):  # or a later job tries them again
-                        self.unfinished.discard(ending.work.turns)
-                self.running.pop(ending.work, None)
+                work, ends = ending.work, _ends(ending)
+                self.ledger.record(zip(work.turns, ends, strict=True), time.monotonic() - self.taken.pop(work))
+                if not ending.error:  # or a later job tries them again
+                    self.unfinished.discard(work.turns)
+                self.running.pop(work, None)
                 self.has_news = True  # reported once the worker has new work, since MLflow takes its time
 
     def _take(self) -> TrialWork | None:
-        if turns := self.ledger.claim(self._choose, self.stacker.tpe_batch):
-            cores = max(1, self.job.cores // len(self.devices))
-            rows = self.stacker.rows_for(turns[0].point)
-            return TrialWork(self.ledger.space.config, self.job.graphs, turns, cores, rows, self.unfinished)
-        return None
+        turns = self.ledger.claim(self._choose, self.stacker.batch, self.stacker.in_step)
+        if not turns:
+            return None
+        cores = max(1, self.job.cores // len(self.devices))
+        rows = self.stacker.rows_for(turns[0].point)
+        work = TrialWork(self.ledger.space.config, self.job.graphs, turns, cores, rows, self.unfinished)
+        self.taken[work] = time.monotonic()
+        return work
 
-    def _choose(self, due: list[Turn]) -> list[Turn]:
+    def _choose(self, turns: list[Turn], due: list[Turn]) -> list[Turn]:
         if saved := self.unfinished.cut_short(due):
-            turns, epochs = saved
-            note(f"Going on with {count(len(turns), 'trial')} after epoch {epochs:,}")
-            return turns
-        return self.stacker.choose(due)
+            begun, epochs = saved
+            note(f"Going on with {count(len(begun), 'trial')} after epoch {epochs:,}")
+            return begun
+        return self.stacker.choose(turns, due)
 
     def _hear(self, work: TrialWork, message: float | Checkpoint) -> list[int] | None:
         if isinstance(message, Checkpoint):
-            vals = message.vals.items()
-            return [place for place, val in vals if self.ledger.should_prune(work.turns[place], message.step, val)]
+            vals = {work.turns[place]: val for place, val in message.vals.items()}
+            return list(map(work.turns.index, self.ledger.to_prune(vals, message.step, self.stacker.batch)))
         self.running[work] = message * sum(turn.share for turn in work.turns)
         self._report()
         return None
 
     def _expects_more(self) -> bool:
-        """The first job stays for the others' trials, and takes over any they drop. A next rung needs every job."""
+        """A next round needs every job. Without one, only some stay, to take over what a dying job drops."""
         self.has_news = True
         self._report()
-        sweep = self.job.config.sweep
-        return (sweep.job == 0 or sweep.pruner == "halving") and len(self.trials) < self.ledger.planned
+        stays = self.job.config.sweep.stays_to_the_end or self.ledger.space.is_steered
+        return stays and len(self.trials) < self.ledger.planned
 
     def _report(self) -> None:
         if self.has_news:
@@ -108,8 +111,12 @@ class TrialLoop:
 
 
 def _ends(ending: Ending[TrialWork]) -> list[TurnEnd]:
+    turns = ending.work.turns
+    if isinstance(ending.error, SettingsError):
+        return [TurnEnd(error=describe_error(ending.error))] * len(turns)
+    if isinstance(ending.error, MachineError):
+        cause = f"At {describe_point(turns[0].point)}: {ending.error.cause}"
+        raise MachineError(cause, ending.error.remedy, ending.error.key) from ending.error
     if ending.error:
-        return [TurnEnd(error=describe_error(ending.error))] * len(ending.work.turns)
-    if ending.lost:
-        return [TurnEnd(error=f"{LOST}: {ending.lost}")] * len(ending.work.turns)
+        raise ending.error
     return ending.answer

@@ -3,10 +3,13 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import SettingsError, UserError
+from hetero_bench.base.grouping import grouped
 from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.turns import Point, Turn
 from hetero_bench.nn.dropout import THINNING_RATE, THINNING_WIDTH
 from hetero_bench.training.plan import largest_stack
@@ -16,32 +19,48 @@ MEDIAN_POINTS = 5  # of one search in a GPU's stack, since the median rule compa
 
 
 class Stacker:
-    """It counts in points on all splits. Where each split has its own search, that is a turn from each."""
+    """It counts in points on all splits. Where each split has its own search, that is a turn from each.
 
-    def __init__(self, experiment: Experiment, devices: list[str], searches: int) -> None:
+    Some models round differently in another stack. So the stacks follow from a whole round, and never from the part of
+    it that happens to be left.
+    """
+
+    def __init__(self, experiment: Experiment, devices: list[str], space: Space, searches: int) -> None:
         self.experiment = experiment
         self.devices = devices
+        self.space = space
         self.searches = searches
         self.splits = len(experiment.splits.members)
+        self.workers = len(devices) * experiment.config.sweep.jobs
         self.on_cpu = devices[0] == "cpu"
         self.rows: dict[str, int] = {}  # that a stack has room for, by shape
-        self.most_due: dict[float, int] = {}  # by share of the epochs, which is by rung
+
+    @cached_property
+    def batch(self) -> int:
+        """The slots in a round of each search, which are enough to give every worker some work."""
+        if not self.space.is_steered:
+            return len(self.space.slots)
+        most = MEDIAN_POINTS if self.experiment.config.sweep.pruner == "median" else TPE_BATCH
+        stacked = 1 if self.on_cpu else min(most, self._points_for({}))
+        return max(stacked, math.ceil(self.workers / self.searches))
 
     @property
-    def tpe_batch(self) -> int:
-        return 1 if self.on_cpu else min(TPE_BATCH, self._points_for({}))
+    def in_step(self) -> bool:
+        """Whether the searches wait for each other. A GPU's results never repeat exactly, so there they do not."""
+        return self.on_cpu and self.rows_for({}) > 1
 
-    def choose(self, due: list[Turn]) -> list[Turn]:
-        """The first turn, and some of its shape: as many as fit, while every worker of every job gets its part."""
-        due = self._in_order(due)
-        first = due[0]
-        shape = self._shape(first.point)
-        alike = [turn for turn in due if turn.share == first.share and self._shape(turn.point) == shape]
-        self.most_due[first.share] = max(len(due), self.most_due.get(first.share, 0))
-        workers = len(self.devices) * self.experiment.config.sweep.jobs
-        part = math.ceil(self.most_due[first.share] / self.searches / workers)
-        stacks = math.ceil(len(alike) / (min(self._points_for(first.point), part) * self.searches))
-        return alike[: math.ceil(len(alike) / stacks)]
+    def choose(self, turns: list[Turn], due: list[Turn]) -> list[Turn]:
+        """Return the first stack's worth of turns that are due."""
+        waiting = {turn: turn for turn in due}  # these have their trials' numbers
+        share_of_a_worker = math.ceil(len(turns) / self.searches / self.workers)
+        for alike in grouped(_in_order(turns), lambda turn: (turn.share, self._shape(turn.point))).values():
+            most = min(self._points_for(alike[0].point), share_of_a_worker) * self.searches
+            while alike:
+                size = math.ceil(len(alike) / math.ceil(len(alike) / most))
+                stack, alike = alike[:size], alike[size:]
+                if chosen := [waiting[turn] for turn in stack if turn in waiting]:
+                    return chosen
+        return []
 
     def rows_for(self, point: Point) -> int:
         shape = self._shape(point)
@@ -50,25 +69,12 @@ class Stacker:
                 config = self.experiment.config.with_values(point)
                 task = replace(self.experiment.task, model=config.model.factory(), settings=config.train)
                 self.rows[shape] = min(largest_stack(task, d, self.devices.count(d)) for d in set(self.devices))
-            except UserError:  # its worker meets the same mistake, and the trial records it
+            except (UserError, SettingsError):  # its worker meets the same mistake, and the trial records it
                 self.rows[shape] = 1
         return self.rows[shape]
 
     def _points_for(self, point: Point) -> int:
         return max(1, self.rows_for(point) // self.splits)
-
-    def _in_order(self, due: list[Turn]) -> list[Turn]:
-        """The searches take turns. The median rule needs each one's trials to end in their own order."""
-        most = math.inf
-        if self.experiment.config.sweep.pruner == "median":
-            most = 1 if self.on_cpu else MEDIAN_POINTS
-        ahead: Counter[int | None] = Counter()
-        places = []
-        for turn in due:
-            if ahead[turn.split] < most:
-                places.append((turn.share, ahead[turn.split], turn))
-            ahead[turn.split] += 1
-        return [turn for *_, turn in sorted(places, key=lambda place: place[:2])]
 
     def _shape(self, point: Point) -> str:
         shape: dict[str, Any] = {}
@@ -86,3 +92,13 @@ class Stacker:
         width = point.get("model.hidden", self.experiment.config.model.arguments.get("hidden"))
         is_wide = isinstance(width, int) and width >= THINNING_WIDTH
         return "sparse" if is_wide and rate >= THINNING_RATE else "dense"
+
+
+def _in_order(turns: list[Turn]) -> list[Turn]:
+    """Let the searches take turns."""
+    ahead: Counter[int | None] = Counter()
+    places = {}
+    for turn in turns:
+        places[turn] = turn.share, ahead[turn.split]
+        ahead[turn.split] += 1
+    return sorted(turns, key=lambda turn: places[turn])

@@ -12,6 +12,7 @@ from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.fits.sweep.turns import Turn, TurnEnd
 from hetero_bench.fits.sweep.unfinished import Unfinished
 from hetero_bench.records.trials import DIVERGED
+from hetero_bench.training.failures import blaming_settings
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process
@@ -45,6 +46,7 @@ class TrialWork:
     rows: int  # the most in a stack
     unfinished: Unfinished
 
+    @blaming_settings()
     def run(self, device: str, parent: Parent) -> list[TurnEnd]:
         """The parent is told the share of this work that is done, and is asked at each `Checkpoint`."""
         parent.tell(0.0)  # which lets it report what ended before

@@ -11,10 +11,10 @@ class Turn:
     """A point that is due to be trained, for a `share` of its epochs."""
 
     slot: int
-    point: Point
+    point: Point = field(compare=False)
     share: float = 1.0
     split: int | None = None  # the only one to train on, where each split has a search of its own
-    number: int | None = None  # of its Optuna trial, once it has one
+    number: int | None = field(default=None, compare=False)  # of its Optuna trial, once it has one
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,17 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError
 from hetero_bench.base.interrupts import SECONDS_TO_SAVE, SECONDS_TO_STOP, before_time_is_up
-from hetero_bench.base.processes import Ended, WorkerError, Workers, is_worker, portable
-from hetero_bench.training.machine import is_device_fault
+from hetero_bench.base.processes import Ended, Workers, is_worker, portable
+from hetero_bench.training.failures import describe_error, is_device_fault, is_the_machines
 
 POLL_SECONDS = 1.0
 FAILURES_TO_RETIRE = 2  # of different work, in a row: one bad piece of work says nothing of the GPU
+AFTER_A_LOSS = (
+    "The finished ones are kept. Run this again, on another machine or with fewer workers, "
+    "or lower train.stack or model.hidden."
+)
 
 
 class Parent(Protocol):
@@ -41,12 +45,11 @@ W = TypeVar("W", bound=Work)
 
 @dataclass(frozen=True)
 class Ending(Generic[W]):
-    """With the work's `answer`, or the `error` that it raised, or why the machine `lost` it twice."""
+    """It has the work's `answer`, or its `error`. Work that lost its worker twice has a `MachineError`."""
 
     work: W
     answer: Any = None
     error: Exception | None = None
-    lost: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,14 +70,6 @@ def dispatch(workload: Workload[W], devices: Sequence[str], isolated: bool = Fal
         yield from _run_here(workload, devices[0])
     else:
         yield from _Pool(workload, devices).run()
-
-
-def describe_error(error: Exception) -> str:
-    """In one line, for work whose failure does not stop the rest."""
-    text = str(error)
-    if not isinstance(error, UserError | WorkerError):
-        text = f"{type(error).__name__}: {text}"
-    return text.partition("\n")[0]
 
 
 def _run_here(workload: Workload[W], device: str) -> Iterator[Ending[W]]:
@@ -194,7 +189,7 @@ class _Pool(Generic[W]):
             self._warn(f"A worker on {device} failed: {cause}. Its work is tried again.")
             self.retries.append(_Attempt(attempt.work, failed_on=device))
         else:
-            yield Ending(attempt.work, lost=cause)
+            yield Ending(attempt.work, error=MachineError(f"A training failed twice: {cause}.", AFTER_A_LOSS))
 
         failures = self.failures[device]
         if blames_device and not any(work is attempt.work for work in failures):
@@ -202,9 +197,9 @@ class _Pool(Generic[W]):
         if device != "cpu" and len(failures) >= FAILURES_TO_RETIRE:
             self.retired.add(device)
             if all(seat.device in self.retired for seat in self.seats):
-                raise UserError(
-                    f"Every GPU keeps failing, {device} last: {cause}. What is finished is kept. "
-                    "Run this again on another machine, or with train.device=cpu."
+                raise MachineError(
+                    f"Every GPU keeps failing, {device} last: {cause}.",
+                    "What is finished is kept. Run this again on another machine, or with train.device=cpu.",
                 )
             self._warn(f"{device} keeps failing, and gets no more work.")
 
@@ -271,5 +266,7 @@ def _serve(pipe: Connection, device: str) -> None:
             if is_device_fault(error):
                 first_line = str(error).strip().partition("\n")[0]
                 pipe.send(_Fault(first_line.rstrip(".")))
+            elif is_the_machines(error) and not isinstance(error, MachineError | OSError):  # a pipe drops its cause
+                pipe.send(_Answer(error=MachineError(describe_error(error))))
             else:
                 pipe.send(_Answer(error=portable(error)))

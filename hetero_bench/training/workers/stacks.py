@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 
-from hetero_bench.base.errors import UserError
 from hetero_bench.training.building import is_fitted
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
@@ -144,7 +143,6 @@ def run_together(
     measuring = [MemoryWork(tasks)] if measures_memory and not is_fitted(tasks[0].task.model) else []
     waiting: Iterator[Any] = iter([*stacks, *measuring])
     done: dict[StackWork, int] = {}
-    lost = ""
 
     def hear(work: StackWork, epochs: int) -> None:
         done[work] = epochs
@@ -160,17 +158,9 @@ def run_together(
                     continue
                 if ending.error:
                     raise ending.error
-                if ending.lost:
-                    lost = ending.lost
-                    break
                 outcomes, facts = ending.answer
                 on_facts(facts)
                 hear(ending.work, ending.work.planned.task.settings.epochs * len(outcomes))
                 yield outcomes
     finally:
         _trainers.clear()
-    if lost:
-        raise UserError(
-            f"A training failed twice: {lost}. The finished ones are kept. Run this again, "
-            "on another machine or with a lower train.workers, train.stack or model.hidden."
-        )
