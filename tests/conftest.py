@@ -15,8 +15,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require",
         default="",
-        help="fail, and do not skip, without these: data,slurm,postgres,browser,latex,cuda,stand-in",
+        help="fail, and do not skip, without these: data,slurm,nodes,postgres,browser,latex,cuda,stand-in",
     )
+    parser.addoption("--mishaps", type=int, default=2, help="how many moments tests/jobs/test_mishaps.py tries")
 
 
 def pytest_configure():

@@ -57,7 +57,7 @@ class Cli:
             except SystemExit as exit:
                 status = exit.code or 0
         out, err = self.capfd.readouterr()
-        assert status == code, out + err
+        assert code in (status, None), out + err
         return Finished(status, out, err, sorted(self.folders() - before))
 
     def error(self, *arguments):

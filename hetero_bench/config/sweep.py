@@ -6,6 +6,8 @@ from typing import Any, Literal
 from hetero_bench.base.bounds import Count, Natural
 from hetero_bench.base.errors import UserError
 
+Winners = dict[int, dict[str, Any]]  # the point of each split
+
 
 @dataclass(frozen=True)
 class SweepSettings:
@@ -21,7 +23,7 @@ class SweepSettings:
     select: Literal["shared", "per_split"]
     fresh: bool
     winner_of: Count | None = None
-    winners: dict[int, dict[str, Any]] | None = None  # the point of each split, in a sweep's rerun.yaml
+    winners: Winners | None = None  # in a sweep's rerun.yaml
     tunable: tuple[str, ...] = ()  # the keys of the model's own space, whether or not it is searched
 
     def __post_init__(self) -> None:

@@ -54,7 +54,7 @@ class PlainFit:
         return winners_details(self.experiment, list(self.groups.values()), keys)
 
     def write_files(self, folder: Path) -> None:
-        write_rerun(folder / "rerun.yaml", self.experiment.config, self.plan, self.job.names_model)
+        write_rerun(folder / "rerun.yaml", self.experiment.config, self.plan, self.job.names_model, self.points)
 
     def predictor(self) -> Predictor:
         return predictor_of(self.experiment, self.groups)

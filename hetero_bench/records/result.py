@@ -332,6 +332,13 @@ class Result(GraphResult):
         return None if self.search else self.settings.get("sweep.winner_of")
 
     @property
+    def points_by_split(self) -> dict[int, Point]:
+        """Each split's own settings, which a sweep chose or its rerun.yaml repeats."""
+        if self.sweep:
+            return self.sweep.best_by_split
+        return {int(split): point for split, point in (self.config.get("sweep", {}).get("winners") or {}).items()}
+
+    @property
     def is_tuned_on_all_splits(self) -> bool:
         """Whether other splits' validation nodes, which are a split's test nodes too, had a say in its settings."""
         if len(self.split.indices) == 1:
@@ -339,7 +346,7 @@ class Result(GraphResult):
         if self.sweep:
             return self.sweep.select == "shared" or self.sweep.steered
         if self.winner_of:
-            return not self.config["sweep"].get("winners")
+            return not self.points_by_split
         return self.tuned is not None
 
     @property

@@ -21,6 +21,7 @@ class Precedence(NamedTuple):
     is_whole: bool
     is_tuned: bool
     has_own_search: bool  # a rerun of a winner gives all splits one point, which their test nodes helped to choose
+    has_own_winners: bool  # a sweep's rerun.yaml, unlike its best.yaml
     replicates: int
     trials: int
     epochs_if_cut: int
@@ -33,6 +34,7 @@ class Precedence(NamedTuple):
             is_whole=is_whole,
             is_tuned=run.trials > 0,
             has_own_search=run.has_own_search,
+            has_own_winners=not run.result.is_tuned_on_all_splits or run.has_own_search,
             replicates=len(run.scores) if run.result.state == "interrupted" else len(run.result.replicates),
             trials=run.trials,
             epochs_if_cut=0 if is_whole else run.result.settings["train.epochs"],
@@ -48,6 +50,7 @@ BEHIND = {
     "is_whole": "It was shortened, and its cell has a whole run.",
     "is_tuned": "It is untuned, and its cell has a tuned run.",
     "has_own_search": "It repeats a sweep's winner, and its cell has a sweep.",
+    "has_own_winners": "It gives all splits one winner, and its cell has a run with each split's own.",
     "replicates": "Its cell has a run with more replicates.",
     "trials": "Its cell has a run with more trials.",
     "epochs_if_cut": "Its cell has a run with more epochs.",

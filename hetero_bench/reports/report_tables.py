@@ -72,7 +72,7 @@ def _by_split(run: Run, keys: list[str]) -> list[tuple[object, ...]]:
     for piece in run.pieces:
         result = piece.result
         for split in piece.splits:
-            values = result.settings | (result.sweep.best_by_split.get(split, {}) if result.sweep else {})
+            values = result.settings | result.points_by_split.get(split, {})
             entries += [(split, values["seed"], key, show(values.get(key)), key in run.tuned_keys) for key in keys]
     return entries
 

@@ -168,9 +168,7 @@ class Trainer:
         try:
             return self._run(build(), on_epoch, shelf)
         except MisfitError:
-            warnings.warn(
-                "A saved state does not fit how its model now runs, so that training starts again.", stacklevel=1
-            )
+            warnings.warn("A saved state does not fit its model as it now runs, so it is not used.", stacklevel=1)
         assert shelf is not None
         shelf.discard()
         return self._run(build(), on_epoch, shelf)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError
 from hetero_bench.training.failures import GpuFullError
 from hetero_bench.training.workers.dispatch import Workload, dispatch
 
@@ -56,7 +56,8 @@ def test_a_failing_gpus_work_is_done_elsewhere_and_it_is_retired(how):
 def test_work_that_fails_everywhere_is_lost_after_one_retry_and_retires_nothing():
     endings, attempts = run([Work(0, tuple(GPUS)), *map(Work, range(1, 5))], GPUS)
     assert sorted(device for number, device, _ in attempts if number == 0) == GPUS
-    assert "device-side assert" in endings[0].lost
+    assert isinstance(endings[0].error, MachineError)
+    assert "device-side assert" in endings[0].error.cause
     assert all(endings[number].answer for number in range(1, 5))
 
 
@@ -69,7 +70,7 @@ def test_an_ordinary_error_is_not_retried_and_keeps_its_worker():
 @pytest.mark.filterwarnings("ignore:A worker on")
 @pytest.mark.parametrize(("how", "cause"), [("fault", "device-side assert"), ("crash", r"crashed \(exit status 3\)")])
 def test_without_a_working_gpu_the_job_stops(how, cause):
-    with pytest.raises(UserError, match=f"Every GPU keeps failing.*{cause}"):
+    with pytest.raises(MachineError, match=f"Every GPU keeps failing.*{cause}"):
         run([Work(number, ("cuda:0",), how) for number in range(5)], ["cuda:0"])
 
 
@@ -77,7 +78,7 @@ def test_without_a_working_gpu_the_job_stops(how, cause):
 def test_a_kill_is_blamed_on_the_hosts_memory_and_the_gpu_goes_on(monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "1")
     endings, _ = run([*(Work(number, ("cuda:0",), "killed") for number in range(3)), Work(3)], ["cuda:0"])
-    assert all("lack of memory on the host, which cluster.mem_gb raises" in endings[n].lost for n in range(3))
+    assert all("lack of memory on the host, which cluster.mem_gb raises" in str(endings[n].error) for n in range(3))
     assert endings[3].answer == "cuda:0"
 
 

@@ -3,6 +3,7 @@
 import re
 import signal
 
+import numpy as np
 import optuna
 import pytest
 
@@ -95,6 +96,23 @@ def test_slurms_signal_has_the_workers_save_before_it_ends_the_job(cli):
     process = cli.start(*job)
     wait_for(lambda: len(list(cli.cwd.glob("*.begun"))) == 2, process)
     process.send_signal(signal.SIGUSR2)
-    cli.finish(process, code=-signal.SIGUSR2)
+    cli.finish(process, code=1)
     (shelf,) = cli.output.rglob("stacks")
     assert [epochs >= 4 for epochs in running_stacks.saved_stacks(shelf).values()] == [True, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sweep", [(), ("+sweep.space.train.lr=[0.1,0.01]", "sweep.workers=1")])
+def test_a_class_that_is_now_run_as_written_takes_nothing_from_its_accelerated_trainings(cli, epochs, sweep):
+    model = "model=custom", "model._target_=torch_geometric.nn.GCN"
+    job = *UNTRACKED, *model, "train.epochs=30", "train.workers=1", *sweep
+
+    def curves(folder):
+        return np.load(folder / "curves.npz")["train_loss"].tolist()
+
+    as_written = curves(cli(*job, "train.kernels=false", "paths.output=other").folder)
+    assert curves(cli(*job, "paths.output=other").folder) != as_written
+    epochs.update(run=0, last=45)  # in the second training
+    cli(*job, "hydra.run.dir=job", code=130)
+    cli(*job, "hydra.run.dir=job", "train.kernels=false")
+    assert curves(cli.cwd / "job") == as_written

@@ -96,21 +96,47 @@ def test_pruning_stops_hopeless_trials(cli, select, searches):
 
 @pytest.mark.slow
 def test_trials_that_fail_are_recorded_and_the_rest_go_on(cli):
-    faults = "+sweep.space.model.fault=[raises,memory,diverges,killed,none]"
+    faults = "+sweep.space.model.fault=[raises,memory,diverges,none]"
     (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\nmodel: {fault: none}")
-    job = cli("--config-dir", ".", "--config-name", "mine", *TINY, *FAULTY, faults, code=1)
-    assert "The machine lost 1 trial" in job.err
+    job = cli("--config-dir", ".", "--config-name", "mine", *TINY, *FAULTY, faults)
     trials = trials_of(job.folder).set_index("model.fault")
     for fault, cause in {
         "raises": "a bug",
         "memory": "out of memory",
         "diverges": "diverged",
-        "killed": "killed",
     }.items():
         assert trials.state[fault] == "failed"
         assert cause in trials.error[fault]
-    assert (job.result["sweep"]["failed"], job.result["sweep"]["best"]) == (4, {"model.fault": "none"})
-    assert [run.info.status for run in cli.runs()].count("FAILED") == 4
+    assert (job.result["sweep"]["failed"], job.result["sweep"]["best"]) == (3, {"model.fault": "none"})
+    assert [run.info.status for run in cli.runs()].count("FAILED") == 3
+
+
+@pytest.mark.slow
+def test_a_point_whose_worker_is_killed_twice_stops_the_sweep_and_is_named(cli):
+    (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\nmodel: {fault: none}")
+    faults = "+sweep.space.model.fault=[none,killed]", "sweep.workers=1"
+    job = cli("--config-dir", ".", "--config-name", "mine", *UNTRACKED, *FAULTY, *faults, code=1)
+    assert "fault=killed" in job.err.splitlines()[-1]
+    assert job.result["state"] == "interrupted"
+    assert trials_of(job.folder).state.tolist() == ["complete"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("select", ["per_split", "shared"])
+def test_rerun_yaml_gives_the_sweeps_own_numbers(cli, select):
+    space = "+sweep.space.train.lr=[0.003,0.03,0.3]", "+sweep.space.model.hidden=[4,32]"
+    sweep = cli(*UNTRACKED, *space, "split.count=4", "train.seeds=2", f"sweep.select={select}")
+    rerun = "--config-dir", sweep.folder, "--config-name", "rerun", "mlflow.enabled=false"
+    again = cli(*rerun)
+    assert again.result["replicates"] == sweep.result["replicates"]
+    assert cli("--config-dir", again.folder, *rerun[2:]).result["test"] == sweep.result["test"]
+    if select == "per_split":
+        assert len(set(map(str, sweep.result["sweep"]["best_by_split"].values()))) > 1
+        assert cli(*rerun, "split.indices=[2]").result["replicates"] == sweep.result["replicates"][4:6]
+        typed = "train.lr=0.02", "model.hidden=8"
+        plain = cli(*UNTRACKED, "split.count=4", "train.seeds=2", "train.stack=2", *typed)
+        assert cli(*rerun, *typed).result["replicates"] == plain.result["replicates"]
+        assert "split.indices" in cli.error(*rerun, "split.count=5")
 
 
 def test_if_every_trial_fails_so_does_the_command(cli):

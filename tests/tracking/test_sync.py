@@ -120,7 +120,7 @@ def test_a_run_is_marked_killed_once_its_job_is_dead(cli, monkeypatch, shared):
     Mirror(Store.of(cli.output), "hetero-bench", read_result(folder)).mark_running()
     (folder / "result.json").unlink()
 
-    with file_lock(folder / ".lock"):
+    with file_lock(folder / ".lease"):
         cli("sync")
         shutil.copytree(cli.output, cli.cwd / "copy")
         cli("sync", "paths.output=copy")  # where no job holds the lock

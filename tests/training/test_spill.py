@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from hetero_bench.base import files, memory, processes
-from hetero_bench.base.errors import ScratchError, UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.base.processes import portable
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn import spill
@@ -140,7 +140,7 @@ def test_a_full_disk_is_one_message_even_for_auto_and_a_sweep(cli, monkeypatch, 
     monkeypatch.setattr(processes, "_is_worker", True)  # so that the trials run here
     said = cli(*UNTRACKED, "+sweep.space.train.lr=[0.1,0.01]", "sweep.workers=1", "train.spill=true", code=1).err
     assert said.count("cannot spill") == 1
-    assert isinstance(portable(ScratchError("from a worker")), ScratchError)
+    assert isinstance(portable(MachineError("from a worker")), MachineError)
 
 
 def test_a_folder_that_is_held_in_memory_is_not_used(monkeypatch, tmp_path):
@@ -148,5 +148,5 @@ def test_a_folder_that_is_held_in_memory_is_not_used(monkeypatch, tmp_path):
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
     assert str(files.scratch_folder()) == "/var/tmp"
     mounts[0].fstype = "tmpfs"
-    with pytest.raises(ScratchError, match="Set TMPDIR to a folder on a disk"):
+    with pytest.raises(MachineError, match="Set TMPDIR to a folder on a disk"):
         files.scratch_folder()

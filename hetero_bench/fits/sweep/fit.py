@@ -108,8 +108,8 @@ class SweepFit:
             config = winner.experiment.config.with_values({"sweep.winner_of": summary.trials})
             write_rerun(folder / f"{name}.yaml", config, winner.plan, self.job.names_model)
         at_best, by_split = self.choice.at_best, self.choice.winners.by_split
-        config = at_best.experiment.config.with_values({"sweep.winner_of": summary.trials, "sweep.winners": by_split})
-        write_rerun(folder / "rerun.yaml", config, at_best.plan, self.job.names_model)
+        config = at_best.experiment.config.with_values({"sweep.winner_of": summary.trials})
+        write_rerun(folder / "rerun.yaml", config, at_best.plan, self.job.names_model, by_split)
         score = SCORES[self.experiment.score].name
         page = sweep_page(self.job.subject, score, summary, self.choice.findings)
         write_text(folder / SWEEP_PAGE, html.render(page, folder))
