@@ -21,16 +21,16 @@ def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool, winner
     pinned = config.with_values({"train.stack": plan.stack_size, "train.kernels": kernels}).tree
     if winners:  # each has a plan of its own
         pinned = config.tree
-    values: dict[str, Any] = {section: pinned[section] for section in SCORED_SECTIONS}
+    values: dict[str, Any] = literal({section: pinned[section] for section in SCORED_SECTIONS})
     if not keep_label and builtin.read(f"model/{config.model.id}"):
         del values["model"]["name"]  # so that the label follows the settings
     if config.sweep.winner_of:
         values["sweep"] = {"winner_of": config.sweep.winner_of}
     if winners:
-        values["sweep"]["winners"] = winners
+        values["sweep"]["winners"] = literal(winners)
 
     groups = {"dataset": config.dataset.id, "model": config.model.id, "recipe": config.recipe.name}
     chosen = {group: name if builtin.read(f"{group}/{name}") else None for group, name in groups.items()}
     defaults = ["config", "_self_", *({f"override {group}": name} for group, name in chosen.items())]
     header = f"# format: {FORMAT}\n# Run it with: hetero-bench --config-dir <this folder> --config-name {path.stem}\n"
-    write_text(path, header + OmegaConf.to_yaml({"defaults": defaults, **literal(values)}))
+    write_text(path, header + OmegaConf.to_yaml({"defaults": defaults, **values}))

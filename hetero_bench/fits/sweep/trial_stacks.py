@@ -52,9 +52,9 @@ class Stacker:
     def choose(self, turns: list[Turn], due: list[Turn]) -> list[Turn]:
         """Return the first stack's worth of turns that are due."""
         waiting = {turn: turn for turn in due}  # these have their trials' numbers
-        share_of_a_worker = math.ceil(len(turns) / self.searches / self.workers)
+        share_of_a_worker = math.ceil(len(turns) / self.workers)
         for alike in grouped(_in_order(turns), lambda turn: (turn.share, self._shape(turn.point))).values():
-            most = min(self._points_for(alike[0].point), share_of_a_worker) * self.searches
+            most = min(self._turns_for(alike[0].point), share_of_a_worker)
             while alike:
                 size = math.ceil(len(alike) / math.ceil(len(alike) / most))
                 stack, alike = alike[:size], alike[size:]
@@ -75,6 +75,9 @@ class Stacker:
 
     def _points_for(self, point: Point) -> int:
         return max(1, self.rows_for(point) // self.splits)
+
+    def _turns_for(self, point: Point) -> int:
+        return min(self.rows_for(point), self._points_for(point) * self.searches)
 
     def _shape(self, point: Point) -> str:
         shape: dict[str, Any] = {}
