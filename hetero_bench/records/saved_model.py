@@ -18,7 +18,7 @@ from hetero_bench.records import migrations
 from hetero_bench.records.formats import Record, plain, read_json, write_json
 from hetero_bench.records.result import RESULT, Part
 
-MODEL, DESCRIPTION, GRAPH = "model", "model.json", "graph.npz"
+MODEL, DESCRIPTION, GRAPH, REQUIREMENTS = "model", "model.json", "graph.npz", "requirements.txt"
 MODEL_FORMAT = 2
 
 
@@ -131,7 +131,7 @@ def _checksums(description: Record, folder: Path) -> dict[str, str]:
 
 
 def _write_mlflow_files(folder: Path) -> None:
-    python, requirements = platform.python_version(), ["-r requirements.txt"]
+    python, requirements = platform.python_version(), [f"-r {REQUIREMENTS}"]
     flavor = {
         "loader_module": "hetero_bench.pyfunc",
         "data": DESCRIPTION,
@@ -145,4 +145,4 @@ def _write_mlflow_files(folder: Path) -> None:
     }
     for name, values in files.items():
         write_text(folder / name, yaml.safe_dump(values))
-    write_text(folder / "requirements.txt", f"hetero-bench>={version('hetero-bench')}\n")
+    write_text(folder / REQUIREMENTS, f"--no-index\nhetero-bench>={version('hetero-bench')}\n")  # not ours on PyPI
