@@ -12,6 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from hetero_bench.base import frozen
+from hetero_bench.base.files import write_text
 from hetero_bench.config import recipes
 from hetero_bench.config.protocol import scored_values, usual_values
 from hetero_bench.config.schema import Config
@@ -119,6 +120,12 @@ def saved_model(description: Record) -> Record:
         "pieces": {name: piece | {"seed": None} for name, piece in description["pieces"].items()},
         "checksums": None,
     }
+
+
+def forbid_index(requirements: Path) -> None:
+    """Up to c802083, a saved model let pip ask an index for this package."""
+    if requirements.is_file() and (text := requirements.read_text()).startswith("hetero-bench>="):
+        write_text(requirements, f"--no-index\n{text}")
 
 
 def training_graph(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

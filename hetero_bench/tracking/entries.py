@@ -1,8 +1,8 @@
 """What MLflow is told about a result: its names, params and metrics."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,15 @@ from hetero_bench.config.protocol import EXECUTION_KEYS, LABEL_KEYS, SCORED_SECT
 from hetero_bench.config.trees import flatten
 from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.records.formats import read_arrays
+from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import RESULT, Result
+from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.trials import TRIALS, Trial, describe_point, read_trials
 
 STATUS = {"complete": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED", "failed": "FAILED"}
 CURVES = ("train_loss", "val_loss", "val_score")
 CURVE_POINTS = 100  # logging every epoch would take seconds and megabytes a run
 NAME_LENGTH, PARAM_LENGTH = 250, 6000  # MLflow's limits
-PROGRESS = "progress"  # of a sweep, from 0 to 1
 LATEST_TIME = 2**35  # in seconds: the year 3058
 
 # The user's files may be moved. The fingerprint says whether they hold the same graph.
@@ -33,17 +34,14 @@ VALUE_LENGTH = 20  # in a run's name
 Metrics = dict[str, float | None]
 
 
-def run_name(result: Result) -> str:
-    return result.title + (", tuned" if result.sweep else "")
-
-
 def full_name(result: Result) -> str:
     """With the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`.
 
     MLflow's table cuts a long name, so those that differ between the jobs of one command come first.
     """
+    name = result.title + (", tuned" if result.sweep else "")
     if result.member_of:
-        return run_name(result)
+        return name
     typed = {override_key(override): override_value(override) for override in result.overrides}
     searched = result.sweep.keys if result.sweep else []
     changed = {key: None for key in result.recipe.changed if key not in typed and key not in searched}  # in a file
@@ -54,7 +52,7 @@ def full_name(result: Result) -> str:
             short_key = re.sub(r"^(sweep\.space\.)?(train|model)\.", "", key)
             short_value = value if len(value) <= VALUE_LENGTH else f"{value[: VALUE_LENGTH - 1]}…"
             words.append(f"{short_key}={short_value}")
-    return f"{run_name(result)}, {' '.join(words)}" if words else run_name(result)
+    return f"{name}, {' '.join(words)}" if words else name
 
 
 def _shows(result: Result, key: str, value: str) -> bool:
@@ -80,9 +78,6 @@ def check(result: Result) -> None:
         raise UserError(
             f"{result.folder / RESULT} has an impossible id, state or time. Restore it, or run its job again."
         )
-    for path in result.folder.iterdir():
-        if path.is_file() and not os.access(path, os.R_OK):
-            raise UserError(f"{path} cannot be read. Correct its permissions.")
     list(curves(result))
     trials(result)
 
@@ -132,6 +127,16 @@ def curves(result: Result) -> Iterator[tuple[str, float, int]]:
         for epoch in np.linspace(0, epochs - 1, min(epochs, CURVE_POINTS)).round().astype(int).tolist():
             if values := curve[np.isfinite(curve[:, epoch]), epoch].tolist():
                 yield name.replace("score", result.score), sum(values) / len(values), epoch
+
+
+def files(result: Result) -> list[Path]:
+    """Return the files that become artifacts, relative to the result's folder."""
+    paths = list(result.folder.glob("[!.]*"))
+    if (result.folder / MODEL / DESCRIPTION).exists() and not result.member_of:
+        paths += (result.folder / MODEL).rglob("*")
+    if result.keeps_source:
+        paths += (result.folder / SOURCE).rglob("*")
+    return sorted(path.relative_to(result.folder) for path in paths if path.is_file())
 
 
 def trials(result: Result) -> list[Trial]:

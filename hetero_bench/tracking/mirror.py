@@ -3,14 +3,14 @@
 import json
 import time
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hetero_bench.records.formats import FORMAT
-from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import Result
-from hetero_bench.records.saved_model import DESCRIPTION, MODEL
+from hetero_bench.records.saved_model import MODEL, REQUIREMENTS
 from hetero_bench.records.trials import Trial
-from hetero_bench.tracking import entries
+from hetero_bench.tracking import entries, view
+from hetero_bench.tracking.quiet import UPLOAD_ENVIRONMENT, quiet_mlflow
 from hetero_bench.tracking.store import Store
 
 if TYPE_CHECKING:
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 ID_TAG, ENDED_TAG = "hetero_bench.id", "hetero_bench.ended"
 # These lead from a run to its job's lock: which output folder, and the job's folder within it.
 OWNER_TAG, FOLDER_TAG = "hetero_bench.output", "hetero_bench.folder"
-TRIAL_TAG, PARENT_TAG = "hetero_bench.trial", "mlflow.parentRunId"
+TRIAL_TAG = "hetero_bench.trial"
+FORMAT_TAG, RUN_FORMAT = "hetero_bench.format", "2"  # a run of format 1 needs `Mirror.upgrade`
 
 
 def run_of(result: Result, runs: "Iterable[Run]") -> "Run | None":
@@ -60,7 +61,12 @@ class Mirror:
             self.run = run_of(result, self._search(tags, respect_deletion)) or self._create(
                 entries.full_name(result), result.environment.started, tags | self._whereabouts() | self._parent()
             )
-        self.run_id: str = self.run.info.run_id
+            self.run_id: str = self.run.info.run_id
+            if result.sweep and self.run.info.lifecycle_stage == "active":
+                trials = view.of_trials(self.run_id, result.sweep.keys, result.score)
+                self.client.set_experiment_tag(self.experiment_id, view.TAG_PREFIX + self.run_id, trials)
+                link = view.link_to_trials(store.uri, self.experiment_id, self.run_id)
+                self._log(self.run, {}, {}, {view.SOURCE_TAG: link})
 
     def mark_running(self) -> None:
         if self.run.info.status != "FINISHED":
@@ -90,20 +96,23 @@ class Mirror:
             self._log(self.run, entries.params(result), entries.metrics(result), tags, environment.ended)
             self.client.log_batch(self.run_id, metrics=curves, synchronous=True)
             self.client.log_inputs(self.run_id, [DatasetInput(dataset)])
-            self._log_files()
             self.client.set_terminated(self.run_id, entries.STATUS[result.state], _stamp(environment.ended))
+        self._upload(entries.files(result))
+        with self.store.exclusive():
             self._log(self.run, {}, {}, {ENDED_TAG: repr(environment.ended)})  # last, as it means "whole"
         return True
 
+    def upgrade(self) -> None:
+        """Renew the requirements of an earlier release's model. The constructor has linked its trials."""
+        self._upload(path for path in entries.files(self.result) if path == Path(MODEL, REQUIREMENTS))
+        with self.store.exclusive():
+            self._log(self.run, {}, {}, {FORMAT_TAG: RUN_FORMAT})
+
     def log_progress(self, share: float, best: float | None) -> None:
         """Of a running sweep, at a step for each percent."""
-        from mlflow.entities import Metric
-
-        values = {entries.PROGRESS: share, f"val_{self.result.score}_so_far": best}
-        stamp, step = _stamp(time.time()), int(100 * share)
-        metrics = [Metric(name, value, stamp, step) for name, value in values.items() if value is not None]
+        metrics = {"progress": share, f"val_{self.result.score}_so_far": best}
         with self.store.exclusive():
-            self.client.log_batch(self.run_id, metrics, synchronous=True)
+            self._log(self.run, {}, metrics, {}, step=int(100 * share))
 
     def log_trials(self, trials: Iterable[Trial]) -> None:
         """Give each trial a child run, unless it has one."""
@@ -114,28 +123,25 @@ class Mirror:
                 self.logged_trials.add(trial.name)
 
     def _log_trial(self, trial: Trial) -> None:
-        tags = {PARENT_TAG: self.run_id, TRIAL_TAG: trial.name}
+        tags = {view.PARENT_TAG: self.run_id, TRIAL_TAG: trial.name}
         found = self._search(tags, include_deleted=True)
+        tags["state"] = trial.state  # set with the run, a tag takes no transaction of its own
         child = found[0] if found else self._create(entries.trial_name(self.result, trial), trial.started, tags)
         if child.info.status in ("RUNNING", "KILLED") and child.info.lifecycle_stage == "active":
             ended = trial.started + trial.seconds
-            notes = {"state": trial.state, "error": trial.error} if trial.error else {"state": trial.state}
+            notes = {"error": trial.error} if trial.error else {}
             params = entries.trial_params(self.result, trial)
             self._log(child, params, entries.trial_metrics(self.result, trial), notes, ended)
             self.client.set_terminated(child.info.run_id, entries.STATUS[trial.state], _stamp(ended))
 
-    def _log_files(self) -> None:
-        """Not through the client, which remembers where a run's files went before its store was moved."""
+    def _upload(self, files: Iterable[Path]) -> None:
+        """This may take long, so it holds no lock. It avoids the client, which remembers a moved store's paths."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        artifacts = get_artifact_repository(self.run.info.artifact_uri, tracking_uri=self.store.uri)
-        for path in sorted(self.result.folder.iterdir()):
-            if path.is_file() and not path.name.startswith("."):
-                artifacts.log_artifact(str(path))
-        is_saved = (self.result.folder / MODEL / DESCRIPTION).exists() and not self.result.member_of
-        for name, is_there in {MODEL: is_saved, SOURCE: self.result.keeps_source}.items():
-            if is_there and (self.result.folder / name).is_dir():
-                artifacts.log_artifacts(str(self.result.folder / name), name)
+        with quiet_mlflow(UPLOAD_ENVIRONMENT):
+            artifacts = get_artifact_repository(self.run.info.artifact_uri, tracking_uri=self.store.uri)
+            for path in files:
+                artifacts.log_artifact(str(self.result.folder / path), "/".join(path.parts[:-1]) or None)
 
     def _log(
         self,
@@ -144,13 +150,14 @@ class Mirror:
         metrics: Mapping[str, float | None],
         tags: Mapping[str, Any],
         when: float | None = None,
+        step: int = 0,
     ) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
         stamp = _stamp(when or time.time())
         self.client.log_batch(
             run.info.run_id,
-            [Metric(name, value, stamp, 0) for name, value in metrics.items() if value is not None],
+            [Metric(name, value, stamp, step) for name, value in metrics.items() if value is not None],
             [Param(name, value) for name, value in params.items() if name not in run.data.params],
             [RunTag(name, str(value)) for name, value in tags.items()],
             synchronous=True,
@@ -159,7 +166,7 @@ class Mirror:
     def _parent(self) -> dict[str, str]:
         """The tag that makes a member of `model=auto` its child."""
         parents = self._search({ID_TAG: self.result.member_of}, include_deleted=True) if self.result.member_of else []
-        return {PARENT_TAG: parents[0].info.run_id} if parents else {}
+        return {view.PARENT_TAG: parents[0].info.run_id} if parents else {}
 
     def _whereabouts(self) -> dict[str, str]:
         folder = self.result.folder
@@ -171,10 +178,9 @@ class Mirror:
         query = " and ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
         return self.store.runs([self.experiment_id], query, include_deleted)
 
-    def _create(self, name: str, started: float, tags: Mapping[str, str]) -> "Run":
-        source = {"hetero_bench.format": str(FORMAT), "mlflow.source.name": "hetero-bench"}
-        name = name[: entries.NAME_LENGTH]
-        return self.client.create_run(self.experiment_id, _stamp(started), source | dict(tags), name)
+    def _create(self, name: str, started: float, tags: dict[str, str]) -> "Run":
+        source = {FORMAT_TAG: RUN_FORMAT, view.SOURCE_TAG: "hetero-bench"}
+        return self.client.create_run(self.experiment_id, _stamp(started), source | tags, name[: entries.NAME_LENGTH])
 
 
 def _stamp(seconds: float) -> int:

@@ -20,15 +20,17 @@ ENVIRONMENT = {
 }
 # A pooled connection would go on writing to a SQLite file that has been moved or deleted.
 SQLITE_ENVIRONMENT = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}
+# A server may pass a whole file on to its own storage before it answers.
+UPLOAD_ENVIRONMENT = {"MLFLOW_HTTP_REQUEST_TIMEOUT": "300"}
 LOGGERS = ("mlflow", "alembic", "urllib3")
 
 _in_use = threading.RLock()  # the environment is one for all threads
 
 
 @contextmanager
-def quiet_mlflow(sqlite: bool) -> Iterator[None]:
+def quiet_mlflow(environment: dict[str, str]) -> Iterator[None]:
     """In the block, MLflow is imported, prints nothing, sends no telemetry and gives up within seconds."""
-    defaults = ENVIRONMENT | SQLITE_ENVIRONMENT if sqlite else ENVIRONMENT
+    defaults = ENVIRONMENT | environment
     with _in_use, ExitStack() as undo:
         for name in defaults.keys() - os.environ.keys():
             os.environ[name] = defaults[name]

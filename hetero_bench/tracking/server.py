@@ -1,5 +1,6 @@
 """MLflow's web interface, on this machine's loopback address."""
 
+import getpass
 import os
 import socket
 import subprocess
@@ -7,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.client import HTTPConnection, HTTPException
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.records.folders import ARTIFACTS
@@ -33,17 +33,30 @@ def free_port(preferred: int) -> int:
         return listener.getsockname()[1]
 
 
+def tunnel(port: int) -> str | None:
+    """Return the command that brings the port to the user's own computer, if this is a remote session."""
+    if not (connection := os.environ.get("SSH_CONNECTION")):
+        return None
+    *_, address, ssh_port = connection.split()
+    command, user = f"ssh -L {port}:{HOST}:{port} -N", getpass.getuser()
+    if node := os.environ.get("SLURMD_NODENAME"):  # a job inherits the connection to its login node
+        login = f"[{address}]" if ":" in address else address
+        return f"{command} -J {user}@{login}:{ssh_port} {user}@{node}"
+    return f"{command} -p {ssh_port} {user}@{address}"
+
+
 @contextmanager
 def serving(store: Store, port: int) -> Iterator[subprocess.Popen[bytes]]:
     """The server's process, once it answers. It ends with the block."""
-    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store.uri, "--workers", "1"]
+    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
     command += ["--host", HOST, "--port", str(port), "--artifacts-destination", (store.root / ARTIFACTS).as_uri()]
+    secret = {"MLFLOW_BACKEND_STORE_URI": store.uri}  # every user of the machine can read a command line
     log = store.output / LOG
     with (
         log.open("wb") as output,
         subprocess.Popen(
             TETHER + command,
-            env=ENVIRONMENT | SERVER_ENVIRONMENT | dict(os.environ),
+            env=ENVIRONMENT | SERVER_ENVIRONMENT | dict(os.environ) | secret,
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -59,11 +72,6 @@ def serving(store: Store, port: int) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def _answers(port: int) -> bool:
-    connection = HTTPConnection(HOST, port, timeout=5)
-    try:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
+    """The server listens only once its application has started."""
+    with socket.socket() as client:
+        return client.connect_ex((HOST, port)) == 0

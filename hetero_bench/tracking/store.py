@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import ssl
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, unquote_plus
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
@@ -18,17 +19,20 @@ from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.base.leases import file_lock
 from hetero_bench.records.folders import ARTIFACTS
 from hetero_bench.tracking import database, view
-from hetero_bench.tracking.quiet import quiet_mlflow
+from hetero_bench.tracking.quiet import SQLITE_ENVIRONMENT, quiet_mlflow
+from hetero_bench.training.scores import SCORES
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-    from mlflow.entities import Run
+    from mlflow.entities import Experiment, Run
 
 DEFAULT_FILE = "mlflow.db"
 OWNER_FILE = ".mlflow-owner"
 HOST = "127.0.0.1"
 LOCK_SECONDS = 300
 SQL_SERVERS = ("postgresql", "mysql", "mssql")
+WORD = re.compile(r"\w+")
+JOBS_VIEW = view.TAG_PREFIX + view.JOBS
 
 
 class DeletedExperimentError(Exception):
@@ -70,9 +74,10 @@ class Store:
 
     @property
     def location(self) -> str:
-        """Where the store is, without any password."""
-        parts = urlsplit(self.uri)
-        return str(self.file or self.uri.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1))
+        """Return where the store is, without the URI's user, password and options."""
+        if re.search(r"\?.*@", self.uri) and not self.file:  # a password with a `?`, or an option with an `@`
+            return f"{self.uri.partition(':')[0]}://***"
+        return str(self.file or re.sub(r"(?<=://).*@|\?.*", "", self.uri))
 
     @cached_property
     def owner(self) -> str:
@@ -107,11 +112,9 @@ class Store:
         experiment = client.get_experiment_by_name(name)
         if experiment is None:
             # Without a location, a database store puts artifacts in the working directory.
-            served = self.is_http or self.uri.startswith("databricks")
+            location = None if self.is_http or self.uri.startswith("databricks") else (self.root / ARTIFACTS).as_uri()
             try:
-                return client.create_experiment(
-                    name, None if served else (self.root / ARTIFACTS).as_uri(), {view.TAG: view.STATE}
-                )
+                return client.create_experiment(name, location, {JOBS_VIEW: view.of_jobs([])})
             except MlflowException:
                 if (experiment := client.get_experiment_by_name(name)) is None:  # else another job won the race
                     raise
@@ -119,9 +122,9 @@ class Store:
             raise DeletedExperimentError(name)
         return experiment.experiment_id
 
-    def experiment_ids(self) -> list[str]:
-        """Of all that are not deleted."""
-        return [experiment.experiment_id for experiment in _all_pages(self.client.search_experiments)]
+    def experiments(self) -> "list[Experiment]":
+        """Return all that are not deleted, from the newest."""
+        return _all_pages(partial(self.client.search_experiments, order_by=["creation_time DESC"]))
 
     def runs(self, experiment_ids: list[str], query: str, include_deleted: bool = False) -> "list[Run]":
         """All that match, from the newest."""
@@ -131,20 +134,17 @@ class Store:
         return _all_pages(partial(self.client.search_runs, experiment_ids, query, kind))
 
     def table_page(self, name: str) -> str:
-        """The runs table of that experiment if there is one, else of the newest, as the end of a link."""
+        """Prepare the jobs' table of that experiment, or else of our newest, and return the end of its link."""
         with self.exclusive():
-            experiment = self.client.get_experiment_by_name(name)
-            if experiment is None or experiment.lifecycle_stage != "active":
-                newest = self.client.search_experiments(max_results=1, order_by=["creation_time DESC"])
-                if not newest:
-                    return f"#/experiments?{view.WORKFLOW}"
-                experiment = newest[0]
-            page = f"#/experiments/{experiment.experiment_id}/runs?{view.WORKFLOW}"
-            if view.TAG not in experiment.tags:
-                return page
-            if experiment.tags[view.TAG] != view.STATE:
-                self.client.set_experiment_tag(experiment.experiment_id, view.TAG, view.STATE)
-            return f"{page}&viewStateShareKey={view.KEY}"
+            found = self.experiments()
+            ours = [one for one in found if one.name == name] or [one for one in found if JOBS_VIEW in one.tags]
+            if not ours:
+                return f"#/experiments?{view.WORKFLOW}"
+            search = partial(self.client.search_runs, [ours[0].experiment_id], max_results=1)
+            jobs = view.of_jobs([score for score in SCORES if search(f"metrics.val_{score}_mean >= 0")])
+            if ours[0].tags.get(JOBS_VIEW) != jobs:
+                self.client.set_experiment_tag(ours[0].experiment_id, JOBS_VIEW, jobs)
+            return view.page(ours[0].experiment_id, view.JOBS)
 
     def address(self, port: int) -> str:
         """Of the web interface. `port` is that of `hetero-bench ui`, for a store without a server."""
@@ -162,18 +162,26 @@ class Store:
             raise UserError(
                 f"MLflow at {self.location} failed: {self.explain(error)}. The results are safe in their "
                 "folders: correct the store or MLFLOW_TRACKING_URI, then run `hetero-bench sync`."
-            ) from error
+            ) from None  # a traceback would show the password
 
     def explain(self, error: Exception) -> str:
         """One line on a failure of MLflow, whose own messages run to pages and may hold the password."""
-        text = str(error).replace(self.uri, self.location).strip()
-        if untrusted := re.search(r"certificate verify failed: (.+?)\.? \(_ssl", text):
+        import requests
+
+        causes: list[BaseException] = [error]
+        while earlier := causes[-1].__cause__ or causes[-1].__context__:
+            causes.append(earlier)
+        if untrusted := [cause.verify_message for cause in causes if isinstance(cause, ssl.SSLCertVerificationError)]:
             return (
-                f"its certificate is not trusted ({untrusted[1]}); "
+                f"its certificate is not trusted ({untrusted[0].rstrip('.')}); "
                 "name the issuer's file in MLFLOW_TRACKING_SERVER_CERT_PATH"
             )
-        if self.is_http and "failed with" in text and "error code" not in text:
+        if any(isinstance(cause, requests.ConnectionError | requests.Timeout) for cause in causes):
             return "the server does not answer"
+        # A library may quote any piece of the URI, so every word is hidden that is not in the location or a key.
+        values = re.sub(r"[?&]\w+=", " ", self.uri)
+        hidden = set(WORD.findall(f"{values} {unquote_plus(values)}")) - set(WORD.findall(self.location))
+        text = WORD.sub(lambda word: "***" if word[0] in hidden else word[0], str(error)).strip()
         return textwrap.shorten(text.partition("\n")[0], 400, placeholder=" …").rstrip(".") or type(error).__name__
 
     @contextmanager
@@ -182,7 +190,7 @@ class Store:
 
         A query that is interrupted halfway keeps the file locked, so Ctrl-C waits for the end of the block.
         """
-        with quiet_mlflow(sqlite=self.file is not None), ExitStack() as held:
+        with quiet_mlflow(SQLITE_ENVIRONMENT if self.file else {}), ExitStack() as held:
             if self.file:
                 held.enter_context(file_lock(Path(f"{self.file}.lease"), timeout=LOCK_SECONDS))
                 held.enter_context(deferring_interrupts())

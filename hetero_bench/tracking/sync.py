@@ -2,16 +2,20 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.leases import is_locked
+from hetero_bench.records import migrations
 from hetero_bench.records.folders import JOB_LOCK, read_results
 from hetero_bench.records.result import Result
+from hetero_bench.records.saved_model import MODEL, REQUIREMENTS
 from hetero_bench.tracking import entries
-from hetero_bench.tracking.mirror import FOLDER_TAG, ID_TAG, OWNER_TAG, PARENT_TAG, Mirror, is_current, run_of
+from hetero_bench.tracking.mirror import FOLDER_TAG, FORMAT_TAG, ID_TAG, OWNER_TAG, Mirror, is_current, run_of
 from hetero_bench.tracking.store import DeletedExperimentError, Store
+from hetero_bench.tracking.view import PARENT_TAG
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -23,67 +27,62 @@ RUNNING = "attributes.status = 'RUNNING'"
 class Synced:
     imported: int = 0
     present: int = 0
+    failed: int = 0  # sound folders that the store did not take whole
     killed: int = 0  # runs whose jobs had died
     deleted: Counter[str] = field(default_factory=Counter)  # results left out, by their deleted experiment
-    skipped: list[str] = field(default_factory=list)  # why, for each damaged folder
+    skipped: list[str] = field(default_factory=list)  # why, for each damaged or failed folder
 
 
 def sync(store: Store, root: Path, experiment: str | None = None, only_enabled: bool = False) -> Synced:
     """Import the results under `root` into `experiment`, or each into the one that it names."""
     synced = Synced()
-    by_experiment = defaultdict(list)
-    for result in read_results(root, synced.skipped):
-        if result.settings["mlflow.enabled"] or not only_enabled:
-            by_experiment[experiment or str(result.settings["mlflow.experiment"])].append(result)
+    results = [one for one in read_results(root, synced.skipped) if one.settings["mlflow.enabled"] or not only_enabled]
+    stored = cache(partial(_runs_by_id, store))  # a query for each result would take a minute for 2,000
     with store.explained():
-        for name, results in by_experiment.items():
-            _import_experiment(store, name, results, synced)
+        for result in results:
+            name = experiment or str(result.settings["mlflow.experiment"])
+            try:
+                if _import(store, name, result, run_of(result, stored(name)[result.id])):
+                    synced.imported += 1
+                else:
+                    synced.present += 1
+            except DeletedExperimentError:
+                synced.deleted[name] += 1
+            except UserError as error:
+                synced.skipped.append(str(error))
+            except Exception as error:
+                with store.exclusive():
+                    store.experiments()  # raises if the whole store is down, where each folder would wait in vain
+                synced.skipped.append(f"MLflow does not take {result.folder}: {store.explain(error)}.")
+                synced.failed += 1
         if store.file is None or store.file.exists():
             synced.killed = _end_dead_runs(store)
     return synced
 
 
-def _import_experiment(store: Store, name: str, results: list[Result], synced: Synced) -> None:
-    try:
-        with store.exclusive():
-            stored = store.runs([store.experiment_id(name)], f"tags.`{ID_TAG}` != ''", include_deleted=True)
-    except DeletedExperimentError:
-        synced.deleted[name] = len(results)
-        return
-    except Exception as error:
-        synced.skipped += [_refusal(store, result, error) for result in results]
-        return
-
-    runs_by_id = defaultdict(list)  # one query for all: a query for each takes a minute for 2,000
-    for run in stored:
-        runs_by_id[run.data.tags[ID_TAG]].append(run)
-    for result in results:
-        if (known := run_of(result, runs_by_id[result.id])) and is_current(known, result):
-            synced.present += 1
-            continue
-        try:
-            entries.check(result)
-            if Mirror(store, name, result, respect_deletion=True).publish():
-                synced.imported += 1
-            else:
-                synced.present += 1
-        except Exception as error:
-            synced.skipped.append(_refusal(store, result, error))
+def _runs_by_id(store: Store, experiment: str) -> "defaultdict[str, list[Run]]":
+    runs = defaultdict(list)
+    with store.exclusive():
+        for run in store.runs([store.experiment_id(experiment)], f"tags.`{ID_TAG}` != ''", include_deleted=True):
+            runs[run.data.tags[ID_TAG]].append(run)
+    return runs
 
 
-def _refusal(store: Store, result: Result, error: Exception) -> str:
-    """Why a folder cannot be imported. An error that is the store's, and not the folder's, is raised again."""
-    if isinstance(error, UserError):
-        return str(error)
-    if getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE":
-        return f"MLflow does not take {result.folder}: {store.explain(error)}."
-    raise error
+def _import(store: Store, experiment: str, result: Result, known: "Run | None") -> bool:
+    """Log what the store lacks of a result, and say whether the result was new to it."""
+    migrations.forbid_index(result.folder / MODEL / REQUIREMENTS)
+    if known and is_current(known, result):
+        if known.info.lifecycle_stage == "active" and known.data.tags.get(FORMAT_TAG) == "1":
+            Mirror(store, experiment, result, respect_deletion=True).upgrade()
+        return False
+    entries.check(result)
+    return Mirror(store, experiment, result, respect_deletion=True).publish()
 
 
 def _end_dead_runs(store: Store) -> int:
     """Mark as killed the runs that this output folder's jobs left running, and count them."""
     with store.exclusive():
-        experiments = store.experiment_ids()
+        experiments = [experiment.experiment_id for experiment in store.experiments()]
         running = store.runs(experiments, RUNNING) if experiments else []
         dead = {run.info.run_id for run in running if _is_dead(store, run)}
         for run in running:

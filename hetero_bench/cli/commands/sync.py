@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.base.terminal import count, note, say, warn
 from hetero_bench.experiment.job import Job
 from hetero_bench.tracking.store import Store
-from hetero_bench.tracking.sync import sync
+from hetero_bench.tracking.sync import Synced, sync
 
 
 def run(job: Job) -> None:
     output = require_output(job)
     experiment = job.config.mlflow.experiment if "mlflow.experiment" in job.typed_keys else None
-    import_results(Store.of(output), output, experiment)
+    if failed := import_results(Store.of(output), output, experiment).failed:
+        raise MachineError(f"MLflow did not take all of {count(failed, 'result')}.", "Repeat this command later.")
 
 
 def require_output(job: Job) -> Path:
@@ -22,7 +23,7 @@ def require_output(job: Job) -> Path:
     return output
 
 
-def import_results(store: Store, root: Path, experiment: str | None = None, only_enabled: bool = False) -> None:
+def import_results(store: Store, root: Path, experiment: str | None = None, only_enabled: bool = False) -> Synced:
     synced = sync(store, root, experiment, only_enabled)
     for reason in synced.skipped:
         warn(f"Skipped a folder: {reason}")
@@ -31,3 +32,4 @@ def import_results(store: Store, root: Path, experiment: str | None = None, only
     if synced.killed:
         note(f"Marked {count(synced.killed, 'run')} as killed, since no job is at work there")
     say(f"Imported {count(synced.imported, 'result')} into {store.location}; {synced.present} already there")
+    return synced

@@ -7,7 +7,7 @@ from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.base.terminal import note, say
 from hetero_bench.cli.commands.sync import import_results, require_output
 from hetero_bench.experiment.job import Job
-from hetero_bench.tracking.server import LOG, free_port, serving
+from hetero_bench.tracking.server import LOG, free_port, serving, tunnel
 from hetero_bench.tracking.store import Store
 
 
@@ -27,6 +27,8 @@ def run(job: Job) -> None:
         note(f"Port {settings.port} is taken, so the links of earlier jobs need port {port} in its place")
     note("Starting MLflow")
     with suppress(KeyboardInterrupt), termination_as_interrupt(hang_up=True), serving(store, port) as server:
+        if command := tunnel(port):
+            say(f"On your own computer, first run: {command}")
         say(f"Runs table: {store.address(port)}/{page}\nPress Ctrl-C to stop")
         server.wait()
         raise UserError(f"The MLflow server stopped. Its reason is in {store.output / LOG}")
