@@ -15,8 +15,9 @@ from hetero_bench.base.processes import Workers
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.machine import tuned_process, usable_cores
 from hetero_bench.training.plan import make_plan
+from hetero_bench.training.rows import rows_of
 from hetero_bench.training.task import Task
-from hetero_bench.training.workers.stacks import run_plan
+from hetero_bench.training.workers.driver import Listener, train_rows
 
 SHORT_RUN = 5  # epochs: past a process's first page faults
 STEADY = 0.1, 0.95  # the part of a run in which all its processes have started, and none is idle
@@ -32,8 +33,10 @@ def epochs_in(seconds: float, task: Task) -> int:
     """About how many epochs of all replicates take that long. This also compiles the kernels, if they are not yet."""
     plan, stamps = make_plan(task), []
     with tuned_process(plan.threads, plan.kernels):
-        Trainer(_shortened(task, 2 * SHORT_RUN)).train(plan.stacks[0], lambda *_: stamps.append(time.perf_counter()))
-    each = (stamps[-1] - stamps[-SHORT_RUN]) / (SHORT_RUN - 1) * len(plan.stacks) / plan.workers
+        Trainer(_shortened(task, 2 * SHORT_RUN)).train(
+            plan.cut(task.replicates)[0], lambda *_: stamps.append(time.perf_counter())
+        )
+    each = (stamps[-1] - stamps[-SHORT_RUN]) / (SHORT_RUN - 1) * len(plan.sizes) / plan.workers
     return max(2 * SHORT_RUN, round(seconds / each))
 
 
@@ -41,15 +44,20 @@ def ours(task: Task, epochs: int) -> Timing:
     """All replicates, laid out as in a job of the recipe's length. The pace is that of the progress reports."""
     plan, total = make_plan(task), epochs * len(task.replicates)
     reports: list[tuple[int, float]] = []
+    peaks: list[int] = []
+    by_stack: dict[object, int] = {}
 
-    def on_progress(done: int) -> None:
-        if STEADY[0] * total <= done <= STEADY[1] * total:
-            reports.append((done, time.perf_counter()))
+    class Watch(Listener):
+        def advances(self, stack: object, epochs: int) -> None:
+            by_stack[stack] = epochs
+            if STEADY[0] * total <= (done := sum(by_stack.values())) <= STEADY[1] * total:
+                reports.append((done, time.perf_counter()))
 
-    peaks = [
-        _workers_peak() if plan.uses_processes else peak_bytes()
-        for _ in run_plan(_shortened(task, epochs), plan, on_progress)
-    ]
+        def finishes(self, *_: object) -> tuple[()]:
+            peaks.append(_workers_peak() if plan.uses_processes else peak_bytes())
+            return ()
+
+    train_rows(rows_of(_shortened(task, epochs), plan), plan.devices, Watch())
     return Timing(linear_regression(*zip(*reports, strict=True)).slope, max(peaks))
 
 

@@ -30,7 +30,7 @@ def shares(workload: str) -> dict[str, float]:
     plan = make_plan(task)
     total, spent = 0.0, defaultdict[str, float](float)
     with tuned_process(1, plan.kernels):
-        training = StackTraining(Trainer(task), plan.stacks[0])
+        training = StackTraining(Trainer(task), plan.cut(task.replicates)[0])
 
         def run(epochs: int) -> float:
             started = time.perf_counter()

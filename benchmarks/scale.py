@@ -119,7 +119,7 @@ def best_so_far(task: Task) -> list[tuple[float, float]]:
         curve.append((time.perf_counter() - started, 100 * history.best_scores().item()))
 
     with tuned_process(plan.threads, plan.kernels):
-        Trainer(task).train(plan.stacks[0], note)
+        Trainer(task).train(plan.cut(task.replicates)[0], note)
     return curve
 
 

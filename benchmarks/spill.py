@@ -44,11 +44,11 @@ def measure(pipe: Connection, task: Task, small: Task) -> None:
     plan = make_plan(task)
     stamps: list[tuple[float, float]] = []
     with tuned_process(plan.threads, plan.kernels):
-        Trainer(small).train(plan.stacks[0])
+        Trainer(small).train(plan.cut(task.replicates)[0])
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before = psutil.Process().memory_info().rss
         (outcome,) = Trainer(task).train(
-            plan.stacks[0], lambda *_: stamps.append((time.perf_counter(), time.process_time()))
+            plan.cut(task.replicates)[0], lambda *_: stamps.append((time.perf_counter(), time.process_time()))
         )
     seconds, cpu_seconds = map(median, np.diff(stamps, axis=0).T)
     pipe.send((peak_bytes() - before, seconds, cpu_seconds, outcome.logits))

@@ -11,8 +11,11 @@ from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.training.building import build_model
+from hetero_bench.training.plan import make_plan
+from hetero_bench.training.rows import rows_of
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
+from hetero_bench.training.workers.driver import Listener, train_rows
 
 factory = builtin.model_factory
 # The other two Geom-GCNs differ from the first only in the file that they read.
@@ -89,3 +92,10 @@ def small_task(model="cagnn_gcn", graph=None, splits=3, seed=0, score="accuracy"
         score,
         seed,
     )
+
+
+def trained(task):
+    """Train all replicates as a job would, and return the listener, which has their outcomes."""
+    plan, listener = make_plan(task), Listener()
+    train_rows(rows_of(task, plan), plan.devices, listener)
+    return listener

@@ -27,7 +27,7 @@ except ImportError:  # the benchmarks run on machines that have only the core's 
     from pickle import dumps
 
 # Imported once, by the server that workers are forked from.
-PRELOAD = ["hetero_bench.models", "hetero_bench.training.workers.stacks", "hetero_bench.nn.fused"]
+PRELOAD = ["hetero_bench.models", "hetero_bench.training.workers.work", "hetero_bench.nn.fused"]
 # A terminal or a scheduler sends these to the whole job. What they mean is for the parent to decide.
 PARENTS_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2)
 

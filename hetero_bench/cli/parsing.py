@@ -12,6 +12,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config import resolvers
 from hetero_bench.config.checks import as_section
 from hetero_bench.config.overrides import override_key, override_value
+from hetero_bench.config.references import references_in
 from hetero_bench.config.trees import flatten
 from hetero_bench.records.kept_source import use_kept_source
 
@@ -24,6 +25,7 @@ READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("rep
 
 def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":
     """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
+    from hetero_bench.config.protocol import scored_in
     from hetero_bench.config.schema import Config
     from hetero_bench.data.own.files import Files
     from hetero_bench.data.own.settings import PATH_KEYS
@@ -38,7 +40,9 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Co
     tree["sweep"]["tunable"] = list(flatten(as_section(own_space, "model.space")))
     if str(cwd) not in sys.path:
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
-    config = Config.parse(tree, model_class)
+    written: Any = OmegaConf.to_container(values, resolve=False)
+    references = references_in(scored_in(written))
+    config = replace(Config.parse(tree, model_class), references=references)
     paths = {f"paths.{key}": path for key, path in vars(config.paths).items()}
     if config.predict.run:
         paths["predict.run"] = config.predict.run

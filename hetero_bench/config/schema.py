@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from hetero_bench.base.bounds import Depth, DropoutRate, Natural, Port, Width, limit_trainings
 from hetero_bench.base.errors import UserError, suggest
-from hetero_bench.config import builtin
+from hetero_bench.config import builtin, references
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.config.cluster import ClusterConfig
 from hetero_bench.config.recipes import dataset_id
@@ -184,37 +184,54 @@ class Config(Sections):
     model: ModelConfig
     cluster: ClusterConfig | None = None
     tree: Tree  # the resolved values as plain data, for the records
+    references: Mapping[str, Any] = field(default_factory=dict)  # the values that name other keys, as written
 
     @classmethod
     def parse(cls, tree: Tree, model_class: type | None = None) -> "Config":
         sections = check_arguments(Sections, tree, "")
-        sections["sweep"].require_active(spreads_cells=sections["command"] == "study")
-        sections["dataset"] = DatasetConfig.parse(tree["dataset"])
-        sections["model"] = ModelConfig.parse(tree["model"], model_class)
-        if sections["model"].is_portfolio and sections["sweep"].active:
-            raise UserError("model=auto needs no tuning, and has nothing to sweep. Remove the sweep.")
-        if "cluster" in tree:
-            sections["cluster"] = build(ClusterConfig, tree["cluster"], "cluster")
-        elif sections["sweep"].jobs > 1 or sections["sweep"].job > 0:
-            raise UserError("sweep.jobs spreads a sweep over a cluster. Add cluster=slurm, or use sweep.workers.")
+        for name in ("dataset", "model", "cluster"):
+            if name in tree:
+                sections[name] = _section(name, tree, model_class)
         return cls(**sections, tree=tree)
 
     def __post_init__(self) -> None:
+        self.sweep.require_active(spreads_cells=self.command == "study")
+        if self.model.is_portfolio and self.sweep.active:
+            raise UserError("model=auto needs no tuning, and has nothing to sweep.", "Remove the sweep.", "sweep")
+        if not self.cluster and (self.sweep.jobs > 1 or self.sweep.job > 0):
+            raise UserError("sweep.jobs spreads a sweep over a cluster.", "Add cluster=slurm, or use sweep.workers.")
         splits = len(self.split.indices) if self.split.indices else self.split.count
         limit_trainings("train.seeds", self.train.seeds, splits)
         if self.sweep.sampler == "tpe" and self.sweep.trials:  # a grid may end long before sweep.trials
             limit_trainings("sweep.trials", self.sweep.trials, splits)
 
     def with_values(self, values: Mapping[str, Any]) -> "Config":
-        """A checked copy with some dotted keys changed."""
-        tree = copy.deepcopy(self.tree)
+        """Return a copy with some dotted keys changed. Only their sections are checked again."""
+        names = dict.fromkeys(key.partition(".")[0] for key in values)
+        tree = self.tree | {name: copy.deepcopy(self.tree[name]) for name in names}
         for key, value in values.items():
             *sections, name = key.split(".")
             node = tree
             for section in sections:
                 node = node[section]
             node[name] = value
-        return Config.parse(tree, self.model.given)
+        return replace(self, tree=tree, **{name: _section(name, tree, self.model.given) for name in names})
+
+    def at(self, point: Mapping[str, Any]) -> "Config":
+        return self.with_values(self.with_followers(point))
+
+    def with_followers(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """Add to a point the values of the keys that refer to its own."""
+        following = references.followers(self.references, point)
+        return {**point, **(references.resolved(following, self.with_values(point).tree) if following else {})}
+
+
+def _section(name: str, tree: Tree, model_class: type | None) -> Any:
+    if name == "dataset":
+        return DatasetConfig.parse(tree[name])
+    if name == "model":
+        return ModelConfig.parse(tree[name], model_class)
+    return check(name, tree[name], ClusterConfig if name == "cluster" else Sections.__annotations__[name])
 
 
 def _divide(cls: type, values: Any, section: str) -> tuple[Tree, Tree]:

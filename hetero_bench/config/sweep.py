@@ -6,7 +6,7 @@ from typing import Any, Literal
 from hetero_bench.base.bounds import Count, Natural
 from hetero_bench.base.errors import UserError
 
-Winners = dict[int, dict[str, Any]]  # the point of each split
+PointsBySplit = dict[int, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SweepSettings:
     select: Literal["shared", "per_split"]
     fresh: bool
     winner_of: Count | None = None
-    winners: Winners | None = None  # in a sweep's rerun.yaml
+    winners: PointsBySplit | None = None  # in a sweep's rerun.yaml
     tunable: tuple[str, ...] = ()  # the keys of the model's own space, whether or not it is searched
 
     def __post_init__(self) -> None:

@@ -94,6 +94,10 @@ class Splits:
         masks = zip(train.astype(bool), val.astype(bool), test.astype(bool), strict=True)
         return cls(name, tuple(Split(index, *parts) for index, parts in enumerate(masks)), len(train))
 
+    @property
+    def indices(self) -> list[int]:
+        return [split.index for split in self.members]
+
     def with_earlier(self, change: Callable[[Graph], Graph]) -> "Splits":
         """After a change to the earlier graph, if there is one, that leaves its nodes as they are."""
         return replace(self, earlier=replace(self.earlier, graph=change(self.earlier.graph))) if self.earlier else self

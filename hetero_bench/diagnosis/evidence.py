@@ -20,17 +20,16 @@ from hetero_bench.data.graph import SPARSE_WIDTH, Graph
 from hetero_bench.diagnosis.chance import rewired, without_summaries
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
-from hetero_bench.fits.fit import Outcomes, ignore_news
+from hetero_bench.fits.fit import Outcomes
 from hetero_bench.fits.plain import STACKS, PlainFit
 from hetero_bench.reports.answers import Answers, reading_matrix
-from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.running.backtest import in_time, wants_backtest
 from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.decisions import Decision
-from hetero_bench.training.scores import ACCURACY, ScoreKey
+from hetero_bench.training.scores import ACCURACY, ScoreKey, best_on_validation
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
 BLIND = ("mlp", "logreg")
@@ -51,8 +50,12 @@ class Entrant(NamedTuple):
     needs_summaries: bool = False  # which are all that it knows of the edges
 
     def on(self, change: Callable[[Graph], Graph]) -> "Entrant":
-        whole = self.experiment.whole
-        return self._replace(experiment=whole.with_graph(change(whole.graph), whole.splits.with_earlier(change)))
+        return self._replace(experiment=self.experiment.on(change))
+
+    @property
+    def copy(self) -> Experiment:
+        """A copy of its experiment, which takes the arrays that it builds away with it."""
+        return self.experiment.on(lambda graph: graph)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +145,7 @@ class Contest:
         self.entrants.append(self._entrant("trees", "out"))  # which look both ways along an edge
         self.splits = self.entrants[0].experiment.whole.splits
         for entrant in self.entrants:
-            replace(entrant.experiment).plan(job.cores)  # any mistake shows now; the copy takes its arrays with it
+            entrant.copy.plan(job.cores)  # any mistake shows now
         self.has_backtest = wants_backtest(first)
         if self.has_backtest:
             try:
@@ -217,12 +220,13 @@ class Contest:
         return Entrant(values, Experiment.load(config, self.job.graphs))
 
     def _score(self, entrant: Entrant, suffix: str = "") -> Candidate:
-        experiment, values = replace(entrant.experiment), entrant.values
+        experiment, values = entrant.copy, entrant.values
         model = f"{values['model']} with summaries" if entrant.needs_summaries else values["model"]
         neighbors = experiment.config.graph.neighbors if self.graph.directed and model in GNNS else None
         title = f"Training {model}, neighbors={neighbors}{suffix}" if neighbors else f"Training {model}{suffix}"
-        fit = PlainFit(replace(self.job, config=experiment.config, title=title), experiment)
-        fit.run(self.folder, result_id="", on_news=ignore_news)
+        job = replace(self.job, config=experiment.config, title=title)
+        fit = PlainFit(job, experiment, experiment.plan(job.cores))
+        fit.train(self.folder / STACKS)
         outcomes = whole_outcomes(fit)
         scores, by_split = score_replicates(experiment.whole, outcomes), defaultdict(list)
         for row in scores["replicates"]:

@@ -41,6 +41,6 @@ def describe_splits(splits: Splits) -> Record:
         "name": splits.name,
         "hash": splits.hash,
         "available": splits.available,
-        "indices": [split.index for split in splits.members],
+        "indices": splits.indices,
         "sizes": [split.sizes for split in splits.members],
     }

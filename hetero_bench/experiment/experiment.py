@@ -1,11 +1,12 @@
 """From a config to the graph, the splits and the training task that it describes."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from torch import nn
 
 from hetero_bench.base.errors import MachineError, UserError
@@ -13,10 +14,8 @@ from hetero_bench.config.portfolio import member_configs
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.config.trees import flatten
-from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.leaks import Twins
-from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Split, Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.experiment.choices import choose_score, refuse_label_copies, with_direction
@@ -24,6 +23,7 @@ from hetero_bench.experiment.description import describe_graph, describe_splits
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key, run_key
 from hetero_bench.experiment.namesakes import with_official_score
+from hetero_bench.experiment.problem import Problem
 from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.records import migrations
@@ -41,15 +41,12 @@ from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """With a split in time, its graph is the one that models learn from, and `whole` has the test nodes."""
+    """A config on its problem. With a split in time, its graph is the one that models learn from."""
 
     config: Config
-    graph: Graph
-    splits: Splits
-    folder: DataFolder
-    like: "Experiment | None" = None  # on the same graph, whose inputs it shares if they are the same
+    problem: Problem
     chosen: tuple[str, ...] = ()  # notes on what was chosen for the user, once the graph was read
-    later: tuple[Graph, Splits] | None = None  # the whole graph, of which `graph` is an earlier state
+    is_whole: bool = False  # whether its graph is the one with the test nodes all the same
 
     @classmethod
     def load(cls, config: Config, graphs: Graphs) -> "Experiment":
@@ -63,28 +60,49 @@ class Experiment:
         graph, given_splits = graphs.load(config)
         refuse_label_copies(graph)
         splits = choose_splits(given_splits, graph.y, config.split)
-        experiment = cls(config, graph, splits, graphs.folder).with_graph(graph, splits)
+        experiment = cls(config, Problem(graph, splits, graphs.folder))
         if config.dataset.score != "auto":
             return experiment
         score, why = choose_score(experiment.graph, experiment.splits)
         return replace(experiment, config=config.with_values({"dataset.score": score.key}), chosen=(why,))
 
-    def with_graph(self, graph: Graph, splits: Splits) -> "Experiment":
-        """From a whole graph and its splits."""
-        if splits.earlier is None:
-            return replace(self, graph=graph, splits=splits, later=None)
-        return replace(
-            self, graph=splits.earlier.graph, splits=splits.among(splits.earlier.nodes), later=(graph, splits)
-        )
+    def at(self, point: Mapping[str, Any]) -> "Experiment":
+        """Return it with other settings, which must leave the data as it is."""
+        return replace(self, config=self.config.at(point))
+
+    def only(self, split: int) -> "Experiment":
+        config = self.config.with_values({"split.indices": [split]})
+        return replace(self, config=config, problem=self.problem.only(split))
+
+    def on(self, change: Callable[[Graph], Graph]) -> "Experiment":
+        """Return it on a changed graph, without the arrays that it has built."""
+        whole = self.problem
+        return replace(self, problem=Problem(change(whole.graph), whole.splits.with_earlier(change), whole.folder))
+
+    @property
+    def learns_from_the_past(self) -> bool:
+        return self.problem.earlier is not None and not self.is_whole
 
     @property
     def whole(self) -> "Experiment":
-        """The one that is scored and described. Without a split in time, that is this one."""
-        return self._on_the_later_graph or self
+        """The experiment that is scored and described. Without a split in time, that is this one."""
+        return self._on_the_later_graph if self.learns_from_the_past else self
 
     @cached_property
-    def _on_the_later_graph(self) -> "Experiment | None":
-        return self.later and replace(self, graph=self.later[0], splits=self.later[1], later=None, like=None)
+    def _on_the_later_graph(self) -> "Experiment":
+        return replace(self, is_whole=True)
+
+    @property
+    def _seen(self) -> Problem:
+        return self.problem if self.is_whole else self.problem.earlier or self.problem
+
+    @property
+    def graph(self) -> Graph:
+        return self._seen.graph
+
+    @property
+    def splits(self) -> Splits:
+        return self._seen.splits
 
     @property
     def saves_model(self) -> bool:
@@ -101,18 +119,13 @@ class Experiment:
 
     @cached_property
     def task(self) -> Task:
-        config = self.config
-        model, score = config.model.factory(), self.score
-        train = replace(config.train, save=True) if self.later else config.train  # the weights score the later graph
-        task = Task.create(self.graph, self.splits, model, config.graph, train, score, config.seed, self._relations)
-        earlier = self.later[1].earlier if self.later else None
-        if earlier and earlier.trained_on is not None:
-            if self.traits.relations:
-                raise UserError(f"{config.model.name} embeds one fixed graph.", "Use dataset.official_split=TH.")
-            task = replace(task, trained_on=earlier.trained_on)
-        if self.like and self.like.config.graph == config.graph and len(task.edge_index) == 2:  # edges without types
-            return replace(task, x=self.like.task.x, **self.like.task.edges._asdict())
-        return task
+        task, earlier = self._seen.task(self.config), self.problem.splits.earlier
+        if earlier is None or self.is_whole:
+            return task
+        if earlier.trained_on is not None and self.traits.relations:
+            raise UserError(f"{self.config.model.name} embeds one fixed graph.", "Use dataset.official_split=TH.")
+        settings = replace(task.settings, save=True)  # the weights score the later graph
+        return replace(task, settings=settings, trained_on=earlier.trained_on)
 
     def plan(self, cores: int | None = None) -> Plan:
         """How to train here. Any mistake in the settings or the model shows now."""
@@ -123,7 +136,7 @@ class Experiment:
     def check_settings(self) -> None:
         """The part of `plan` that needs no device. It also freezes all of the user's code."""
         _ = self.task, self.whole.task, self.members, self.source  # each is checked as it is built
-        if self.later and self.traits.has_a_row_per_node:
+        if self.learns_from_the_past and self.traits.has_a_row_per_node:
             raise UserError(
                 f"{self.config.model.name} has weights for each node, so it cannot score nodes that come later.",
                 "Use another model, or random splits.",
@@ -157,7 +170,7 @@ class Experiment:
         """Of `model=auto`; no other model has any."""
         if not self.config.model.is_portfolio:
             return {}
-        if not self.later:
+        if not self.learns_from_the_past:
             return member_configs(self.config, self.graph)
         configs = member_configs(self.config.with_values({"train.save": True}), self.graph)
         for name, config in list(configs.items()):
@@ -205,7 +218,7 @@ class Experiment:
 
     @property
     def result_key(self) -> str:
-        indices = [split.index for split in self.splits.members]
+        indices = self.splits.indices
         return result_key(self.config.tree, self.whole.graph.fingerprint, self.whole.splits.hash, indices)
 
     @property
@@ -223,11 +236,6 @@ class Experiment:
     def _blank_model(self) -> nn.Module:
         graph = self.graph
         return blank_model(self.config.model.factory(), graph.x.shape[1], graph.num_classes, graph.num_nodes)
-
-    def _relations(self, embedding: relations.Embedding) -> np.ndarray | None:
-        if self.config.dataset.relations is None or self.config.graph.noise:
-            return None
-        return relations.parse(self.folder.read(relations.file_name(self.config.dataset.relations, embedding)))
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ class AutoFit:
         piece = None
         if self.experiment.task.keeps_weights:
             (piece,) = Predictor.load(result.folder).pieces.values()
-        return TrainedMember(result, Experiment.load(job.config, job.graphs).traits, logits, piece)
+        return TrainedMember(result, replace(self.experiment, config=job.config).traits, logits, piece)
 
     def _blend(self, replicate: Replicate) -> None:
         task = self.experiment.task

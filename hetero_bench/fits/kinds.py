@@ -18,4 +18,4 @@ def fit_for(job: Job, train_member: Callable[[Job], Result]) -> Fit:
         return SweepFit(job, experiment)
     if job.config.model.is_portfolio:
         return AutoFit(job, experiment, train_member)
-    return PlainFit(job, experiment)
+    return PlainFit(job, experiment, experiment.plan(job.cores), job.config.sweep.winners)

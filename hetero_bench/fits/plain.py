@@ -1,76 +1,126 @@
-"""A plain run: one model with the given settings, on each split and seed."""
+"""A plain run: one model on each split and seed. A sweep's winners are one too, with settings for each split."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import departures
+from hetero_bench.config.sweep import PointsBySplit
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import Details, OnNews, Outcomes
-from hetero_bench.fits.trainings import Trainings, predictor_of, train_together
-from hetero_bench.fits.winners import trainings_by_split, winners_details
+from hetero_bench.fits.pace import Pace
+from hetero_bench.predicting.piece import TrainedPiece
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
-from hetero_bench.records.result import Point
+from hetero_bench.records.result import Recipe
+from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
+from hetero_bench.records.shelf import FolderShelf
+from hetero_bench.training.decisions import Decision
+from hetero_bench.training.plan import Plan, make_plan
+from hetero_bench.training.rows import Row, rows_of
+from hetero_bench.training.workers.driver import train_rows
 
 STACKS = "stacks"  # in the job's folder
 
 
+class Setting(NamedTuple):
+    """The experiment of some of a job's splits, and its plan."""
+
+    experiment: Experiment
+    plan: Plan
+
+
 class PlainFit:
-    def __init__(self, job: Job, experiment: Experiment) -> None:
+    def __init__(self, job: Job, experiment: Experiment, plan: Plan, points: PointsBySplit | None = None) -> None:
         self.job = job
         self.experiment = experiment
-        self.plan = experiment.plan(job.cores)
+        self.plan = plan
         self.key = experiment.run_key
         self.title = job.subject
-        self.uses_processes = self.plan.uses_processes
-        self.points = _points(experiment)
-        whole = Trainings(experiment, self.plan, job.folder / STACKS)
-        by_split = trainings_by_split(whole, self.points, job.graphs)
-        self.groups = {f"winner_{split}": group for split, group in by_split.items()} or {"model": whole}
+        self.uses_processes = plan.uses_processes
+        self.points = _of_its_splits(points, experiment) if points else {}
+        self.by_split = {split: self._setting(split) for split in self.points}
+        self.settings = list(self.by_split.values()) or [Setting(experiment, plan)]
+        self.shelf = FolderShelf(job.folder / STACKS, experiment.runs_as_written)
+        self.rows: list[Row] = []
+        self.pace = Pace(job.title, plan.devices)
 
     @property
     def outcomes(self) -> Outcomes:
-        return {replicate: outcome for group in self.groups.values() for replicate, outcome in group.outcomes.items()}
+        return {row.replicate: outcome for row, outcome in self.pace.outcomes.items()}
 
     @property
     def measured(self) -> Record:
-        return next(iter(self.groups.values())).measured
+        return {"epoch_seconds": self.pace.epoch_seconds, **self.pace.facts}
 
     def result_id(self, folders_id: str) -> str:
         return folders_id
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
-        shelf = folder / STACKS  # the folder may be an earlier command's
-        self.groups = {name: replace(group, shelf=shelf) for name, group in self.groups.items()}
-        train_together(list(self.groups.values()), self.job.title)
+        self.train(folder / STACKS)  # the folder may be an earlier command's
+
+    def train(self, shelf: Path) -> None:
+        self.shelf = replace(self.shelf, path=shelf)
+        mixes = self.plan.device != "cpu"  # on a CPU, which gains little, each keeps the numbers that it has alone
+        for experiment, plan in self.settings:
+            self.rows += rows_of(experiment.task, self.plan if mixes else plan, experiment.folder_in(shelf).name, mixes)
+        with self.pace.shown:
+            train_rows(self.rows, self.plan.devices, self.pace, self.shelf)
 
     def details(self) -> Details:
         if not self.points:
             return Details()
-        keys = {key for point in self.points.values() for key in point}
-        return winners_details(self.experiment, list(self.groups.values()), keys)
+        config = self.experiment.config
+        changed = sorted(set(departures(config)).union(*self.points.values()))
+        details = Details(recipe=Recipe(name=config.recipe.name, changed=changed), published=None)
+        if sizes := [each.experiment.parameters for each in self.settings if each.experiment.parameters]:
+            details["parameters"] = round(fmean(sizes))
+        return details
 
     def write_files(self, folder: Path) -> None:
         write_rerun(folder / "rerun.yaml", self.experiment.config, self.plan, self.job.names_model, self.points)
 
     def predictor(self) -> Predictor:
-        return predictor_of(self.experiment, self.groups)
+        pieces, replicates = {}, []
+        complete = [outcome for _, outcome in sorted(self.outcomes.items()) if outcome.state == "complete"]
+        for number, (experiment, _) in enumerate(self.settings):
+            name = f"winner_{number}" if self.points or experiment.config.sweep.active else "model"
+            outcomes = [outcome for outcome in complete if outcome.replicate.split in experiment.task.train]
+            pieces[name] = TrainedPiece.of(experiment, outcomes)
+            for outcome in outcomes:
+                decision = Decision.of(experiment.task, outcome)
+                threshold = decision.threshold if decision.uses_threshold else None
+                blend = Blend(votes=[Vote(piece=name)], threshold=threshold)
+                replicates.append(
+                    SavedReplicate(
+                        **outcome.replicate._asdict(),
+                        rare_class=decision.val.rare_class,
+                        blend=blend,
+                        for_new_nodes=None if pieces[name].settings.has_a_row_per_node else blend,
+                    )
+                )
+        replicates.sort(key=lambda replicate: (replicate.split, replicate.seed))
+        return Predictor.of(self.experiment, pieces, replicates)
 
     def clean_up(self) -> None:
-        for group in self.groups.values():
-            group.clear_shelf()
+        self.shelf.discard(self.rows)
+        with suppress(OSError):  # it may hold the stacks of other work
+            self.shelf.path.rmdir()
+
+    def _setting(self, split: int) -> Setting:
+        experiment = self.experiment.at(self.points[split]).only(split)
+        alone = replace(experiment.task, settings=replace(experiment.task.settings, workers=1))
+        return Setting(experiment, replace(make_plan(alone, cores=self.plan.threads), devices=self.plan.devices))
 
 
-def _points(experiment: Experiment) -> dict[int, Point]:
-    """Return the settings of each split, if this job repeats a sweep's winners."""
-    winners = experiment.config.sweep.winners
-    if not winners:
-        return {}
-    splits = [split.index for split in experiment.splits.members]
-    if missing := sorted(set(splits) - set(winners)):
+def _of_its_splits(points: PointsBySplit, experiment: Experiment) -> PointsBySplit:
+    if missing := sorted(set(experiment.splits.indices) - set(points)):
         cause = f"The sweep chose no winner for split {missing[0]}."
-        raise UserError(cause, f"Keep split.indices within {show(sorted(winners))}, or use best.yaml.", "split.indices")
-    return {split: winners[split] for split in splits}
+        raise UserError(cause, f"Keep split.indices within {show(sorted(points))}, or use best.yaml.", "split.indices")
+    return {split: points[split] for split in experiment.splits.indices}

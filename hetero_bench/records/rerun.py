@@ -10,12 +10,12 @@ from hetero_bench.config import builtin
 from hetero_bench.config.protocol import SCORED_SECTIONS
 from hetero_bench.config.resolvers import literal
 from hetero_bench.config.schema import Config
-from hetero_bench.config.sweep import Winners
+from hetero_bench.config.sweep import PointsBySplit
 from hetero_bench.records.formats import FORMAT
 from hetero_bench.training.plan import Plan
 
 
-def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool, winners: Winners | None = None) -> None:
+def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool, winners: PointsBySplit | None = None) -> None:
     """Every value is spelled out, so later changes to a recipe do not move it. Paths and MLflow are left open."""
     kernels = plan.kernels or config.train.kernels  # `auto` may go without them, and still accelerate a user's class
     pinned = config.with_values({"train.stack": plan.stack_size, "train.kernels": kernels}).tree

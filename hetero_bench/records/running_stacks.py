@@ -15,15 +15,15 @@ from hetero_bench.records.formats import NewerFormatError, read_arrays, write_ar
 
 SAVE_SECONDS = 180
 
-Rows = tuple[str, ...]
+Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class RunningStack:
-    """The trainer's `Shelf`."""
+    """It is the trainer's `SavedState`."""
 
     folder: Path
-    names: Rows
+    names: Names
     seconds: float = field(default_factory=lambda: SAVE_SECONDS)
 
     def read(self, rows: range) -> dict[str, np.ndarray] | None:
@@ -55,7 +55,7 @@ class RunningStack:
                 _remove_drafts(path)
 
 
-def saved_stacks(folder: Path) -> dict[Rows, int]:
+def saved_stacks(folder: Path) -> dict[Names, int]:
     """The epochs that each has done."""
     found = {}
     for path in sorted(folder.glob("running_*.npz")):
@@ -65,7 +65,7 @@ def saved_stacks(folder: Path) -> dict[Rows, int]:
     return found
 
 
-def resumable(saved: dict[Rows, int], names: Iterable[str]) -> list[Rows]:
+def resumable(saved: dict[Names, int], names: Iterable[str]) -> list[Names]:
     """The saved stacks that have only these rows. If two share a row, the one that has come further is taken."""
     free, stacks = set(names), []
     for rows in sorted(saved, key=lambda rows: -saved[rows]):
@@ -75,7 +75,7 @@ def resumable(saved: dict[Rows, int], names: Iterable[str]) -> list[Rows]:
     return stacks
 
 
-def _path(folder: Path, names: Rows) -> Path:
+def _path(folder: Path, names: Names) -> Path:
     return folder / f"running_{hashlib.sha256(' '.join(names).encode()).hexdigest()[:16]}.npz"
 
 

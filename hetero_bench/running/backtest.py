@@ -26,7 +26,7 @@ TIME_SPLIT = {"name": "time", "indices": None, "train": SplitSettings.train, "va
 
 def wants_backtest(experiment: Experiment) -> bool:
     names = experiment.graph.names
-    return names is not None and names.births is not None and experiment.later is None
+    return names is not None and names.births is not None and not experiment.learns_from_the_past
 
 
 def in_time(config: Config, job: Job) -> Experiment:

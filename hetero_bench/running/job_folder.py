@@ -126,7 +126,7 @@ def _wait_for(job: Job) -> Lease:
     if job.member_of:  # whose whole job holds the folder above, so that only a dead one can have left a lease here
         lock.path.unlink(missing_ok=True)
     if not lock.take():
-        note(f"Waiting for the job that uses {job.folder}. If its machine has died, that takes a minute.")
+        note(f"Waiting for another job that uses {job.folder}. If its machine has died, that takes a minute.")
         lock.wait()
     return lock
 

@@ -164,7 +164,7 @@ class Planner:
             typed = {override_key(override) for override in cell.overrides}
             space = Space.of(config, typed)
             config = as_begun(experiment, space, typed)
-            experiment = replace(experiment, config=config, like=experiment)
+            experiment = replace(experiment, config=config)
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
         elif self.study.view == "timing":
@@ -212,7 +212,7 @@ class Planner:
 
 
 def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
-    config, indices = cell.config, [split.index for split in splits.members]
+    config, indices = cell.config, splits.indices
     changes: Values = {}
     cuts = list(cell.cuts)
     wanted = {"epoch": config.train.epochs, "split": len(indices), "seed": config.train.seeds}

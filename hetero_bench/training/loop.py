@@ -28,7 +28,7 @@ from hetero_bench.training.history import AVERAGES, WEIGHTS, History, take_tenso
 from hetero_bench.training.machine import full_precision
 from hetero_bench.training.optimizer import Optimizer
 from hetero_bench.training.replay import Paced, Replayed
-from hetero_bench.training.resuming import Keeper, MisfitError, Shelf
+from hetero_bench.training.resuming import Keeper, MisfitError, SavedState
 from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
 from hetero_bench.training.stopping import Schedule
 from hetero_bench.training.targets import Targets
@@ -102,13 +102,13 @@ class Trainer:
         stack: Stack,
         on_epoch: OnEpoch | None = None,
         variants: Sequence[Variant] | None = None,
-        shelf: Shelf | None = None,
+        store: SavedState | None = None,
     ) -> list[Outcome]:
         """Train the rows of `stack` as one. `on_epoch` hears how many epochs are done, and may raise to abandon them.
 
         `variants` has one entry for each row, and their models must pass `can_share_stack`.
         A stack that there is no room for is halved, and so are later ones of its size. A lone row spills.
-        With a `shelf`, the training goes on from its state there, and is saved there as it runs.
+        With a `store`, the training goes on from its state there, and is saved there as it runs.
         """
         variants = variants or [self.task.variant] * len(stack)
         if is_fitted(self.task.model):
@@ -124,7 +124,7 @@ class Trainer:
             while parts:
                 rows = parts.pop()
                 part = slice(rows.start, rows.stop)
-                if found := self._train_if_it_fits(stack[part], variants[part], rows, on_epoch, shelf):
+                if found := self._train_if_it_fits(stack[part], variants[part], rows, on_epoch, store):
                     outcomes += found
                 elif len(rows) == 1:  # it spills now
                     parts.append(rows)
@@ -135,13 +135,13 @@ class Trainer:
             try:
                 confirm(outcomes, self.task, self.device)
             except GpuCheckError:
-                if shelf:  # no other GPU is to go on from what this one computed
-                    shelf.discard()
+                if store:  # no other GPU is to go on from what this one computed
+                    store.discard()
                 raise
         return outcomes
 
     def _train_if_it_fits(
-        self, stack: Stack, variants: Sequence[Variant], rows: range, on_epoch: OnEpoch | None, shelf: Shelf | None
+        self, stack: Stack, variants: Sequence[Variant], rows: range, on_epoch: OnEpoch | None, store: SavedState | None
     ) -> list[Outcome] | None:
         if len(stack) >= self.too_large:
             return None
@@ -149,7 +149,7 @@ class Trainer:
             on_epoch = on_epoch and self.acceleration.unguarded(on_epoch)
             with spilling() if self.spills else nullcontext():
                 build = partial(StackTraining, self, stack, variants, rows)
-                return self.acceleration.or_as_written(lambda: self._run_or_restart(build, on_epoch, shelf))
+                return self.acceleration.or_as_written(lambda: self._run_or_restart(build, on_epoch, store))
         except (MemoryError, RuntimeError) as error:
             can_spill = self.task.settings.spill == "auto" and not self.spills
             if not is_out_of_memory(error) or (len(stack) == 1 and (not can_spill or is_filled_by_others(self.device))):
@@ -163,22 +163,22 @@ class Trainer:
         return None
 
     def _run_or_restart(
-        self, build: Callable[[], "StackTraining"], on_epoch: OnEpoch | None, shelf: Shelf | None
+        self, build: Callable[[], "StackTraining"], on_epoch: OnEpoch | None, store: SavedState | None
     ) -> list[Outcome]:
         try:
-            return self._run(build(), on_epoch, shelf)
+            return self._run(build(), on_epoch, store)
         except MisfitError:
             warnings.warn("A saved state does not fit its model as it now runs, so it is not used.", stacklevel=1)
-        assert shelf is not None
-        shelf.discard()
-        return self._run(build(), on_epoch, shelf)
+        assert store is not None
+        store.discard()
+        return self._run(build(), on_epoch, store)
 
-    def _run(self, training: "StackTraining", on_epoch: OnEpoch | None, shelf: Shelf | None) -> list[Outcome]:
+    def _run(self, training: "StackTraining", on_epoch: OnEpoch | None, store: SavedState | None) -> list[Outcome]:
         history = training.history
         epochs = self.task.settings.epochs
         epoch = self._epoch_of(training)
         epoch()
-        keeper = Keeper(training, shelf, training.rows)
+        keeper = Keeper(training, store, training.rows)
         if keeper.resume():
             epoch = self._epoch_of(training)
         with LastWords(keeper.save) as signals:

@@ -1,16 +1,17 @@
 """How a task's replicates are laid over a machine: the stacks, processes and threads."""
 
 import math
-from collections.abc import Container
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, pairwise
+from typing import TypeVar
 
 import torch
 
 from hetero_bench.training.building import is_fitted
 from hetero_bench.training.footprint import Footprint, outcome_bytes, require_room_for_outcomes, usable_bytes
 from hetero_bench.training.machine import devices, usable_cores
-from hetero_bench.training.task import Replicate, Stack, Task
+from hetero_bench.training.task import Task
 
 # On a CPU, stacking pays only while an epoch is mostly call overhead.
 TINY_NODES = 1000
@@ -28,12 +29,13 @@ WORTH_KERNELS = 10_000  # in one replicate, for loading the kernels
 PROCESS_BYTES = 300 << 20
 KERNEL_THREADS = 2  # the fused kernels use one thread, so with more than these, plain torch is left to use them all
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Plan:
     devices: tuple[str, ...]  # one for each worker
-    stacks: tuple[Stack, ...]
-    stack_size: int
+    sizes: tuple[int, ...]  # of the stacks, which repeat if there are more rows
     threads: int
     kernels: bool
     spills: bool = False
@@ -48,11 +50,18 @@ class Plan:
 
     @property
     def uses_processes(self) -> bool:
-        return min(self.workers, len(self.stacks)) > 1
+        return min(self.workers, len(self.sizes)) > 1
 
-    def without(self, finished: Container[Replicate]) -> "Plan":
-        stacks = (tuple(replicate for replicate in stack if replicate not in finished) for stack in self.stacks)
-        return replace(self, stacks=tuple(filter(None, stacks)))
+    @property
+    def stack_size(self) -> int:
+        return max(self.sizes)
+
+    def cut(self, rows: Sequence[T]) -> list[tuple[T, ...]]:
+        stacks, sizes, start = [], cycle(self.sizes), 0
+        while start < len(rows):
+            stacks.append(tuple(rows[start : start + next(sizes)]))
+            start += len(stacks[-1])
+        return stacks
 
 
 def make_plan(task: Task, cores: int | None = None) -> Plan:
@@ -83,16 +92,15 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
         starts = list(range(0, len(replicates), math.ceil(len(replicates) / count)))
     else:  # stacks that differ by one at most, so that no GPU is left out
         starts = sorted({len(replicates) * index // count for index in range(count)})
-    stacks = tuple(tuple(replicates[start:end]) for start, end in pairwise([*starts, len(replicates)]))
-    places = places[: len(stacks)]
-    stack_size = max(map(len, stacks))
-    footprint.require(torch.device(places[0]), stack_size, len(places))
+    sizes = tuple(end - start for start, end in pairwise([*starts, len(replicates)]))
+    places = places[: len(sizes)]
+    footprint.require(torch.device(places[0]), max(sizes), len(places))
     require_room_for_outcomes(size, settings.epochs, len(replicates))
 
     threads = 1 if size.nodes <= TINY_NODES else max(1, cores // len(places))
     pays = threads <= KERNEL_THREADS and size.nodes * settings.epochs >= WORTH_KERNELS
     kernels = on_cpu and not is_fitted(task.model) and (pays if settings.kernels == "auto" else settings.kernels)
-    return Plan(tuple(places), stacks, stack_size, threads, kernels, spills)
+    return Plan(tuple(places), sizes, threads, kernels, spills)
 
 
 def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:

@@ -21,7 +21,7 @@ from hetero_bench.training.packing import REGISTERS, Arrays, Packed, Unpacker
 SLOW_SAVE = 10  # seconds. After a save that took longer than this, the next one comes later in proportion
 
 
-class Shelf(Protocol):
+class SavedState(Protocol):
     """Where a stack's state is kept. If the stack is trained in parts, each has its own, by its `rows`."""
 
     @property
@@ -58,21 +58,21 @@ class Keeper:
     Whatever a model builds on first use is then there, and only what changes later has to be stored.
     """
 
-    def __init__(self, training: Training, shelf: Shelf | None, rows: range) -> None:
-        self.training, self.shelf, self.rows = training, shelf, rows
+    def __init__(self, training: Training, store: SavedState | None, rows: range) -> None:
+        self.training, self.store, self.rows = training, store, rows
         self.done = self.saved = 1  # epochs
-        self.due = time.monotonic() + shelf.seconds if shelf else math.inf
+        self.due = time.monotonic() + store.seconds if store else math.inf
         self.is_built_in = is_built_in(training.model)
         self.first_tensors: Mapping[str, Any] = {}
         self.unsaved: dict[str, bytes | None] = {}
-        if shelf and not self.is_built_in:
+        if store and not self.is_built_in:
             packed = Packed({"model": training.model}, {})
             self.first_tensors = packed.tensors
             self.unsaved = self._fingerprints(packed)
 
     def resume(self) -> bool:
         """Bring the training to its saved state, if it has one."""
-        arrays = self.shelf.read(self.rows) if self.shelf else None
+        arrays = self.store.read(self.rows) if self.store else None
         if arrays is None:
             return False
         training = self.training
@@ -99,7 +99,7 @@ class Keeper:
 
     def save(self) -> None:
         """A training that cannot be saved still goes on."""
-        if self.shelf is None or self.saved == self.done:
+        if self.store is None or self.saved == self.done:
             return
         started, training = time.monotonic(), self.training
         values = {
@@ -118,11 +118,11 @@ class Keeper:
             )
         else:
             try:
-                self.shelf.write(self.rows, self.done, packed.arrays())
+                self.store.write(self.rows, self.done, packed.arrays())
             except OSError as error:
                 warnings.warn(f"The running training could not be saved ({error.strerror}).", stacklevel=1)
         self.saved, now = self.done, time.monotonic()
-        self.due = now + self.shelf.seconds * max(1, (now - started) / SLOW_SAVE)
+        self.due = now + self.store.seconds * max(1, (now - started) / SLOW_SAVE)
 
     @property
     def _is_accelerated(self) -> bool:

@@ -1,8 +1,8 @@
 """The scores that a model can be judged by, each as one record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # reading a config or a result must not need torch
 
     from hetero_bench.training.targets import Targets
 
+T = TypeVar("T")
 ScoreKey = Literal["accuracy", "roc_auc", "balanced_accuracy", "f1_macro", "average_precision"]
 Formula = Callable[["Targets", "Tensor"], "Tensor"]  # of the logits that `Targets.pick` returns
 
@@ -77,3 +78,8 @@ DOMINANT = 0.75  # where one class holds more of the nodes, accuracy says little
 def for_rare_classes(num_classes: int) -> Score:
     """The score to use where one class holds most nodes, so that accuracy says little."""
     return AVERAGE_PRECISION if num_classes == 2 else F1_MACRO
+
+
+def best_on_validation(candidates: Iterable[T], val: Callable[[T], float]) -> T:
+    """Every choice among runs, trials or models is made here. Of equal candidates, the first wins."""
+    return max(candidates, key=lambda candidate: round(val(candidate), 12))  # equal but for rounding is equal

@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError
 from hetero_bench.training.plan import make_plan
-from hetero_bench.training.workers.stacks import run_plan
 from tests.faulty import Faulty
-from tests.toys import small_graph, small_task
+from tests.toys import small_graph, small_task, trained
 
 
 def logits(task):
-    return {outcome.replicate: outcome.logits for stack in run_plan(task, make_plan(task)) for outcome in stack}
+    return {row.replicate: outcome.logits for row, outcome in trained(task).outcomes.items()}
 
 
 def test_processes_give_exactly_the_numbers_of_one():
@@ -24,11 +23,11 @@ def test_processes_give_exactly_the_numbers_of_one():
 )
 def test_only_tiny_graphs_are_stacked_and_no_core_is_used_twice(nodes, cores, stacks, threads):
     plan = make_plan(small_task(graph=small_graph(nodes=nodes), splits=10, epochs=1000), cores)
-    assert [len(stack) for stack in plan.stacks] == stacks
+    assert list(plan.sizes) == stacks
     assert plan.threads == threads
     assert plan.workers * plan.threads <= cores
 
 
 def test_a_killed_worker_is_explained():
-    with pytest.raises(UserError, match="killed, most likely for lack of memory"):
+    with pytest.raises(MachineError, match="killed, most likely for lack of memory"):
         logits(small_task(Faulty.factory("killed"), stack=1, workers=2))

@@ -176,7 +176,7 @@ def test_cagnn_over_a_pyg_convolution_follows_the_same_equations():
 )
 def test_convolutions_of_other_signatures(conv, arguments):
     task = small_task(factory("cagnn_gcn", conv=f"torch_geometric.nn.{conv}", conv_args=arguments), epochs=30)
-    (outcome,) = Trainer(task).train(make_plan(task).stacks[0])
+    (outcome,) = Trainer(task).train(make_plan(task).cut(task.replicates)[0])
     assert outcome.curves["train_loss"][-1] < 0.8 * outcome.curves["train_loss"][0]
 
 

@@ -1,5 +1,6 @@
 import io
 import json
+from unittest.mock import patch
 from wsgiref.util import setup_testing_defaults
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
+from hetero_bench.config.schema import Config
+from hetero_bench.experiment import experiment
 from hetero_bench.fits.sweep.pruning import is_below_median
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED
@@ -199,3 +202,25 @@ def test_a_table_that_mixes_the_two_protocols_says_so(cli):
     report = cli("report").out
     assert "3 shared trials for GCN" in report
     assert "Two protocols are mixed: that is so for gcn on synthetic" in report
+
+
+@pytest.mark.slow
+def test_a_key_that_refers_to_a_swept_one_follows_each_point(cli):
+    (cli.cwd / "mine.yaml").write_text("defaults: [config, _self_]\ntrain:\n  weight_decay: ${.lr}\n")
+    job = *UNTRACKED, "model=mlp", "train.stack=1"
+    sweep = cli("--config-dir=.", "--config-name=mine", *job, "+sweep.space.train.lr=[0.03,0.3]")
+    for rate, val in trials_of(sweep.folder)[["train.lr", "val"]].to_numpy():
+        assert cli(*job, f"train.lr={rate}", f"train.weight_decay={rate}").result["val"]["mean"] == pytest.approx(val)
+    for point in sweep.result["sweep"]["best_by_split"].values():
+        assert point["train.weight_decay"] == point["train.lr"]
+    assert "sweep.select=shared" in cli.error(*job, "dataset.seed=${seed}", "+sweep.space.seed=[0,1]")
+
+
+def test_a_sweep_parses_its_config_and_loads_its_splits_once(cli, monkeypatch):
+    monkeypatch.setattr("hetero_bench.base.processes._is_worker", True)  # so that all work stays in this process
+    with (
+        patch.object(Config, "parse", wraps=Config.parse) as parse,
+        patch.object(experiment, "choose_splits", wraps=experiment.choose_splits) as load,
+    ):
+        cli(*UNTRACKED, *GRID, "+sweep.space.graph.self_loops=[true,false]", "sweep.workers=1")
+    assert (parse.call_count, load.call_count) == (1, 1)

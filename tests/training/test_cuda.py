@@ -7,10 +7,8 @@ import torch
 from hetero_bench.nn import sparse
 from hetero_bench.training import replay
 from hetero_bench.training.loop import StackTraining, Trainer
-from hetero_bench.training.plan import make_plan
 from hetero_bench.training.task import Variant
-from hetero_bench.training.workers.stacks import run_plan
-from tests.toys import MODELS, factory, small_graph, small_task
+from tests.toys import MODELS, factory, small_graph, small_task, trained
 
 pytestmark = [pytest.mark.cuda, pytest.mark.filterwarnings("error:The epoch cannot be a CUDA graph")]
 GPU = "cuda:0"
@@ -34,10 +32,9 @@ def without_dropout(model):
 
 def test_a_job_passes_its_self_check_and_learns():
     task = small_task("cagnn_gcn", device=GPU, epochs=100)
-    facts = {}
-    outcomes = [outcome for stack in run_plan(task, make_plan(task), on_facts=facts.update) for outcome in stack]
-    assert facts["gpu_check"] == "passed"
-    assert min(outcome.val for outcome in outcomes) > 0.45
+    job = trained(task)
+    assert job.facts["gpu_check"] == "passed"
+    assert min(outcome.val for outcome in job.outcomes.values()) > 0.45
 
 
 def test_each_replay_draws_fresh_masks():

@@ -54,7 +54,7 @@ class Awkward(nn.Module):
 
 def trained(model, on_epoch=None, **settings):
     task = small_task(model, splits=2, epochs=3, **settings)
-    return Trainer(task).train(make_plan(task).stacks[0], on_epoch)
+    return Trainer(task).train(make_plan(task).cut(task.replicates)[0], on_epoch)
 
 
 def assert_spilling_changes_nothing(model):

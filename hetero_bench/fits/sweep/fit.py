@@ -1,8 +1,9 @@
 """A job's sweep: train the open trials, choose the winners on validation, and write what was learned."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.files import write_text
@@ -15,32 +16,28 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import sweep_id
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import Details, OnNews, Outcomes
+from hetero_bench.fits.plain import PlainFit
 from hetero_bench.fits.sweep.findings import Findings
 from hetero_bench.fits.sweep.folder import as_begun, open_sweep_folder, searched_splits
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.page import sweep_page
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.trial_loop import TrialLoop
-from hetero_bench.fits.sweep.winners import Winners
-from hetero_bench.fits.trainings import Trainings, predictor_of, train_together
-from hetero_bench.fits.winners import trainings_by_split, winners_details
+from hetero_bench.fits.sweep.winners import Winners, best_trial
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
-from hetero_bench.reports.selection import best_trial
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.scores import SCORES
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(NamedTuple):
     winners: Winners
     findings: Findings
-    at_best: Trainings  # of the best point on all splits; it trains only if they share that point
-    trainings: dict[str, Trainings]  # of the winners with all seeds, by the config file that runs each again
+    fit: PlainFit  # of the winners, with all seeds
 
 
 class SweepFit:
@@ -48,7 +45,7 @@ class SweepFit:
         self.job = job
         self.plan = experiment.plan(job.cores)
         self.title = f"{job.subject}, tuned"
-        self.splits = [split.index for split in experiment.splits.members]
+        self.splits = experiment.splits.indices
         space = Space.of(job.config, job.typed_keys)
         limit_trainings("sweep.trials", len(space.slots), len(self.splits))
         self.config = as_begun(experiment, space, job.typed_keys)
@@ -73,10 +70,8 @@ class SweepFit:
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         self.search(on_news)
         self.choice = self._choose()
-        groups = list(self.choice.trainings.values())
-        self.experiment = self.choice.at_best.experiment
-        self.plan = groups[0].plan
-        train_together(groups)
+        self.experiment, self.plan = self.choice.fit.experiment, self.choice.fit.settings[0].plan
+        self.choice.fit.train(self.ledger.folder / "winners")
 
     def search(self, on_news: OnNews) -> None:
         """Train the open trials."""
@@ -87,16 +82,15 @@ class SweepFit:
 
     @property
     def outcomes(self) -> Outcomes:
-        return {replicate: outcome for group in self._groups for replicate, outcome in group.outcomes.items()}
+        return self.choice.fit.outcomes if self.choice else {}
 
     @property
     def measured(self) -> Record:
-        return self._groups[0].measured if self._groups else {}
+        return self.choice.fit.measured if self.choice else {}
 
     def details(self) -> Details:
-        details = Details(sweep=self._summary())
-        if len(self._groups) > 1:  # each split has its own winner
-            details.update(winners_details(self.experiment, self._groups, self.space.distributions))
+        details = self.choice.fit.details() if self.choice else Details()
+        details["sweep"] = self._summary()
         return details
 
     def write_files(self, folder: Path) -> None:
@@ -104,39 +98,34 @@ class SweepFit:
         if self.choice is None:
             return
         summary = self._summary()
-        for name, winner in ({"best": self.choice.at_best} | self.choice.trainings).items():
-            config = winner.experiment.config.with_values({"sweep.winner_of": summary.trials})
-            write_rerun(folder / f"{name}.yaml", config, winner.plan, self.job.names_model)
-        at_best, by_split = self.choice.at_best, self.choice.winners.by_split
-        config = at_best.experiment.config.with_values({"sweep.winner_of": summary.trials})
-        write_rerun(folder / "rerun.yaml", config, at_best.plan, self.job.names_model, by_split)
+        fit = self.choice.fit
+        files = {"best": (fit.experiment, fit.plan), "rerun": (fit.experiment, fit.plan)}
+        files |= {f"best_split_{split}": setting for split, setting in fit.by_split.items()}
+        for name, (experiment, plan) in files.items():
+            config = experiment.config.with_values({"sweep.winner_of": summary.trials})
+            points = fit.points if name == "rerun" else None
+            write_rerun(folder / f"{name}.yaml", config, plan, self.job.names_model, points)
         score = SCORES[self.experiment.score].name
         page = sweep_page(self.job.subject, score, summary, self.choice.findings)
         write_text(folder / SWEEP_PAGE, html.render(page, folder))
 
     def predictor(self) -> Predictor:
-        return predictor_of(self.experiment, {f"winner_{number}": group for number, group in enumerate(self._groups)})
+        assert self.choice is not None
+        return self.choice.fit.predictor()
 
     def clean_up(self) -> None:
         """The winners' stacks stay with the trials, so that a finished sweep trains nothing."""
-
-    @property
-    def _groups(self) -> list[Trainings]:
-        return list(self.choice.trainings.values()) if self.choice else []
 
     def _choose(self) -> _Choice:
         trials = self.ledger.finished()
         choosing = self.splits if self.config.sweep.select == "per_split" and len(self.splits) > 1 else []
         winners = Winners.among(trials, self.space, choosing)
-        experiment = Experiment.load(self.config.with_values(winners.best), self.job.graphs)
-        at_best = Trainings(experiment, make_plan(experiment.task, self.job.cores), self.ledger.folder / "winners")
-        by_split = trainings_by_split(at_best, winners.by_split, self.job.graphs)
-        return _Choice(
-            winners=winners,
-            findings=Findings(self.space, trials, winners.best),
-            at_best=at_best,
-            trainings={f"best_split_{split}": group for split, group in by_split.items()} or {"best": at_best},
-        )
+        experiment = self.untuned.at(winners.best)
+        if self.space.data_keys:
+            experiment = Experiment.load(experiment.config, self.job.graphs)
+        plan = make_plan(experiment.task, self.job.cores)
+        fit = PlainFit(replace(self.job, title=""), experiment, plan, winners.by_split)
+        return _Choice(winners, Findings(self.space, trials, winners.best), fit)
 
     def _summary(self) -> Sweep:
         trials = self.ledger.finished()

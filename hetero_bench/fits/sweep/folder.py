@@ -22,7 +22,7 @@ STUDIES, DESCRIPTION = "studies", "study.json"
 
 def searched_splits(experiment: Experiment, space: Space) -> list[int]:
     """The splits that each get a search of their own. A grid needs none, as no score steers it."""
-    splits = [split.index for split in experiment.splits.members]
+    splits = experiment.splits.indices
     sweep = space.config.sweep
     if sweep.select == "shared" or len(splits) == 1:
         return []

@@ -76,17 +76,15 @@ class Ledger:
             chosen = choose(turns, due) if due else []
             return [self.searches[turn.split].take(turn, self.owner) for turn in chosen]
 
-    def to_prune(self, vals: dict[Turn, float], step: int, batch: int) -> list[Turn]:
-        """Record these scores, and return the turns that the median rule gives up."""
+    def to_prune(self, scores: dict[Turn, tuple[int, float]], batch: int) -> list[Turn]:
+        """Record each turn's score at its step, and return the turns that the median rule gives up."""
         with self.journal.transaction():
-            return [
-                turn for turn, val in vals.items() if self.searches[turn.split].should_prune(turn, step, val, batch)
-            ]
+            return [turn for turn in scores if self.searches[turn.split].should_prune(turn, *scores[turn], batch)]
 
-    def record(self, ended: Iterable[tuple[Turn, TurnEnd]], seconds: float) -> None:
+    def record(self, ended: Iterable[tuple[Turn, TurnEnd]]) -> None:
         with self.journal.transaction():
             for turn, end in ended:
-                self.searches[turn.split].record(turn, end, seconds)
+                self.searches[turn.split].record(turn, end)
 
     def _lease_path(self, owner: str) -> Path:
         return self.folder / "jobs" / f"{owner}.lease"

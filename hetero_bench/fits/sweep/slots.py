@@ -104,7 +104,7 @@ class Slots:
         latest, round_number = self._latest(), self.space.slots.index(turn.slot) // batch
         return is_below_median(val, step, [latest[slot] for slot in self.space.slots[: round_number * batch]])
 
-    def record(self, turn: Turn, end: TurnEnd, seconds: float) -> None:
+    def record(self, turn: Turn, end: TurnEnd) -> None:
         """If a job was taken for dead and its turn was given to another, the first of their two ends counts."""
         number = turn.number
         assert number is not None
@@ -112,7 +112,7 @@ class Slots:
         if _has_ended(turn, trial):
             return
         self._set(number, "epochs", trial.user_attrs.get("epochs", 0) + end.epochs)
-        self._set(number, "seconds", trial.user_attrs.get("seconds", 0) + seconds)
+        self._set(number, "seconds", trial.user_attrs.get("seconds", 0) + end.seconds)
         if end.val_by_split and turn.share == 1:  # a point that diverges on one split may still win on another
             self._set(number, "val_by_split", {str(split): val for split, val in end.val_by_split.items()})
         if end.error:

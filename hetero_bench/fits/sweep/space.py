@@ -16,6 +16,7 @@ from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data, scored_values
+from hetero_bench.config.references import followers
 from hetero_bench.config.schema import Config
 from hetero_bench.config.trees import flatten
 from hetero_bench.fits.sweep.turns import Point
@@ -95,6 +96,10 @@ class Space:
             return [self.slots]
         return [self.slots[start : start + TPE_BRACKET] for start in range(0, len(self.slots), TPE_BRACKET)]
 
+    @cached_property
+    def data_keys(self) -> list[str]:
+        return [key for key in self.distributions if _changes_data(self.config, key)]
+
     def point(self, slot: int) -> Point:
         """Of a grid."""
         return dict(zip(self.distributions, self._grid[slot], strict=True))
@@ -122,7 +127,7 @@ class Space:
 
     def identity(self) -> dict[str, Any]:
         """The space as plain values, in words of our own: Optuna's may change between its versions."""
-        return {
+        return followers(self.config.references, self.distributions) | {
             key: {"log" if d.log else "uniform": _listed(d)} if isinstance(d, FloatDistribution) else list(_listed(d))
             for key, d in self.distributions.items()
         }
@@ -130,6 +135,10 @@ class Space:
     @cached_property
     def _grid(self) -> list[tuple[Any, ...]]:
         return list(itertools.product(*(dict.fromkeys(_listed(d)) for d in self.distributions.values())))
+
+
+def _changes_data(config: Config, key: str) -> bool:
+    return any(map(changes_data, [key, *followers(config.references, [key])]))
 
 
 def _useless_keys(config: Config) -> list[str]:
@@ -173,7 +182,7 @@ def _check(config: Config, key: str, distribution: Distribution) -> None:
         raise UserError(f"sweep.space.{key} names no config key. {suggest(key, sweepable, 'sweep.space.')}")
     if config.sweep.sampler == "grid" and isinstance(distribution, FloatDistribution):
         raise UserError(f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe.")
-    if config.sweep.select == "per_split" and changes_data(key):
+    if config.sweep.select == "per_split" and _changes_data(config, key):
         raise UserError(f"{key} changes the data, which all splits must share. Use sweep.select=shared.")
     values = _listed(distribution)
     if isinstance(distribution, IntDistribution):
@@ -182,7 +191,7 @@ def _check(config: Config, key: str, distribution: Distribution) -> None:
         values = *values, values[0] + (values[1] - values[0]) / math.pi  # which a whole-number key refuses
     for value in values:
         try:
-            blank_model(config.with_values({key: value}).model.factory(), features=2, classes=2)
+            blank_model(config.at({key: value}).model.factory(), features=2, classes=2)
         except UserError as error:
             raise UserError(f"In sweep.space: {error}") from error
 

@@ -1,4 +1,4 @@
-"""What a sweep's workers are asked to train, and what they answer. They need no Optuna."""
+"""What a sweep's ledger hands out to be trained, and what it gets back."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,3 +25,4 @@ class TurnEnd:
     pruned: bool = False
     error: str = ""
     epochs: int = 0  # trained, over all splits
+    seconds: float = 0

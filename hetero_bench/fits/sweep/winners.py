@@ -1,31 +1,56 @@
-"""Choosing a sweep's winners on validation."""
+"""Choosing a sweep's winners on validation. Of equal trials, the first wins."""
 
 from dataclasses import dataclass
+from statistics import fmean
 
 from hetero_bench.base.errors import SettingsError
+from hetero_bench.config.sweep import PointsBySplit
 from hetero_bench.fits.sweep.findings import most_typical
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.turns import Point
 from hetero_bench.records.trials import TRIALS, Trial
-from hetero_bench.reports.selection import best_for_split, best_trial
+from hetero_bench.training.scores import best_on_validation
 
 
 @dataclass(frozen=True)
 class Winners:
     best: Point  # the one to use from here on
-    by_split: dict[int, Point]  # empty if all splits take `best`
+    by_split: PointsBySplit  # with the keys that follow the swept ones; empty if all splits take `best`
 
     @classmethod
     def among(cls, trials: list[Trial], space: Space, splits: list[int]) -> "Winners":
         """`splits` are those that choose for themselves."""
         if not splits:
             return cls(_required(best_trial(trials), trials, "").point, {})
-        by_split = {}
+        points = {}
         for split in splits:
             own = [trial for trial in trials if trial.split in (None, split)]
-            by_split[split] = _required(best_for_split(own, split), own, f" on split {split}").point
+            points[split] = _required(best_for_split(own, split), own, f" on split {split}").point
         best = best_trial([trial for trial in trials if trial.split is None])
-        return cls(best.point if best else most_typical(space, list(by_split.values())), by_split)
+        by_split = {split: space.config.with_followers(point) for split, point in points.items()}
+        return cls(best.point if best else most_typical(space, list(points.values())), by_split)
+
+
+def best_trial(trials: list[Trial]) -> Trial | None:
+    """Return the complete trial with the highest mean over its splits."""
+    complete = [trial for trial in trials if trial.state == "complete"]
+    return best_on_validation(complete, lambda trial: trial.val or 0.0) if complete else None
+
+
+def best_for_split(trials: list[Trial], split: int) -> Trial | None:
+    """Return the trial that is best on one split. No other split has a say, neither in a tie nor by diverging."""
+    scored = [trial for trial in trials if split in trial.val_by_split]
+    return best_on_validation(scored, lambda trial: trial.val_by_split[split]) if scored else None
+
+
+def best_so_far(trials: list[Trial], splits: list[int]) -> float | None:
+    """Return the validation score that the winners would have if the sweep ended now."""
+    if not splits:
+        best = best_trial(trials)
+        return best.val if best else None
+    winners = {split: best_for_split(trials, split) for split in splits}
+    scores = [winner.val_by_split[split] for split, winner in winners.items() if winner]
+    return fmean(scores) if len(scores) == len(splits) else None
 
 
 def _required(best: Trial | None, trials: list[Trial], where: str) -> Trial:

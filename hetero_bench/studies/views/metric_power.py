@@ -9,10 +9,10 @@ from hetero_bench.reports.pages.charts import Chart, Panel, series
 from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import METRICS
-from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.statistics import RESAMPLES, spearman
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
+from hetero_bench.training.scores import best_on_validation
 
 FEWEST_GRAPHS = 4
 KINDS = ("real", "generated")

@@ -13,13 +13,13 @@ from hetero_bench.records.caveats import keeps_protocol, published_beside, short
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
 from hetero_bench.reports.pages.summary import METRIC_NAMES
-from hetero_bench.reports.selection import best_on_validation
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.standings import SHORTENED, Standings, caption, limits_note, replicates_beneath
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
+from hetero_bench.training.scores import best_on_validation
 
 Metric = Literal["nic", "h_neighbor", "h_edge", "h_node", "h_adjusted", "h_class", "label_informativeness"]
 

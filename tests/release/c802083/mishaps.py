@@ -9,10 +9,10 @@ import signal
 from itertools import count
 
 from commands import SAVED_EPOCH
+from hetero_bench.fits.sweep.trial_work import TrialWork
 
 from hetero_bench.base import processes
 from hetero_bench.fits.sweep.ledger import Ledger
-from hetero_bench.fits.sweep.trial_work import TrialWork
 from hetero_bench.records.submission import Submission
 from hetero_bench.training.resuming import Keeper
 

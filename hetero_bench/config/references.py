@@ -1,0 +1,46 @@
+"""Keys whose values refer to other keys, as `input_dropout: ${model.dropout}` does. They follow through a sweep."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from hetero_bench.config.resolvers import literal, register
+from hetero_bench.config.trees import Tree, flatten
+
+REFERENCE = re.compile(r"(?<!\\)\$\{\s*(?:oc\.select:\s*)?(\.*)([\w.]+)\s*[,}]")
+
+
+def references_in(unresolved: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values that refer to other keys as they were written, by dotted key."""
+    settings = {key: value for key, value in unresolved.items() if not key.startswith("model.space.")}
+    return {key: value for key, value in settings.items() if REFERENCE.search(str(value))}
+
+
+def followers(references: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """Return those of the references that depend on these keys, directly or through others."""
+    changed = set(keys)
+    found: dict[str, Any] = {}
+    while new := [key for key in references if key not in changed and changed & _targets(key, references[key])]:
+        changed.update(new)
+        found |= {key: references[key] for key in new}
+    return found
+
+
+def resolved(references: Mapping[str, Any], tree: Tree) -> dict[str, Any]:
+    register()
+    values = OmegaConf.create(literal(tree))
+    for key, written in references.items():
+        OmegaConf.update(values, key, written)
+    whole: Any = OmegaConf.to_container(values, resolve=True)
+    return {key: value for key, value in flatten(whole).items() if key in references}
+
+
+def _targets(key: str, written: Any) -> set[str]:
+    """Each dot before a name leads one section up from the key."""
+    targets = set()
+    for dots, name in REFERENCE.findall(str(written)):
+        sections = key.split(".")[: -len(dots)] if dots else []
+        targets.add(".".join([*sections, name]))
+    return targets
