@@ -5,7 +5,7 @@ import pytest
 
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.fits.sweep.turns import Turn, TurnEnd
+from hetero_bench.fits.sweep.turns import TurnEnd
 from tests.sweep.test_sweeps import trials_of
 
 COMMON = "dataset=files", "model=gcn", "model.hidden=8", "train.epochs=12", "sweep.workers=1", "mlflow.enabled=false"
@@ -58,13 +58,11 @@ def test_one_winner_for_all_splits_does_hear_of_them(cli, graphs, search):
 
 
 def test_a_point_that_diverges_on_one_split_may_win_on_another(cli, monkeypatch):
-    def ends(ending):
-        return [end_of(turn) for turn in ending.work.turns]
+    def end(taken, is_pruned):
+        diverges = taken.turn.point["train.lr"] == 0.1
+        return TurnEnd({0: 0.9}, error="diverged") if diverges else TurnEnd({0: 0.5, 1: 0.5})
 
-    def end_of(turn: Turn):
-        return TurnEnd({0: 0.9}, error="diverged") if turn.point["train.lr"] == 0.1 else TurnEnd({0: 0.5, 1: 0.5})
-
-    monkeypatch.setattr("hetero_bench.fits.sweep.trial_loop._ends", ends)
+    monkeypatch.setattr("hetero_bench.fits.sweep.trial_loop._Taken.end", end)
     job = cli("split.count=2", "train.epochs=2", "mlflow.enabled=false", "+sweep.space.train.lr=[0.01,0.1]")
     assert job.result["sweep"]["best_by_split"] == {"0": {"train.lr": 0.1}, "1": {"train.lr": 0.01}}
     assert trials_of(job.folder).state.tolist() == ["complete", "failed"]
