@@ -10,8 +10,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from hetero_bench.nn import sparse
+from hetero_bench.training.hardware.machine import usable_cores
 from hetero_bench.training.loop import StackTraining, Trainer
-from hetero_bench.training.machine import usable_cores
 from hetero_bench.training.task import Task
 
 

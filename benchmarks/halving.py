@@ -11,8 +11,8 @@ from benchmarks import workloads
 from benchmarks.measuring import Report
 from hetero_bench.fits.sweep.pruning import points_in_rung
 from hetero_bench.records.result import Result
+from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.machine import tuned_process
 
 MEASURED_ON = ("texas", "wisconsin", "cornell")
 GRID = "model=cagnn_gcn", "sweep=cagnn"

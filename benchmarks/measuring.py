@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from hetero_bench.training.machine import usable_cores
+from hetero_bench.training.hardware.machine import usable_cores
 
 RESULTS = Path("outputs/benchmarks")
 

@@ -11,8 +11,8 @@ from torch.profiler import profile
 
 from benchmarks import workloads
 from benchmarks.measuring import hardware, publish
+from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import StackTraining, Trainer
-from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import make_plan
 
 ROUNDS, ROUND_SECONDS = 6, 0.1

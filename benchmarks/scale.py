@@ -25,10 +25,10 @@ from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.metrics import graph_metrics
-from hetero_bench.training import peak_memory
-from hetero_bench.training.footprint import GPU_SHARE, Footprint
+from hetero_bench.training.hardware import peak_memory
+from hetero_bench.training.hardware.footprint import GPU_SHARE, Footprint
+from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.machine import tuned_process
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task

@@ -18,9 +18,9 @@ from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
+from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.machine import tuned_process
-from hetero_bench.training.scores import SCORES, ScoreKey
+from hetero_bench.training.scoring.scores import SCORES, ScoreKey
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Outcome, Replicate, Task
 

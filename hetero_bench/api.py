@@ -20,8 +20,8 @@ from hetero_bench.cli.composing import compose_job, own_hydra
 from hetero_bench.config.checks import build
 from hetero_bench.config.overrides import override_key, override_section
 from hetero_bench.data.graph import dense
-from hetero_bench.data.own.content import Held
 from hetero_bench.data.own.files import Files
+from hetero_bench.data.own.formats.content import Held
 from hetero_bench.data.own.held import hold_data, hold_table, is_directed
 from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.data.splits import PARTS, choose_splits

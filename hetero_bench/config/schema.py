@@ -29,7 +29,7 @@ from hetero_bench.data.readers import GeomGcn, Heterophilous, Planetoid, Reader
 from hetero_bench.data.splits import SplitSettings
 from hetero_bench.data.synthetic import Borrowed, Synthetic
 from hetero_bench.data.transforms import GraphSettings, Scaling
-from hetero_bench.training.scores import ScoreKey
+from hetero_bench.training.scoring.scores import ScoreKey
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.traits import ModelFactory, Traits
 

@@ -13,7 +13,7 @@ from hetero_bench.data.graph import Graph
 from hetero_bench.data.leaks import GIVEAWAY, Twins, labelled_sample
 from hetero_bench.data.splits import Splits
 from hetero_bench.diagnosis.chance import num_listed
-from hetero_bench.training.scores import ACCURACY, DOMINANT, for_rare_classes
+from hetero_bench.training.scoring.scores import ACCURACY, DOMINANT, for_rare_classes
 
 TINY_CLASS = 10
 MANY_ISOLATED = 0.1  # of the nodes

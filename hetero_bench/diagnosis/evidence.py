@@ -28,8 +28,8 @@ from hetero_bench.reports.statistics import Difference
 from hetero_bench.running.backtest import in_time, wants_backtest
 from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
-from hetero_bench.training.decisions import Decision
-from hetero_bench.training.scores import ACCURACY, ScoreKey, best_on_validation
+from hetero_bench.training.scoring.decisions import Decision
+from hetero_bench.training.scoring.scores import ACCURACY, ScoreKey, best_on_validation
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
 BLIND = ("mlp", "logreg")

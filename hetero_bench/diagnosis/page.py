@@ -17,7 +17,7 @@ from hetero_bench.reports.pages.charts import COLORS, Chart, series, shorten
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Entry, Heading, Page, Row, Tabular, number, percent
 from hetero_bench.reports.pages.summary import METRIC_NAMES, graph_size
 from hetero_bench.reports.runs import METRICS, metrics_of
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

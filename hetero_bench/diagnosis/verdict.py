@@ -7,7 +7,7 @@ from typing import Literal
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.reports.pages.page import points
 from hetero_bench.reports.statistics import Difference
-from hetero_bench.training.scores import SCORES, best_on_validation
+from hetero_bench.training.scoring.scores import SCORES, best_on_validation
 
 Answer = Literal["helps", "helps only today", "does not help", "cannot tell"]
 

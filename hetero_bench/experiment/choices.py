@@ -6,7 +6,7 @@ from hetero_bench.base.errors import UserError, listing
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Split, Splits
-from hetero_bench.training.scores import ACCURACY, BALANCED_ACCURACY, DOMINANT, Score, for_rare_classes
+from hetero_bench.training.scoring.scores import ACCURACY, BALANCED_ACCURACY, DOMINANT, Score, for_rare_classes
 
 FEWEST_RARE = 3  # training and validation nodes; with fewer, a random split's test nodes may lack the class
 

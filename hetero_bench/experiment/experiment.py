@@ -29,11 +29,11 @@ from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.records import migrations
 from hetero_bench.records.formats import Record
 from hetero_bench.training.building import blank_model, is_built_in
-from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.hardware.footprint import Footprint
+from hetero_bench.training.hardware.machine import choose_device
 from hetero_bench.training.inspection import check_model, count_parameters
-from hetero_bench.training.machine import choose_device
 from hetero_bench.training.plan import Plan, make_plan
-from hetero_bench.training.scores import ScoreKey
+from hetero_bench.training.scoring.scores import ScoreKey
 from hetero_bench.training.task import Replicate, Task
 from hetero_bench.training.traits import Traits
 from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch

@@ -67,14 +67,14 @@ class Job:
 
     @property
     def cores(self) -> int:
-        from hetero_bench.training.machine import usable_cores
+        from hetero_bench.training.hardware.machine import usable_cores
 
         return max(1, usable_cores() // self.sharers)
 
     @property
     def devices(self) -> list[str]:
         """A device for each of `sweep.workers`: unless that is set, one worker per visible GPU, or else per core."""
-        from hetero_bench.training.machine import devices
+        from hetero_bench.training.hardware.machine import devices
 
         places, workers = devices(self.config.train.device), self.config.sweep.workers
         if workers == "auto":

@@ -18,9 +18,9 @@ from hetero_bench.records.formats import Record
 from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Importance, Member, Result
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
-from hetero_bench.training.blending import Mixture, as_logits, cross_fitted
-from hetero_bench.training.decisions import Decision, loss_of, score_nodes
 from hetero_bench.training.failures import blaming_settings, describe_error
+from hetero_bench.training.scoring.blending import Mixture, as_logits, cross_fitted
+from hetero_bench.training.scoring.decisions import Decision, loss_of, score_nodes
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.traits import Traits
 

@@ -8,13 +8,13 @@ import scipy.sparse as sp
 from hetero_bench.base.terminal import note
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.data.graph import Features, Names, compact
-from hetero_bench.data.own.columns import COUNTS
+from hetero_bench.data.own.layout.columns import COUNTS
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.predicting.piece import Inputs
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.result import Importance
 from hetero_bench.records.saved_model import SavedReplicate
-from hetero_bench.training.decisions import loss_of
+from hetero_bench.training.scoring.decisions import loss_of
 
 REPLICATES, MOST_COLUMNS = 3, 50
 

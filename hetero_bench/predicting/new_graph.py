@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hetero_bench.base.terminal import count, note, warn
-from hetero_bench.data.own.encoding import FAR_OUTSIDE
+from hetero_bench.data.own.features.encoding import FAR_OUTSIDE
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.predicting.explaining import explain, find_nodes
@@ -15,10 +15,10 @@ from hetero_bench.predicting.origin import Origin
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.predicting.reading import read_like_the_training, refuse_reversed_edges
 from hetero_bench.records.predictions import Predictions
-from hetero_bench.training.blending import as_logits
-from hetero_bench.training.decisions import score_answers
-from hetero_bench.training.labeled import Labeled
-from hetero_bench.training.scores import ACCURACY, SCORES, Score
+from hetero_bench.training.scoring.blending import as_logits
+from hetero_bench.training.scoring.decisions import score_answers
+from hetero_bench.training.scoring.labeled import Labeled
+from hetero_bench.training.scoring.scores import ACCURACY, SCORES, Score
 
 if TYPE_CHECKING:
     import pandas as pd

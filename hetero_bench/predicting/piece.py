@@ -18,9 +18,9 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.foreign import describe
 from hetero_bench.records.saved_model import Piece
-from hetero_bench.training.acceleration import Acceleration
-from hetero_bench.training.both_ways import Trial
 from hetero_bench.training.building import build_model, is_built_in, weights_of
+from hetero_bench.training.foreign.acceleration import Acceleration
+from hetero_bench.training.foreign.both_ways import Trial
 from hetero_bench.training.stack import replicate_seeds
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.traits import Traits

@@ -27,8 +27,8 @@ from hetero_bench.records.saved_model import (
     find_model,
     weights_file,
 )
-from hetero_bench.training.blending import Mixture, as_logits
-from hetero_bench.training.decisions import for_one_class
+from hetero_bench.training.scoring.blending import Mixture, as_logits
+from hetero_bench.training.scoring.decisions import for_one_class
 from hetero_bench.training.task import Replicate
 
 

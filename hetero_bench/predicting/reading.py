@@ -8,8 +8,8 @@ import numpy as np
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import Graph, Names
-from hetero_bench.data.own.content import Held
 from hetero_bench.data.own.files import Files
+from hetero_bench.data.own.formats.content import Held
 from hetero_bench.data.own.opening import read_files
 from hetero_bench.data.own.preparing import apply
 from hetero_bench.data.own.pyg import Pyg

@@ -14,7 +14,7 @@ from hetero_bench.config.recipes import Published
 from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.records.formats import plain, read_arrays, read_json, write_json
 from hetero_bench.records.migrations import without_later_keys
-from hetero_bench.training.scores import ScoreKey
+from hetero_bench.training.scoring.scores import ScoreKey
 
 RESULT = "result.json"
 # The settings that readers look up in any result's config.

@@ -1,4 +1,4 @@
-"""A model's answers on the test nodes, as the test of significance takes them: see training/credits.py."""
+"""A model's answers on the test nodes, as the test of significance takes them: see training/scoring/credits.py."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ import scipy.sparse as sp
 
 from hetero_bench.data import edges
 from hetero_bench.data.graph import rarer
-from hetero_bench.training.credits import Guesses
-from hetero_bench.training.scores import SCORES, ScoreKey
+from hetero_bench.training.scoring.credits import Guesses
+from hetero_bench.training.scoring.scores import SCORES, ScoreKey
 from hetero_bench.training.task import Replicate
 
 

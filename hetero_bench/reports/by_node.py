@@ -13,8 +13,8 @@ from hetero_bench.records.formats import read_arrays
 from hetero_bench.reports.comparison import Benchmark
 from hetero_bench.reports.pages.charts import Chart, Panel, series, shorten
 from hetero_bench.reports.runs import PREDICTED, Run
-from hetero_bench.training.credits import Guesses
-from hetero_bench.training.scores import SCORES, ScoreKey
+from hetero_bench.training.scoring.credits import Guesses
+from hetero_bench.training.scoring.scores import SCORES, ScoreKey
 
 GROUPS = 5
 FEWEST_NODES = 10  # distinct test nodes in a group

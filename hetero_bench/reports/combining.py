@@ -11,7 +11,7 @@ from hetero_bench.records.caveats import cuts, searched_keys
 from hetero_bench.records.result import Recipe, Spread
 from hetero_bench.reports.runs import Piece, Run
 from hetero_bench.reports.variants import varying
-from hetero_bench.training.scores import best_on_validation
+from hetero_bench.training.scoring.scores import best_on_validation
 
 SEARCH_KEYS = ("sweep.name", "sweep.sampler", "sweep.space", "sweep.trials", "sweep.pruner", "sweep.select")
 

@@ -9,7 +9,7 @@ from hetero_bench.records.caveats import published_beside
 from hetero_bench.reports.comparison import Benchmark
 from hetero_bench.reports.pages.charts import Chart, Panel, series, shorten
 from hetero_bench.reports.pages.summary import METRIC_NAMES
-from hetero_bench.training.scores import SCORES, best_on_validation
+from hetero_bench.training.scoring.scores import SCORES, best_on_validation
 
 MOST_PANELS = 12
 SHOWN_METRICS = ("nic", "h_neighbor", "h_edge")

@@ -14,7 +14,7 @@ from hetero_bench.reports.runs import Run
 from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
 from hetero_bench.reports.variants import varying
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 SHORTENED = "†"
 MOST_WAYS = 3  # in which a caption spells out the splits and seeds

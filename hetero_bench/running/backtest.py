@@ -18,7 +18,7 @@ from hetero_bench.records.result import Result
 from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.failures import blaming_settings
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 FEWEST_NEW_NODES = 20
 TIME_SPLIT = {"name": "time", "indices": None, "train": SplitSettings.train, "val": SplitSettings.val}

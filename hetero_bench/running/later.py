@@ -6,7 +6,7 @@ import numpy as np
 
 from hetero_bench.fits.fit import Fit, Outcomes
 from hetero_bench.predicting.origin import Origin
-from hetero_bench.training.blending import as_logits
+from hetero_bench.training.scoring.blending import as_logits
 from hetero_bench.training.task import Replicate
 
 

@@ -10,8 +10,8 @@ from hetero_bench.fits.fit import Outcomes
 from hetero_bench.records.formats import Record, write_arrays
 from hetero_bench.records.predictions import PREDICTIONS, Predictions
 from hetero_bench.records.spreadsheet import write_csv
-from hetero_bench.training.decisions import Decision, for_one_class
 from hetero_bench.training.history import CURVES
+from hetero_bench.training.scoring.decisions import Decision, for_one_class
 from hetero_bench.training.task import Outcome
 
 

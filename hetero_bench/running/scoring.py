@@ -8,8 +8,8 @@ import numpy as np
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.fits.fit import Outcomes
 from hetero_bench.records.formats import Record, plain
-from hetero_bench.training.decisions import Decision, for_one_class, majority_score
-from hetero_bench.training.labeled import Labeled
+from hetero_bench.training.scoring.decisions import Decision, for_one_class, majority_score
+from hetero_bench.training.scoring.labeled import Labeled
 from hetero_bench.training.task import Outcome, Replicate
 
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from hetero_bench.base.terminal import count, duration
 from hetero_bench.reports.pages.summary import percent
 from hetero_bench.status.survey import STATES, Group, Row
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 MOST_ROWS = 10  # in one state; failures are all shown
 MOST_OPEN = 3  # finished commands, the latest, whose jobs are listed

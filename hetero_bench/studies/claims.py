@@ -13,7 +13,7 @@ from hetero_bench.reports.runs import Run
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import ALPHA, Difference
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
-from hetero_bench.training.scores import best_on_validation
+from hetero_bench.training.scoring.scores import best_on_validation
 
 UNRUN = "Not all of its cells have a result."
 MOST_LISTED = 6  # columns in a claim's evidence

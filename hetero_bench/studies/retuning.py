@@ -6,7 +6,7 @@ from hetero_bench.base.grouping import grouped
 from hetero_bench.records.result import SharedPoint
 from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.results import CellResult, scored
-from hetero_bench.training.scores import best_on_validation
+from hetero_bench.training.scoring.scores import best_on_validation
 
 
 def at_shared_points(planner: Planner, searched: list[CellResult]) -> dict[Cell, Cell]:

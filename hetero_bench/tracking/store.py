@@ -20,7 +20,7 @@ from hetero_bench.base.leases import file_lock
 from hetero_bench.records.folders import ARTIFACTS
 from hetero_bench.tracking import database, view
 from hetero_bench.tracking.quiet import SQLITE_ENVIRONMENT, quiet_mlflow
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

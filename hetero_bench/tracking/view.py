@@ -2,7 +2,7 @@
 
 import json
 
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 WORKFLOW = "workflowType=machine_learning"  # without it, MLflow opens its view for language models
 TAG_PREFIX, JOBS = "mlflow.sharedViewState.", "hetero-bench"

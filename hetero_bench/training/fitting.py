@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from hetero_bench.training.building import build_model
-from hetero_bench.training.decisions import loss_of, score_nodes
+from hetero_bench.training.scoring.decisions import loss_of, score_nodes
 from hetero_bench.training.stack import replicate_seeds
 from hetero_bench.training.task import Outcome, Replicate, Task
 from hetero_bench.training.traits import ModelFactory

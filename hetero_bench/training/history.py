@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from hetero_bench.nn.foreign import at_least_float32
-from hetero_bench.training.labeled import Labeled
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.labeled import Labeled
+from hetero_bench.training.scoring.scores import SCORES
+from hetero_bench.training.scoring.targets import Targets
 from hetero_bench.training.stopping import Stopping
-from hetero_bench.training.targets import Targets
 from hetero_bench.training.task import Outcome, Replicate, Stack, Task
 
 CURVES = ("train_loss", "val_loss", "val_score")

@@ -11,7 +11,7 @@ from hetero_bench.models.custom import Custom
 from hetero_bench.nn.foreign import describe, foreign_parts
 from hetero_bench.training.building import blank_model, is_fitted
 from hetero_bench.training.failures import is_the_machines
-from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.optimizer import undecayed
 from hetero_bench.training.task import Task

@@ -17,21 +17,21 @@ from hetero_bench.nn import Adjacency
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.nn.sparse import node_features
 from hetero_bench.nn.spill import spilling
-from hetero_bench.training.acceleration import Acceleration
-from hetero_bench.training.batches import Batches, Step
-from hetero_bench.training.both_ways import Trial
+from hetero_bench.training.batching.batches import Batches, Step
 from hetero_bench.training.building import is_fitted, weights_of
 from hetero_bench.training.failures import GpuCheckError, explain_out_of_memory, is_filled_by_others, is_out_of_memory
 from hetero_bench.training.fitting import fit_replicate
-from hetero_bench.training.gpu_check import check_gpu, confirm
+from hetero_bench.training.foreign.acceleration import Acceleration
+from hetero_bench.training.foreign.both_ways import Trial
+from hetero_bench.training.hardware.gpu_check import check_gpu, confirm
+from hetero_bench.training.hardware.machine import full_precision
+from hetero_bench.training.hardware.replay import Paced, Replayed
 from hetero_bench.training.history import AVERAGES, WEIGHTS, History, take_tensors, tensors_of
-from hetero_bench.training.machine import full_precision
 from hetero_bench.training.optimizer import Optimizer
-from hetero_bench.training.replay import Paced, Replayed
-from hetero_bench.training.resuming import Keeper, MisfitError, SavedState
+from hetero_bench.training.resuming.keeper import Keeper, MisfitError, SavedState
+from hetero_bench.training.scoring.targets import Targets
 from hetero_bench.training.stack import build_stack, mode_switch, narrow_model, trains_as_it_evaluates
 from hetero_bench.training.stopping import Schedule
-from hetero_bench.training.targets import Targets
 from hetero_bench.training.task import Outcome, Stack, Task, Variant
 from hetero_bench.training.traits import Traits, readings_of
 

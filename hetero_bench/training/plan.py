@@ -9,8 +9,8 @@ from typing import TypeVar
 import torch
 
 from hetero_bench.training.building import is_fitted
-from hetero_bench.training.footprint import Footprint, outcome_bytes, require_room_for_outcomes, usable_bytes
-from hetero_bench.training.machine import devices, usable_cores
+from hetero_bench.training.hardware.footprint import Footprint, outcome_bytes, require_room_for_outcomes, usable_bytes
+from hetero_bench.training.hardware.machine import devices, usable_cores
 from hetero_bench.training.task import Task
 
 # On a CPU, stacking pays only while an epoch is mostly call overhead.

@@ -13,8 +13,8 @@ from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features, Graph, Size, rarer
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.transforms import GraphSettings, model_inputs
-from hetero_bench.training.labeled import Labeled
-from hetero_bench.training.scores import ACCURACY, SCORES, Score, ScoreKey
+from hetero_bench.training.scoring.labeled import Labeled
+from hetero_bench.training.scoring.scores import ACCURACY, SCORES, Score, ScoreKey
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.traits import ModelFactory, Traits
 

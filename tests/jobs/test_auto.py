@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from hetero_bench.training.blending import Mixture, cross_fitted
-from hetero_bench.training.labeled import Labeled
+from hetero_bench.training.scoring.blending import Mixture, cross_fitted
+from hetero_bench.training.scoring.labeled import Labeled
 from tests.jobs import shop
 from tests.jobs.test_nothing_lost import interrupt_after
 from tests.jobs.test_predict import FRAUD, predict

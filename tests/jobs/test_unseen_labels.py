@@ -13,7 +13,7 @@ from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.reports.runs import read_runs
-from hetero_bench.training.decisions import for_one_class
+from hetero_bench.training.scoring.decisions import for_one_class
 from tests.running import read_result
 
 NODES = np.arange(100)

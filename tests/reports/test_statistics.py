@@ -9,8 +9,8 @@ from benchmarks.significance import SIGNAL, WEAK_SIGNAL, loses_its_mark, simulat
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import spearman
-from hetero_bench.training.credits import Guesses
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.credits import Guesses
+from hetero_bench.training.scoring.scores import SCORES
 from hetero_bench.training.task import Replicate
 
 LIBRARY_SCORES = {

@@ -20,9 +20,9 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
 from hetero_bench.models.custom import Custom
 from hetero_bench.records.running_stacks import RunningStack
-from hetero_bench.training import replay
 from hetero_bench.training.failures import GpuCheckError, is_device_fault
-from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.hardware import replay
+from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.plan import largest_stack
 from hetero_bench.training.task import Variant

@@ -12,7 +12,7 @@ from torch_geometric.nn import GCN, GCNConv
 from hetero_bench.base.errors import UserError
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn.accelerated import layers
-from hetero_bench.training import both_ways
+from hetero_bench.training.foreign import both_ways
 from hetero_bench.training.loop import Trainer
 from tests.toys import factory, small_task
 

@@ -20,9 +20,9 @@ from hetero_bench.data.transforms import GraphSettings, read_edges
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn import Adjacency, Dropout
 from hetero_bench.nn.switch import using_kernels
+from hetero_bench.training.batching.sampling import Sampler
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.plan import make_plan
-from hetero_bench.training.sampling import Sampler
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Replicate, Task
 from tests.toys import factory, small_graph, small_task, weighted

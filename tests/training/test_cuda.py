@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from hetero_bench.nn import sparse
-from hetero_bench.training import replay
+from hetero_bench.training.hardware import replay
 from hetero_bench.training.loop import StackTraining, Trainer
 from hetero_bench.training.task import Variant
 from tests.toys import MODELS, factory, small_graph, small_task, trained

@@ -5,7 +5,7 @@ from hetero_bench.base import memory
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Size
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.plan import PROCESS_BYTES, make_plan
 from hetero_bench.training.settings import TrainSettings
 from tests.toys import factory, small_task

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from hetero_bench.nn.switch import using_kernels
-from hetero_bench.training import gpu_check, replay
 from hetero_bench.training.failures import GpuCheckError
+from hetero_bench.training.hardware import gpu_check, replay
 from hetero_bench.training.loop import Trainer
 from tests.toys import MODELS, factory, small_graph, small_task
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch_geometric.nn import GATv2Conv, GCNConv, SAGEConv
 
-from hetero_bench.training.host_state import HostState
+from hetero_bench.training.hardware.host_state import HostState
 
 PASSES = [0]
 

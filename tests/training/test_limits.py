@@ -7,7 +7,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build, check_arguments
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.training.footprint import Footprint
+from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.settings import TrainSettings
 from tests.toys import MODELS, factory, small_task

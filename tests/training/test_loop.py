@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.nn.switch import using_kernels
-from hetero_bench.training.decisions import score_nodes
-from hetero_bench.training.labeled import Labeled
 from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.scoring.decisions import score_nodes
+from hetero_bench.training.scoring.labeled import Labeled
 from hetero_bench.training.stack import build_stack
 from hetero_bench.training.task import Replicate
 from tests.toys import MODELS, factory, small_graph, small_task

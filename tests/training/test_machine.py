@@ -10,7 +10,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from hetero_bench.base import cgroups, memory
-from hetero_bench.training import machine
+from hetero_bench.training.hardware import machine
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import OUTCOME_COPIES, largest_stack, make_plan
 from hetero_bench.training.stack import build_stack

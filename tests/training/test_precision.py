@@ -9,7 +9,7 @@ from torch import nn
 
 from hetero_bench.models import MLP
 from hetero_bench.models.custom import Custom
-from hetero_bench.training import gpu_check
+from hetero_bench.training.hardware import gpu_check
 from hetero_bench.training.loop import Trainer
 from tests.toys import CLASSES, FEATURES, factory, small_task, toy_inputs
 

@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from sklearn import metrics
 from sklearn.utils.class_weight import compute_class_weight
 
-from hetero_bench.training.decisions import Decision
-from hetero_bench.training.labeled import Labeled
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.scores import SCORES
-from hetero_bench.training.targets import Targets
+from hetero_bench.training.scoring.decisions import Decision
+from hetero_bench.training.scoring.labeled import Labeled
+from hetero_bench.training.scoring.scores import SCORES
+from hetero_bench.training.scoring.targets import Targets
 from tests.toys import small_graph, small_task
 
 

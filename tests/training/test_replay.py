@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.training import replay
+from hetero_bench.training.hardware import replay
 from hetero_bench.training.loop import StackTraining, Trainer
 from tests.toys import MODELS, factory, small_graph, small_task
 

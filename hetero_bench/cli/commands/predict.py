@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.base.files import check_writable
 from hetero_bench.base.terminal import count, say, show_rows
-from hetero_bench.data.own.columns import names_in
+from hetero_bench.data.own.layout.columns import names_in
 from hetero_bench.experiment.job import Job
 from hetero_bench.predicting.explaining import EXPLANATIONS, OWN
 from hetero_bench.predicting.new_graph import predict

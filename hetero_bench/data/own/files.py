@@ -8,7 +8,7 @@ from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
 
 if TYPE_CHECKING:
-    from hetero_bench.data.own.joining import Tables
+    from hetero_bench.data.own.layout.joining import Tables
     from hetero_bench.data.own.parts import Parts
 
 

@@ -11,9 +11,9 @@ from pyarrow import parquet
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
-from hetero_bench.data.own.content import Held
+from hetero_bench.data.own.formats.content import Held
 from hetero_bench.data.own.formats.npz import EDGE_KEYS, PART_NAME, given_masks, in_two_rows
-from hetero_bench.data.own.table import texts
+from hetero_bench.data.own.formats.table import texts
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data

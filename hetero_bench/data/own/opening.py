@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.content import Held, read_bytes, suffix_of
 from hetero_bench.data.own.formats import geom_gcn, mat, networks, npz
-from hetero_bench.data.own.joining import Tables
+from hetero_bench.data.own.formats.content import Held, read_bytes, suffix_of
+from hetero_bench.data.own.layout.joining import Tables
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hetero_bench.data.graph import Features
-from hetero_bench.data.own.table import Column, Table
+from hetero_bench.data.own.formats.table import Column, Table
 
 
 @dataclass

@@ -13,20 +13,20 @@ import scipy.sparse as sp
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Features, Graph, Names, compact
 from hetero_bench.data.leaks import label_copies
-from hetero_bench.data.own.columns import choose_features, label_column, mark_edge_columns, names_in, take_label
-from hetero_bench.data.own.edge_columns import EdgeValues, apply_edges, fit_edges
-from hetero_bench.data.own.encoding import Encoder
+from hetero_bench.data.own.features.encoding import Encoder
+from hetero_bench.data.own.features.matrices import column_means, filled, matrix_columns, off_scale
+from hetero_bench.data.own.features.rules import choose_rules, degree_rules
+from hetero_bench.data.own.features.summaries import Summaries
 from hetero_bench.data.own.formats.feature_files import read_features
-from hetero_bench.data.own.ids import sorted_order
-from hetero_bench.data.own.joining import Tables
-from hetero_bench.data.own.labels import known_labels, read_labels
-from hetero_bench.data.own.matrices import column_means, filled, matrix_columns, off_scale
+from hetero_bench.data.own.formats.table import Table, folded
+from hetero_bench.data.own.layout.columns import choose_features, label_column, mark_edge_columns, names_in, take_label
+from hetero_bench.data.own.layout.edge_columns import EdgeValues, apply_edges, fit_edges
+from hetero_bench.data.own.layout.ids import sorted_order
+from hetero_bench.data.own.layout.joining import Tables
+from hetero_bench.data.own.layout.labels import known_labels, read_labels
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import EdgeRules, Preparation, Rule
-from hetero_bench.data.own.rules import choose_rules, degree_rules
 from hetero_bench.data.own.settings import Chosen, Settings
-from hetero_bench.data.own.summaries import Summaries
-from hetero_bench.data.own.table import Table, folded
 from hetero_bench.data.splits import Splits, completed
 
 OTHER_KIND = "other kind: "  # before such a node's id, which a listed node may have too

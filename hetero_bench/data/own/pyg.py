@@ -49,7 +49,7 @@ class Pyg:
         return fit(self.parts(folder), self.settings)
 
     def parts(self, folder: DataFolder) -> "Parts":
-        from hetero_bench.data.own.content import parsing
+        from hetero_bench.data.own.formats.content import parsing
         from hetero_bench.data.own.formats.npz import from_named
         from hetero_bench.data.own.held import arrays_of, is_directed
 

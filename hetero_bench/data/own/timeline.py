@@ -7,11 +7,11 @@ import pandas as pd
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph
-from hetero_bench.data.own.joining import Tables
+from hetero_bench.data.own.cells.times import in_words
+from hetero_bench.data.own.layout.joining import Tables
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparing import Past, apply, fit
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.times import in_words
 from hetero_bench.data.splits import Earlier, Splits, SplitSettings
 
 

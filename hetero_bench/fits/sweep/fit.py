@@ -31,7 +31,7 @@ from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
 from hetero_bench.training.plan import make_plan
-from hetero_bench.training.scores import SCORES
+from hetero_bench.training.scoring.scores import SCORES
 
 
 class _Choice(NamedTuple):

@@ -9,7 +9,7 @@ from hetero_bench.fits.sweep.findings import most_typical
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.turns import Point
 from hetero_bench.records.trials import TRIALS, Trial
-from hetero_bench.training.scores import best_on_validation
+from hetero_bench.training.scoring.scores import best_on_validation
 
 
 @dataclass(frozen=True)

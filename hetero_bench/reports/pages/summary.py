@@ -10,7 +10,7 @@ from hetero_bench.config.recipes import Published
 from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, published_beside
 from hetero_bench.records.result import Classes, ClassScores, Dataset, GraphResult, Result, SplitsUsed, Spread, Sweep
 from hetero_bench.records.trials import describe_point
-from hetero_bench.training.scores import ACCURACY, SCORES, for_rare_classes
+from hetero_bench.training.scoring.scores import ACCURACY, SCORES, for_rare_classes
 
 Row = tuple[str, str]
 

@@ -12,7 +12,7 @@ from hetero_bench.reports.runs import METRICS
 from hetero_bench.reports.statistics import RESAMPLES, spearman
 from hetero_bench.studies.claims import Claim, Findings, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
-from hetero_bench.training.scores import best_on_validation
+from hetero_bench.training.scoring.scores import best_on_validation
 
 FEWEST_GRAPHS = 4
 KINDS = ("real", "generated")

@@ -19,7 +19,7 @@ from hetero_bench.reports.statistics import Difference
 from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Findings
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
-from hetero_bench.training.scores import best_on_validation
+from hetero_bench.training.scoring.scores import best_on_validation
 
 Metric = Literal["nic", "h_neighbor", "h_edge", "h_node", "h_adjusted", "h_class", "label_informativeness"]
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import dense
-from hetero_bench.data.own import content
+from hetero_bench.data.own.formats import content
 from tests.data.own.samples import EDGES, NODES, contents, notes, read, read_tables, refusal
 
 

@@ -14,7 +14,7 @@ from hetero_bench.fits.sweep.trial_work import TrialWork
 from hetero_bench.base import processes
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.records.submission import Submission
-from hetero_bench.training.resuming import Keeper
+from hetero_bench.training.resuming.keeper import Keeper
 
 
 def after(owner, method, action):

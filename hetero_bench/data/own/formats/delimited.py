@@ -15,9 +15,9 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.content import EmptyError, parsing
+from hetero_bench.data.own.formats.content import EmptyError, parsing
+from hetero_bench.data.own.formats.table import TITLE_ROWS, Table, blank, by_key, texts, tidy, typed_values
 from hetero_bench.data.own.settings import Chosen, Settings
-from hetero_bench.data.own.table import TITLE_ROWS, Table, blank, by_key, texts, tidy, typed_values
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 SAMPLE_LINES, SAMPLE_LETTERS, MOST_COLUMNS = 200, 40_000, 100_000

@@ -13,14 +13,21 @@ import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import SPARSE_WIDTH, Features
-from hetero_bench.data.own import headers
-from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing, read_bytes
+from hetero_bench.data.own.cells.numbers import LARGEST
+from hetero_bench.data.own.formats.content import (
+    MOST_SLOW_BYTES,
+    as_text,
+    check_archive,
+    check_size,
+    parsing,
+    read_bytes,
+)
+from hetero_bench.data.own.formats.table import Column, Table, folded, texts
 from hetero_bench.data.own.formats.tables import read_table
-from hetero_bench.data.own.ids import check_ids, positions
-from hetero_bench.data.own.numbers import LARGEST
+from hetero_bench.data.own.layout import headers
+from hetero_bench.data.own.layout.ids import check_ids, positions
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import Column, Table, folded, texts
 
 MOST_FEATURES = 1_000_000
 MATRIX_MARKET = b"%%MatrixMarket"

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.columns import label_column, take_label
-from hetero_bench.data.own.content import parsing, read_bytes
+from hetero_bench.data.own.formats.content import parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import checked_matrix
 from hetero_bench.data.own.formats.npz import refuse_columns
-from hetero_bench.data.own.joining import Tables, link
+from hetero_bench.data.own.layout.columns import label_column, take_label
+from hetero_bench.data.own.layout.joining import Tables, link
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.splits import PARTS

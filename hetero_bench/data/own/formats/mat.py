@@ -10,12 +10,12 @@ from scipy.io import loadmat, whosmat
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.graph import dense
-from hetero_bench.data.own.content import check_size, parsing, read_bytes
+from hetero_bench.data.own.formats.content import check_size, parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import whole
 from hetero_bench.data.own.formats.npz import from_arrays
+from hetero_bench.data.own.formats.table import Table, texts
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import Table, texts
 
 ADJACENCY = ("a", "network", "homo", "adj", "adjacency", "net", "w")
 FEATURES = ("attributes", "features", "x", "feature", "feat", "fea", "attrb")

@@ -16,11 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, parsing, read_bytes
-from hetero_bench.data.own.ids import ROW_IDS, check_ids, edges_between
+from hetero_bench.data.own.formats.content import MOST_SLOW_BYTES, as_text, parsing, read_bytes
+from hetero_bench.data.own.formats.table import Column, Table, by_key, texts, typed_values
+from hetero_bench.data.own.layout.ids import ROW_IDS, check_ids, edges_between
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import Column, Table, by_key, texts, typed_values
 
 GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 GRAPHML_TYPES = ("boolean", "int", "integer", "long", "float", "double")

@@ -12,13 +12,13 @@ import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.families import csr_part
-from hetero_bench.data.own.content import check_archive, parsing, read_bytes
+from hetero_bench.data.own.formats.content import check_archive, parsing, read_bytes
 from hetero_bench.data.own.formats.feature_files import checked_matrix
-from hetero_bench.data.own.ids import check_ids
-from hetero_bench.data.own.labels import PART_WORDS, as_cells
+from hetero_bench.data.own.formats.table import Column, texts
+from hetero_bench.data.own.layout.ids import check_ids
+from hetero_bench.data.own.layout.labels import PART_WORDS, as_cells
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import Column, texts
 from hetero_bench.data.splits import PARTS
 
 PART_NAME = re.compile(r"(train|val|valid|validation|test)_(mask|idx|index|indices)")

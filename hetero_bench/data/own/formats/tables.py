@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing
+from hetero_bench.data.own.cells.numbers import are_usable
+from hetero_bench.data.own.formats.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing
 from hetero_bench.data.own.formats.delimited import read_delimited
-from hetero_bench.data.own.numbers import are_usable
+from hetero_bench.data.own.formats.table import Table, texts, typed_values
 from hetero_bench.data.own.settings import Settings
-from hetero_bench.data.own.table import Table, texts, typed_values
 
 PARQUET = b"PAR1"
 SHEETS = {"node": "node|vert[ei]", "edge": "edge|link|relation", "feature": "feature"}  # words in a sheet's name

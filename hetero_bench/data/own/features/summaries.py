@@ -1,0 +1,231 @@
+"""Columns of the nodes that sum up their rows of the edge table, such as `amount: sum received`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hetero_bench.base.errors import UserError, listing, suggest
+from hetero_bench.data import edges
+from hetero_bench.data.leaks import repeats_label
+from hetero_bench.data.own.features.encoding import FAR_OUTSIDE
+from hetero_bench.data.own.formats.table import folded
+from hetero_bench.data.own.layout.columns import COUNTS
+from hetero_bench.data.own.layout.edge_columns import EdgeValues
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.preparation import Rule
+from hetero_bench.data.own.settings import Chosen
+
+SIDES = ("sent", "received")
+MANY_REPEATS = 0.05  # of the rows. Fewer are taken for accidents of the export
+MOST_NUMBERS = 8  # more are a vector, of which each node gets only the mean
+
+
+class Summary(NamedTuple):
+    column: str  # of the edges
+    words: str
+    values: np.ndarray  # for each node; NaN if it has none, as for the mean of no rows
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}: {self.words}"
+
+
+@dataclass(frozen=True, eq=False)
+class Summaries:
+    edge_index: np.ndarray  # with a column for each row of `values`
+    values: EdgeValues
+    num_nodes: int
+    num_listed: int  # the nodes after those are of the other kind
+
+    def choose(self, parts: Parts, y: np.ndarray, is_whole: bool) -> tuple[list[Rule], np.ndarray, list[str]]:
+        """Their rules, their features, and the columns of the edges that give the label away.
+
+        Unless the graph `is_whole`, it may lack a summary that dataset.ignore names, as its windows are shorter.
+        """
+        rules, features, seen, names = [], [], set[bytes](), []
+        giveaways = Counter[tuple[str, bool]]()  # by column and side
+        for summary in self._all() if self._are_wanted(parts) else ():
+            names.append(summary.name)
+            if {folded(summary.column), folded(summary.name)} & parts.ignored:
+                continue
+            if self._gives_away(summary, y) and not {folded(summary.column), folded(summary.name)} & parts.kept:
+                giveaways[summary.column, summary.words.endswith(SIDES[0])] += 1
+            tamed = _signed_log(summary.values)
+            known = tamed[~np.isnan(tamed)]
+            if len(known) and np.ptp(known) and (content := tamed.tobytes()) not in seen:
+                seen.add(content)
+                mean, scale = float(known.mean(dtype=float)), float(known.std(dtype=float))
+                rules.append(
+                    Rule(summary.name, "summary", 1, [mean], mean, scale, known.min().item(), known.max().item())
+                )
+                features.append(_scaled(rules[-1], tamed))
+        for name in parts.ignored - set(map(folded, names)):
+            if ": " in name and is_whole:
+                raise UserError(f"dataset.ignore={name} is no summary of the edges. {suggest(name, names)}")
+        if rules:
+            columns = list(dict.fromkeys(rule.column.partition(": ")[0] for rule in rules))
+            parts.notes.append(
+                Chosen(
+                    f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out): "
+                    f"{listing(columns)}."
+                )
+            )
+        copies = [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
+        return rules, self._side_by_side(features), list(dict.fromkeys(copies))
+
+    def figures(self, rules: list[Rule]) -> dict[str, np.ndarray]:
+        """The summaries that these rules name, before any scaling."""
+        wanted = {rule.column for rule in rules}
+        return {summary.name: summary.values for summary in (self._all() if rules else ()) if summary.name in wanted}
+
+    def encode(self, rules: list[Rule], figures: dict[str, np.ndarray], notes: list[str]) -> np.ndarray:
+        features, outside = [], []
+        for rule in rules:
+            tamed, span = _signed_log(figures[rule.column]), rule.high - rule.low
+            if count := np.count_nonzero((tamed < rule.low - span) | (tamed > rule.high + span)):
+                outside.append(f"{rule.column} ({count:,} nodes)")
+            features.append(_scaled(rule, tamed))
+        if outside:
+            notes.append(f"{FAR_OUTSIDE}: {listing(outside)}.")
+        return self._side_by_side(features)
+
+    @property
+    def births(self) -> np.ndarray | None:
+        """The time of each node's first edge, or NaN."""
+        if self.values.times is None:
+            return None
+        return np.fmin(*(self._extreme(np.fmin, end, self.values.times) for end in self.edge_index))
+
+    @cached_property
+    def num_distinct(self) -> int:
+        """The edges, where repeats count once."""
+        return edges.distinct(self.edge_index, self.num_nodes).shape[1]
+
+    @cached_property
+    def is_mirrored(self) -> bool:
+        """Whether the rows list each edge both ways, with the same values."""
+        if edges.has_one_way(self.edge_index, self.num_nodes):
+            return False
+        for values in (np.ones(self.edge_index.shape[1]), *self.values.numbers.values()):
+            sent, received = (np.bincount(end, np.nan_to_num(values), self.num_nodes) for end in self.edge_index)
+            if not np.allclose(sent, received, rtol=edges.SAME_WEIGHT, atol=0):
+                return False
+        return True
+
+    def _are_wanted(self, parts: Parts) -> bool:
+        rules, rows = self.values.rules, self.edge_index.shape[1]
+        has_time = rules.time is not None and folded(rules.time) not in parts.ignored
+        if rules.numbers or rules.categories or has_time or rules.listed_end is not None:
+            return True
+        repeats = rows - self.num_distinct
+        return parts.repeats_count and repeats > 1 and repeats >= MANY_REPEATS * rows
+
+    def _gives_away(self, summary: Summary, y: np.ndarray) -> bool:
+        """A category does so too if the nodes of one class have it at all, and no others."""
+        if summary.column in self.values.categories:
+            return repeats_label(np.ceil(summary.values), y)
+        return summary.column in self.values.numbers and repeats_label(summary.values, y)
+
+    def _giveaways_of_a_copy(self, column: str, y: np.ndarray) -> int:
+        """Among many kinds of edge and many classes, a few kinds may well belong to certain classes."""
+        return min(len(self.values.rules.categories.get(column, ())), int(y.max()) + 1) // 2
+
+    def _side_by_side(self, features: list[np.ndarray]) -> np.ndarray:
+        return np.stack(features, axis=1) if features else np.zeros((self.num_nodes, 0), dtype=np.float32)
+
+    def _all(self) -> Iterator[Summary]:
+        rules, is_listed = self.values.rules, np.arange(self.num_nodes) < self.num_listed
+        if not rules.has_sides:
+            yield from self._pooled()._of_sources("in all")
+            return
+        for end, side in enumerate(SIDES):
+            turned = replace(self, edge_index=self.edge_index[[end, 1 - end]])
+            for summary in turned._of_sources(side):
+                if rules.listed_end is not None:
+                    summary.values[is_listed != (end == rules.listed_end)] = np.nan
+                yield summary
+        if rules.listed_end is not None:
+            yield Summary("kind of node", "listed", is_listed.astype(float))
+
+    def _pooled(self) -> "Summaries":
+        """With each edge as a row for both of its ends."""
+        if self.is_mirrored:
+            return self
+        values, is_pair = self.values, self.edge_index[0] != self.edge_index[1]
+
+        def doubled(rows: np.ndarray) -> np.ndarray:
+            return np.concatenate([rows, rows[is_pair]])
+
+        values = replace(
+            values,
+            numbers={name: doubled(rows) for name, rows in values.numbers.items()},
+            categories={name: doubled(rows) for name, rows in values.categories.items()},
+            times=None if values.times is None else doubled(values.times),
+        )
+        return replace(self, edge_index=np.hstack([self.edge_index, self.edge_index[::-1, is_pair]]), values=values)
+
+    def _of_sources(self, side: str) -> Iterator[Summary]:
+        values, rules, nodes = self.values, self.values.rules, self.edge_index[0]
+        count = self._sum(nodes)
+        yield Summary(COUNTS, f"count {side}", count.copy())
+        yield from self._partners(side)
+        windows = {}
+        if values.times is not None and rules.time:
+            ages = (values.now or 0) - values.times
+            windows = {name: ages < length for name, length in rules.windows.items()}
+            yield Summary(rules.time, f"moments {side}", self._distinct(nodes, ages))
+            yield Summary(rules.time, f"age of newest {side}", self._extreme(np.fmin, nodes, ages))
+            yield Summary(rules.time, f"age of oldest {side}", self._extreme(np.fmax, nodes, ages))
+            for name, is_recent in windows.items():
+                yield Summary(rules.time, f"count {side} in {name}", self._sum(nodes[is_recent]))
+        for column, numbers in values.numbers.items():
+            filled = np.nan_to_num(numbers)
+            total = self._sum(nodes, filled)
+            yield Summary(column, f"mean {side}", _ratio(total, self._sum(nodes[~np.isnan(numbers)])))
+            if len(values.numbers) <= MOST_NUMBERS:
+                yield Summary(column, f"sum {side}", total)
+                yield Summary(column, f"least {side}", self._extreme(np.fmin, nodes, numbers))
+                yield Summary(column, f"greatest {side}", self._extreme(np.fmax, nodes, numbers))
+                for name, is_recent in windows.items():
+                    yield Summary(column, f"sum {side} in {name}", self._sum(nodes[is_recent], filled[is_recent]))
+        for column, places in values.categories.items():
+            for place, category in enumerate(rules.categories[column]):
+                yield Summary(column, f"share of {category} {side}", _ratio(self._sum(nodes[places == place]), count))
+
+    def _partners(self, side: str) -> Iterator[Summary]:
+        pairs = edges.distinct(self.edge_index, self.num_nodes)
+        partners = self._sum(pairs[0])
+        yield Summary(COUNTS, f"partners {side}", partners.copy())
+        there, back = pairs[0] * self.num_nodes + pairs[1], np.sort(pairs[1] * self.num_nodes + pairs[0])
+        is_answered = np.append(back, -1)[np.searchsorted(back, there)] == there
+        yield Summary(COUNTS, f"share answered {side}", _ratio(self._sum(pairs[0][is_answered]), partners))
+
+    def _sum(self, nodes: np.ndarray, numbers: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(nodes, numbers, self.num_nodes).astype(float)
+
+    def _extreme(self, choose: np.ufunc, nodes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        extremes = np.full(self.num_nodes, np.nan)
+        choose.at(extremes, nodes, numbers)
+        return extremes
+
+    def _distinct(self, nodes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        is_known = ~np.isnan(numbers)
+        distinct, ranks = np.unique(numbers[is_known], return_inverse=True)
+        return self._sum(edges.distinct(np.stack([nodes[is_known], ranks]), max(1, len(distinct)))[0])
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _signed_log(values: np.ndarray) -> np.ndarray:
+    return (np.sign(values) * np.log1p(np.abs(values))).astype(np.float32)
+
+
+def _scaled(rule: Rule, tamed: np.ndarray) -> np.ndarray:
+    """A gap gets the mean."""
+    return np.nan_to_num((tamed.astype(float) - rule.mean) / rule.scale).astype(np.float32)

@@ -1,0 +1,209 @@
+"""A table that remembers where each cell came from. Every cell has a text, and a typed number keeps its value too."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetero_bench.base.errors import UserError, listing, suggest
+from hetero_bench.data.own.formats.content import EmptyError
+
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+TITLE_ROWS = 20  # at most, above a header
+SAMPLE_CELLS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`rows` holds each cell's row in the file, from 1; or for a file without rows, words for its place."""
+
+    path: Path
+    name: str
+    cells: pa.Array
+    rows: np.ndarray
+    row_word: str = "row"
+    role: str = ""  # "text", "categories", "keep" or "ignore", if that key names it; "attribute" in PyG's edge_attr
+    values: np.ndarray | None = None  # a number or a vector for each cell; NaN where the file has no typed one
+
+    @classmethod
+    def of_numbers(cls, path: Path, name: str, numbers: np.ndarray, **more: Any) -> "Column":
+        """The float32 that is nearest to 0.1 becomes 0.1, as it does in a table."""
+        cells = pa.array(numbers, from_pandas=True).cast(pa.string())
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return cls(path, name, cells.fill_null(""), np.arange(len(cells)), values=values, **more)
+
+    def place(self, index: int) -> str:
+        row = self.rows[index]
+        return f"{self.path}, " + (row if isinstance(row, str) else f"{self.row_word} {row}")
+
+    def text(self, index: int) -> str:
+        return self.cells[int(index)].as_py()
+
+    def take(self, order: np.ndarray) -> "Column":
+        """The position -1 gives a gap."""
+        cells = self.cells.take(pa.array(order, mask=order < 0)).fill_null("")
+        values = None if self.values is None else _with_gaps(self.values, 1)[order]
+        return replace(self, cells=cells, rows=self.rows[order], values=values)
+
+    def sample(self) -> "Column":
+        """Some of the cells that are not empty, from all over the column."""
+        filled = np.flatnonzero(~blank(self.cells))
+        return self.take(filled[:: max(1, len(filled) // SAMPLE_CELLS)])
+
+    def encoded(self) -> tuple[list[str], np.ndarray]:
+        """The distinct cells, and each cell's position among them."""
+        encoded = self.cells.dictionary_encode()
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells are trimmed, and an empty one is "". Until `header` is known, it may be among the rows."""
+
+    path: Path
+    cells: list[pa.Array]
+    rows: np.ndarray
+    header: list[str] | None = None
+    delimiter: str = ""
+    comment: list[str] | None = None  # the last one above the rows, if it could be a header
+    hashed_rows: list[list[str]] = field(default_factory=list)  # the comments that could be rows
+    short_rows: dict[int, str] = field(default_factory=dict)  # lines above the others that lack one cell, by number
+    row_word: str = "row"
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # of the typed columns, by position
+
+    @classmethod
+    def of(cls, path: Path, cells: Iterable[pa.Array], rows: np.ndarray, **more: Any) -> "Table":
+        """Without the blank rows, and without blank columns at either side."""
+        columns = [tidy(column) for column in cells]
+        filled, used = np.zeros(len(rows), dtype=bool), []
+        for column in columns:
+            is_filled = ~blank(column)
+            filled |= is_filled
+            used.append(is_filled.any() or more.get("header") is not None)
+        if not filled.any():
+            raise EmptyError(f"{path} has no rows. Export it again.")
+        first = used.index(True)
+        columns = columns[first : len(used) - used[::-1].index(True)]
+        more["values"] = {position - first: values[filled] for position, values in more.get("values", {}).items()}
+        return cls(path, columns if filled.all() else [c.filter(filled) for c in columns], rows[filled], **more)
+
+    def row(self, index: int) -> list[str]:
+        return [column[index].as_py() for column in self.cells]
+
+    def below(self, start: int, header: list[str] | None) -> "Table":
+        cells = [column[start:] for column in self.cells]
+        values = {position: values[start:] for position, values in self.values.items()}
+        return replace(self, cells=cells, rows=self.rows[start:], header=header, values=values)
+
+    def padded(self, length: int) -> "Table":
+        """With empty rows at its end."""
+        empty = pa.array([""] * (length - len(self.rows)), pa.string())
+        rows = np.concatenate([self.rows, np.zeros(len(empty), dtype=self.rows.dtype)])
+        values = {position: _with_gaps(values, len(empty)) for position, values in self.values.items()}
+        return replace(self, cells=[pa.concat_arrays([c, empty]) for c in self.cells], rows=rows, values=values)
+
+    def has(self, name: str) -> bool:
+        return bool(self.named([name])) or (is_position(name) and -len(self.cells) <= int(name) < len(self.cells))
+
+    def column(self, position: int) -> Column:
+        name = self.header[position] if self.header and self.header[position] else f"column {position}"
+        return Column(self.path, name, self.cells[position], self.rows, self.row_word, values=self.values.get(position))
+
+    def names_of(self, **roles: int | None) -> dict[str, str]:
+        """The header's name for the column of each role; nothing, unless each has a name of its own."""
+        names = {role: self.header[p] for role, p in roles.items() if self.header and p is not None}
+        return names if all(name and len(self.named([name])) == 1 for name in names.values()) else {}
+
+    def named(self, names: Iterable[str]) -> list[int]:
+        """The positions of the columns with any of these names, in the order of the names."""
+        header = list(map(folded, self.header or []))
+        return [position for name in names for position, found in enumerate(header) if found == folded(name)]
+
+    def find(self, key: str, wanted: str) -> int:
+        """A header name, else a position from 0, or from the end if it is negative."""
+        found = [position for position, name in enumerate(self.header or []) if name == wanted] or self.named([wanted])
+        if len(found) > 1:
+            raise UserError(f"{self.path} has several columns called '{wanted}'. Give a position: {key}={found[0]}.")
+        if found:
+            return found[0]
+        width = len(self.cells)
+        if is_position(wanted) and -width <= int(wanted) < width:
+            return int(wanted) % width
+        if is_position(wanted) or not self.header:
+            remedy = (
+                f"Its first row, {self.rows[0]}, is: {listing(self.row(0))}. Give a name from its header, "
+                f"or a position from 0 to {width - 1}."
+            )
+        else:
+            remedy = suggest(wanted, filter(None, self.header[:100]), f"{key}=")
+        raise UserError(f"{key}={wanted} is not a column of {self.path}. {remedy}")
+
+
+def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    cells = pc.utf8_trim_whitespace(cells).fill_null("")
+    if pc.all(pc.string_is_ascii(cells)).as_py() is False:  # a Mac writes é as two letters
+        cells = pa.array([unicodedata.normalize("NFC", cell).strip("\ufeff\u200b") for cell in cells.to_pylist()])
+    return cells
+
+
+def texts(values: Iterable[Any]) -> pa.Array:
+    """Typed values as a CSV file would hold them."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, float):
+            return "" if np.isnan(value) else str(int(value)) if value.is_integer() else repr(value)
+        return "" if value is None else value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+    return tidy(pa.array(map(text, values), pa.string()))
+
+
+def typed_values(columns: Iterable[Sequence[Any]]) -> dict[int, np.ndarray]:
+    """`Table.values`, for columns of Python's values. Whole numbers need none, as their text has one reading."""
+    return {
+        position: np.array([cell if type(cell) in (int, float) else np.nan for cell in cells], dtype=float)
+        for position, cells in enumerate(columns)
+        if any(isinstance(cell, float) for cell in cells)
+    }
+
+
+def by_key(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
+    """The edges' attributes as columns, but for those that hold more than one value."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    columns = {str(key): [record.get(key) for record in records] for key in keys}
+    return {key: cells for key, cells in columns.items() if not any(isinstance(cell, dict | list) for cell in cells)}
+
+
+def _with_gaps(values: np.ndarray, count: int) -> np.ndarray:
+    return np.concatenate([values, np.full((count, *values.shape[1:]), np.nan)])
+
+
+def blank(cells: pa.Array) -> np.ndarray:
+    return pc.binary_length(cells).to_numpy() == 0
+
+
+def all_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def folded(name: str) -> str:
+    """So that `Node ID` is `node_id`, and `#id` is `id`."""
+    if is_position(name):
+        return name
+    return " ".join(re.sub(r"[_-]|^[#~]", " ", unicodedata.normalize("NFC", name).casefold()).split())
+
+
+def words_of(name: str) -> str:
+    """Folded, and with `CustomerID` as two words."""
+    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def is_position(text: str) -> bool:
+    return text.removeprefix("-").isdecimal()

@@ -1,0 +1,161 @@
+"""Giving each column of a node table its role."""
+
+import csv
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.cells.numbers import read_vectors
+from hetero_bench.data.own.formats.table import Column, Table, all_match, folded
+from hetero_bench.data.own.layout.labels import PART_WORDS, read_mask, read_parts
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Chosen, Columns, Settings
+
+MASK_NAME = re.compile(rf"(is |mask )?({'|'.join(filter(None, PART_WORDS))})( mask)?( ?\d+)?")
+LAYOUT_NAMES = ("r", "g", "b", "a", "x", "y", "z", "vx", "vy", "size", "color", "colour", "fill", "shape type")
+# A position alone may be a measurement. These show that a program drew the graph: Gephi, D3 and yEd.
+SIGNS_OF_A_LAYOUT = ({"r", "g", "b", "x", "y"}, {"r", "g", "b", "size"}, {"vx", "vy"}, {"shape type"})
+COUNTS = "edges"  # stands for a column in the names of the summaries that only count rows
+COLOR_CODE = r"^(#[0-9a-fA-F]{6,8}|rgba?\(.*\))?$"
+
+
+def label_column(nodes: Table, settings: Settings) -> int:
+    if not nodes.cells:
+        raise UserError(f"The nodes of {nodes.path} have no attributes. Give each one that holds its class.")
+    if settings.label is None:
+        names = f"one of {listing(nodes.header)}; or " if nodes.header else ""
+        raise UserError(f"Which column of {nodes.path} has the labels? Set dataset.label to {names}a position.")
+    return nodes.find("dataset.label", settings.label)
+
+
+def take_label(parts: Parts, nodes: Table, label: int | None) -> dict[int, Column]:
+    """Gives the columns that are neither the id nor the label, by position."""
+    if label is not None:
+        parts.labels = nodes.column(label)
+        parts.names |= nodes.names_of(label=label)
+        if label == parts.id_position:
+            raise UserError(f"dataset.label={parts.labels.name} is the column of ids in {nodes.path}. Choose another.")
+    return {p: nodes.column(p) for p in range(len(nodes.cells)) if p not in (parts.id_position, label)}
+
+
+def mark_edge_columns(parts: Parts, columns: dict[int, Column], settings: Settings) -> Settings:
+    """Gives the edges' columns their roles, and returns the keys with what they say of the nodes' `columns`.
+
+    A name that both tables have means both columns.
+    """
+    of_nodes = {folded(column.name) for column in columns.values()}
+    for key in ("ignore", "keep", "categories"):
+        value, rest = getattr(settings, key), []
+        of_edges = {COUNTS, *(folded(column.name) for column in parts.edge_columns)}
+        is_one_name = isinstance(value, str) and folded(value) in of_nodes | of_edges
+        for name in [value] if is_one_name else names_in(value):
+            is_of_edges = folded(name) in of_edges or folded(name).partition(": ")[0] in of_edges
+            if folded(name) in of_nodes or not is_of_edges:
+                rest.append(name)
+            if is_of_edges:
+                parts.edge_columns = [
+                    replace(c, role=key)
+                    if folded(c.name) == folded(name) and (key, c.role) != ("keep", "attribute")
+                    else c
+                    for c in parts.edge_columns
+                ]
+                {"ignore": parts.ignored, "keep": parts.kept}.get(key, set()).add(folded(name))
+        settings = replace(settings, **{key: tuple(rest)})  # type: ignore[arg-type]
+    return settings
+
+
+def choose_features(parts: Parts, columns: dict[int, Column], settings: Settings) -> None:
+    """Takes the split out of `columns`, and whatever else is no feature. Those from elsewhere have negative keys."""
+    for position in _listed(parts, columns, "ignore", settings.ignore):
+        columns.pop(position, None)
+    for key in ("keep", "categories", "text"):
+        for position in _listed(parts, columns, key, getattr(settings, key)):
+            if position not in columns:
+                raise UserError(f"dataset.{key} names the id, the label or an ignored column. Remove it there.")
+            columns[position] = replace(columns[position], role=key)
+            parts.kept |= {folded(columns[position].name)} if key == "keep" else set()
+    _take_split(parts, columns, _listed(parts, columns, "split", (settings.split,) if settings.split else ()))
+    copies = [p for p, column in columns.items() if column.cells.equals(parts.ids.cells) and not column.role]
+    _leave_out(columns, copies, "they repeat the id", parts.notes)
+    _leave_out(columns, layout_columns(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
+    if parts.x is not None:
+        _leave_out(columns, [p for p in columns if p >= 0], "the features come from a matrix", parts.notes)
+    parts.columns = list(columns.values())
+
+
+def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> None:
+    """From columns of train, val and test, or from masks such as train_mask. Numbered masks are several splits."""
+    if not set(named) <= columns.keys():
+        raise UserError("dataset.split names the id, the label or an ignored column. Choose another.")
+    free = {position: column for position, column in columns.items() if not column.role}
+    worded = [position for position, column in free.items() if _holds_parts(column)]
+    masks: dict[int, tuple[str, str, np.ndarray]] = {}  # the split's number, the part's word, and its nodes
+    for position, column in free.items():
+        if (name := MASK_NAME.fullmatch(folded(column.name))) and (mask := read_mask(column)) is not None:
+            masks[position] = name[4] or "", name[2], mask
+    words = {word for _, word, _ in masks.values()}
+    if not (words & {"train", "test"} or len(words) > 2):  # columns such as is_valid are ordinary ones
+        masks = {position: mask for position, mask in masks.items() if "mask" in folded(free[position].name)}
+    found = named or ([] if parts.masks is not None else worded or list(masks))
+    if found and found != list(masks):
+        parts.masks = np.concatenate([read_parts(columns[position]) for position in found], axis=1)
+    elif found:
+        numbers = list(dict.fromkeys(number for number, _, _ in masks.values()))
+        parts.masks = np.zeros((3, len(numbers), len(parts.ids.cells)), dtype=bool)
+        for number, word, mask in masks.values():
+            parts.masks[PART_WORDS[word], numbers.index(number)] = mask
+    if (names := [columns.pop(position).name for position in found]) and not named:
+        parts.notes.append(Chosen(f"Read as a split (dataset.keep makes them features): {listing(names)}."))
+    _leave_out(columns, [p for p in (*worded, *masks) if p in columns], "they are another split", parts.notes)
+
+
+def _holds_parts(column: Column) -> bool:
+    head = column.cells[:1000].unique()
+    found = {PART_WORDS.get(folded(text)) for text in column.encoded()[0]} if len(head) < 10 else set()
+    return folded(column.name) == "split" or {0, 2} <= found or {0, 1} <= found
+
+
+def layout_columns(columns: dict[int, Column], of_edges: bool = False) -> list[int]:
+    """After colouring by class, these give the labels away."""
+    named = {position: name for position, column in columns.items() if (name := folded(column.name)) in LAYOUT_NAMES}
+    colors = (columns[position].cells for position, name in named.items() if name in ("color", "colour", "fill"))
+    has_codes = any(all_match(cells, COLOR_CODE) and cells[0].as_py() for cells in colors)
+    signs = [{"r", "g", "b"}] if of_edges else SIGNS_OF_A_LAYOUT
+    is_drawn = has_codes or any(sign <= set(named.values()) for sign in signs)
+    places = [p for p, column in columns.items() if folded(column.name) == "pos" and read_vectors(column) is not None]
+    drawn = [*places, *named] if is_drawn else places  # graph-tool's _pos, or Graphviz's pos
+    return [position for position in drawn if not columns[position].role]
+
+
+def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, notes: list[str]) -> None:
+    if positions:
+        notes.append(
+            Chosen(f"Left out, as {reason}: {listing([columns.pop(position).name for position in positions])}.")
+        )
+
+
+def names_in(value: Columns) -> tuple[str, ...]:
+    """From the command line they are one text."""
+    if not isinstance(value, str):
+        return value or ()
+    inner = value[1:-1] if value[0] + value[-1] == "[]" else value
+    quote = "'" if re.search(r"(^|,)\s*'", inner) else '"'
+    return tuple(name.strip() for name in next(csv.reader([inner], quotechar=quote, skipinitialspace=True), []))
+
+
+def _listed(parts: Parts, columns: dict[int, Column], key: str, value: Columns) -> list[int]:
+    """A text that is a column's name is no list."""
+    nodes, found = parts.nodes, []
+    elsewhere = {folded(column.name): position for position, column in columns.items() if position < 0}
+    for name in [value] if isinstance(value, str) and nodes and nodes.named([value]) else names_in(value):
+        if folded(name) in elsewhere and not (nodes and nodes.named([name])):
+            found.append(elsewhere[folded(name)])
+        elif key == "keep" and parts.x is not None and re.fullmatch(r"feature \d+", folded(name)):
+            parts.kept.add(folded(name))
+        elif nodes:
+            found.append(nodes.find(f"dataset.{key}", name))
+        else:
+            raise UserError(f"dataset.{key}={name} is no column. Those of a matrix are feature_0, feature_1 and so on.")
+    return found

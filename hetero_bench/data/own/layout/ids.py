@@ -1,0 +1,136 @@
+"""From the ids at an edge's ends to positions among the nodes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.formats.table import Column, blank
+from hetero_bench.data.own.layout.kinds import are_named_apart
+
+EXACT_FLOATS = 2**53
+ROW_IDS = {"row_from_0": 0, "row_from_1": 1}  # values of dataset.id, where the edges count the rows
+
+
+def check_ids(ids: Column) -> None:
+    if (empty := blank(ids.cells)).any():
+        raise UserError(f"{ids.place(int(empty.argmax()))}: the id in '{ids.name}' is empty. Fill it in.")
+    codes = ids.cells.dictionary_encode().indices.to_numpy()  # in the order of their first appearance
+    if (repeated := codes != np.arange(len(codes))).any():
+        again = int(repeated.argmax())
+        first = ids.place(codes[again]).rpartition(", ")[2]
+        raise UserError(
+            f"{ids.place(again)}: the id '{ids.text(again)}' is repeated from {first}. Give each node one row, or name "
+            f"another column than '{ids.name}' with dataset.id."
+        )
+
+
+def edges_between(ids: Column, ends: Sequence[Column], unlisted: str, notes: list[str]) -> tuple[np.ndarray, Column]:
+    """The positions of each end, with -1 where `dataset.unlisted` drops the edge; and the ids, with any it adds."""
+    check_ids(ids)
+    edge_index = np.stack([positions(end, ids, notes) for end in ends])
+    unknown = (edge_index < 0).any(axis=0)
+    if not unknown.any():
+        return edge_index, ids
+    index = int(unknown.argmax())
+    text = ends[int(np.argmax(edge_index[:, index] < 0))].text(index)
+    for end in ends:
+        refuse_empty_ends(end)
+    added = pa.concat_arrays([end.cells.filter(row < 0) for end, row in zip(ends, edge_index, strict=True)]).unique()
+    if unlisted == "refuse" or (edge_index < 0).all():
+        raise UserError(
+            f"{ends[0].place(index)}: the node '{listing([text])}' is not in '{ids.name}' of {ids.path} "
+            f"({unknown.sum():,} such edge(s)). {_remedy(ids, ends, edge_index, added)}"
+        )
+    named = f"{len(added):,} node(s) that {ids.path.name} lacks ({listing(added[:4].to_pylist(), 3)})"
+    if unlisted == "drop":
+        notes.append(f"Dropped {unknown.sum():,} edge(s) of {named}.")
+        return edge_index, ids
+    notes.append(f"Added {named}, without labels or features.")
+    for row, end in zip(edge_index, ends, strict=True):
+        row[row < 0] = len(ids.cells) + pc.index_in(end.cells.filter(row < 0), added).to_numpy()
+    rows = np.concatenate([ids.rows, np.zeros(len(added), dtype=ids.rows.dtype)])
+    return edge_index, replace(ids, cells=pa.concat_arrays([ids.cells, added]), rows=rows)
+
+
+def refuse_empty_ends(end: Column) -> None:
+    if (empty := blank(end.cells)).any():
+        raise UserError(f"{end.place(int(empty.argmax()))}: an end of the edge is empty. Fill it in.")
+
+
+def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown: pa.Array) -> str:
+    """`dataset.unlisted` is offered only where nothing suggests that the edges mean other nodes than they name."""
+    name_columns = "Write the ids alike, or name their columns with dataset.id, dataset.source and dataset.target."
+    in_edges = np.bincount(edge_index[edge_index >= 0], minlength=len(ids.cells)) > 0
+    if pc.any(pc.match_substring_regex(unknown, r"^-?\d*[.,]\d*[1-9]$")).as_py():  # as weights are
+        return name_columns
+    is_alike = pc.is_in(_loosely(ids.cells), _loosely(unknown))
+    if pc.any(is_alike).as_py():
+        return f"Ids are compared as text, and it has '{ids.cells.filter(is_alike)[0]}'. Write them alike."
+    if pc.any(pc.match_substring_regex(unknown, r"^[\d.,]+[eE]\+\d+$")).as_py():
+        return "Ids are compared as text, and some were written with an exponent. Export them in full."
+    if all(pc.all(pc.string_is_ascii(cells)).as_py() is False for cells in (unknown, ids.cells.filter(~in_edges))):
+        return "The files may differ in their accents or code pages. Save both as UTF-8, or add the node."
+    lacking = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).any()]
+    strangers = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).all()]
+    if len(ends) == 2 and len(strangers) == 1 and len(unknown) > 2 and _as_numbers(unknown) is None:
+        return (
+            f"None in '{strangers[0]}' is. If those are another kind of node, set dataset.bipartite=true. "
+            "If not, name the right columns with dataset.source and dataset.target."
+        )
+    if (numbers := _as_numbers(pa.concat_arrays([unknown, ids.cells.filter(in_edges)]))) is not None:
+        fits = [
+            key for key, first in ROW_IDS.items() if first <= numbers.min() and numbers.max() < first + len(in_edges)
+        ]
+        if fits:
+            keys = " or ".join(f"dataset.id={key}" for key in fits)
+            return (
+                f"The edges seem to give positions, or ids that are shifted by one. If they count the rows, set {keys}."
+            )
+        if len(ends) == 2 and len(lacking) == 1 and len(unknown) > 2:
+            return (
+                f"Only '{lacking[0]}' has such numbers. If the two ends number different kinds of node, set "
+                "dataset.bipartite=true. If not, add a row for each missing node."
+            )
+        if len(ends) == 2 and are_named_apart(ends):
+            return "If the two ends number different kinds of node, set dataset.bipartite=true. If not, add the node."
+        known = _as_numbers(ids.cells)
+        if known is not None and any(np.isin(numbers + step, known).all() for step in (1, -1)):
+            return "The ids of one table seem to be shifted by one. Number both alike, or add the node."
+    if in_edges.mean() < 0.5 < (edge_index < 0).mean():
+        return name_columns
+    return "Add the node, or set dataset.unlisted=unlabeled to keep such nodes, or dataset.unlisted=drop."
+
+
+def positions(wanted: Column, ids: Column, notes: list[str]) -> np.ndarray:
+    """-1 for an unknown id. Ids are text, but pandas writes 3 as 3.0, and R writes 100000 as 1e+05."""
+    found = pc.index_in(wanted.cells, ids.cells).fill_null(-1).to_numpy()
+    if (found >= 0).all() or not any(pc.any(pc.match_substring_regex(c.cells, "[.eE]")).as_py() for c in (wanted, ids)):
+        return found
+    numbers, known = _as_numbers(wanted.cells), _as_numbers(ids.cells)
+    if numbers is None or known is None or len(np.unique(known)) < len(known):
+        return found
+    notes.append(f"{wanted.path.name}: the ids in '{wanted.name}' are compared as numbers, so that 3.0 is 3.")
+    return pc.index_in(pa.array(numbers), pa.array(known)).fill_null(-1).to_numpy()
+
+
+def _as_numbers(cells: pa.Array) -> np.ndarray | None:
+    """None unless all are whole numbers."""
+    try:
+        numbers = cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    return numbers if (np.abs(numbers) < EXACT_FLOATS).all() and not (numbers % 1).any() else None
+
+
+def _loosely(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_lower(cells), r"^0+|[.,]0{1,2}$|[\s,.'\"]", "")
+
+
+def sorted_order(ids: Column) -> np.ndarray:
+    """Shorter ones first, which puts whole numbers in their natural order."""
+    keys = pa.table({"length": pc.utf8_length(ids.cells), "id": ids.cells})
+    return pc.sort_indices(keys, [("length", "ascending"), ("id", "ascending")]).to_numpy().astype(np.int64)

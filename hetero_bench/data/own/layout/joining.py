@@ -1,0 +1,166 @@
+"""Tying a table of edges to a table of nodes."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetero_bench.base.errors import UserError
+from hetero_bench.data.own.formats.content import EmptyError, read_bytes
+from hetero_bench.data.own.formats.table import Column, Table, texts
+from hetero_bench.data.own.formats.tables import read_table
+from hetero_bench.data.own.layout import headers
+from hetero_bench.data.own.layout.ids import ROW_IDS, edges_between, refuse_empty_ends
+from hetero_bench.data.own.layout.kinds import listed_end, refuse_two_kinds
+from hetero_bench.data.own.layout.layouts import Numbered, pairs_table, read_edges, refuse_adjacency_list
+from hetero_bench.data.own.parts import Parts
+from hetero_bench.data.own.settings import Chosen, Settings
+
+TOTALS = ("total", "totals", "grand total", "sum", "average")
+
+
+@dataclass
+class Tables:
+    """The two tables as they were read. Which columns tie them together is still open."""
+
+    nodes: Table
+    edges: Table
+    numbered: Numbered | None  # if the edges name no nodes; `edges` then has their usual numbers
+    notes: list[str]
+
+    @classmethod
+    def read(cls, node_file: Path, edge_file: Path, settings: Settings, names: Iterable[str] = ()) -> "Tables":
+        """`names` are those that the header of the nodes is likely to hold, beside the ones in `settings`."""
+        notes: list[str] = []
+        nodes = read_table(node_file, read_bytes(node_file), "node", settings, notes)
+        try:
+            listed = read_edges(edge_file, read_bytes(edge_file), settings, notes)
+        except EmptyError:
+            listed = pairs_table(edge_file, texts([]), texts([]))
+        edges = listed.named(None, notes) if isinstance(listed, Numbered) else listed
+        if settings.comments is None and _hashes_are_ids(nodes, edges):
+            return cls.read(node_file, edge_file, replace(settings, comments=False), names)
+        names = [name for name in (settings.label, settings.id, settings.split, *names) if name and name not in ROW_IDS]
+        nodes = headers.node_rows(nodes, names, settings.label or "", edges, settings.header, notes)
+        return cls(nodes, edges, listed if isinstance(listed, Numbered) else None, notes)
+
+    def join(self, settings: Settings, taken: Set[int | None], likely_ends: Sequence[str] = ()) -> Parts:
+        """`taken` has the positions of the columns that are known to hold no ids. `link` finishes the parts."""
+        ids, id_position = self._ids(settings, taken)
+        edges = self.edges
+        if self.numbered:  # a vertex's caption may be a number, and is no row's
+            numbered = replace(self.numbered, names=None) if id_position is None else self.numbered
+            edges = numbered.named(ids.cells.to_pylist(), self.notes)
+        names = list(filter(None, (settings.source, settings.target, *likely_ends)))
+        try:
+            edges = headers.edge_rows(edges, names, ids.cells, settings.header, self.notes)
+        except EmptyError:
+            edges = pairs_table(edges.path, texts([]), texts([]))
+        named_ends = headers.named_ends(edges, likely_ends)
+        is_guess = not (settings.source or settings.target or named_ends)
+        if is_guess and not settings.layout:
+            refuse_adjacency_list(edges, ids.cells)
+        source, target = 0, 1
+        if len(edges.rows):
+            source, target = headers.end_columns(edges, settings.source, settings.target, named_ends, ids.cells)
+        parts = Parts(ids, np.zeros((2, 0), dtype=int), list(self.notes), self.nodes, id_position)
+        parts.names = self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target)
+        parts.ends, parts.ends_are_guessed = (edges.column(source), edges.column(target)), is_guess
+        columns = _named_apart([edges.column(position) for position in range(len(edges.cells))])
+        parts.edge_header, parts.edge_delimiter = [column.name for column in columns], edges.delimiter
+        others = (position for position in range(len(columns)) if position not in (source, target))
+        has_index = edges.header is not None and not edges.header[0]  # as pandas and R write one
+        parts.edge_columns = [columns[position] for position in others if position or not has_index]
+        if settings.bipartite:
+            parts.listed_end = listed_end(ids, parts.ends)
+        return parts
+
+    def _ids(self, settings: Settings, taken: Set[int | None]) -> tuple[Column, int | None]:
+        """And the position of their column, if they have one."""
+        nodes = self.nodes
+        if settings.id in ROW_IDS and not nodes.named([settings.id]):
+            first = ROW_IDS[settings.id]
+        elif settings.id is None and len(nodes.cells) == 1 and 0 in taken:
+            first = 1 if self.numbered else _first_number(nodes, self.edges)
+        elif settings.id is None:
+            position = headers.id_column(nodes, self.edges, taken)
+            if position and not headers.is_id_name(name := nodes.column(position).name):
+                self.notes.append(
+                    Chosen(f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id).")
+                )
+            return nodes.column(position), position
+        else:
+            position = nodes.find("dataset.id", settings.id)
+            return nodes.column(position), position
+        self.notes.append(f"{nodes.path.name}: a node's id is the number of its row, from {first}.")
+        numbers = nodes.rows - nodes.rows[0] + first  # an empty row keeps its number
+        return Column(nodes.path, "the row numbers", pa.array(numbers).cast(pa.string()), nodes.rows), None
+
+
+def link(parts: Parts, rows: np.ndarray, settings: Settings) -> np.ndarray:
+    """Sets `parts.edge_index` from these rows of the edges, and returns those that `dataset.unlisted` leaves."""
+    if parts.ends is None:
+        parts.edge_index = parts.edge_index[:, rows]
+        return rows
+    assert parts.nodes is not None
+    source, target = ends = parts.ends if len(rows) == parts.edge_count else tuple(end.take(rows) for end in parts.ends)
+    last = len(parts.ids.cells) - 1
+    listed = ends if parts.listed_end is None else [ends[parts.listed_end]]
+    edge_index, parts.ids = edges_between(parts.ids, listed, settings.unlisted, parts.notes)
+    is_kept = (edge_index >= 0).all(axis=0)
+    edge_index = edge_index if is_kept.all() else edge_index[:, is_kept]
+    if (word := parts.ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
+        raise UserError(f"{parts.ids.place(last)}: '{word}' looks like a spreadsheet's sum. Remove the row.")
+    if parts.listed_end is not None:
+        other = ends[1 - parts.listed_end]
+        refuse_empty_ends(other)
+        encoded = other.cells.filter(is_kept).dictionary_encode()
+        parts.others = replace(other, cells=encoded.dictionary, rows=np.zeros(len(encoded.dictionary), dtype=int))
+        edge_index = np.insert(edge_index, 1 - parts.listed_end, len(parts.ids.cells) + encoded.indices.to_numpy(), 0)
+        parts.notes.append(
+            f"{parts.ids.path.name} lists the nodes in '{listed[0].name}'. The {len(parts.others.cells):,} in "
+            f"'{other.name}' are of another kind, and get no predictions."
+        )
+    elif settings.bipartite is None:
+        refuse_two_kinds((source, target), edge_index)
+    parts.edge_index, parts.ends, parts.nodes = edge_index, None, parts.nodes.padded(len(parts.ids.cells))
+    return rows[is_kept]
+
+
+def _named_apart(columns: list[Column]) -> list[Column]:
+    """A summary is known by its column's name."""
+    names = [column.name for column in columns]
+    return [
+        replace(column, name=f"{column.name} {position}") if column.name in names[:position] else column
+        for position, column in enumerate(columns)
+    ]
+
+
+def _first_number(nodes: Table, edges: Table) -> int:
+    count = nodes.rows[-1] - nodes.rows[0] + 1
+    has_zero, has_count = (any(headers.holds(column, str(id)) for column in edges.cells[:2]) for id in (0, count))
+    if has_zero == has_count:
+        raise UserError(
+            f"{nodes.path} has one column, and the edges do not show whether its rows count from 0 or from 1. "
+            "Set dataset.id=row_from_0 or dataset.id=row_from_1, or add a column of ids."
+        )
+    return 0 if has_zero else 1
+
+
+def _hashes_are_ids(nodes: Table, edges: Table) -> bool:
+    """Whether the rows that start with # are data. One whose id is the target of an edge is."""
+    of_nodes = {row[0].strip() for row in nodes.hashed_rows}
+    if not of_nodes:
+        return False
+    targets = {row[1].strip() for row in edges.hashed_rows if len(row) > 1}
+    if of_nodes & targets or any(pc.any(pc.is_in(column, pa.array(of_nodes))).as_py() for column in edges.cells[:3]):
+        return True
+    if shared := of_nodes & {row[0].strip() for row in edges.hashed_rows}:
+        raise UserError(
+            f"Rows of both tables start with {min(shared)}, which may be a node's id, or be commented out. "
+            "Set dataset.comments=false if ids can start with #, and else dataset.comments=true."
+        )
+    return False

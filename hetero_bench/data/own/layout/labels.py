@@ -1,0 +1,206 @@
+"""From a column of words, numbers or booleans to numbered classes, and from a column of parts to a split."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.formats.table import NUMBER, Column, folded, texts
+from hetero_bench.data.own.settings import Chosen
+from hetero_bench.data.splits import PARTS
+
+MOST_CLASSES, MOST_FRACTIONS, FEW_CLASSES = 1000, 10, 20
+NO_LABEL = ("n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "-", "unknown", "unlabeled", "unlabelled", "missing")
+MAY_BE_A_CLASS = ("na", "none")  # among words
+NEGATIVE_STAND_IN = re.compile(r"-(1|9+|100)([.,]0*)?")
+BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+MASK_WORDS = BOOLEANS | {"1": True, "1.0": True, "0": False, "0.0": False, "": False}
+NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")  # among numbers or booleans
+PART_WORDS = {
+    **dict.fromkeys(("train", "training"), 0),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
+    **dict.fromkeys(("test", "testing", "holdout"), 2),
+    "": -1,
+}
+
+
+def read_labels(
+    column: Column, unlabeled: str | Literal[False] | None, in_a_split: np.ndarray | None, notes: list[str]
+) -> tuple[np.ndarray, list[str]]:
+    """Each node's class, or -1; and the classes' names, in the order of their values."""
+    spellings, codes = column.encoded()
+    written = [text for text in spellings if text and not (unlabeled and _same(text, unlabeled))]
+    if unlabeled and len(written) == len(set(spellings) - {""}):
+        notes.append(Chosen(f"No node has the label {unlabeled}, which dataset.unlabeled names."))
+    gaps = _stand_ins(column, written, guesses=unlabeled is not False)
+    sizes = dict(zip(spellings, np.bincount(codes).tolist(), strict=True))
+    if in_a_split is not None and unlabeled is not False:  # as with Elliptic's class of unknown transactions
+        outside = {spellings[code] for code in np.setdiff1d(codes, codes[in_a_split])}
+        gaps |= {text for text in outside.intersection(written) if sizes[text] >= FEW_CLASSES}
+    if gaps:
+        notes.append(
+            Chosen(f"These labels mean none (with dataset.unlabeled=false, classes): {listing(sorted(gaps))}.")
+        )
+    values = values_of([text for text in written if text not in gaps])
+    if unlabeled is not False:
+        values = _merged(values, sizes, notes)
+    shortest_last = sorted(values, key=lambda text: (values[text] != text, len(text), text), reverse=True)
+    names = {values[text]: text for text in shortest_last}
+    order = {value: index for index, value in enumerate(sorted(names))}
+    y = np.array([order[values[text]] if text in values else -1 for text in spellings])[codes]
+    classes = [names[value] for value in order]
+    _check(column, y, classes, list(order))
+    if (y < 0).any():
+        notes.append(f"{(y < 0).sum():,} node(s) have no label. They take part in the graph, and in no split.")
+    return y, classes
+
+
+def _stand_ins(column: Column, labels: list[str], guesses: bool) -> set[str]:
+    """The labels that mean none. Such a word is a class if only one other is left, as -1 is beside 1."""
+    gaps = {text for text in labels if text.casefold() in NO_VALUE}
+    others = {text.casefold() for text in labels if text not in gaps}
+    if not (all(map(NUMBER.fullmatch, others)) or others == {"true", "false"}):
+        gaps = set()
+    if not guesses:
+        return gaps
+    more = {text for text in labels if _loosely(text) in NO_LABEL}
+    negatives = {text for text in labels if text.startswith("-")} - more
+    if all(map(NEGATIVE_STAND_IN.fullmatch, negatives)):
+        more |= negatives
+    rest = [text for text in labels if text not in gaps | more]
+    doubtful = [text for text in rest if text.casefold() in MAY_BE_A_CLASS]
+    classes = len(set(map(_loosely, rest)))
+    if doubtful and classes > 2:
+        raise UserError(
+            f"{column.path}: '{doubtful[0]}' in '{column.name}' may be a class, or mean that a node has no label. "
+            f"Set dataset.unlabeled={doubtful[0]}, or dataset.unlabeled=false if every label is a class."
+        )
+    return gaps | more if classes > 1 else gaps
+
+
+def _merged(values: dict[str, float | str], sizes: dict[str, int], notes: list[str]) -> dict[str, float | str]:
+    """Words that differ only as `Fraud` and `fraud.` do, or as `yes` and `true`, get the value of the commonest."""
+    are_booleans = all(text.casefold() in MASK_WORDS for text in values)
+    commonest: dict[object, float | str] = {}
+    merged = {}
+    for text in sorted(values, key=lambda text: (-sizes[text], text)):
+        meaning = MASK_WORDS[text.casefold()] if are_booleans else _loosely(text)
+        merged[text] = commonest.setdefault(meaning, values[text])
+    if moved := [f"{text} with {merged[text]}" for text in values if merged[text] != values[text]]:
+        notes.append(Chosen(f"These labels are one class (with dataset.unlabeled=false, two): {listing(moved)}."))
+    return merged
+
+
+def known_labels(column: Column, classes: list[str], unlabeled: str | bool | None, notes: list[str]) -> np.ndarray:
+    """Each node's place among an earlier graph's classes, or -1."""
+    spellings, codes = column.encoded()
+    usual = {_loosely(name): name for name in classes}
+    places = places_among([text if text in classes else usual.get(_loosely(text), text) for text in spellings], classes)
+    unknown = (text for text, place in zip(spellings, places, strict=True) if place < 0)
+    if new := [text for text in unknown if text not in ("", unlabeled) and _loosely(text) not in NO_LABEL]:
+        notes.append(f"The model does not know the class(es) {listing(new)}, so those nodes count as unlabelled.")
+    return places[codes]
+
+
+def places_among(spellings: list[str], names: list[str]) -> np.ndarray:
+    """-1 for a text that is none of `names`. 1.0 is 1 and TRUE is true; and if all names are such words, true is 1."""
+    are_booleans = all(name.casefold() in MASK_WORDS or name.casefold() in NO_VALUE for name in names)
+
+    def value(text: str) -> float | str:
+        if NUMBER.fullmatch(text):
+            return float(text.replace(",", "."))
+        if text.casefold() in BOOLEANS:
+            return float(BOOLEANS[text.casefold()]) if are_booleans else text.casefold()
+        return text
+
+    exactly = {name: place for place, name in enumerate(names)}
+    by_value = {value(name): place for place, name in enumerate(names)}
+    return np.array([exactly.get(text, by_value.get(value(text), -1)) for text in spellings])
+
+
+def as_zeros_and_ones(column: Column) -> Column:
+    """With 1 for true and 0 for false."""
+    spellings, codes = column.encoded()
+    digits = texts(int(BOOLEANS[text.casefold()]) if text.casefold() in BOOLEANS else text for text in spellings)
+    return replace(column, cells=digits.take(codes))
+
+
+def read_mask(column: Column) -> np.ndarray | None:
+    spellings, codes = column.encoded()
+    if not all(text.casefold() in MASK_WORDS for text in spellings):
+        return None
+    return np.array([MASK_WORDS[text.casefold()] for text in spellings])[codes]
+
+
+def values_of(spellings: list[str]) -> dict[str, float | str]:
+    """What each text stands for: 1.0 is 1 among numbers, and TRUE is true among booleans."""
+    if all(NUMBER.fullmatch(text) for text in spellings):
+        numbers: dict[str, float | str] = {text: float(text.replace(",", ".")) for text in spellings}
+        digits = {re.split("[.,]", text)[0] if float(value).is_integer() else value for text, value in numbers.items()}
+        if len(digits) == len(set(numbers.values())):
+            return numbers  # else 007 and 7, which are codes
+    if {text.casefold() for text in spellings} <= BOOLEANS.keys():
+        return {text: text.casefold() for text in spellings}
+    return {text: text for text in spellings}
+
+
+def read_parts(column: Column) -> np.ndarray:
+    """Masks of shape (3, 1, nodes). An empty cell is in no part."""
+    spellings, codes = column.encoded()
+    for code, text in enumerate(spellings):
+        if folded(text) not in PART_WORDS and text.casefold() not in (*NO_LABEL, *NO_VALUE, "unused"):
+            raise UserError(
+                f"{column.place(int(np.argmax(codes == code)))}: '{text}' in '{column.name}' is not a part of a split. "
+                "Write train, val, test or nothing. If it is no split, add it to dataset.keep or dataset.ignore."
+            )
+    parts = np.array([PART_WORDS.get(folded(text), -1) for text in spellings])[codes]
+    return parts == np.arange(len(PARTS))[:, None, None]
+
+
+def as_cells(labels: np.ndarray) -> pa.Array:
+    """An array's labels as text. There, a negative number means no label, and a one-hot row its class."""
+    labels = labels.squeeze()
+    if labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) <= 1).all():
+        labels = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)
+    if labels.ndim != 1:
+        raise ValueError(f"its labels have shape {labels.shape}, and a node must have one class")
+    if labels.dtype.kind in "if" and set(np.unique(labels).tolist()) != {-1, 1}:
+        labels = np.where(labels < 0, np.nan, labels)
+    return texts(labels.tolist())
+
+
+def _same(text: str, other: str) -> bool:
+    return _loosely(text) == _loosely(other) or len(set(values_of([text, other]).values())) == 1
+
+
+def _loosely(label: str) -> str:
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold()).rstrip(".,;:!")
+
+
+def _check(column: Column, y: np.ndarray, classes: list[str], values: list[float | str]) -> None:
+    where, remedy = f"{column.path}: the label column '{column.name}'", "or choose another with dataset.label."
+    if len(classes) < 2:
+        held = f"has one class, '{classes[0]}'" if classes else "is empty"
+        raise UserError(f"{where} {held}, which leaves nothing to tell apart. Label two classes, {remedy}")
+    mostly_lone = len(classes) > (y >= 0).sum() / 2
+    fractions = [index for index, value in enumerate(values) if isinstance(value, float) and not value.is_integer()]
+    if fractions and (len(classes) > MOST_FRACTIONS or mostly_lone):
+        index = int(np.argmax(np.isin(y, fractions)))
+        raise UserError(
+            f"{column.place(index)}: "
+            f"the label {column.text(index)} in '{column.name}' is one of {len(classes):,} numbers, "
+            f"which looks continuous. Group them into a few classes, {remedy}"
+        )
+    if (
+        len(classes) > MOST_CLASSES
+        or (mostly_lone and len(classes) > FEW_CLASSES)
+        or len(classes) == (y >= 0).sum() > 3
+    ):
+        raise UserError(
+            f"{where} has {len(classes):,} values among {(y >= 0).sum():,} nodes ({listing(classes, 3)}), which looks "
+            f"continuous or like an identifier; the limit is {MOST_CLASSES:,}. Group them into a few classes, {remedy}"
+        )

@@ -1,0 +1,1 @@
+"""Training a large graph in sampled batches."""

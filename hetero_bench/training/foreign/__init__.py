@@ -1,0 +1,1 @@
+"""Accelerating a user's class, once a trial has shown that it still computes the same."""

@@ -1,0 +1,1 @@
+"""Saving a running stack, and going on from what was saved."""

@@ -1,0 +1,1 @@
+"""Scores, losses and decisions, from a model's logits and some labelled nodes."""
