@@ -26,7 +26,7 @@ from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.records.folders import CELLS
 from hetero_bench.records.submission import Submission
-from hetero_bench.status.survey import Group, follow
+from hetero_bench.status.survey import CommandStatus, follow
 from hetero_bench.status.view import scores
 
 if TYPE_CHECKING:
@@ -170,7 +170,7 @@ def _title(job: "Job", varied: list[str]) -> str:
 @contextmanager
 def _watching(submission: Submission, job: "Job", on_slurm: bool) -> Iterator[None]:
     """Around the jobs. However they end, a cluster's results are imported, and the scores are shown."""
-    group: Callable[[], Group] = partial(follow, submission, submission.command(), [], None, [])
+    group: Callable[[], CommandStatus] = partial(follow, submission, submission.command(), [], None, [])
     try:
         with ExitStack() as stack:
             if on_slurm:

@@ -17,7 +17,7 @@ from hetero_bench.records.formats import read_json
 from hetero_bench.records.result import Result
 from hetero_bench.records.submission import Submission
 from hetero_bench.status import slurm
-from hetero_bench.status.survey import Group, Queue, Row, follow
+from hetero_bench.status.survey import CommandStatus, JobStatus, Queue, follow
 from hetero_bench.status.view import standing
 from hetero_bench.tracking.tracker import Tracker
 
@@ -63,15 +63,15 @@ class Waiting:
             cause = f"{missing} of {count(len(self.ids), 'job')} did not finish. {first_cause}".strip()
             raise MachineError(cause, "The same command takes up whatever is finished.")
 
-    def last_look(self) -> Group:
+    def last_look(self) -> CommandStatus:
         return follow(self.submission, self.command, self.ids, self.queue, [])
 
-    def _have_ended(self, jobs: list[Row]) -> bool:
+    def _have_ended(self, jobs: list[JobStatus]) -> bool:
         if self.queue is None:  # a job that looks dead may have been requeued
             return all(job.state in ("finished", "failed") for job in jobs)
         return all(self.queue[id].has_ended for id in self.ids if id in self.queue)
 
-    def _poll(self) -> Group:
+    def _poll(self) -> CommandStatus:
         try:
             self.queue = slurm.queue(self.command.user, self.command.slurm_clusters, SECONDS_FOR_SLURM)
         except MachineError as error:
@@ -83,7 +83,7 @@ class Waiting:
         self._track(group)
         return group
 
-    def _show(self, group: Group) -> None:
+    def _show(self, group: CommandStatus) -> None:
         states = [row.state for row in group.rows]
         if self.live:
             self.live.update("\n".join(standing(group)), refresh=True)
@@ -92,7 +92,7 @@ class Waiting:
             self.states = states
             self.next_line = time.monotonic() + max(LINE_SECONDS, (time.time() - self.command.started) / 10)
 
-    def _track(self, group: Group) -> None:
+    def _track(self, group: CommandStatus) -> None:
         """For the sweeps whose jobs may not write the store themselves."""
         for row in group.rows:
             if row.state != "running" or row.entry is None or not row.entry.running_result.exists():

@@ -23,7 +23,7 @@ Queue = dict[str, SlurmJob] | None  # None if Slurm did not answer
 
 
 @dataclass(frozen=True)
-class Row:
+class JobStatus:
     """A job or a cell as it is now. A `dead` one was killed, and a `stopped` one was interrupted or never began."""
 
     item: Item
@@ -44,11 +44,11 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Group:
+class CommandStatus:
     """The work of one command; or, without a `command`, the jobs that lie in one folder."""
 
     title: str
-    rows: list[Row]
+    rows: list[JobStatus]
     started: float
     command: Command | None = None
 
@@ -57,7 +57,7 @@ class Group:
         return any(row.is_live for row in self.rows)
 
 
-def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[Group]:
+def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[CommandStatus]:
     """All work in an output folder, the earliest first. `problems` gains what could not be read."""
     commands = {}
     for path in sorted(output.glob(f"{stored.SUBMISSIONS}/*/{stored.COMMAND}")):
@@ -82,7 +82,9 @@ def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[
     return sorted([*groups, *_unrecorded(output, known)], key=lambda group: group.started)
 
 
-def follow(submission: Submission, command: Command, ids: list[str], queue: Queue, problems: list[str]) -> Group:
+def follow(
+    submission: Submission, command: Command, ids: list[str], queue: Queue, problems: list[str]
+) -> CommandStatus:
     """One command's jobs, and then its cells."""
     items = []
     for entry in submission.entries():
@@ -92,7 +94,7 @@ def follow(submission: Submission, command: Command, ids: list[str], queue: Queu
             if entry.path.exists():
                 problems.append(f"Skipped {entry.path}, which is damaged.")
     command_lives = is_locked(submission.folder / stored.LOCK)
-    rows: list[Row] = []
+    rows: list[JobStatus] = []
     for entry, item in sorted(items, key=lambda pair: (pair[1].is_cell, pair[1].order)):
         if item.is_cell:
             row = _reported(entry, item, will_start=command_lives and not ids)
@@ -109,10 +111,10 @@ def follow(submission: Submission, command: Command, ids: list[str], queue: Queu
         rows.append(_with_result(row))
     is_deleted = [row.state == "finished" and row.folder is not None and not row.folder.exists() for row in rows]
     kept = [row for row, deleted in zip(rows, is_deleted, strict=True) if not deleted]
-    return Group(command.title, kept, command.started, command)
+    return CommandStatus(command.title, kept, command.started, command)
 
 
-def _reported(entry: Entry, item: Item, will_start: bool) -> Row:
+def _reported(entry: Entry, item: Item, will_start: bool) -> JobStatus:
     holds_lock = item.state == "running" and is_locked(entry.lock)
     if item.state == "running" and not holds_lock:
         with suppress(UserError):
@@ -124,10 +126,10 @@ def _reported(entry: Entry, item: Item, will_start: bool) -> Row:
     if state == "interrupted" or (state == "queued" and not will_start):
         state = "stopped"
     folder, log = (None if path is None else entry.submission.output / path for path in (item.folder, item.log))
-    return Row(item, state, folder, note=note, log=log, entry=entry)
+    return JobStatus(item, state, folder, note=note, log=log, entry=entry)
 
 
-def _in_slurm(row: Row, id: str, queue: Queue, log: Path) -> Row:
+def _in_slurm(row: JobStatus, id: str, queue: Queue, log: Path) -> JobStatus:
     """Slurm knows better than a lock whether a job lives, and it alone knows of a requeue."""
     if row.state == "finished" or queue is None:
         return row
@@ -149,7 +151,7 @@ def _in_slurm(row: Row, id: str, queue: Queue, log: Path) -> Row:
     return replace(row, state="stopped" if is_preempted else "dead", note=f"{ending} {error}".strip(), log=log)
 
 
-def _with_result(row: Row) -> Row:
+def _with_result(row: JobStatus) -> JobStatus:
     """Another command may have finished what this one left, and then it has removed the folder's marker."""
     if row.is_live or row.folder is None or (result := _result_in(row.folder)) is None:
         return row
@@ -165,7 +167,7 @@ def _result_in(folder: Path) -> Result | None:
     return result if isinstance(result, Result) else None
 
 
-def _without_repeated(groups: list[Group]) -> list[Group]:
+def _without_repeated(groups: list[CommandStatus]) -> list[CommandStatus]:
     """A command that has ended gives way to a later run of itself, which took up its work."""
     lines = [(group.command.cwd, group.command.line) for group in groups if group.command]
     last = {line: index for index, line in enumerate(lines)}
@@ -173,9 +175,9 @@ def _without_repeated(groups: list[Group]) -> list[Group]:
     return [group for group in kept if group.rows]
 
 
-def _unrecorded(output: Path, known: set[Path | None]) -> Iterator[Group]:
+def _unrecorded(output: Path, known: set[Path | None]) -> Iterator[CommandStatus]:
     """The job folders that no command's record names, such as those of finished lone jobs."""
-    by_parent: dict[Path, list[Row]] = {}
+    by_parent: dict[Path, list[JobStatus]] = {}
     for name, subfolders, files in os.walk(output):
         folder = Path(name)
         is_a_jobs = RESULT in files or any(file.startswith(MARKER) for file in files)
@@ -184,12 +186,12 @@ def _unrecorded(output: Path, known: set[Path | None]) -> Iterator[Group]:
             by_parent.setdefault(folder.parent, []).append(row)
     for parent, rows in by_parent.items():
         if parent == output:
-            yield from (Group("", [row], row.item.started or 0) for row in rows)
+            yield from (CommandStatus("", [row], row.item.started or 0) for row in rows)
         else:
-            yield Group(f"Jobs in {parent}", rows, min(row.item.started or 0 for row in rows))
+            yield CommandStatus(f"Jobs in {parent}", rows, min(row.item.started or 0 for row in rows))
 
 
-def _from_folder(folder: Path, has_result: bool) -> Row | None:
+def _from_folder(folder: Path, has_result: bool) -> JobStatus | None:
     result = _result_in(folder) if has_result else None
     if result:
         title = f"{result.title}, tuned" if result.sweep else result.title
@@ -199,8 +201,8 @@ def _from_folder(folder: Path, has_result: bool) -> Row | None:
     else:
         item = Item(title=folder.name, started=folder.stat().st_mtime)
     if is_locked(folder / JOB_LOCK):
-        return Row(item, "running", folder)
+        return JobStatus(item, "running", folder)
     if result is None:
-        return Row(item, "dead", folder, note=NO_LAST_WORD)
+        return JobStatus(item, "dead", folder, note=NO_LAST_WORD)
     state = {"complete": "finished", "failed": "failed"}.get(result.state, "stopped")
-    return Row(item, state, folder, result if state == "finished" else None)
+    return JobStatus(item, state, folder, result if state == "finished" else None)

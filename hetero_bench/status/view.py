@@ -8,7 +8,7 @@ from statistics import fmean
 
 from hetero_bench.base.terminal import count, duration
 from hetero_bench.reports.pages.summary import percent
-from hetero_bench.status.survey import STATES, Group, Row
+from hetero_bench.status.survey import STATES, CommandStatus, JobStatus
 from hetero_bench.training.scoring.scores import SCORES
 
 MOST_ROWS = 10  # in one state; failures are all shown
@@ -17,7 +17,7 @@ QUIET_SECONDS = 300  # without a report, after which a running job is called slo
 FAILURES = ("failed", "dead")
 
 
-def overview(groups: list[Group]) -> Iterator[str]:
+def overview(groups: list[CommandStatus]) -> Iterator[str]:
     """The lone jobs together, and then each multirun and study. The latest comes last."""
     lone = [group for group in groups if not group.title or (group.command and group.command.is_lone)]
     if rows := [row for group in lone for row in group.rows]:
@@ -30,7 +30,7 @@ def overview(groups: list[Group]) -> Iterator[str]:
         yield from standing(group, with_jobs=not any(group is each for each in finished[:-MOST_OPEN]))
 
 
-def standing(group: Group, with_jobs: bool = True) -> Iterator[str]:
+def standing(group: CommandStatus, with_jobs: bool = True) -> Iterator[str]:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(group.started))
     yield f"{group.title}, started {started}"
     if group.command:
@@ -52,7 +52,7 @@ def standing(group: Group, with_jobs: bool = True) -> Iterator[str]:
         yield "  The same command takes up what is not finished."
 
 
-def scores(group: Group) -> Iterator[str]:
+def scores(group: CommandStatus) -> Iterator[str]:
     """Every job's score, and the cause of each failure."""
     rows = [row for row in group.rows if row.result or row.state != "finished"]
     if rows:
@@ -65,7 +65,7 @@ def scores(group: Group) -> Iterator[str]:
         yield from _with_failures(_aligned(cells), rows)
 
 
-def seconds_left(rows: list[Row]) -> float | None:
+def seconds_left(rows: list[JobStatus]) -> float | None:
     """If the queued ones go at the pace of the others, and as many run at once as now."""
     running = [row.item for row in rows if row.state == "running"]
     queued = [row.item for row in rows if row.state == "queued"]
@@ -82,12 +82,12 @@ def seconds_left(rows: list[Row]) -> float | None:
     return max(*lefts, (sum(lefts) + pace * sum(item.work for item in queued)) / len(running))
 
 
-def _counts(rows: Sequence[Row]) -> str:
+def _counts(rows: Sequence[JobStatus]) -> str:
     states = Counter(row.state for row in rows)
     return ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state])
 
 
-def _best(rows: list[Row]) -> Iterator[str]:
+def _best(rows: list[JobStatus]) -> Iterator[str]:
     """Scores on different graphs do not compare, so there each job's own must do."""
     scored = [row for row in rows if row.val is not None]
     if len(scored) > 1 and len({row.item.dataset for row in scored}) == 1:
@@ -95,9 +95,9 @@ def _best(rows: list[Row]) -> Iterator[str]:
         yield f"  Best validation score so far: {100 * (best.val or 0):.2f}, by {best.item.title}"
 
 
-def _table(rows: list[Row], latest: bool = False) -> Iterator[str]:
-    shown: list[Row] = []
-    left_out: list[Row] = []
+def _table(rows: list[JobStatus], latest: bool = False) -> Iterator[str]:
+    shown: list[JobStatus] = []
+    left_out: list[JobStatus] = []
     for state in STATES:
         alike = [row for row in (reversed(rows) if latest else rows) if row.state == state]
         most = len(alike) if state in FAILURES else MOST_ROWS
@@ -111,7 +111,7 @@ def _table(rows: list[Row], latest: bool = False) -> Iterator[str]:
         yield f"  and {_counts(left_out)} more"
 
 
-def _progress(row: Row) -> str:
+def _progress(row: JobStatus) -> str:
     item = row.item
     if row.state == "finished":
         return str(row.folder or "")
@@ -133,7 +133,7 @@ def _aligned(cells: list[list[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
 
 
-def _with_failures(lines: list[str], rows: list[Row]) -> Iterator[str]:
+def _with_failures(lines: list[str], rows: list[JobStatus]) -> Iterator[str]:
     header, *others = lines
     yield header
     for line, row in zip(others, rows, strict=True):

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from hetero_bench.records.submission import Item, Submission
-from hetero_bench.status.survey import Row
+from hetero_bench.status.survey import JobStatus
 from hetero_bench.status.view import seconds_left
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result, wait_for
@@ -135,9 +135,9 @@ def test_another_machines_clock_has_no_say(cli, skew):
 
 
 def test_the_time_left_counts_the_queue():
-    finished = Row(Item(title="", started=1, updated=101), "finished")
-    running = Row(Item(title="", started=101, updated=161, seconds_left=40), "running")
-    queued = Row(Item(title=""), "queued")
+    finished = JobStatus(Item(title="", started=1, updated=101), "finished")
+    running = JobStatus(Item(title="", started=101, updated=161, seconds_left=40), "running")
+    queued = JobStatus(Item(title=""), "queued")
     assert seconds_left([finished, running, running, *[queued] * 4]) == (40 + 40 + 4 * 100) / 2
     assert seconds_left([finished, queued]) is None  # nothing says when it will start
 

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from hetero_bench.cli.composing import compose_job, own_hydra
-from hetero_bench.fits.sweep.findings import Findings, most_typical
+from hetero_bench.fits.sweep.findings import SweepFindings, most_typical
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.records.trials import Trial
 from tests.running import TINY
@@ -24,7 +24,7 @@ def findings_of(space, score, points=None, splits=(None,)):
         Trial(number, "complete", score(point) + 0.1 * (split or 0), point, {}, 0, 0, "", split=split)
         for number, (point, split) in enumerate(zip(points, itertools.cycle(splits)))
     ]
-    return Findings(space, trials, max(points, key=score))
+    return SweepFindings(space, trials, max(points, key=score))
 
 
 def by_rate(point):

@@ -26,7 +26,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Findings:
+class SweepFindings:
     space: Space
     trials: list[Trial]
     best: Point

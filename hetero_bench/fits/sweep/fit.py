@@ -17,7 +17,7 @@ from hetero_bench.experiment.identity import sweep_id
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import Details, OnNews, Outcomes
 from hetero_bench.fits.plain import PlainFit
-from hetero_bench.fits.sweep.findings import Findings
+from hetero_bench.fits.sweep.findings import SweepFindings
 from hetero_bench.fits.sweep.folder import as_begun, open_sweep_folder, searched_splits
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.page import sweep_page
@@ -36,7 +36,7 @@ from hetero_bench.training.scoring.scores import SCORES
 
 class _Choice(NamedTuple):
     winners: Winners
-    findings: Findings
+    findings: SweepFindings
     fit: PlainFit  # of the winners, with all seeds
 
 
@@ -125,7 +125,7 @@ class SweepFit:
             experiment = Experiment.load(experiment.config, self.job.graphs)
         plan = make_plan(experiment.task, self.job.cores)
         fit = PlainFit(replace(self.job, title=""), experiment, plan, winners.by_split)
-        return _Choice(winners, Findings(self.space, trials, winners.best), fit)
+        return _Choice(winners, SweepFindings(self.space, trials, winners.best), fit)
 
     def _summary(self) -> Sweep:
         trials = self.ledger.finished()

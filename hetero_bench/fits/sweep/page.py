@@ -9,7 +9,7 @@ import pandas as pd
 
 from hetero_bench.config.checks import show
 from hetero_bench.fits.sweep.axes import Axis
-from hetero_bench.fits.sweep.findings import Findings
+from hetero_bench.fits.sweep.findings import SweepFindings
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import describe_point
 from hetero_bench.reports.pages.charts import COLORS, Chart, shorten
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 BLUE, ORANGE = COLORS[:2]
 
 
-def sweep_page(title: str, score: str, sweep: Sweep, findings: Findings) -> Page:
+def sweep_page(title: str, score: str, sweep: Sweep, findings: SweepFindings) -> Page:
     label = f"Validation {score} (%)"
     blocks: list[Block] = [_opening(sweep, findings)]
     if findings.axes:
@@ -44,7 +44,7 @@ def sweep_page(title: str, score: str, sweep: Sweep, findings: Findings) -> Page
     return Page(f"Sweep of {title}", blocks)
 
 
-def _opening(sweep: Sweep, findings: Findings) -> str:
+def _opening(sweep: Sweep, findings: SweepFindings) -> str:
     states = ", ".join(f"{number:,} {state}" for state, number in sweep.counts.items() if number)
     if sweep.searches > 1:
         how = f"Each of the {sweep.searches} splits had a search of its own, with {sweep.trials} trials ({states})."
@@ -55,7 +55,7 @@ def _opening(sweep: Sweep, findings: Findings) -> str:
     return f"{how} The point to use from here on is {describe_point(findings.best)}. No test score is on this page."
 
 
-def _keys(findings: Findings) -> Tabular:
+def _keys(findings: SweepFindings) -> Tabular:
     rows: list[Row] = []
     for axis in findings.axes:
         share, means, best = findings.importance.get(axis.key), findings.means(axis).values(), findings.best[axis.key]
@@ -69,7 +69,7 @@ def _keys(findings: Findings) -> Tabular:
     return Tabular("keys", caption, ["Key", "Importance", "Mean score", "Best value", "At an end"], rows)
 
 
-def _scores_by_key(findings: Findings, label: str, sweep: Sweep) -> Chart:
+def _scores_by_key(findings: SweepFindings, label: str, sweep: Sweep) -> Chart:
     def draw(panels: list["Axes"]) -> None:
         for panel, axis in zip(panels, findings.axes, strict=True):
             _draw_key(panel, axis, findings)
@@ -84,7 +84,7 @@ def _scores_by_key(findings: Findings, label: str, sweep: Sweep) -> Chart:
     return Chart("keys", caption, pd.DataFrame(), draw, len(findings.axes), across, panel_inches=(3.8, 2.7))
 
 
-def _draw_key(panel: "Axes", axis: Axis, findings: Findings) -> None:
+def _draw_key(panel: "Axes", axis: Axis, findings: SweepFindings) -> None:
     scatter = np.random.default_rng(0)
     for is_pruned, name in {False: "A point", True: "A pruned point"}.items():
         samples = [sample for sample in findings.samples if sample.is_pruned == is_pruned]
@@ -110,7 +110,7 @@ def _draw_key(panel: "Axes", axis: Axis, findings: Findings) -> None:
     panel.set(xlim=(-0.12, 1.12), xlabel=axis.key)
 
 
-def _best_so_far(findings: Findings, label: str, sweep: Sweep) -> Chart:
+def _best_so_far(findings: SweepFindings, label: str, sweep: Sweep) -> Chart:
     searches: dict[int | None, list[float]] = {}
     for trial in findings.trials:
         val = trial.val if trial.state == "complete" else None
