@@ -2,6 +2,7 @@ import psutil
 import pytest
 
 from hetero_bench.base import cgroups, memory
+from hetero_bench.base.errors import MachineError, UserError
 
 V2 = {"memory.max": "9000", "memory.current": "5000", "memory.stat": "anon 2000\nactive_file 1000\ninactive_file 2000"}
 V1 = {"memory.limit_in_bytes": "9000", "memory.usage_in_bytes": "5000", "memory.stat": "total_inactive_file 3000"}
@@ -33,3 +34,13 @@ def test_slurms_grant_counts(monkeypatch, grant, units):
     if units:
         monkeypatch.setenv(units, "2")
     assert memory.available_bytes() / 2**20 == pytest.approx(100, abs=10)
+
+
+def test_only_what_would_not_fit_an_empty_device_is_blamed_on_the_settings():
+    total = psutil.virtual_memory().total
+    with pytest.raises(MachineError):
+        memory.require(total // 2, 1, "It", "")
+    with pytest.raises(UserError):
+        memory.require(total * 2, 1, "It", "")
+    with pytest.raises(UserError):
+        memory.require(2, 1, "It", "", on_gpu=True)

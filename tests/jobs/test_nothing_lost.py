@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from hetero_bench.fits import trainings
 from hetero_bench.fits.sweep.fit import SweepFit
+from hetero_bench.records.shelf import FolderShelf
 from tests.faulty import FAULTY
 from tests.running import TINY, UNTRACKED, read_result, wait_for
 from tests.studies.own import write_study
@@ -30,7 +30,7 @@ def write_graph(folder, informative=True):
 
 def interrupt_after(monkeypatch, stacks):
     """Ctrl-C, once that many stacks are saved."""
-    save, saved = trainings.save_stack, []
+    save, saved = FolderShelf.keep, []
 
     def save_and_count(*arguments):
         save(*arguments)
@@ -38,7 +38,7 @@ def interrupt_after(monkeypatch, stacks):
         if len(saved) == stacks:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(trainings, "save_stack", save_and_count)
+    monkeypatch.setattr(FolderShelf, "keep", save_and_count)
 
 
 @pytest.mark.slow

@@ -72,7 +72,7 @@ def test_wrong_values_never_become_a_result(cli, on_gpus):
     log, _ = on_gpus(*UNTRACKED, code=1)
     (folder,) = cli.folders()
     assert "failed its self-check" in log.splitlines()[-1]
-    assert (read_result(folder)["state"], read_result(folder)["test"]["mean"]) == ("failed", None)
+    assert (read_result(folder)["state"], read_result(folder)["test"]["mean"]) == ("interrupted", None)
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import pytest
 
 from hetero_bench.base import memory
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import Failure, UserError
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build, check_arguments
 from hetero_bench.data.synthetic import Synthetic
@@ -41,7 +41,7 @@ def test_every_count_of_a_training_has_a_limit(key):
 )
 def test_what_needs_too_much_memory_names_its_key(monkeypatch, model, settings, remedy):
     monkeypatch.setattr(memory, "available_bytes", lambda: 200e6)
-    with pytest.raises(UserError, match=remedy):
+    with pytest.raises(Failure, match=remedy):
         make_plan(small_task(model, **settings))
 
 

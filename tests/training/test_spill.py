@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from hetero_bench.base import files, memory, processes
-from hetero_bench.base.errors import MachineError, UserError
+from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.base.processes import portable
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn import spill
@@ -124,7 +124,7 @@ def test_a_replicate_that_runs_out_of_memory_is_tried_again_with_a_spill():
     with pytest.warns(UserWarning, match="so it spills"):
         again = trained("gcn", run_out, stack=1)
     np.testing.assert_array_equal(again[0].logits, trained("gcn", stack=1)[0].logits)
-    with pytest.raises(UserError, match="ran out of memory"):
+    with pytest.raises(SettingsError, match="ran out of memory"):
         trained("gcn", run_out, stack=1, spill=False)
 
 

@@ -64,6 +64,7 @@ class StackWork:
                 history.stop(parent.ask(Checkpoint(done, history.best_scores().tolist(), going_on, history.stopped)))
             stopped.update(history.stopped)
 
+        parent.tell(0)  # which lets it report what ended before
         with tuned_process(plan.threads, plan.kernels):
             key = self.call, frozenset(row.folder for row in self.rows)
             if key not in trainers:
