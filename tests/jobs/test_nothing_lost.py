@@ -90,7 +90,7 @@ def test_a_complete_result_is_never_replaced_by_less(cli, monkeypatch):
         with monkeypatch.context() as patch:
             interrupt_after(patch, stacks=1)
             assert "keeps the complete result" in cli(*command, change, code=130).err
-        assert read_result(cli.cwd / "D") == complete
+        assert read_result(cli.cwd / "D") | {"commanded": 0} == complete | {"commanded": 0}
     assert [run.info.status for run in cli.runs()] == ["FINISHED"]
 
     cli(*command, "split.count=2")

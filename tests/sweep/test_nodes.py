@@ -82,4 +82,4 @@ def test_three_jobs_finish_each_point_once_and_take_up_a_dead_nodes_work(cli, no
     cli.finish(process)
     (folder,) = cli.folders()
     assert list(completions(read_result(folder)).values()) == [1] * 6
-    assert len(list(cli.cwd.glob("began_*"))) == 6 + 1 + 1  # the dead node's point again, and the winner
+    assert len(list(cli.cwd.glob("began_*"))) == 6 + 1 + 2  # the dead node's point again; the winner, and its memory
