@@ -46,4 +46,5 @@ hydra:
       Flags
         -m                    run every combination of comma-separated values
         --cfg job --resolve   show every key with its value, and run nothing
+        --version             show the release's number
         --hydra-help          Hydra's other flags, and tab completion

@@ -1,7 +1,7 @@
 # A few epochs of a few cells, to see that everything runs
 name: smoke
 usual: {epochs: 3, splits: 2, seeds: 1, trials: 2}
-epochs: null  # at most this many in every cell, whatever the study's own cuts are
+epochs: null
 splits: null
 seeds: null
-trials: null  # of a sweep
+trials: null

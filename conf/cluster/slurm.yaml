@@ -4,16 +4,16 @@ defaults:
   - override /hydra/launcher: submitit_slurm
 
 cluster:
-  partition: null  # null leaves each of these four to the cluster
-  account: null
-  qos: null
-  constraint: null
-  gpus: 1
-  gpu_type: null  # as in a100; null for any
-  cpus: auto  # one per GPU, and at least two
-  mem_gb: auto  # 1, and 3 per CPU
-  timeout_min: 240
-  requeues: 10  # after running out of time
+  partition: null  # Slurm's partition; `null` leaves it to the cluster.
+  account: null  # Slurm's account.
+  qos: null  # Slurm's quality of service.
+  constraint: null  # Slurm's constraint on the nodes.
+  gpus: 1  # The GPUs of each job; with 0 it uses only CPUs.
+  gpu_type: null  # Their type, as in `a100`.
+  cpus: auto  # The CPUs of each job; `auto` is one for each GPU, and at least two.
+  mem_gb: auto  # The memory that a job plans for; `auto` is 1, plus 3 for each CPU.
+  timeout_min: 240  # The minutes that a job may run.
+  requeues: 10  # How often it is requeued when they are up.
 
 hydra:
   mode: MULTIRUN

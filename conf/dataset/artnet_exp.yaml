@@ -3,7 +3,7 @@ id: artnet_exp
 name: artnet_exp
 format: graphland
 stem: artnet-exp
-official_split: RL  # RL, RH, TH, THI
+official_split: RL
 published_nodes: 50405
 published_edges: 280348
 score: average_precision

@@ -4,7 +4,7 @@ name: arxiv_year
 format: linkx
 stem: arxiv-year
 directed: true
-default_neighbors: in
+default_neighbors: in  # The default of `graph.neighbors`.
 score: accuracy
 default_features: raw
 nic_neighbors: in

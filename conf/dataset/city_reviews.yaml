@@ -3,7 +3,7 @@ id: city_reviews
 name: city_reviews
 format: graphland
 stem: city-reviews
-official_split: RL  # RL, RH
+official_split: RL  # only RL or RH, as it has no times
 published_nodes: 148801
 published_edges: 1165415
 score: average_precision

@@ -3,7 +3,7 @@ id: pokec_regions
 name: pokec_regions
 format: graphland
 stem: pokec-regions
-official_split: RL  # RL, RH, TH, THI
+official_split: RL
 directed: false  # true keeps the direction, which the benchmark drops
 published_nodes: 1632803
 published_edges: 30622564

@@ -4,8 +4,8 @@ id: squirrel
 name: squirrel
 format: heterophilous
 stem: squirrel_directed
-directed: true
-splits: geom_gcn
+directed: true  # Whether the stored edges keep their direction.
+splits: geom_gcn  # The name of the graph's own splits.
 score: accuracy
 default_features: raw
 nic_neighbors: both

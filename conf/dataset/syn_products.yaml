@@ -4,7 +4,7 @@ name: syn_products
 format: h2gcn
 stem: syn-products
 homophily: 0.1
-replicate: 1  # 1, 2, 3
+replicate: 1
 score: accuracy
 default_features: raw
 nic_neighbors: in

@@ -3,7 +3,7 @@ id: tolokers_2
 name: tolokers_2
 format: graphland
 stem: tolokers-2
-official_split: RL  # RL, RH, TH, THI
+official_split: RL
 score: average_precision
 default_features: raw
 nic_neighbors: in

@@ -3,7 +3,7 @@ id: web_fraud
 name: web_fraud
 format: graphland
 stem: web-fraud
-official_split: RL  # RL, RH, TH, THI
+official_split: RL
 directed: false  # true keeps the direction, which the benchmark drops
 published_nodes: 2890331
 published_edges: 12895369

@@ -3,7 +3,7 @@ id: web_topics
 name: web_topics
 format: graphland
 stem: web-topics
-official_split: RL  # RL, RH, TH, THI
+official_split: RL
 directed: false  # true keeps the direction, which the benchmark drops
 published_nodes: 2890331
 published_edges: 12895369

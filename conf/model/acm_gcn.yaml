@@ -5,8 +5,8 @@ name: ${model_label:}
 paper: authors
 hidden: ${recipe:model.hidden,64}
 dropout: ${recipe:model.dropout,0.5}
-plus: false
-structure: ${recipe:model.structure,false}  # a fourth channel, of the rows of A
+plus: false  # Whether it is ACM-GCN+.
+structure: ${recipe:model.structure,false}  # Adds a channel of the adjacency matrix's rows.
 space:  # of sweep=model
   train:
     lr: [0.002, 0.01, 0.05]

@@ -6,7 +6,7 @@ paper: authors
 hidden: ${recipe:model.hidden,64}
 dropout: ${recipe:model.dropout,0.5}
 plus: true
-structure: ${recipe:model.structure,false}  # a fourth channel, of the rows of A
+structure: ${recipe:model.structure,false}
 space:  # of sweep=model
   train:
     lr: [0.002, 0.01, 0.05]

@@ -7,8 +7,8 @@ hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
-hops: ${recipe:model.hops,10}
-alpha: ${recipe:model.alpha,0.1}  # the chance of returning to the start
+hops: ${recipe:model.hops,10}  # The steps of propagation.
+alpha: ${recipe:model.alpha,0.1}  # The chance of returning to the start.
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

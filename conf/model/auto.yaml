@@ -3,10 +3,10 @@ _target_: hetero_bench.models.portfolio.Portfolio
 id: auto
 name: ${model_label:}
 paper: authors
-budget: paper  # budget= on the command line sets it
-most_epochs: {smoke: 10, quick: 100}
+budget: paper  # The budget, which `budget=` sets.
+most_epochs: {smoke: 10, quick: 100}  # The most epochs of a member under each budget.
 # A member is the model that it will `use`, with any model, graph and train keys of its own, and `longer` times the
-# epochs. It runs `when` the graph and the budget suit it. null takes a member out.
+# epochs. It runs `when` the graph and the budget suit it. `null` takes a member out.
 members:
   logreg: {use: logreg}
   trees: {use: trees, graph: {neighbors: out}}

@@ -7,12 +7,12 @@ hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
-conv: sage  # gcn, gat, gin, sage, or a PyG class such as torch_geometric.nn.ChebConv
-conv_args: {}  # of a PyG class
-mixer: gate  # gate, add, concat, global
-norm: l2  # l2, none, batch, layer
-variant: code  # code (as its authors ran it), paper (as printed)
-aggregation: auto  # GCN's weights: auto (the variant's), mean, symmetric
+conv: sage
+conv_args: {}
+mixer: gate
+norm: l2
+variant: code
+aggregation: auto
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

@@ -3,7 +3,7 @@ _target_: ???
 id: custom
 name: ${model_label:}
 paper: none
-convention: pyg
+convention: pyg  # `pyg` marks [a class of your own](own-model.md).
 hidden: ${recipe:model.hidden,64}  # passed as hidden_channels, if the class takes that
 layers: ${recipe:model.layers,2}  # as num_layers
 dropout: ${recipe:model.dropout,0.5}

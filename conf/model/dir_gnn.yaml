@@ -6,7 +6,7 @@ paper: authors
 hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
-alpha: ${recipe:model.alpha,0.5}  # the weight of graph.neighbors, against the opposite direction
+alpha: ${recipe:model.alpha,0.5}  # The weight of `graph.neighbors` against the reverse direction.
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

@@ -7,7 +7,7 @@ hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
-epsilon: ${recipe:model.epsilon,0.3}
+epsilon: ${recipe:model.epsilon,0.3}  # The weight of the first state.
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

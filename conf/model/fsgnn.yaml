@@ -6,10 +6,10 @@ paper: authors
 hidden: ${recipe:model.hidden,64}
 hops: ${recipe:model.hops,3}
 dropout: ${recipe:model.dropout,0.5}
-normalize: ${recipe:model.normalize,true}
-selector_lr: ${recipe:model.selector_lr,null}  # null takes train.lr
-selector_decay: ${recipe:model.selector_decay,null}  # null takes train.weight_decay
-output_decay: ${recipe:model.output_decay,null}
+normalize: ${recipe:model.normalize,true}  # Whether each branch is normalised.
+selector_lr: ${recipe:model.selector_lr,null}  # The selector's learning rate, or else `train.lr`.
+selector_decay: ${recipe:model.selector_decay,null}  # The selector's decay, or else `train.weight_decay`.
+output_decay: ${recipe:model.output_decay,null}  # The last layer's decay, or else `train.weight_decay`.
 space:  # of sweep=model
   train:
     lr: [0.005, 0.01]

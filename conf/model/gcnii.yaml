@@ -7,8 +7,8 @@ hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,8}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
-alpha: ${recipe:model.alpha,0.5}
-theta: ${recipe:model.theta,1.0}  # the paper's lambda
+alpha: ${recipe:model.alpha,0.5}  # The weight of the first state.
+theta: ${recipe:model.theta,1.0}  # The paper's λ.
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

@@ -3,7 +3,7 @@ _target_: hetero_bench.models.GeomGCN
 id: geom_gcn_i
 name: ${model_label:}
 paper: authors
-embedding: isomap
+embedding: isomap  # `isomap`, `poincare` or `struc2vec`.
 hidden: ${recipe:model.hidden,64}  # for each of the nine relations
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}

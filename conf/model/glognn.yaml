@@ -7,10 +7,10 @@ hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 hops: ${recipe:model.hops,2}
-alpha: ${recipe:model.alpha,0.0}
-beta: ${recipe:model.beta,1.0}
-gamma: ${recipe:model.gamma,0.5}
-delta: ${recipe:model.delta,1.0}  # the features' weight, against the rows of A
+alpha: ${recipe:model.alpha,0.0}  # The ridge penalty on the coefficients.
+beta: ${recipe:model.beta,1.0}  # The weight of the graph's hops.
+gamma: ${recipe:model.gamma,0.5}  # The weight of the first state.
+delta: ${recipe:model.delta,1.0}  # The features' weight against the adjacency matrix's rows.
 space:  # of sweep=model
   train:
     lr: [0.005, 0.01]

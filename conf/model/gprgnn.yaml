@@ -8,8 +8,8 @@ layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
 hops: ${recipe:model.hops,10}
-alpha: ${recipe:model.alpha,0.1}  # of the initial weights
-propagation_dropout: ${recipe:model.propagation_dropout,0.5}
+alpha: ${recipe:model.alpha,0.1}  # Shapes the initial PageRank weights.
+propagation_dropout: ${recipe:model.propagation_dropout,0.5}  # The dropout before propagation.
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

@@ -6,7 +6,7 @@ paper: authors
 hidden: ${recipe:model.hidden,64}
 layers: 1
 dropout: ${recipe:model.dropout,0.5}
-relu: ${recipe:model.relu,true}
+relu: ${recipe:model.relu,true}  # Whether the embedding has a ReLU.
 space:  # of sweep=model: the authors' grid
   train:
     lr: [0.01]

@@ -6,8 +6,8 @@ paper: authors
 hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}  # of the last MLP
 dropout: ${recipe:model.dropout,0.5}
-edge_layers: ${recipe:model.edge_layers,1}
-feature_layers: ${recipe:model.feature_layers,1}
+edge_layers: ${recipe:model.edge_layers,1}  # The layers on the adjacency matrix's rows.
+feature_layers: ${recipe:model.feature_layers,1}  # The layers on the features.
 space:  # of sweep=model
   train:
     lr: [0.002, 0.01, 0.05]

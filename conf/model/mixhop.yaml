@@ -7,8 +7,8 @@ hidden: ${recipe:model.hidden,64}  # of all powers together
 hops: ${recipe:model.hops,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
-feature_dropout: ${recipe:model.feature_dropout,0.5}  # the rate of the input dropout
-penalty: ${recipe:model.penalty,0.001}  # on the weights of the output powers
+feature_dropout: ${recipe:model.feature_dropout,0.5}  # The dropout rate of the input.
+penalty: ${recipe:model.penalty,0.001}  # The penalty on the output powers' weights.
 space:  # of sweep=model
   train:
     lr: log(1e-2,1)

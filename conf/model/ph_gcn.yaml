@@ -8,8 +8,8 @@ layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
 heads: ${recipe:model.heads,1}
-dimensions: ${recipe:model.dimensions,4}  # of the space in which distances are taken
-sharpness: ${recipe:model.sharpness,10.0}  # of the attention over all nodes
+dimensions: ${recipe:model.dimensions,4}  # The size of the space in which distances are taken.
+sharpness: ${recipe:model.sharpness,10.0}  # How fast attention falls with distance.
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

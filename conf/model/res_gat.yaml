@@ -7,7 +7,7 @@ conv: gat
 hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
-norm: ${recipe:model.norm,batch}  # batch, layer, none
+norm: ${recipe:model.norm,batch}
 residual: ${recipe:model.residual,true}
 input_linear: ${recipe:model.input_linear,false}
 space:  # of sweep=model

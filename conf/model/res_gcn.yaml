@@ -7,9 +7,9 @@ conv: gcn
 hidden: ${recipe:model.hidden,64}
 layers: ${recipe:model.layers,2}
 dropout: ${recipe:model.dropout,0.5}
-norm: ${recipe:model.norm,batch}  # batch, layer, none
-residual: ${recipe:model.residual,true}
-input_linear: ${recipe:model.input_linear,false}
+norm: ${recipe:model.norm,batch}
+residual: ${recipe:model.residual,true}  # Whether layers have residual connections.
+input_linear: ${recipe:model.input_linear,false}  # Whether a linear layer comes first.
 space:  # of sweep=model
   train:
     lr: [0.001, 0.005, 0.01]

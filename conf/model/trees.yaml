@@ -3,8 +3,8 @@ _target_: hetero_bench.models.Trees
 id: trees
 name: ${model_label:}
 paper: authors
-trees: ${recipe:model.trees,150}
-leaf: ${recipe:model.leaf,2}  # the fewest training nodes in a leaf
+trees: ${recipe:model.trees,150}  # The number of trees.
+leaf: ${recipe:model.leaf,2}  # The fewest training nodes in a leaf.
 space:  # of sweep=model
   model:
     leaf: [1, 2, 5, 10, 20]

@@ -1,6 +1,6 @@
 # The data set's own splits, else ten random ones
 name: auto
-indices: null  # some of them, as in [0,1]
+indices: null
 train: 0.6
 val: 0.2
 count: 10

@@ -1,3 +1,3 @@
 # The ten 48/32/20 splits of the papers' nine graphs
 name: geom_gcn
-indices: null  # some of them, as in [0,1]
+indices: null

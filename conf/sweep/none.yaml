@@ -1,14 +1,14 @@
 # No search, unless you add keys with +sweep.space.<key>=[...]
-name: none
-sampler: grid  # grid, tpe
-space: {}  # mirrors the config tree
-trials: null  # how many for tpe; on a grid, that many of its points at random
-workers: auto  # processes: one per GPU, or else one per core
-jobs: ${usual_jobs:}  # cluster jobs that share the work: 1, or 8 for `hetero-bench study`
-job: 0  # which of them this is; set by the launcher
-pruner: none  # none, median, halving
-prune_every: 50  # epochs, for median
-select: per_split  # each split chooses on its own validation nodes; shared is the papers' one winner for all
-fresh: false  # true starts afresh, and leaves the old trials
-winner_of: null  # set by best.yaml: the number of trials that chose its settings
-winners: null  # set by a sweep's rerun.yaml: the point of each split
+name: none  # The [sweep](sweeps.md) that `sweep=` chose.
+sampler: grid  # `grid` or `tpe`.
+space: {}  # The [values to search](#search-spaces), laid out like the config.
+trials: null  # TPE's trials, or that many random points of a grid. Raising it keeps the finished ones.
+workers: auto  # The processes that share the sweep; `auto` is one for each GPU, or else each core.
+jobs: ${usual_jobs:}  # The Slurm jobs that share the work: 1, or 8 for a study.
+job: 0  # Which of them this is; the launcher sets it.
+pruner: none  # `halving` and `median` [stop poor trials early](sweeps.md#pruning).
+prune_every: 50  # The epochs between the checks of `median`.
+select: per_split  # `shared` [chooses one winner for all splits](sweeps.md#how-the-winners-are-chosen).
+fresh: false  # `true` starts afresh, and leaves the old trials on disk.
+winner_of: null  # `best.yaml` sets its sweep's number of trials, so that a rerun counts as tuned.
+winners: null  # A sweep's `rerun.yaml` sets each split's point.
