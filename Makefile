@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
 
-.PHONY: run test lint bench bench-all gpu-check reproduced
+.PHONY: run test lint docs reference bench bench-all gpu-check reproduced
 
 run: .venv/.installed
 	$(BIN)/hetero-bench $(ARGS)
@@ -15,6 +15,16 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# A broken link or anchor is a warning, and so a failure. Sphinx would not check the links of unchanged pages.
+docs: .venv/.installed
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --builder html --conf-dir docs . site
+	cp site/README.html site/index.html
+	@echo Open site/index.html
+
+reference: .venv/.installed
+	$(BIN)/python docs/reference.py
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.epoch $(ARGS)

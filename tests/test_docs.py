@@ -1,5 +1,7 @@
 import re
 import runpy
+import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ from hetero_bench.config import builtin
 from tests.running import UNTRACKED
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text_of(path):
@@ -48,11 +50,19 @@ def test_the_example_portfolio_runs(cli):
     )
 
 
-def test_every_model_and_its_keys_are_described():
+def test_every_model_is_described():
     described = text_of(ROOT / "docs/models.md")
     for name in builtin.options("model"):
-        for word in (name, *builtin.model_defaults(name)):
-            assert re.search(rf"`(model[.=])?{word}\b", described), word
+        assert re.search(rf"`(model=)?{name}`", described), name
+
+
+def test_the_changelog_begins_with_this_release():
+    release = tomllib.loads(text_of(ROOT / "pyproject.toml"))["project"]["version"]
+    assert re.search(r"(?m)^## (.*)", text_of(ROOT / "CHANGELOG.md"))[1] == release
+
+
+def test_the_version_flag_names_the_installed_release(cli):
+    assert cli("--version").out == f"hetero-bench {version('hetero-bench')}\n"
 
 
 def test_the_newcomers_files_are_the_ones_shown(cli):

@@ -27,9 +27,13 @@ def _as_a_line(message: Warning | str, *_: object, **__: object) -> str:
 
 
 def _dispatch(words: list[str]) -> None:
-    """Help and the list need no config, and starting Hydra with its plugins takes a second."""
+    """Help, the version and the list need no config, and starting Hydra with its plugins takes a second."""
     if words in (["--help"], ["-h"]):
         print(builtin.read("application")["hydra"]["help"]["template"])
+    elif words == ["--version"]:
+        from importlib.metadata import version
+
+        print("hetero-bench", version("hetero-bench"))
     elif words == ["list"]:
         from hetero_bench.cli.commands import list as list_command
 
