@@ -17,6 +17,7 @@ html_theme = "furo"
 html_title = f"{project} {release}"
 html_show_copyright = False
 html_copy_source = False
+html_show_search_summary = False  # a browser cannot fetch the excerpts of a site that is opened as files
 
 
 def add_menu(_: Sphinx, name: str, source: list[str]) -> None:

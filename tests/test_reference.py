@@ -35,7 +35,7 @@ def test_every_field_of_the_settings_is_listed():
     classes |= {"cluster": ClusterConfig, "study": StudySettings, "dataset": Settings}
     keys = {f"{section}.{field.name}" for section, cls in classes.items() for field in fields(cls)}
     keys |= {f"model.{key}" for name in builtin.options("model") for key in builtin.model_defaults(name)}
-    assert keys - LISTED == {"dataset.code_pages"}  # a saved model sets it, and no user does
+    assert keys - LISTED == {"dataset.code_pages", "sweep.tunable"}  # the program sets these, and no user does
 
 
 @pytest.mark.parametrize("cls", [Expectation, Cut])
