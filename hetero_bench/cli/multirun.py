@@ -17,7 +17,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, open_dict, read_write
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import Snapshot
@@ -229,5 +229,5 @@ def _import_results(job: "Job") -> None:
         folder = output  # some jobs took up an earlier command's folders
     try:
         import_results(Store.of(output), folder)
-    except UserError as error:
+    except MachineError as error:
         warn(str(error))

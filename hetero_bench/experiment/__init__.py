@@ -1,1 +1,1 @@
-"""From a config to the graph, the splits and the task that it describes, and the keys that identify them."""
+"""This package builds the graph, the splits and the task of a config, and the keys that identify them."""

@@ -1,5 +1,3 @@
-"""What is chosen for a user's graph where no key says it: whether its edges have a direction, and its score."""
-
 import numpy as np
 
 from hetero_bench.base.errors import UserError, listing
@@ -20,7 +18,7 @@ def with_direction(config: Config) -> Config:
 
 
 def choose_score(graph: Graph, splits: Splits) -> tuple[Score, str]:
-    """And a note that says why. Each split chooses without its test labels, so all must agree."""
+    """Return the score, and a note that says why. Each split chooses without its test labels, so all must agree."""
     score, *others = {_score_of(graph, split) for split in splits.members}
     if others:
         keys = " or ".join(sorted(f"dataset.score={each.key}" for each in (score, *others)))

@@ -1,4 +1,4 @@
-"""What result.json says of a graph and its splits. It needs no torch, which `metrics` does without."""
+"""Describe a graph and its splits for result.json. This needs no torch, which `metrics` does without."""
 
 from hetero_bench.config.schema import Config
 from hetero_bench.data.graph import Graph
@@ -28,8 +28,8 @@ def describe_graph(config: Config, graph: Graph, chosen: tuple[str, ...] = ()) -
     if graph.names:
         dataset |= {"class_names": graph.names.classes, "notes": [*graph.names.notes, *chosen, *pointers(config)]}
         dataset["chosen"] = [*(note for note in graph.names.notes if isinstance(note, Chosen)), *chosen]
-    if graph.names and graph.names.preparation.summaries:
-        dataset["summaries"] = len(graph.names.preparation.summaries)
+        if graph.names.preparation.summaries:
+            dataset["summaries"] = len(graph.names.preparation.summaries)
     if graph.names and graph.names.direction_is_guessed:
         dataset["as_undirected"] = Graph.create(graph.x, graph.y, directed=False, **graph.edges._asdict()).fingerprint
     metrics = graph_metrics(graph, config.dataset.nic_neighbors)

@@ -1,5 +1,3 @@
-"""From a config to the graph, the splits and the training task that it describes."""
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,8 +24,8 @@ from hetero_bench.experiment.namesakes import with_official_score
 from hetero_bench.experiment.problem import Problem
 from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts
-from hetero_bench.records import migrations
 from hetero_bench.records.formats import Record
+from hetero_bench.records.migrations.files import stored_folder
 from hetero_bench.training.building import blank_model, is_built_in
 from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.hardware.machine import choose_device
@@ -41,7 +39,7 @@ from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """A config on its problem. With a split in time, its graph is the one that models learn from."""
+    """It sets a config on its problem. With a split in time, its graph is the one that models learn from."""
 
     config: Config
     problem: Problem
@@ -85,7 +83,7 @@ class Experiment:
 
     @property
     def whole(self) -> "Experiment":
-        """The experiment that is scored and described. Without a split in time, that is this one."""
+        """Return the experiment that is scored and described. Without a split in time, that is this one."""
         return self._on_the_later_graph if self.learns_from_the_past else self
 
     @cached_property
@@ -122,28 +120,39 @@ class Experiment:
         task, earlier = self._seen.task(self.config), self.problem.splits.earlier
         if earlier is None or self.is_whole:
             return task
-        if earlier.trained_on is not None and self.traits.relations:
-            raise UserError(f"{self.config.model.name} embeds one fixed graph.", "Use dataset.official_split=TH.")
+        self._refuse_fixed_embedding()
         settings = replace(task.settings, save=True)  # the weights score the later graph
         return replace(task, settings=settings, trained_on=earlier.trained_on)
 
     def plan(self, cores: int | None = None) -> Plan:
-        """How to train here. Any mistake in the settings or the model shows now."""
         plan = make_plan(self.task, cores)
         self.check()
         return plan
 
     def check_settings(self) -> None:
-        """The part of `plan` that needs no device. It also freezes all of the user's code."""
-        _ = self.task, self.whole.task, self.members, self.source  # each is checked as it is built
+        """Refuse the mistakes that show without a device, and freeze the user's code."""
+        self._seen.task(self.config)  # the model must suit the graph that it learns from
+        if self.learns_from_the_past:
+            self._refuse_fixed_embedding()
+            self.problem.task(self.config)  # and the one that it is scored on
+        self._freeze_code()
         if self.learns_from_the_past and self.traits.has_a_row_per_node:
             raise UserError(
                 f"{self.config.model.name} has weights for each node, so it cannot score nodes that come later.",
                 "Use another model, or random splits.",
             )
 
+    def _refuse_fixed_embedding(self) -> None:
+        earlier = self.problem.splits.earlier
+        if earlier and earlier.trained_on is not None and self.traits.relations:
+            raise UserError(f"{self.config.model.name} embeds one fixed graph.", "Use dataset.official_split=TH.")
+
+    def _freeze_code(self) -> Source:
+        """Read the code of the model and its members before any of it trains. A wrong member's config is refused."""
+        return self.source
+
     def check(self) -> None:
-        """The part of `plan` that holds however many cores there are, and whatever else runs."""
+        """Refuse every mistake that shows however many cores there are, and whatever else runs."""
         device = str(choose_device(self.config.train.device))
         self.check_settings()
         if not foreign_parts(self._blank_model):  # then nothing is run, and no worker is needed for a GPU
@@ -156,7 +165,7 @@ class Experiment:
 
     @cached_property
     def source(self) -> Source:
-        """Taken once, since the files may be edited while a job runs."""
+        """It is taken once, since the files may be edited while a job runs."""
         models = [self._blank_model]
         for config in self.members.values():
             with suppress(UserError):  # such a member is left out when its turn comes
@@ -167,7 +176,6 @@ class Experiment:
 
     @cached_property
     def members(self) -> dict[str, Config]:
-        """Of `model=auto`; no other model has any."""
         if not self.config.model.is_portfolio:
             return {}
         if not self.learns_from_the_past:
@@ -193,12 +201,11 @@ class Experiment:
 
     @cached_property
     def runs_as_written(self) -> bool:
-        """Whether it has a user's class that is not to be accelerated, and so draws other dropout masks."""
+        """Say whether it has a user's class that is not to be accelerated, and so draws other dropout masks."""
         return self.config.train.kernels is False and bool(foreign_parts(self._blank_model))
 
     @cached_property
     def description(self) -> Record:
-        """The parts of result.json that are known before any training."""
         config = self.config
         return describe_graph(config, self.whole.graph, self.chosen) | {
             "split": describe_splits(self.whole.splits),
@@ -218,8 +225,7 @@ class Experiment:
 
     @property
     def result_key(self) -> str:
-        indices = self.splits.indices
-        return result_key(self.config.tree, self.whole.graph.fingerprint, self.whole.splits.hash, indices)
+        return result_key(self.config.tree, self.whole.graph.fingerprint, self.whole.splits.hash, self.splits.indices)
 
     @property
     def run_key(self) -> str:
@@ -229,8 +235,7 @@ class Experiment:
         return next(split for split in self.splits.members if split.index == replicate.split)
 
     def folder_in(self, shelf: Path) -> Path:
-        """Where a folder of finished stacks keeps this experiment's."""
-        return migrations.stored_folder(shelf / key_of(self.identity), shelf / key_of(portable(self.identity)))
+        return stored_folder(shelf / key_of(self.identity), shelf / key_of(portable(self.identity)))
 
     @property
     def _blank_model(self) -> nn.Module:

@@ -1,4 +1,4 @@
-"""The graphs of a job. It trains on the data that it fingerprinted, whatever happens to the files meanwhile."""
+"""A job trains on the data that it fingerprinted, whatever happens to the files meanwhile."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -39,7 +39,6 @@ class Graphs:
         return _key(config) in self.last
 
     def load(self, config: Config) -> Loaded:
-        """The graph after `graph.noise`, and the splits that came with it."""
         if not self.holds(config):
             graph, splits = self._read(config.dataset.reader)
             if config.split.name == "time":
@@ -49,13 +48,13 @@ class Graphs:
         return self.last[_key(config)]
 
     def for_worker(self, config: Config) -> "Graphs":
-        """With no more than a job of this config needs, and cannot safely read again."""
+        """Return a copy with only what a job of this config needs, and cannot safely read again."""
         users = {reader: loaded for reader, loaded in self.users.items() if reader == config.dataset.reader}
         in_time = {key: loaded for key, loaded in self.in_time.items() if key == _in_time(config)}
         return replace(self, users=users, in_time=in_time, last={})
 
     def require_unchanged(self, reader: Reader) -> None:
-        """Of the user's files. The first call notes what they hold."""
+        """Refuse the user's files if they have changed since the first call."""
         named = [path for key in PATH_KEYS if (path := getattr(reader, key, None))]
         for path in (file for given in named for file in (given, *given.glob("*")) if file.is_file()):
             status = path.stat()

@@ -1,4 +1,4 @@
-"""When two pieces of work are the same: their scored settings, data, splits and code. Labels and paths do not count.
+"""Two pieces of work are the same if their scored settings, data, splits and code are. Labels and paths do not count.
 
 The keys name folders that users keep, so each must stay what it was in every release.
 """
@@ -11,7 +11,7 @@ from hetero_bench.config.protocol import scored_in
 from hetero_bench.config.schema import Config
 from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.data.own.settings import PATH_KEYS
-from hetero_bench.records.migrations import without_later_keys
+from hetero_bench.records.migrations.settings import READING_KEYS, without_later_keys
 from hetero_bench.records.result import Result
 
 Identity = dict[str, Any]
@@ -20,24 +20,19 @@ Identity = dict[str, Any]
 DATASET_KEYS = ("dataset.score", "dataset.relations", "dataset.nic_neighbors")
 # A timing is only valid for the way in which it was run.
 TIMED_KEYS = ("train.device", "train.stack", "train.workers", "train.kernels", "train.replay")
-# These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
-READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "categories", "scale", "encoding")}
-READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite")}
 DIFFERENCES = {"source": "the model's code", "fingerprint": "the data"}
 
 
 def key_of(values: Any) -> str:
-    """A short name for plain values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def replicate_identity(tree: Tree, fingerprint: str, splits_hash: str, source: str) -> Identity:
-    """All that decides one replicate's scores, and where the user's files were. Compare it through `portable`."""
+    """Return all that decides a replicate's scores, and where the user's files were. Compare it through `portable`."""
     return without_later_keys(scored_in(tree)) | {"fingerprint": fingerprint, "splits": splits_hash, "source": source}
 
 
 def portable(identity: Identity) -> Identity:
-    """Without the paths of the user's files."""
     paths = ["dataset.args.root"]
     if identity.get("dataset.format") == "files":
         paths += [f"dataset.{key}" for key in PATH_KEYS]
@@ -53,7 +48,7 @@ def sweep_identity(replicate: Identity, config: Config, space: dict[str, Any], b
 
 
 def unseen_differences(one: Identity, other: Identity) -> list[str] | None:
-    """What differs between two identities with the same settings; None if a setting does."""
+    """Say what differs between two identities with the same settings, or return None if a setting does."""
     if one.get("fingerprint") == other.get("fingerprint"):  # other data under another path is simply another graph
         one, other = portable(one), portable(other)
     differing = {key for key in one.keys() | other.keys() if one.get(key) != other.get(key)}
@@ -67,7 +62,7 @@ def unseen_differences(one: Identity, other: Identity) -> list[str] | None:
 
 
 def result_key(tree: Tree, fingerprint: str, splits_hash: str, indices: list[int]) -> str:
-    """Equal for two configs that give the same result with the same code, however they name the data and splits."""
+    """It is equal for configs that give the same result with the same code, however they name the data and splits."""
     everything = flatten(tree)
     scored = without_later_keys(scored_in(tree))
     values = {key: value for key, value in scored.items() if key.split(".")[0] not in ("dataset", "split")}
@@ -82,18 +77,17 @@ def key_of_result(result: Result) -> str:
 
 
 def run_key(result_key: str, source: str | None, model: str, dataset: str) -> str:
-    """Equal for two jobs without a sweep whose results could take each other's place, labels and all."""
+    """It is equal for two jobs without a sweep whose results could take each other's place, labels and all."""
     return key_of([result_key, source, model, dataset])
 
 
 def job_key(result: Result) -> str:
-    """The `key` of the fit that gave this result."""
     if result.sweep:
         return result.id
     return run_key(key_of_result(result), result.source, result.model, result.dataset.name)
 
 
 def sweep_id(ledger_id: str, config: Config, trials: int) -> str:
-    """The same for every job that resumes a sweep, wherever the output folder is moved."""
+    """It is the same for every job that resumes a sweep, wherever the output folder is moved."""
     labels = [config.model.name, config.dataset.name, config.sweep.name]
     return key_of([ledger_id, labels, trials, config.sweep.select, config.train.seeds])

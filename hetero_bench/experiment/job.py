@@ -1,5 +1,3 @@
-"""One job of the command line."""
-
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -14,7 +12,7 @@ from hetero_bench.config.schema import Config
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.records.result import SharedPoint
-from hetero_bench.records.submission import Entry, Submission
+from hetero_bench.records.submission import JobEntry, Submission
 
 
 @dataclass(frozen=True)
@@ -30,20 +28,20 @@ class Job:
     tuned: SharedPoint | None = None  # the search of a study that chose this job's settings
     member_of: str | None = None  # the id of the `model=auto` result that this job is a part of
     title: str = ""  # of a member's progress
-    entry: Entry | None = None  # where it notes how it stands, for `status`
+    entry: JobEntry | None = None  # where it notes how it stands, for `status`
 
     @classmethod
     def of(cls, config: Config, folder: Path, overrides: tuple[str, ...], **others: Any) -> "Job":
         return cls(config, folder, overrides, Graphs.of(config), **others)
 
     def compose(self, overrides: tuple[str, ...], values: Mapping[str, Any]) -> Config:
-        """Another config from this job's files: with some overrides, and groups and keys set to `values`."""
+        """Compose a config from this job's files, with some overrides, and with groups and keys set to `values`."""
         assert self.composer is not None
         return self.composer(overrides, values)
 
     @contextmanager
-    def followed(self, title: str, is_lone: bool) -> Iterator[Entry]:
-        """Its entry in its command's record. A job without one gets a record of its own."""
+    def followed(self, title: str, is_lone: bool) -> Iterator[JobEntry]:
+        """Yield its entry in its command's record. A job without one gets a record of its own."""
         if self.entry:
             yield self.entry
             return
@@ -57,7 +55,6 @@ class Job:
             shutil.rmtree(submission.folder, ignore_errors=True)
 
     def command_for(self, word: str) -> str:
-        """Another command on the same output folder."""
         where = [f"paths.output={self.config.paths.output}"] if "paths.output" in self.typed_keys else []
         return shlex.join(["hetero-bench", word, *where])
 
@@ -73,7 +70,7 @@ class Job:
 
     @property
     def devices(self) -> list[str]:
-        """A device for each of `sweep.workers`: unless that is set, one worker per visible GPU, or else per core."""
+        """Return a device for each of `sweep.workers`. By default, each visible GPU or else each core has one."""
         from hetero_bench.training.hardware.machine import devices
 
         places, workers = devices(self.config.train.device), self.config.sweep.workers
@@ -87,10 +84,9 @@ class Job:
 
     @property
     def names_model(self) -> bool:
-        """Whether the model's label is the user's, and not the one that follows from its settings."""
+        """Say whether the model's label is the user's, and not the one that follows from its settings."""
         return self.config.model.name != model_label(self.config.tree["model"])
 
     @property
     def typed_keys(self) -> set[str]:
-        """The keys that the command line sets."""
         return {override_key(override) for override in self.overrides if not override.startswith("~")}

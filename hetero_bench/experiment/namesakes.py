@@ -1,4 +1,4 @@
-"""`dataset=pyg` on a graph that has a name here. PyG's classes know no benchmark's score, and not all its splits."""
+"""`dataset=pyg` may load a graph that has a name here. PyG knows no benchmark's score, and not all its splits."""
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.config import builtin
@@ -25,7 +25,6 @@ def with_official_score(config: Config) -> Config:
 
 
 def pointers(config: Config) -> list[str]:
-    """For the notes of a result."""
     if _name(config) is None:
         return []
     return [f"This graph has a name: {_keys(config)} follows its official protocol, and shows the published scores."]

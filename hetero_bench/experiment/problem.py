@@ -1,5 +1,3 @@
-"""A graph and its splits, loaded once for each setting of the data."""
-
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -24,7 +22,6 @@ class Problem:
 
     @cached_property
     def earlier(self) -> "Problem | None":
-        """The state that models learn from, if the splits bring one."""
         earlier = self.splits.earlier
         return Problem(earlier.graph, self.splits.among(earlier.nodes), self.folder) if earlier else None
 

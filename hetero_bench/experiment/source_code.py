@@ -1,4 +1,4 @@
-"""A digest of the code behind a model: declared versions for ours, and the source itself for a user's.
+"""The digest of a model's code covers declared versions for ours, and the source itself for a user's.
 
 Work is done again when its digest changes. So when a change to the training loop, the blocks in `nn/`, the graph's
 transforms or the scoring changes a result, raise `ENGINE_VERSION`. When it is one model's mathematics, give that class
@@ -21,7 +21,7 @@ import torch
 
 from hetero_bench.base import frozen
 from hetero_bench.experiment import user_files
-from hetero_bench.records import migrations
+from hetero_bench.records.migrations.digests import built_in_digest
 
 ENGINE_VERSION = 1
 
@@ -37,11 +37,10 @@ class Source:
 
     @classmethod
     def of(cls, classes: list[type]) -> "Source":
-        """Of a model's class, and those of its parts that come from outside."""
         ours = [ancestor for part in classes for ancestor in part.__mro__ if _is_ours(ancestor)]
         versions = {part.__name__: vars(part).get("version", 1) for part in ours} | {"engine": ENGINE_VERSION}
         is_built_in = all(map(_is_ours, classes))
-        if is_built_in and (digest := migrations.built_in_digest(classes[0].__name__, versions)):
+        if is_built_in and (digest := built_in_digest(classes[0].__name__, versions)):
             return cls(digest, [])
         paths: dict[str, Path] = {}
         code = _describe(classes, paths, set())
@@ -57,7 +56,7 @@ class Source:
 
 
 def _describe(value: Any, files: dict[str, Path], seen: set[int]) -> str:
-    """A text that changes with the value. Code in a module stands as its name, and its file is added to `files`.
+    """Return a text that changes with the value. Code in a module stands as its name, and its file joins `files`.
 
     What a notebook, a script or a function defines has no file of its own, so its code is followed instead.
     """
@@ -109,7 +108,6 @@ def _describe(value: Any, files: dict[str, Path], seen: set[int]) -> str:
 
 
 def _is_librarys_machinery(value: Any) -> bool:
-    """Any object but one that may hold a model's settings or constants."""
     holds_values = isinstance(value, SimpleNamespace | Namespace | torch.nn.Module)
     return not holds_values and type(value).__module__ != "__main__"
 

@@ -1,5 +1,3 @@
-"""Finding the files of a user's model: its own, and those of the user's that it imports."""
-
 import ast
 import linecache
 import subprocess
@@ -29,7 +27,7 @@ def collect(module: str, files: dict[str, Path]) -> None:
 
 
 def defining_text(cls: type) -> bytes | None:
-    """The script or the notebook's cell in which a class without a module of its own is defined."""
+    """Return the script or the notebook's cell in which a class without a module of its own is defined."""
     if cls.__module__ != "__main__":
         return None
     files = (member.__code__.co_filename for member in vars(cls).values() if isinstance(member, FunctionType))
@@ -37,12 +35,9 @@ def defining_text(cls: type) -> bytes | None:
 
 
 def git_commit(path: Path) -> str | None:
-    """Of the repository that holds a file, with `-dirty` if that has changes."""
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(
-            command, cwd=path.parent, capture_output=True, text=True, check=True, timeout=10
-        ).stdout.strip()
+        return subprocess.check_output(command, cwd=path.parent, stderr=subprocess.PIPE, text=True, timeout=10).strip()
     return None
 
 

@@ -1,4 +1,4 @@
-"""`model=auto`: training a portfolio's members as ordinary jobs, and blending them on each split's validation nodes."""
+"""`model=auto` trains a portfolio's members as ordinary jobs, and blends them on each split's validation nodes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -88,14 +88,8 @@ class AutoFit:
         members = []
         for name, member in self.trained.items():
             weights = [vote.weight for each in self.blends for vote in each.blend.votes if vote.piece == name]
-            members.append(
-                Member(
-                    name=name,
-                    val=member.result.val.mean,
-                    weight=sum(weights) / max(1, len(self.blends)),
-                    uses_graph=not member.traits.ignores_graph,
-                )
-            )
+            weight, uses_graph = sum(weights) / max(1, len(self.blends)), not member.traits.ignores_graph
+            members.append(Member(name=name, val=member.result.val.mean, weight=weight, uses_graph=uses_graph))
         members += [Member(name=name, weight=0, left_out=reason) for name, reason in self.left_out.items()]
         return Details(members=members, importance=self.importance)
 
@@ -103,7 +97,6 @@ class AutoFit:
         write_rerun(folder / "rerun.yaml", self.experiment.config, self.plan, self.job.names_model)
 
     def predictor(self) -> Predictor:
-        """With the members that have a say."""
         voting = {name for replicate in self.blends for name in replicate.pieces}
         pieces = {name: member.piece for name, member in self.trained.items() if name in voting and member.piece}
         return Predictor.of(self.experiment, pieces, self.blends)
@@ -141,11 +134,11 @@ class AutoFit:
         # The blend is fitted on the validation nodes, so its own score there would flatter it.
         honest = cross_fitted(self._logits(names, replicate), val, task.settings.balances_classes)
         score = score_nodes(honest, val, task.score)
-        losses = {
-            "train_loss": loss_of(logits, task.train[replicate.split], task),
-            "val_loss": loss_of(honest, val, task),
+        curves = {
+            "train_loss": np.array([loss_of(logits, task.train[replicate.split], task)]),
+            "val_loss": np.array([loss_of(honest, val, task)]),
+            "val_score": np.array([score]),
         }
-        curves = {name: np.array([value]) for name, value in (losses | {"val_score": score}).items()}
         self.outcomes[replicate] = Outcome(replicate, "complete", 0, score, logits, {}, curves)
 
     def _fit(self, names: list[str], replicate: Replicate) -> tuple[Blend, np.ndarray]:

@@ -1,4 +1,4 @@
-"""What a training job asks of its way of fitting, be that a plain run, a sweep or `model=auto`."""
+"""A training job asks the same of every way of fitting, be that a plain run, a sweep or `model=auto`."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -19,8 +19,6 @@ OnNews = Callable[[list[Trial], float, float | None], None]
 
 
 class Details(TypedDict, total=False):
-    """The fields of a `Result` that a fit adds, or knows better than its experiment does."""
-
     sweep: Sweep
     members: list[Member]
     importance: list[Importance]
@@ -43,7 +41,7 @@ class Fit(Protocol):
 
     @property
     def measured(self) -> Record:
-        """The pace of the training and the facts of its device."""
+        """Return the pace of the training and the facts of its device."""
 
     def result_id(self, folders_id: str) -> str: ...
 
@@ -53,7 +51,7 @@ class Fit(Protocol):
     def details(self) -> Details: ...
 
     def write_files(self, folder: Path) -> None:
-        """Those that only this kind of fit has."""
+        """Write those that only this kind of fit has."""
 
     def predictor(self) -> Predictor: ...
 
@@ -62,4 +60,4 @@ class Fit(Protocol):
 
 
 def ignore_news(trials: list[Trial], share: float, best: float | None) -> None:
-    """For work that nobody follows."""
+    """Pass this for work that nobody follows."""

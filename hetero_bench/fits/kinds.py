@@ -1,5 +1,3 @@
-"""The one place that asks which kind of fit a job needs."""
-
 from collections.abc import Callable
 
 from hetero_bench.experiment.experiment import Experiment

@@ -14,8 +14,8 @@ import scipy.sparse as sp
 from hetero_bench.data import edges
 from hetero_bench.data.graph import BLOCK_CELLS, Features, Graph
 from hetero_bench.data.splits import Split
-from hetero_bench.records import migrations
 from hetero_bench.records.formats import read_arrays, write_arrays
+from hetero_bench.records.migrations.files import upgrade_graph
 from hetero_bench.records.saved_model import damaged
 
 LEAST_SHARED = 0.1  # of the edges that chance does not explain
@@ -55,7 +55,7 @@ class TrainingGraph:
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            arrays = migrations.training_graph(read_arrays(path))
+            arrays = upgrade_graph(read_arrays(path))
             return cls(
                 ids=json.loads(arrays.pop("ids").tobytes()),
                 features=str(arrays.pop("features")),

@@ -16,7 +16,7 @@ from hetero_bench.data.own.pyg import Pyg
 from hetero_bench.data.own.settings import PATH_KEYS, Settings
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
-from hetero_bench.records import migrations
+from hetero_bench.records.migrations.files import code_pages
 from hetero_bench.records.saved_model import SavedModel
 
 OF_THE_TRAINING_ONLY = {*PATH_KEYS, "split", "ignore", "text", "keep", "categories", "encoding", "code_pages"}
@@ -91,7 +91,7 @@ def _with_the_trainings_keys(reader: Files, saved: SavedModel, chosen: set[str])
     earlier = DatasetConfig.parse(saved.dataset).reader
     if not isinstance(earlier, Files):
         return reader
-    reader = replace(reader, code_pages=migrations.code_pages(saved.dataset))
+    reader = replace(reader, code_pages=code_pages(saved.dataset))
     keys = {"label", "unlabeled"}
     if (reader.path is None) == (earlier.path is None):
         keys = {key.name for key in fields(reader)} - OF_THE_TRAINING_ONLY - {"directed"}

@@ -1,1 +1,1 @@
-"""What a job leaves behind: its folder, and the mirror of it in MLflow."""
+"""This package reads and writes what a job leaves behind."""

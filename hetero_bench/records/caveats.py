@@ -1,4 +1,4 @@
-"""What must be said beside a score. The summary, the report and the studies all take these rules."""
+"""These rules decide what must be said beside a score, in the summary, the report and the studies alike."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from hetero_bench.training.settings import TrainSettings
 
 
 def shortfalls(result: Result) -> list[str]:
-    """How the run was shortened, which tables mark with †."""
+    """Say how the run was shortened, which tables mark with †."""
     causes = cuts(result)
     if lost := sum(row.state != "complete" or row.test is None for row in result.replicates):
         causes.append(f"{count(lost, 'replicate')} diverged or cut off")
@@ -20,7 +20,7 @@ def shortfalls(result: Result) -> list[str]:
 
 
 def cuts(result: Result) -> list[str]:
-    """The shortfalls that were asked for."""
+    """Return the shortfalls that were asked for."""
     causes = []
     if len(result.split.indices) < result.split.available:
         causes.append(f"{len(result.split.indices)} of {result.split.available} splits")
@@ -36,14 +36,13 @@ def cuts(result: Result) -> list[str]:
 
 
 def searched_keys(result: Result) -> set[str]:
-    """The settings that a sweep chose on validation."""
     if result.sweep:
         return set(result.sweep.keys)
     return set(result.tuned.best or ()) if result.tuned else set()
 
 
 def keeps_protocol(result: Result, exempt: Iterable[str] = ()) -> bool:
-    """Whether it ran in full on the paper's data, and changed its recipe only by tuning or in the `exempt` keys."""
+    """Say whether it ran in full on the paper's data, and left its recipe only by tuning or in the `exempt` keys."""
     tuned = {key for key in searched_keys(result) if not changes_data(key)}
     shares = result.settings.get("split.train"), result.settings.get("split.val")
     return (
@@ -54,7 +53,7 @@ def keeps_protocol(result: Result, exempt: Iterable[str] = ()) -> bool:
 
 
 def published_beside(result: Result) -> Published | None:
-    """The paper's score, if this one can be compared with it."""
+    """Return the paper's score, if this one can be compared with it."""
     if not keeps_protocol(result):
         return None
     recipe, model, dataset = _recipe_key(result)
@@ -62,12 +61,10 @@ def published_beside(result: Result) -> Published | None:
 
 
 def has_fallback_recipe(result: Result) -> bool:
-    """Whether nobody chose the recipe's settings for this graph."""
     return recipes.is_fallback(*_recipe_key(result))
 
 
 def has_recipe_from_test(result: Result) -> bool:
-    """Whether the recipe's authors chose its settings on test data."""
     return recipes.is_chosen_on_test(*_recipe_key(result))
 
 

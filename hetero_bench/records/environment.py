@@ -1,5 +1,3 @@
-"""What a result was computed with."""
-
 import platform
 from importlib.metadata import PackageNotFoundError, version
 

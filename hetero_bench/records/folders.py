@@ -1,5 +1,3 @@
-"""Finding the jobs' folders in an output folder."""
-
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +20,7 @@ def job_folders(root: Path) -> Iterator[Path]:
 
 
 def read_results(root: Path, skipped: list[str]) -> Iterator[Result]:
-    """The trainings under `root`. `skipped` gains a reason for each damaged folder."""
+    """Yield the trainings under `root`. `skipped` gains a reason for each damaged folder."""
     for folder in job_folders(root):
         try:
             result = read_result(folder)

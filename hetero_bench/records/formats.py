@@ -1,4 +1,4 @@
-"""Reading and writing stored files. Each carries a format version, is written atomically, and needs no pickle."""
+"""Each stored file carries a format version, is written atomically, and needs no pickle."""
 
 import json
 import math
@@ -17,6 +17,10 @@ from hetero_bench.base.files import atomically, write_text
 FORMAT = 1  # of all but a saved model's description, which has its own
 
 Record = dict[str, Any]
+
+
+class DamagedError(UserError):
+    """The file cannot be read, so its work may be done again."""
 
 
 class NewerFormatError(UserError):
@@ -55,7 +59,6 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def plain(value: Any) -> Any:
-    """As JSON holds it, with null for a number that is not finite."""
     if is_dataclass(value) and not isinstance(value, type):
         value = asdict(value)
     if isinstance(value, np.ndarray | np.generic):
@@ -67,8 +70,8 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _damaged(path: Path) -> UserError:
-    return UserError(f"{path} is damaged or missing. Restore it, or delete it and run its job again.")
+def _damaged(path: Path) -> DamagedError:
+    return DamagedError(f"{path} is damaged or missing. Restore it, or delete it and run its job again.")
 
 
 def _check_format(path: Path, version: int, newest: int) -> None:

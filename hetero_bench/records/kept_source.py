@@ -1,4 +1,4 @@
-"""The copy of a user's source files that a job's folder keeps, so that it runs again anywhere."""
+"""A job's folder keeps a copy of the user's source files, so that it runs again anywhere."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ def keep_source(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def use_kept_source(folder: Path) -> None:
-    """Ahead of the working folder, whose files may have been edited since."""
+    """Put it ahead of the working folder, whose files may have been edited since."""
     path = str((folder / SOURCE).absolute())
     if _is_a_jobs(folder) and (folder / SOURCE).is_dir() and path not in sys.path:
         sys.path.insert(0, path)

@@ -1,4 +1,4 @@
-"""predictions.csv: a run's answers on a user's graph, in the user's own ids and class names."""
+"""predictions.csv holds a run's answers on a user's graph, in the user's own ids and class names."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""A config file that runs a job again, to the same numbers."""
+"""rerun.yaml is a config file that runs a job again, to the same numbers."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""result.json as a type. It is checked here, when it is read, so nothing else meets a damaged one."""
+"""result.json is checked against these types when it is read, so nothing else meets a damaged one."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from hetero_bench.base.errors import UserError
 from hetero_bench.config.protocol import SCORED_SECTIONS, scored_in
 from hetero_bench.config.recipes import Published
 from hetero_bench.config.trees import Tree, flatten
-from hetero_bench.records.formats import plain, read_arrays, read_json, write_json
-from hetero_bench.records.migrations import without_later_keys
+from hetero_bench.records.formats import DamagedError, plain, read_arrays, read_json, write_json
+from hetero_bench.records.migrations.files import upgrade_result
+from hetero_bench.records.migrations.settings import without_later_keys
 from hetero_bench.training.scoring.scores import ScoreKey
 
 RESULT = "result.json"
@@ -40,7 +40,7 @@ class Part(BaseModel):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
-        """From values as the program has them: NumPy's numbers, NaN and dataclasses too."""
+        """Build it from values as the program has them, which may be NumPy's numbers, NaN or dataclasses."""
         return cls.model_validate(plain(values))
 
 
@@ -79,7 +79,6 @@ class Metrics(Part):
 
     @property
     def numbers(self) -> dict[str, float | None]:
-        """Those that are one number for the whole graph."""
         return {name: value for name, value in self if not isinstance(value, list)}
 
 
@@ -103,13 +102,13 @@ class Recipe(Part):
     changed: list[str]
 
 
-class Spread(Part):
+class MeanScore(Part):
     mean: float | None = Field(ge=0, le=1)
     std: float | None = Field(ge=0)
 
 
-class Backtest(Spread):
-    """The score on the newest labelled nodes, of models that knew the graph only up to `cut_off`."""
+class BacktestScore(MeanScore):
+    """It is the score on the newest labelled nodes, of models that knew the graph only up to `cut_off`."""
 
     cut_off: str
     until: str  # when the newest of those nodes got its first edge
@@ -128,8 +127,6 @@ class ReplicateScores(Part):
 
 
 class Search(Part):
-    """The trials behind a result's settings."""
-
     complete: int
     pruned: int
     failed: int
@@ -153,7 +150,6 @@ class Sweep(Search):
     searches: int = 1  # one for each split, if TPE or a pruner steers them; the counts are over all of them
     best_by_split: dict[int, Point] = {}
     epochs: int | None = None  # that the trials' replicates trained, in all
-    lost: int = 0  # of the failed trials, those whose workers crashed; a job now stops instead
     steered: bool = False  # whether TPE or a pruner chose, by all splits' scores, which points were trained in full
     importance: dict[str, float] = {}  # each key's share
     at_edge: list[str] = []  # the keys whose best value is at an end of its range
@@ -161,12 +157,11 @@ class Sweep(Search):
 
     @property
     def trials(self) -> int:
-        """The points that a split chose among."""
         return super().trials // self.searches
 
 
 class SharedPoint(Search):
-    """A study's cell that took the best point of another model's sweep."""
+    """A study's cell took the best point of another model's sweep."""
 
     model: str
 
@@ -178,7 +173,7 @@ class ClassScores(Part):
 
 
 class Classes(Part):
-    """On a user's graph. The last three are for two classes."""
+    """Only a user's graph has these. The last three are for two classes."""
 
     scores: list[ClassScores]  # on the test nodes
     majority_test: float | None  # the score of always answering the largest class
@@ -197,15 +192,15 @@ class Member(Part):
 
 
 class Importance(Part):
-    """The rise of the validation loss, as a share of it, when a column is shuffled."""
+    """The validation loss rises by these shares of itself when a column is shuffled."""
 
     column: str
     own: float
     neighbors: float
 
 
-class Acceleration(Part):
-    """Of a user's class: the parts that were made faster, and what keeps it slow."""
+class AccelerationNotes(Part):
+    """They name the parts of a user's class that were made faster, and what keeps it slow."""
 
     faster: list[str]
     slow: list[str]
@@ -219,7 +214,7 @@ class Environment(Part):
     workers: int
     threads: int
     kernels: bool | None = None
-    acceleration: Acceleration | None = None
+    acceleration: AccelerationNotes | None = None
     stack: int
     started: float
     ended: float
@@ -233,8 +228,6 @@ class Environment(Part):
 
 
 class GraphResult(Part):
-    """All that `metrics` writes."""
-
     folder: Path = Field(exclude=True)
     config: Tree
     dataset: Dataset
@@ -252,12 +245,10 @@ class GraphResult(Part):
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """The config, by dotted key."""
         return flatten(self.config)
 
     @cached_property
     def scored_settings(self) -> dict[str, Any]:
-        """Those that decide the scores."""
         return without_later_keys(scored_in(self.config))
 
     def write(self, **more: Any) -> None:
@@ -265,22 +256,23 @@ class GraphResult(Part):
 
 
 class Result(GraphResult):
-    """A training job's. Scores are fractions. Only MLflow hears of the state `running`; no file has it."""
+    """Scores are fractions. Only MLflow hears of the state `running`; no file has it."""
 
     id: str  # ties it to its MLflow run
     state: Literal["running", "complete", "interrupted", "failed"]
     score: ScoreKey
-    val: Spread
-    test: Spread
+    val: MeanScore
+    test: MeanScore
     test_by_class: list[float | None]
-    test_without_twins: Spread | None = None  # where many test nodes have a twin in training: on the others
-    backtest: Backtest | None = None  # where the edges have times
+    test_without_twins: MeanScore | None = None  # where many test nodes have a twin in training: on the others
+    backtest: BacktestScore | None = None  # where the edges have times
     no_backtest: str | None = None  # why there is none all the same
     replicates: list[ReplicateScores]
     split: SplitsUsed
     recipe: Recipe
     published: Published | None
     sweep: Sweep | None = None
+    has_open_trials: bool = Field(default=False, exclude=True)  # whether its sweep ended with some still to train
     tuned: SharedPoint | None = None
     source: str | None = None  # a digest of the model's code
     parameters: int | None = None  # of one replicate
@@ -328,19 +320,19 @@ class Result(GraphResult):
 
     @property
     def winner_of(self) -> int | None:
-        """If it starts from the winner of another job's sweep, the trials of that sweep."""
+        """Return the number of trials in another job's sweep, if it starts from that sweep's winner."""
         return None if self.search else self.settings.get("sweep.winner_of")
 
     @property
     def points_by_split(self) -> dict[int, Point]:
-        """Each split's own settings, which a sweep chose or its rerun.yaml repeats."""
+        """Return each split's own settings, which a sweep chose or its rerun.yaml repeats."""
         if self.sweep:
             return self.sweep.best_by_split
         return {int(split): point for split, point in (self.config.get("sweep", {}).get("winners") or {}).items()}
 
     @property
     def is_tuned_on_all_splits(self) -> bool:
-        """Whether other splits' validation nodes, which are a split's test nodes too, had a say in its settings."""
+        """Say whether other splits' validation nodes, which are a split's test nodes too, helped to tune it."""
         if len(self.split.indices) == 1:
             return False
         if self.sweep:
@@ -351,14 +343,14 @@ class Result(GraphResult):
 
     @property
     def is_final(self) -> bool:
-        """Whether running its job again would change nothing."""
-        if self.sweep and self.sweep.lost:
+        """Say whether running its job again would change nothing."""
+        if self.has_open_trials:
             return False
         return self.state == "complete" or {row.state for row in self.replicates} == {"diverged"}
 
     @property
     def shortfall(self) -> str | None:
-        """Why its job ends with an error, although the result is written."""
+        """Say why its job ends with an error, although the result is written."""
         if self.state == "failed":
             return "Every replicate diverged. Lower train.lr, or try graph.features=standardized."
         if self.unsaved and self.settings.get("train.save") is True:
@@ -367,13 +359,12 @@ class Result(GraphResult):
 
     @property
     def probabilities(self) -> np.ndarray:
-        """(replicates, nodes, classes), of the complete replicates."""
+        """Read those of the complete replicates, as (replicates, nodes, classes)."""
         return read_arrays(self.folder / "predictions.npz")["probabilities"]
 
 
 def read_result(folder: Path) -> GraphResult:
-    """A `Result`, if the folder is a training's."""
-    values = read_json(folder / RESULT)
+    values = upgrade_result(read_json(folder / RESULT))
     config = values.get("config")
     describes_graph = isinstance(config, Mapping) and config.get("command", "train") != "train"
     kind = GraphResult if describes_graph else Result
@@ -382,6 +373,6 @@ def read_result(folder: Path) -> GraphResult:
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")]))
-        raise UserError(
+        raise DamagedError(
             f"{folder / RESULT} is not a whole result ({cause}). Restore it, or run its job again."
         ) from error

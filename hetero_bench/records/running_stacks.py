@@ -1,4 +1,4 @@
-"""The saved states of stacks that are still training. A stack is known by the names of its rows."""
+"""A stack saves its state while it trains, and is known by the names of its rows."""
 
 import hashlib
 import zipfile
@@ -9,21 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import warn
-from hetero_bench.records.formats import NewerFormatError, read_arrays, write_arrays
+from hetero_bench.records.formats import DamagedError, read_arrays, write_arrays
 
 SAVE_SECONDS = 180
 
-Names = tuple[str, ...]
+RowNames = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class RunningStack:
-    """It is the trainer's `SavedState`."""
-
     folder: Path
-    names: Names
+    names: RowNames
     seconds: float = field(default_factory=lambda: SAVE_SECONDS)
 
     def read(self, rows: range) -> dict[str, np.ndarray] | None:
@@ -32,9 +29,7 @@ class RunningStack:
             return None
         try:
             return read_arrays(path)
-        except NewerFormatError:
-            raise
-        except UserError:
+        except DamagedError:
             warn(f"{path} is damaged, so its training starts again.")
             path.unlink(missing_ok=True)
             return None
@@ -46,7 +41,6 @@ class RunningStack:
         write_arrays(path, arrays | {"rows": np.array(names), "epochs": epochs})
 
     def discard(self) -> None:
-        """Remove every state that has any of these rows."""
         names = set(self.names)
         for rows in {self.names, *saved_stacks(self.folder)}:
             if names.intersection(rows):
@@ -55,8 +49,8 @@ class RunningStack:
                 _remove_drafts(path)
 
 
-def saved_stacks(folder: Path) -> dict[Names, int]:
-    """The epochs that each has done."""
+def saved_stacks(folder: Path) -> dict[RowNames, int]:
+    """Return the epochs that each has done."""
     found = {}
     for path in sorted(folder.glob("running_*.npz")):
         # Another job may just have removed it. If it is damaged, that shows when it is read in full.
@@ -65,21 +59,21 @@ def saved_stacks(folder: Path) -> dict[Names, int]:
     return found
 
 
-def resumable(saved: dict[Names, int], names: Iterable[str]) -> list[Names]:
-    """The saved stacks that have only these rows. If two share a row, the one that has come further is taken."""
+def resumable(saved: dict[RowNames, int], names: Iterable[str]) -> list[RowNames]:
+    """Return the saved stacks that have only these rows. Of two that share a row, the one further on is taken."""
     free, stacks = set(names), []
-    for rows in sorted(saved, key=lambda rows: -saved[rows]):
+    for rows in sorted(saved, key=saved.__getitem__, reverse=True):
         if free.issuperset(rows):
             free.difference_update(rows)
             stacks.append(rows)
     return stacks
 
 
-def _path(folder: Path, names: Names) -> Path:
+def _path(folder: Path, names: RowNames) -> Path:
     return folder / f"running_{hashlib.sha256(' '.join(names).encode()).hexdigest()[:16]}.npz"
 
 
 def _remove_drafts(path: Path) -> None:
-    """Those of a process that was killed while it wrote."""
+    """A process that was killed while it wrote leaves one."""
     for draft in path.parent.glob(f".*.{path.name}"):
         draft.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""A run's `model/` folder: all that scoring another graph needs, and no pickle. MLflow loads it as a model too."""
+"""A run's `model/` holds all that scoring another graph needs, and no pickle. MLflow loads it as a model too."""
 
 import hashlib
 import json
@@ -14,8 +14,8 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.config.trees import Tree
 from hetero_bench.data.own.preparation import Preparation
-from hetero_bench.records import migrations
 from hetero_bench.records.formats import Record, plain, read_json, write_json
+from hetero_bench.records.migrations.files import upgrade_model
 from hetero_bench.records.result import RESULT, Part
 
 MODEL, DESCRIPTION, GRAPH, REQUIREMENTS = "model", "model.json", "graph.npz", "requirements.txt"
@@ -23,7 +23,7 @@ MODEL_FORMAT = 2
 
 
 class Piece(Part):
-    """One architecture: the run's model, one split's winner of a sweep, or a member of `auto`."""
+    """It is one architecture: the run's model, one split's winner of a sweep, or a member of `auto`."""
 
     model: Tree
     graph: Tree
@@ -57,8 +57,6 @@ class SavedReplicate(Part):
 
 
 class SavedModel(Part):
-    """model.json."""
-
     title: str
     dataset: Tree
     directed: bool
@@ -79,7 +77,7 @@ class SavedModel(Part):
         return self
 
     def write(self, folder: Path) -> None:
-        """Last, as it vouches for the other files."""
+        """Call this last, as it vouches for the other files."""
         _write_mlflow_files(folder)
         values = plain({"format": MODEL_FORMAT, **self.model_dump()})
         write_json(folder / DESCRIPTION, values | {"checksums": _checksums(values, folder)})
@@ -88,7 +86,7 @@ class SavedModel(Part):
     def read(cls, folder: Path) -> Self:
         stored = read_json(folder / DESCRIPTION, newest=MODEL_FORMAT)
         try:
-            values = migrations.saved_model(stored)
+            values = upgrade_model(stored)
             checksums = values.pop("checksums")
             saved = cls.model_validate(values)
             found = _checksums(values, folder) if checksums else {}
@@ -101,7 +99,6 @@ class SavedModel(Part):
 
 
 def find_model(run: Path) -> Path:
-    """From a job's folder, or the `model/` in it."""
     for folder in (run, run / MODEL):
         if (folder / DESCRIPTION).exists():
             return folder

@@ -1,4 +1,4 @@
-"""The folder that keeps a job's or a sweep's rows while they train, and once they have finished."""
+"""A folder keeps a job's or a sweep's rows while they train, and once they have finished."""
 
 import shutil
 from collections.abc import Collection, Mapping, Sequence
@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hetero_bench.base.errors import UserError
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import count, note, warn
-from hetero_bench.records.formats import NewerFormatError, read_arrays, write_arrays
+from hetero_bench.records.formats import DamagedError, read_arrays, write_arrays
+from hetero_bench.records.migrations.files import upgrade_row
 from hetero_bench.records.running_stacks import RunningStack, resumable, saved_stacks
 from hetero_bench.training.rows import Row, Rows
 from hetero_bench.training.task import Outcome, Replicate
@@ -59,15 +59,13 @@ class FolderShelf:
         """A stack that was saved only in part is of no use, since its other rows might round differently alone."""
         path = self._file(row.folder, row.replicate)
         try:
-            arrays = read_arrays(path)
+            arrays = upgrade_row(read_arrays(path), self.as_written)
             outcome = _outcome(arrays)
-        except NewerFormatError:
-            raise
-        except (UserError, KeyError, TypeError):
+        except (DamagedError, KeyError, TypeError):
             warn(f"{path} is damaged, and is trained again.")
             return None
-        is_whole = all(self._file(row.folder, Replicate(*other)).exists() for other in arrays.get("stack", []))
-        ran_alike = arrays.get("as_written", self.as_written) == self.as_written
+        is_whole = all(self._file(row.folder, Replicate(*other)).exists() for other in arrays["stack"])
+        ran_alike = arrays["as_written"] == self.as_written
         lacks_weights = row.task.keeps_weights and not outcome.weights
         return outcome if is_whole and ran_alike and not lacks_weights else None
 

@@ -1,4 +1,4 @@
-"""CSV files that are safe to open in a spreadsheet."""
+"""Write CSV files that are safe to open in a spreadsheet."""
 
 import re
 from pathlib import Path
@@ -31,5 +31,4 @@ def as_text(value: Any) -> Any:
 
 
 def from_text(cell: Any) -> Any:
-    """Undo `as_text`."""
     return cell[1:] if isinstance(cell, str) and as_text(cell[1:]) == cell else cell

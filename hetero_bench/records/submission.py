@@ -1,4 +1,4 @@
-"""What a command set out to do, and how far each of its jobs is: `<paths.output>/.submissions/<id>/`.
+"""`<paths.output>/.submissions/<id>/` records what a command set out to do, and how far each of its jobs is.
 
 The command and each running job hold a lease, which tells whether they live.
 """
@@ -28,7 +28,7 @@ COMMAND, SLURM, LOCK, JOBS = "command.json", "slurm.json", "command.lease", "job
 WRITE_SECONDS = 3  # between two notes of a job's progress, unless it has news
 
 
-class Command(Part):
+class TypedCommand(Part):
     title: str
     line: str  # as it was typed
     cwd: str
@@ -40,7 +40,7 @@ class Command(Part):
 
 
 class Item(Part):
-    """One of Hydra's jobs, or a study's cell, as it last reported."""
+    """It is one of Hydra's jobs, or a study's cell, as it last reported."""
 
     title: str
     dataset: str = ""
@@ -68,11 +68,11 @@ class Submission:
     @classmethod
     @contextmanager
     def new(cls, output: Path, **command: Any) -> Iterator[Self]:
-        """For as long as the command lives."""
+        """Hold the record's lease for the block, which lasts as long as the command."""
         started = time.time()
         folder = output / SUBMISSIONS / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(3)}"
         with file_lock(folder / LOCK):
-            whole = Command(**command, cwd=str(Path.cwd()), started=started, user=os.getuid())
+            whole = TypedCommand(**command, cwd=str(Path.cwd()), started=started, user=os.getuid())
             write_json(folder / COMMAND, whole.model_dump())
             yield cls(folder)
 
@@ -80,17 +80,17 @@ class Submission:
     def output(self) -> Path:
         return self.folder.parents[1]
 
-    def command(self) -> Command:
-        return _checked(Command, self.folder / COMMAND)
+    def command(self) -> TypedCommand:
+        return _checked(TypedCommand, self.folder / COMMAND)
 
-    def entry(self, name: str) -> "Entry":
-        return Entry(self, name)
+    def entry(self, name: str) -> "JobEntry":
+        return JobEntry(self, name)
 
-    def entries(self) -> list["Entry"]:
+    def entries(self) -> list["JobEntry"]:
         return [self.entry(path.stem) for path in self.folder.glob(f"{JOBS}/[!.]*.json")]
 
     def slurm_ids(self) -> list[str]:
-        """In the order of Hydra's jobs."""
+        """Return them in the order of Hydra's jobs."""
         path = self.folder / SLURM
         return list(map(str, read_json(path).get("ids", []))) if path.exists() else []
 
@@ -99,8 +99,8 @@ class Submission:
 
 
 @dataclass
-class Entry:
-    """An item's file. Once it is queued, only the process that runs the item writes it."""
+class JobEntry:
+    """It is an item's file. Once it is queued, only the process that runs the item writes it."""
 
     submission: Submission
     name: str
@@ -118,7 +118,7 @@ class Entry:
 
     @property
     def running_result(self) -> Path:
-        """Where a cluster job leaves what MLflow needs to show it, for the submitting command to log."""
+        """A cluster job leaves here what MLflow needs to show it, for the submitting command to log."""
         return self.path.with_suffix(".running")
 
     def read(self) -> Item:
@@ -136,7 +136,6 @@ class Entry:
 
     @contextmanager
     def running(self) -> Iterator[Self]:
-        """Note the block's progress, and how it ends."""
         self.lock.unlink(missing_ok=True)  # only a dead job, or one that was taken for dead, has left one
         with file_lock(self.lock), progress.listening(self._hear):
             self.update(state="running", host=socket.gethostname(), started=time.time(), error="", log=_own_log())
@@ -164,7 +163,7 @@ class Entry:
         self.update(state="failed", error=cause.strip().partition("\n")[0], log=log)
 
     def _stored(self, values: Mapping[str, Any]) -> Record:
-        """So that the output folder can be moved."""
+        """Make paths relative, so that the output folder can be moved."""
         stored, output = dict(values), self.submission.output
         for key, value in values.items():
             if isinstance(value, Path):
@@ -173,7 +172,7 @@ class Entry:
 
 
 def _own_log() -> Path | None:
-    """The file that this process's messages are sent to, as by `nohup` or `sbatch`."""
+    """Return the file that this process's messages are sent to, as by `nohup` or `sbatch`."""
     log = Path("/proc/self/fd/2").resolve()
     return log if log.is_file() else None
 

@@ -1,5 +1,3 @@
-"""A sweep's finished trials, and trials.csv."""
-
 import csv
 import json
 from dataclasses import dataclass
@@ -9,10 +7,11 @@ from typing import Any
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import atomically
 from hetero_bench.config.checks import show
+from hetero_bench.records.migrations.files import upgrade_trial
 from hetero_bench.records.spreadsheet import as_text, from_text
 
 TRIALS, SWEEP_PAGE = "trials.csv", "sweep.html"
-FORMAT = 2  # in 1, no text was escaped
+FORMAT = 2
 DIVERGED = "diverged"
 SPLIT_COLUMN = "val_split_"
 LEADING, TRAILING = ("split", "trial", "state", "val"), ("started", "seconds", "error", "format")
@@ -37,7 +36,7 @@ class Trial:
 
 
 def describe_point(point: dict[str, Any]) -> str:
-    """For people: `lr=0.01 dropout=0.5`, with a key's section only where it is needed."""
+    """Write it for people, as `lr=0.01 dropout=0.5`. A key has its section only where that is needed."""
     names = [key.rpartition(".")[2] for key in point]
     words = [
         f"{name if names.count(name) == 1 else key}={f'{value:.4g}' if isinstance(value, float) else show(value)}"
@@ -66,14 +65,13 @@ def write_trials(path: Path, trials: list[Trial], keys: list[str]) -> None:
 def read_trials(path: Path) -> list[Trial]:
     try:
         with path.open(newline="", encoding="utf-8") as file:
-            return [_parse(row) for row in csv.DictReader(file)]
+            return [_parse(upgrade_trial(row)) for row in csv.DictReader(file)]
     except (OSError, KeyError, ValueError, TypeError, AttributeError, csv.Error) as error:
         raise UserError(f"{path} is damaged. Run its sweep again, which trains nothing twice.") from error
 
 
 def _parse(row: dict[str, str]) -> Trial:
-    if row["format"] != "1":
-        row = {key: from_text(cell) for key, cell in row.items()}
+    row = {key: from_text(cell) for key, cell in row.items()}
     others = {key: text for key, text in row.items() if key not in LEADING + TRAILING}
     splits = [key for key in others if key.startswith(SPLIT_COLUMN)]
     return Trial(

@@ -1,1 +1,1 @@
-"""From results to statistics and tables."""
+"""This package turns results into statistics and tables."""

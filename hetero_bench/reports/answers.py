@@ -1,4 +1,4 @@
-"""A model's answers on the test nodes, as the test of significance takes them: see training/scoring/credits.py."""
+"""The test of significance takes a model's answers on the test nodes, as training/scoring/credits.py credits them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Answers:
         predicted: Mapping[Replicate, np.ndarray] | None = None,
         rare_classes: Mapping[int, int] | None = None,
     ) -> "Answers":
-        """Without `predicted`, the likeliest class is. Without each split's `rare_classes`, all labels count."""
+        """Without `predicted`, take the likeliest class. Without each split's `rare_classes`, all labels count."""
         test_nodes = {split: np.flatnonzero(mask) for split, mask in test_masks.items()}
         credits = {}
         for replicate, of_all_nodes in probabilities.items():

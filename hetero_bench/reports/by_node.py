@@ -1,5 +1,3 @@
-"""Each model's score on groups of test nodes: by their degree, and by their own homophily."""
-
 import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -77,7 +75,7 @@ def _scores(column: Benchmark) -> Iterator[tuple[object, ...]]:
     runs = {row: run for row, run in column.cells.items() if run.answers.reads is not None}
     if not runs:
         return
-    arrays = read_arrays(next(iter(runs.values())).pieces[0].result.folder / PREDICTED)
+    arrays = read_arrays(next(iter(runs.values())).portions[0].result.folder / PREDICTED)
     graph = arrays["edge_index"], arrays["labels"], arrays["test_mask"].any(axis=0)
     groupings = {name: group(*graph) for name, (group, _, _) in CHARTS.items()}
     for row, run in runs.items():
@@ -91,10 +89,9 @@ def _scores(column: Benchmark) -> Iterator[tuple[object, ...]]:
 
 
 def _tests(run: Run) -> Iterator[tuple[np.ndarray, Guesses]]:
-    """Each replicate's test nodes, and its answers on them."""
-    for piece in run.pieces:
-        arrays = read_arrays(piece.result.folder / PREDICTED)
-        for index in np.flatnonzero(np.isin(arrays["split"], piece.splits)):
+    for portion in run.portions:
+        arrays = read_arrays(portion.result.folder / PREDICTED)
+        for index in np.flatnonzero(np.isin(arrays["split"], portion.splits)):
             nodes = np.flatnonzero(arrays["test_mask"][index])
             rare_class = arrays["rare_class"][index] if "rare_class" in arrays else 1
             answers = arrays["probabilities"][index, nodes], arrays["predicted"][index, nodes]
@@ -102,7 +99,7 @@ def _tests(run: Run) -> Iterator[tuple[np.ndarray, Guesses]]:
 
 
 def _score(score: ScoreKey, tests: list[tuple[np.ndarray, Guesses]], is_member: np.ndarray) -> float:
-    """The mean over the replicates in which the group has a score, weighted by its size there."""
+    """Return the mean over the replicates in which the group has a score, weighted by its size there."""
     credits = []
     for nodes, guesses in tests:
         if (inside := is_member[nodes]).any():

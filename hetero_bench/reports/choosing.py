@@ -1,4 +1,4 @@
-"""Which run fills a cell. That depends on what a run is, and never on what it scored."""
+"""The choice of a cell's run depends on what a run is, and never on what it scored."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.records.caveats import cuts
+from hetero_bench.records.migrations.digests import equal_sources
+from hetero_bench.records.migrations.files import command_time
+from hetero_bench.records.result import Result
 from hetero_bench.reports.combining import combined
 from hetero_bench.reports.labels import row_labels
 from hetero_bench.reports.runs import Run
@@ -59,13 +62,13 @@ BEHIND = {
 
 
 @dataclass(frozen=True)
-class Choice:
+class Lineup:
     shown: dict[Run, str]  # each with the label of its row
     unfilled: dict[Run, str]  # the same, for the cells that only older code ran
     left_out: dict[Run, str]  # each with the reason
 
 
-def choose(runs: Iterable[Run], with_cells: bool = False) -> Choice:
+def choose(runs: Iterable[Run], with_cells: bool = False) -> Lineup:
     runs = sorted(runs, key=lambda run: run.date)
     older = _of_older_code(runs)
     left_out = {}
@@ -94,27 +97,24 @@ def choose(runs: Iterable[Run], with_cells: bool = False) -> Choice:
         for (label, place), rivals in grouped(outdated, lambda run: (run.result.model, places[run])).items()
         if (label, place) not in filled
     }
-    return Choice(shown, unfilled, left_out)
+    return Lineup(shown, unfilled, left_out)
 
 
 def ranked(rivals: list[Run]) -> list[Run]:
-    """Of one model's runs on one graph, joined where they belong together. The last is the one to show."""
+    """Rank one model's runs on one graph, joined where they belong together. The last is the one to show."""
     by_splits = grouped(rivals, lambda run: run.result.split.hash).values()
     return sorted((run for alike in by_splits for run in combined(alike)), key=Precedence.of)
 
 
 def _of_older_code(runs: list[Run]) -> set[Run]:
-    """Code is as new as the latest command that ran it. A rerun from a folder's kept files says nothing of its age.
-
-    Earlier releases did not record the command's time, so a multirun's first job stands in for it.
-    """
+    """Code is as new as the latest command that ran it. A rerun from a folder's files says nothing of its age."""
     begun = {run.multirun: run.started for run in reversed(runs) if run.multirun}
 
+    def given(result: Result) -> float:
+        return command_time(result.commanded, result.environment.started, begun.get(result.folder.parent))
+
     def age(run: Run) -> tuple[bool, float]:
-        return max(
-            (not each.ran_kept_source, each.commanded or begun.get(each.folder.parent, each.environment.started))
-            for each in run.copies or (run.result,)
-        )
+        return max((not result.ran_kept_source, given(result)) for result in run.copies or (run.result,))
 
     older = set()
     for namesakes in grouped(runs, _code_owner).values():
@@ -122,22 +122,22 @@ def _of_older_code(runs: list[Run]) -> set[Run]:
         target = newest.result.settings.get("model._target_")  # a study may try another class under the same label
         newest = max((run for run in namesakes if run.result.settings.get("model._target_") == target), key=age)
         for run in namesakes:
-            sources = {run.result.source, newest.result.source}
             is_built_in = run.result.settings.get("model.convention") is None
-            if len(sources) > 1 and not (None in sources and is_built_in):
+            own, latest = run.result.source, newest.result.source
+            if own not in equal_sources(latest, is_built_in) and latest not in equal_sources(own, is_built_in):
                 older.add(run)
     return older
 
 
 def _code_owner(run: Run) -> Hashable:
-    """A label; and whatever else picks the classes behind a built-in model, as the members of `auto` do."""
+    """Return the label, and whatever else picks the classes behind a built-in model, as the members of `auto` do."""
     settings = run.result.settings
     conv = None if settings.get("model.convention") else settings.get("model.conv")
     return run.result.model, conv, tuple(member.name for member in run.result.members)
 
 
 def _places(runs: list[Run]) -> dict[Run, Hashable]:
-    """The graph and splits for whose cells a run competes. One on some of the splits competes with one on all."""
+    """Return the graph and splits that each run competes for. One on some of the splits competes with one on all."""
     places: dict[Run, Hashable] = {}
     for kind, alike in grouped(runs, _kind_of_splits).items():
         indices = {run.result.split.hash: set(run.result.split.indices) for run in alike}

@@ -1,4 +1,4 @@
-"""Joining runs of one cell into one: those that differ only in `seed`, and the points of a multirun's grid."""
+"""A cell joins the runs that differ only in `seed`, and the points of a multirun's grid."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -8,8 +8,8 @@ from statistics import fmean, stdev
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.records.caveats import cuts, searched_keys
-from hetero_bench.records.result import Recipe, Spread
-from hetero_bench.reports.runs import Piece, Run
+from hetero_bench.records.result import MeanScore, Recipe
+from hetero_bench.reports.runs import Portion, Run
 from hetero_bench.reports.variants import varying
 from hetero_bench.training.scoring.scores import best_on_validation
 
@@ -17,7 +17,7 @@ SEARCH_KEYS = ("sweep.name", "sweep.sampler", "sweep.space", "sweep.trials", "sw
 
 
 def combined(runs: list[Run]) -> list[Run]:
-    """Of one model's runs on the same splits. Of two with the same settings and seed, the older stays by itself."""
+    """Join one model's runs on the same splits. Of two with the same settings and seed, the older stays by itself."""
     grids, others = [], []
     for siblings in grouped(runs, _grid_of).values():
         points, repeats = _pools(siblings)
@@ -47,14 +47,13 @@ def _all_but_seed(run: Run) -> str:
 
 
 def _pools(runs: list[Run]) -> tuple[list[Run], list[Run]]:
-    """The pools, and the runs that a newer one repeats."""
     pools, repeats = [], []
     for alike in grouped(sorted(runs, key=lambda run: run.date), _all_but_seed).values():
         by_seed = grouped(alike, lambda run: run.result.settings["seed"])
         newest = [by_seed[seed][-1] for seed in sorted(by_seed)]
         repeats += [run for run in alike if run not in newest]
-        pieces = [replace(run.pieces[0], first_seed=number * run.seeds) for number, run in enumerate(newest)]
-        pools.append(_joined(newest[0], pieces, newest) if len(newest) > 1 else newest[0])
+        portions = [replace(run.portions[0], first_seed=number * run.seeds) for number, run in enumerate(newest)]
+        pools.append(_joined(newest[0], portions, newest) if len(newest) > 1 else newest[0])
     return pools, repeats
 
 
@@ -62,9 +61,9 @@ def _grid(points: list[Run]) -> Run:
     """Each split takes the point that is best on its own validation nodes. A tie goes by the settings, not by time."""
     points = sorted(points, key=_all_but_seed)
     winners = {split: best_on_validation(points, partial(_val, split)) for split in points[0].result.split.indices}
-    pieces = [replace(piece, splits=(split,)) for split, winner in winners.items() for piece in winner.pieces]
+    portions = [replace(portion, splits=(split,)) for split, winner in winners.items() for portion in winner.portions]
     typical = Counter(winners.values()).most_common(1)[0][0]
-    run = _joined(typical, pieces, [member for point in points for member in point.members])
+    run = _joined(typical, portions, [member for point in points for member in point.members])
     settings = [point.result.scored_settings for point in points]
     keys = [key for key in varying(settings, settings[0]) if key != "seed"]
     recipe = Recipe(name=run.result.recipe.name, changed=sorted({*run.result.recipe.changed, *keys}))
@@ -81,14 +80,14 @@ def _val(split: int, run: Run) -> float:
     return fmean(scores) if scores else -1
 
 
-def _joined(typical: Run, pieces: list[Piece], members: list[Run]) -> Run:
-    rows = [row.model_copy(update={"seed": piece.first_seed + row.seed}) for piece in pieces for row in piece.rows]
+def _joined(typical: Run, portions: list[Portion], members: list[Run]) -> Run:
+    rows = [row.model_copy(update={"seed": each.first_seed + row.seed}) for each in portions for row in each.rows]
     complete = [row for row in rows if row.state == "complete"]
     val, test = _spread([row.val for row in complete]), _spread([row.test for row in complete])
     result = typical.result.model_copy(update={"replicates": rows, "val": val, "test": test})
-    return Run(result, joined_pieces=tuple(pieces), joined_runs=tuple(members))
+    return Run(result, joined_portions=tuple(portions), joined_runs=tuple(members))
 
 
-def _spread(scores: list[float | None]) -> Spread:
+def _spread(scores: list[float | None]) -> MeanScore:
     known = [score for score in scores if score is not None]
-    return Spread(mean=fmean(known) if known else None, std=stdev(known) if len(known) > 1 else None)
+    return MeanScore(mean=fmean(known) if known else None, std=stdev(known) if len(known) > 1 else None)

@@ -1,5 +1,3 @@
-"""The rows and columns of the models × data sets table."""
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +20,7 @@ UNASKED = "report.models or report.datasets does not name it."
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """A column: the runs whose scores can be paired, by the names of their rows."""
+    """A column holds the runs whose scores can be paired, by the names of their rows."""
 
     label: str
     name: str
@@ -44,7 +42,7 @@ class Benchmark:
 
     @cached_property
     def unequal_graph_keys(self) -> dict[str, dict[str, object]]:
-        """Each such key's values by row. A key does not count for a model that tuned it, or that it cannot affect."""
+        """Give each such key's values by row. A key does not count for a model that tuned it, or cannot feel it."""
         unequal = {}
         for key in GRAPH_KEYS:
             values = {row: run.result.settings.get(key) for row, run in self.cells.items() if _is_fixed(key, run)}
@@ -63,15 +61,15 @@ class Comparison:
     @classmethod
     def of(cls, runs: Iterable[Run], wanted: ReportSettings | None = None, with_cells: bool = False) -> "Comparison":
         wanted = wanted or ReportSettings()
-        choice = choose(runs, with_cells)
-        row_of = choice.shown | choice.unfilled
+        lineup = choose(runs, with_cells)
+        row_of = lineup.shown | lineup.unfilled
         if not row_of:
-            return cls({}, [], choice.left_out, [])
+            return cls({}, [], lineup.left_out, [])
         column_of = column_labels(list(row_of))
         rows = _chosen(row_of, wanted.models, wanted, "model", lambda run: run.result.model)
         columns = _chosen(column_of, wanted.datasets, wanted, "data set", lambda run: run.result.dataset.name)
         known = {*row_of.values(), *column_of.values()}
-        known |= {name for run in (*row_of, *choice.left_out) for name in (run.result.model, run.result.dataset.name)}
+        known |= {name for run in (*row_of, *lineup.left_out) for name in (run.result.model, run.result.dataset.name)}
         if unknown := sorted(wanted.labels.keys() - known):
             raise UserError(f"report.names renames '{unknown[0]}', which no run has. {suggest(unknown[0], known)}")
 
@@ -80,9 +78,9 @@ class Comparison:
         for column, name in columns.items():
             found = {row_of[run]: run for run in by_column[column]}
             asked = {rows[row]: found[row] for row in rows if row in found}
-            cells = {row: run for row, run in asked.items() if run in choice.shown}
-            unfilled = {row: run for row, run in asked.items() if run in choice.unfilled}
-            mlps = (run for run in by_column[column] if run in choice.shown and run.result.model == "mlp")
+            cells = {row: run for row, run in asked.items() if run in lineup.shown}
+            unfilled = {row: run for row, run in asked.items() if run in lineup.unfilled}
+            mlps = (run for run in by_column[column] if run in lineup.shown and run.result.model == "mlp")
             if asked:
                 benchmarks.append(Benchmark(column, name, cells, unfilled, next(mlps, None)))
         if not benchmarks:
@@ -90,22 +88,21 @@ class Comparison:
 
         used = {row for column in benchmarks for row in column.cells | column.unfilled}
         shown = {run for column in benchmarks for run in column.cells.values()}
-        unasked = {member: UNASKED for run in choice.shown if run not in shown for member in run.members}
+        unasked = {member: UNASKED for run in lineup.shown if run not in shown for member in run.members}
         return cls(
             rows={name: row for row, name in rows.items() if name in used},
             columns=[column for column in benchmarks if column.cells] or benchmarks,
-            left_out=choice.left_out | unasked,
+            left_out=lineup.left_out | unasked,
             unfilled=[run for column in benchmarks for run in column.unfilled.values()],
         )
 
     @cached_property
     def common(self) -> list[Benchmark]:
-        """The columns that all rows ran. Means and ranks over any others could not be compared."""
+        """Return the columns that all rows ran. Means and ranks over any others could not be compared."""
         return [column for column in self.columns if len(column.cells) == len(self.rows)]
 
     @cached_property
     def overall(self) -> pd.DataFrame:
-        """Each row's `average` and `rank` over the common columns."""
         scores = [[round(column.cells[row].mean, 12) for row in self.rows] for column in self.common]
         means = pd.DataFrame(scores, columns=list(self.rows), dtype=float)
         return pd.DataFrame({"average": means.mean(), "rank": means.rank(axis=1, ascending=False).mean()})
@@ -114,7 +111,7 @@ class Comparison:
 def _chosen(
     labels: dict[Run, str], asked: Sequence[str] | None, wanted: ReportSettings, noun: str, base: Callable[[Run], str]
 ) -> dict[str, str]:
-    """The names to show, by label, in order. Asking for a model or a data set brings its variants too."""
+    """Return the names to show, by label, in order. Asking for a model or a data set brings its variants too."""
     names = {label: display_name(label, wanted.labels) for label in sorted(set(labels.values()))}
     if asked is not None:
         bases = {label: base(run) for run, label in labels.items()}

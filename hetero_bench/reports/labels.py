@@ -1,9 +1,8 @@
-"""The labels of a table's rows and columns, which tell apart the runs that must not share one."""
-
 from typing import Any
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config import builtin
+from hetero_bench.records.migrations.settings import space_keys
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.variants import varying, with_settings
 
@@ -12,7 +11,7 @@ NAME_THE_CLASS = ("model.id", "model._target_", "model.convention")
 
 
 def row_labels(runs: list[Run]) -> dict[Run, str]:
-    """A model's label, with each argument outside its search space by which its runs differ."""
+    """Give each run its model's label, with each argument outside the search space by which its runs differ."""
     labels = {}
     for label, namesakes in grouped(runs, lambda run: run.result.model).items():
         tunable = {key for run in namesakes for key in tunable_keys(run)}
@@ -30,19 +29,15 @@ def row_labels(runs: list[Run]) -> dict[Run, str]:
 
 
 def tunable_keys(run: Run) -> set[str]:
-    """An earlier release's result does not list the keys of its model's space, but a built-in model's file does."""
-    model = builtin.read(f"model/{run.result.settings['model.id']}") or {}
-    built_in = (f"model.{key}" for key in model.get("space", {}).get("model", {}))
-    return {*ALWAYS_TUNABLE, *built_in, *run.result.settings.get("sweep.tunable", ()), *run.tuned_keys}
+    return {*ALWAYS_TUNABLE, *space_keys(run.result.settings), *run.tuned_keys}
 
 
 def graph_of(run: Run) -> tuple[str, str, str]:
-    """Equal for the runs whose scores can be paired."""
     return run.graph, run.result.split.hash, run.result.score
 
 
 def column_labels(runs: list[Run]) -> dict[Run, str]:
-    """A data set's label, and where that is not enough, whatever tells it from its namesakes."""
+    """Give each run its data set's label, and where that is not enough, whatever tells it from its namesakes."""
     columns = grouped(runs, graph_of)
     labels: dict[tuple[str, str, str], str] = {}
     for name, namesakes in grouped(columns, lambda graph: columns[graph][0].result.dataset.name).items():
@@ -56,7 +51,7 @@ def column_labels(runs: list[Run]) -> dict[Run, str]:
 
 
 def _chosen_arguments(run: Run, keys: list[str]) -> dict[str, Any]:
-    """Those that no recipe set. A recipe may rightly give a model other arguments on each graph."""
+    """Return those that no recipe set. A recipe may rightly give a model other arguments on each graph."""
     result = run.result
     is_built_in = builtin.read(f"model/{result.settings['model.id']}") is not None
     chosen = (key for key in keys if key in result.recipe.changed or not is_built_in)

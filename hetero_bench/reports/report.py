@@ -1,5 +1,3 @@
-"""The page of `hetero-bench report`."""
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -88,7 +86,6 @@ def _entry(column: Benchmark, row: str, replicates: dict[Run, str]) -> Entry | s
 
 
 def _notes(comparison: Comparison) -> list[str]:
-    """One for each kind of mark or limit, however many cells it concerns."""
     columns = comparison.columns
     runs = {
         (row, column.name): column.cells[row] for row in comparison.rows for column in columns if row in column.cells
@@ -123,7 +120,7 @@ def _by_cells(places: dict[str, list[Place]], among: list[Place]) -> str:
 
 
 def _cell_numbers(comparison: Comparison, column: Benchmark, row: str, output: Path) -> dict[str, object]:
-    """A row of report.csv. Scores are fractions, as in every file."""
+    """Return a row of report.csv. Scores are fractions, as in every file."""
     run, standings = column.cells[row], column.standings
     result = run.result
     published = published_beside(result)

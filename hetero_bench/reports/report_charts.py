@@ -1,5 +1,3 @@
-"""The charts of `hetero-bench report`."""
-
 import math
 
 import pandas as pd
@@ -16,7 +14,6 @@ SHOWN_METRICS = ("nic", "h_neighbor", "h_edge")
 
 
 def fullest(columns: list[Benchmark]) -> list[Benchmark]:
-    """As many as a chart has room for."""
     first = sorted(columns, key=lambda column: -len(column.cells))[:MOST_PANELS]
     return [column for column in columns if column in first]
 

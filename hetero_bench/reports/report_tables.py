@@ -1,5 +1,3 @@
-"""The tables of `hetero-bench report` that follow the scores: hyperparameters, costs, and what was left out."""
-
 import os
 import shlex
 from collections.abc import Callable, Sequence
@@ -20,12 +18,6 @@ from hetero_bench.reports.runs import Run
 
 USUAL_KEYS = ("train.lr", "train.weight_decay", *ALWAYS_TUNABLE)
 STOPPING_KEYS = ("train.epochs", "train.patience")
-COSTS: dict[str, Callable[[Result], str]] = {
-    "Parameters": lambda result: number(result.parameters),
-    "Time per epoch (ms)": lambda result: _epoch_time(result),
-    "How it ran": lambda result: how_it_ran(result),
-    "Peak memory (MB)": lambda result: _scaled(result.environment.peak_bytes, 1e-6, digits=1),
-}
 AT_FULL_SPEED, NOT_AT_FULL_SPEED = ("built in", "accelerated", "–"), "*"
 MOST_NAMED = 4  # runs, for each reason
 
@@ -51,10 +43,9 @@ def hyperparameters(comparison: Comparison) -> Tabular:
 
 def _hyperparameters(runs: list[Run]) -> list[str]:
     """List the usual keys that the model has, those that no recipe set, and its rule for stopping."""
-    changed = (
-        key for run in runs for key in (*run.result.recipe.changed, *run.result.arguments) if not changes_data(key)
-    )
-    own = set(changed).union(*(run.tuned_keys for run in runs)) - {*STOPPING_KEYS, *NAME_THE_CLASS}
+    given = {key for run in runs for key in (*run.result.recipe.changed, *run.result.arguments)}
+    tuned = {key for run in runs for key in run.tuned_keys}
+    own = ({key for key in given if not changes_data(key)} | tuned) - {*STOPPING_KEYS, *NAME_THE_CLASS}
     keys = dict.fromkeys([*USUAL_KEYS, *sorted(own), *STOPPING_KEYS])
     return [key for key in keys if any(key in run.tuned_keys or _uses(run.result, key) for run in runs)]
 
@@ -69,9 +60,9 @@ def _uses(result: Result, key: str) -> bool:
 
 def _by_split(run: Run, keys: list[str]) -> list[tuple[object, ...]]:
     entries: list[tuple[object, ...]] = []
-    for piece in run.pieces:
-        result = piece.result
-        for split in piece.splits:
+    for portion in run.portions:
+        result = portion.result
+        for split in portion.splits:
             values = result.settings | result.points_by_split.get(split, {})
             entries += [(split, values["seed"], key, show(values.get(key)), key in run.tuned_keys) for key in keys]
     return entries
@@ -84,10 +75,16 @@ def _value(value: object) -> str:
 
 
 def costs(comparison: Comparison) -> Tabular:
+    kinds: dict[str, Callable[[Result], str]] = {
+        "Parameters": lambda result: number(result.parameters),
+        "Time per epoch (ms)": _epoch_time,
+        "How it ran": how_it_ran,
+        "Peak memory (MB)": lambda result: _scaled(result.environment.peak_bytes, 1e-6, digits=1),
+    }
     columns = comparison.columns
     rows: list[Row] = []
     for row in comparison.rows:
-        for place, (name, cost) in enumerate(COSTS.items()):
+        for place, (name, cost) in enumerate(kinds.items()):
             values = (cost(column.cells[row].result) if row in column.cells else "–" for column in columns)
             rows.append(["" if place else row, name, *values])
     devices = sorted({run.result.environment.device_name for column in columns for run in column.cells.values()})

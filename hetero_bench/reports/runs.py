@@ -1,5 +1,3 @@
-"""Finished trainings, with the numbers that tables take from them."""
-
 import math
 import re
 from collections.abc import Iterable
@@ -17,6 +15,7 @@ from hetero_bench.base.terminal import warn
 from hetero_bench.records.caveats import published_beside, searched_keys
 from hetero_bench.records.folders import CELLS, read_results
 from hetero_bench.records.formats import read_arrays
+from hetero_bench.records.migrations.files import is_of_multirun
 from hetero_bench.records.result import GraphResult, ReplicateScores, Result
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.pages.summary import METRIC_NAMES
@@ -33,8 +32,8 @@ FRAME_COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """The replicates of one folder that count towards a run, whose own seeds are numbered on from `first_seed`."""
+class Portion:
+    """These replicates of one folder count towards a run, which numbers their seeds on from `first_seed`."""
 
     result: Result
     splits: tuple[int, ...]
@@ -47,13 +46,13 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """What tables derive from a result. A missing number is NaN here, so that it can be computed with.
+    """Tables derive their numbers from it. A missing number is NaN here, so that it can be computed with.
 
     A run may be joined from several. Its result is then the most typical one's, with the replicates that count.
     """
 
     result: Result
-    joined_pieces: tuple[Piece, ...] = ()
+    joined_portions: tuple[Portion, ...] = ()
     joined_runs: tuple["Run", ...] = ()
     grid_keys: tuple[str, ...] = ()  # in which the points of a multirun differ
     grid_trials: int = 0
@@ -61,8 +60,8 @@ class Run:
     copies: tuple[Result, ...] = ()  # its result in every folder that has it, as each repeat of a sweep does
 
     @property
-    def pieces(self) -> tuple[Piece, ...]:
-        return self.joined_pieces or (Piece(self.result, tuple(self.result.split.indices)),)
+    def portions(self) -> tuple[Portion, ...]:
+        return self.joined_portions or (Portion(self.result, tuple(self.result.split.indices)),)
 
     @property
     def members(self) -> tuple["Run", ...]:
@@ -79,7 +78,7 @@ class Run:
 
     @property
     def graph(self) -> str:
-        """Its fingerprint. `model=auto` may keep a direction that the other models' runs on the same files drop."""
+        """Return its fingerprint. `model=auto` may keep a direction that other models' runs on the same files drop."""
         return self.result.dataset.as_undirected or self.result.dataset.fingerprint
 
     @property
@@ -88,9 +87,8 @@ class Run:
 
     @property
     def multirun(self) -> Path | None:
-        """The folder of the multirun that it is a job of. Earlier releases did not record `varied`."""
-        parent = self.result.folder.parent
-        return parent if not self.is_cell and (self.result.varied or parent.name.endswith("_multirun")) else None
+        folder = self.result.folder
+        return folder.parent if not self.is_cell and is_of_multirun(self.result.varied, folder) else None
 
     @property
     def val(self) -> float:
@@ -110,26 +108,25 @@ class Run:
 
     @cached_property
     def scores(self) -> dict[Replicate, float]:
-        """The test scores of the complete replicates."""
         rows = (row for row in self.result.replicates if row.state == "complete")
         return {Replicate(row.split, row.seed): row.test for row in rows if row.test is not None}
 
     @cached_property
     def answers(self) -> Answers:
-        """From predictions.npz; the scores alone if that is missing, damaged or another run's."""
+        """Read them from predictions.npz. If that is missing, damaged or another run's, only the scores are known."""
         sizes = self.result.split.sizes
         scores_only = Answers(self.scores, fmean(size.train for size in sizes), fmean(size.test for size in sizes))
         credits: dict[Replicate, np.ndarray] = {}
         test_nodes: dict[int, np.ndarray] = {}
         try:
-            results = {piece.result.folder: piece.result for piece in self.pieces}
+            results = {portion.result.folder: portion.result for portion in self.portions}
             stored = {folder: _stored_answers(result, scores_only.train_size) for folder, result in results.items()}
-            for piece in self.pieces:
-                own = stored[piece.result.folder]
+            for portion in self.portions:
+                own = stored[portion.result.folder]
                 test_nodes |= own.test_nodes
                 for (split, seed), credit in own.credits.items():
-                    if split in piece.splits:
-                        credits[Replicate(split, piece.first_seed + seed)] = credit
+                    if split in portion.splits:
+                        credits[Replicate(split, portion.first_seed + seed)] = credit
             agree = all(abs(credits[replicate].mean() - score) < ROUNDING for replicate, score in self.scores.items())
         except (UserError, LookupError, TypeError, ValueError):
             return scores_only
@@ -153,7 +150,6 @@ class Run:
 
     @property
     def trials(self) -> int:
-        """The points that validation chose its settings among."""
         search = self.result.search
         inherited = self.winner.trials if self.winner else self.result.winner_of  # a cell may take a plain run's folder
         return self.grid_trials or (search.trials if search else inherited or 0)
@@ -186,7 +182,7 @@ def metrics_of(result: GraphResult) -> dict[str, float]:
 
 
 def read_runs(roots: Iterable[Path], skipped: list[str]) -> list[Run]:
-    """The trainings under `roots`, a copied one once, and no member of `auto`.
+    """Read the trainings under `roots`, a copied one once, and no member of `auto`.
 
     `skipped` gains a reason for each damaged folder.
     """
@@ -197,7 +193,7 @@ def read_runs(roots: Iterable[Path], skipped: list[str]) -> list[Run]:
 
 
 def results_frame(root: Path) -> pd.DataFrame:
-    """One row per run, the earliest first: its scores as fractions, its settings by dotted key, the graph's metrics."""
+    """Return a row for each run, the earliest first, with its scores as fractions, its settings and its metrics."""
     skipped: list[str] = []
     runs = sorted(read_runs([root], skipped), key=lambda run: run.started)
     for reason in skipped:

@@ -1,4 +1,4 @@
-"""Whether one model is better than another on a graph, judged node by node. docs/report.md derives the test."""
+"""Judge node by node whether one model is better than another on a graph. docs/report.md derives the test."""
 
 import math
 from collections.abc import Mapping
@@ -13,15 +13,13 @@ from hetero_bench.training.task import Replicate
 
 
 class Pairing(NamedTuple):
-    """Replicates of two models on one split, whose means are compared."""
-
     split: int
     first: list[Replicate]
     second: list[Replicate]
 
 
 def compare(first: Answers, second: Answers) -> Difference:
-    """The first model's score less the second's, on the splits that both have."""
+    """Return the first model's score less the second's, on the splits that both have."""
     pairings = _pairings(first, second)
     gaps = np.array(
         [fmean(first.scores[r] for r in p.first) - fmean(second.scores[r] for r in p.second) for p in pairings]
@@ -37,7 +35,7 @@ def compare(first: Answers, second: Answers) -> Difference:
 
 
 def p_against_best(answers: Mapping[str, Answers], best: str) -> dict[str, float]:
-    """For each other model that can be tested, the p-value of "it is as good as the best".
+    """For each other model that can be tested, return the p-value of "it is as good as the best".
 
     Any of the m - 1 others could have come first, and two could differ either way, hence the factor.
     """
@@ -47,7 +45,7 @@ def p_against_best(answers: Mapping[str, Answers], best: str) -> dict[str, float
 
 
 def _pairings(first: Answers, second: Answers) -> list[Pairing]:
-    """One per split; or, where the models share a single split, one per seed."""
+    """Pair by split; or by seed, where the models share a single split."""
     splits = sorted({r.split for r in first.scores} & {r.split for r in second.scores})
     if first.credits and second.credits:
         splits = [split for split in splits if np.array_equal(first.test_nodes[split], second.test_nodes[split])]
@@ -61,7 +59,7 @@ def _pairings(first: Answers, second: Answers) -> list[Pairing]:
 
 
 def _node_variance(first: Answers, second: Answers, pairings: list[Pairing], gap: float) -> tuple[float, int]:
-    """With its degrees of freedom. Summing by node before squaring accounts for splits that share test nodes."""
+    """Return it with its degrees of freedom. Summing by node before squaring allows for shared test nodes."""
     tested = [first.test_nodes[pairing.split] for pairing in pairings]
     deviations = []
     for pairing, nodes in zip(pairings, tested, strict=True):
@@ -80,7 +78,7 @@ def _mean_credit(answers: Answers, replicates: list[Replicate]) -> np.ndarray:
 
 
 def _corrected_t_test(gaps: np.ndarray, answers: Answers) -> Difference:
-    """Nadeau and Bengio's, from the splits' scores alone. It allows for their overlap, and has little power."""
+    """Nadeau and Bengio's test needs only the splits' scores. It allows for their overlap, and has little power."""
     # Scores move in steps of one test node, so a few gaps can be equal by chance. Rounding alone gives this much.
     variance = max(gaps.var(ddof=1), 1 / (6 * answers.test_size**2))
     overlap = answers.test_size / answers.train_size

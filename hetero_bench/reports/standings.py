@@ -1,4 +1,4 @@
-"""The marks in a table of scores, and the words that explain them. The report and the studies share both."""
+"""The report and the studies share the marks in a table of scores, and the words that explain them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -24,13 +24,12 @@ Place = tuple[str, str]  # a row and a column
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    """One column's runs, by the names of their rows. A run that stands alone gets no mark."""
+    """It holds one column's runs, by the names of their rows. A run that stands alone gets no mark."""
 
     runs: Mapping[str, Run]
 
     @cached_property
     def best(self) -> list[str]:
-        """More than one only in a tie."""
         if len(self.runs) < 2:
             return []
         top = max(run.mean for run in self.runs.values())
@@ -38,14 +37,13 @@ class Standings:
 
     @cached_property
     def p_values(self) -> dict[str, float]:
-        """Empty where no test is possible."""
+        """There are none where no test is possible."""
         if not self.best:
             return {}
         others = p_against_best({row: run.answers for row, run in self.runs.items()}, self.best[0])
         return others | dict.fromkeys(self.best, 1.0) if others else {}
 
     def is_level(self, row: str) -> bool:
-        """Whether it is the best, or not significantly worse."""
         return row in self.best or self.p_values.get(row, 0) >= ALPHA
 
     def entry(self, row: str, details: tuple[str, ...]) -> Entry:
@@ -60,10 +58,9 @@ class Standings:
         )
 
     def limit(self, row: str) -> str | None:
-        """What the test had to do without, for this row."""
-        answers = self.runs[row].answers if self.best else None
-        if answers is None:
+        if not self.best:
             return None
+        answers = self.runs[row].answers
         if not self.p_values:
             return "There is no test without two splits, or two seeds and their predictions"
         if row not in self.p_values:
@@ -83,7 +80,7 @@ def limits_note(columns: Mapping[str, Standings]) -> list[str]:
 
 
 def which_cells(places: Collection[Place], among: Collection[Place]) -> str:
-    """Some cells in few words: by whole rows, by whole columns, and the rest by name."""
+    """Name some cells in few words: by whole rows, by whole columns, and the rest by name."""
     if set(places) == set(among):
         return "all cells"
     others = [place for place in among if place not in places]
@@ -98,7 +95,6 @@ def which_cells(places: Collection[Place], among: Collection[Place]) -> str:
 
 
 def replicates_beneath(runs: Collection[Run]) -> dict[Run, str]:
-    """Splits × seeds, for the runs that differ in them from most."""
     words = {run: f"{count(run.splits, 'split')} × {count(run.seeds, 'seed')}" for run in runs}
     usual = max(words.values(), key=list(words.values()).count, default="")
     return {run: text for run, text in words.items() if text != usual}
@@ -150,7 +146,6 @@ def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
 
 
 def selection_caution(runs: list[Run]) -> str:
-    """What a table must say if all splits chose some cell's settings together."""
     tuned = [run for run in runs if run.trials and run.splits > 1]
     shared = dict.fromkeys(run.result.title for run in tuned if run.has_shared_trials)
     if not shared:

@@ -1,6 +1,5 @@
-"""A difference between two scores with its error, and correlations."""
-
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -10,6 +9,7 @@ from scipy import special
 
 ALPHA = 0.05
 RESAMPLES = 2000
+ROUNDING = 1e-12  # values that differ by less are constant
 FEWEST_POINTS = 5  # for a bootstrap
 
 
@@ -23,7 +23,7 @@ class Difference:
 
     @classmethod
     def of(cls, mean: float, variances: Sequence[tuple[float, float]]) -> "Difference":
-        """From independent variances, each with its degrees of freedom, which Satterthwaite's formula combines."""
+        """Combine independent variances, each with its degrees of freedom, by Satterthwaite's formula."""
         total = sum(variance for variance, _ in variances)
         if total == 0:
             return cls(mean, 0.0, 1.0)
@@ -32,7 +32,7 @@ class Difference:
 
     @classmethod
     def average(cls, differences: Sequence["Difference"]) -> "Difference":
-        """Over some graphs. Its error is that of the mean over these very graphs, and says nothing of others."""
+        """The error is that of the mean over these very graphs, and says nothing of others."""
         variances = [((each.error / len(differences)) ** 2, each.freedom) for each in differences]
         return cls.of(fmean(each.mean for each in differences), variances)
 
@@ -42,14 +42,14 @@ class Difference:
 
     @property
     def p(self) -> float:
-        """One-sided: the chance of a mean this high if the true one were 0."""
+        """Return the one-sided chance of a mean this high if the true one were 0."""
         if self.error == 0:
             return 0.0 if self.mean > 0 else 1.0
         return float(special.stdtr(self.freedom, -self.mean / self.error))
 
     @property
     def verdict(self) -> str:
-        """Two-sided."""
+        """It is two-sided."""
         low, high = self.interval()
         if low > 0:
             return "better"
@@ -74,17 +74,20 @@ def bootstrap_interval(statistic: Callable[[np.ndarray], np.ndarray], points: in
 
 
 def kendall(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """τ-b along the last axis. It is Pearson's r between the signs of all pairs' differences."""
+    """Return τ-b along the last axis. SciPy's would loop over the samples, so take r between all pairs' signs."""
     signs = (np.sign(v[..., None] - v[..., None, :]).reshape(*v.shape[:-1], -1) for v in (x, y))
     return pearson(*signs)
 
 
 def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Along the last axis; NaN where either is constant or has fewer than three values."""
-    x = x - x.mean(axis=-1, keepdims=True)
-    y = y - y.mean(axis=-1, keepdims=True)
-    scale = np.sqrt((x**2).sum(axis=-1) * (y**2).sum(axis=-1))
-    return (x * y).sum(axis=-1) / np.where((scale > 1e-12) & (x.shape[-1] > 2), scale, np.nan)
+    """Return r along the last axis, or NaN where either is constant or has fewer than three values."""
+    from scipy.stats import pearsonr  # which is slow to import
+
+    if x.shape[-1] < 3:
+        return np.full(x.shape[:-1], np.nan)
+    varies = (np.ptp(x, axis=-1) > ROUNDING) & (np.ptp(y, axis=-1) > ROUNDING)
+    with warnings.catch_warnings(action="ignore"):  # of the constant ones
+        return np.where(varies, pearsonr(x, y, axis=-1).statistic, np.nan)
 
 
 def spearman(x: np.ndarray, y: np.ndarray) -> np.ndarray:

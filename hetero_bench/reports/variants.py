@@ -1,5 +1,3 @@
-"""Telling runs of one model apart by the settings in which they differ."""
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +9,5 @@ def varying(settings: Sequence[Mapping[str, Any]], keys: Iterable[str]) -> list[
 
 
 def with_settings(name: str, settings: Mapping[str, Any], keys: Iterable[str]) -> str:
-    """As in `gcn (layers=4)`."""
     words = ", ".join(f"{key.rpartition('.')[2]}={show(settings.get(key))}" for key in keys)
     return f"{name} ({words})" if name and words else name or words

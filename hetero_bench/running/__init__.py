@@ -1,1 +1,1 @@
-"""A job, from its `Config` to its `Result`."""
+"""This package takes a job from its `Config` to its `Result`."""

@@ -1,4 +1,4 @@
-"""The backtest of a job whose edges have times: the same fit once more, under `split=time`."""
+"""If a job's edges have times, a backtest repeats its fit under `split=time`."""
 
 import shutil
 from collections.abc import Callable
@@ -41,15 +41,15 @@ def in_time(config: Config, job: Job) -> Experiment:
 
 
 def describe_backtest(whole: Experiment, scores: Record) -> Record:
-    """The `backtest` of result.json, from the scores of a split in time."""
     earlier = whole.splits.earlier
     if earlier is None or earlier.dates is None:
         return {}
-    dates = dict(zip(("cut_off", "until"), earlier.dates, strict=True))
-    return {"backtest": scores["test"] | dates | {"nodes": whole.splits.members[0].sizes["test"]}}
+    cut_off, until = earlier.dates
+    nodes = whole.splits.members[0].sizes["test"]
+    return {"backtest": scores["test"] | {"cut_off": cut_off, "until": until, "nodes": nodes}}
 
 
-class Backtest:
+class Backtester:
     """A sweep searches again, since the job's own winner was chosen on later nodes too."""
 
     def __init__(self, job: Job, fit: Fit, train_member: Callable[[Job], Result]) -> None:

@@ -1,4 +1,4 @@
-"""A job's hold on its folder: one job at a time, a killed job's work is taken up, and no complete result is lost."""
+"""One job at a time holds a folder. A killed job's work is taken up, and no complete result is lost."""
 
 import re
 import shutil
@@ -16,7 +16,7 @@ from hetero_bench.config.resolvers import STAMPED
 from hetero_bench.experiment.identity import key_of
 from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import JOB_LOCK, MARKER
-from hetero_bench.records.formats import NewerFormatError, read_json, write_json
+from hetero_bench.records.formats import DamagedError, read_json, write_json
 from hetero_bench.records.kept_source import SOURCE
 from hetero_bench.records.result import RESULT, GraphResult, Result, read_result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
@@ -44,8 +44,7 @@ class JobFolder:
         """Remove the files of other work's result. If that is complete, it moves to a subfolder."""
         if self.stored is None or _is_same_work(self.stored, new):
             return
-        files = [path for path in self.path.iterdir() if RESULT_FILES.fullmatch(path.name)]
-        files += self._saved_folders()
+        files = [path for path in self.path.iterdir() if self._is_of_the_result(path)]
         if self.holds_complete:
             aside = next(path for number in count(1) if not (path := self.path / EARLIER / str(number)).exists())
             draft = aside.with_name(f".{aside.name}")
@@ -63,11 +62,13 @@ class JobFolder:
             else:
                 path.unlink()
 
-    def _saved_folders(self) -> list[Path]:
-        """Never a user's own folder of such a name."""
-        has_source = isinstance(self.stored, Result) and self.stored.keeps_source
-        folders = [self.path / SOURCE] if has_source and (self.path / SOURCE).is_dir() else []
-        return [*folders, self.path / MODEL] if (self.path / MODEL / DESCRIPTION).exists() else folders
+    def _is_of_the_result(self, path: Path) -> bool:
+        """A user's own folder may be called `source` or `model` too."""
+        if path.name == SOURCE:
+            return isinstance(self.stored, Result) and self.stored.keeps_source and path.is_dir()
+        if path.name == MODEL:
+            return (path / DESCRIPTION).exists()
+        return RESULT_FILES.fullmatch(path.name) is not None
 
     def finish(self) -> None:
         """The same command will now start afresh. A multirun's jobs are finished together, when it ends."""
@@ -77,7 +78,7 @@ class JobFolder:
 
 @contextmanager
 def hold_folder(job: Job, key: str) -> Iterator[JobFolder]:
-    """The job's folder; or, if its name is only a time stamp, the one where the same work was left unfinished."""
+    """Hold the job's folder; or, if its name is only a time stamp, the one where the same work was left unfinished."""
     path, lock = _take_up(job, key) or (job.folder, _wait_for(job))
     try:
         marker = path / f"{MARKER}{key}"
@@ -90,7 +91,7 @@ def hold_folder(job: Job, key: str) -> Iterator[JobFolder]:
 
 
 def multirun_markers(output: Path, submission: str) -> list[Path]:
-    """Of a multirun's jobs, in its own folder or in those that it took up."""
+    """Find those of a multirun's jobs, in its own folder or in the folders that it took up."""
     markers = {*output.glob(f"*/*/{MARKER}*"), *Path(submission).glob(f"*/{MARKER}*")}
     return [marker for marker in sorted(markers) if _marked(marker).get("submission") == submission]
 
@@ -141,7 +142,5 @@ def _marked(marker: Path) -> dict[str, str]:
 def _stored(folder: Path) -> GraphResult | None:
     try:
         return read_result(folder)
-    except NewerFormatError:
-        raise
-    except UserError:
+    except DamagedError:
         return None

@@ -1,5 +1,3 @@
-"""A fit that learned from an earlier state of a graph, and its answers on the whole of it."""
-
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +9,7 @@ from hetero_bench.training.task import Replicate
 
 
 def whole_outcomes(fit: Fit) -> Outcomes:
-    """For `fit.experiment.whole`.
+    """Carry a fit's answers over from the earlier graph that it learned from to `fit.experiment.whole`.
 
     Training and validation nodes keep the logits that they had at the cut-off, so that nothing later has a say in a
     blend or a threshold.

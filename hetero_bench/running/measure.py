@@ -1,5 +1,3 @@
-"""A job that describes a graph, and trains nothing."""
-
 from hetero_bench.experiment.description import describe_graph
 from hetero_bench.experiment.identity import key_of
 from hetero_bench.experiment.job import Job

@@ -1,5 +1,3 @@
-"""Taking a training job's result to its folder and to MLflow."""
-
 import time
 
 from hetero_bench.base.errors import UserError
@@ -15,9 +13,9 @@ from hetero_bench.records.formats import NewerFormatError, Record, read_arrays, 
 from hetero_bench.records.kept_source import is_kept, keep_source
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
-from hetero_bench.records.submission import Entry
+from hetero_bench.records.submission import JobEntry
 from hetero_bench.records.trials import Trial
-from hetero_bench.running.backtest import Backtest, describe_backtest
+from hetero_bench.running.backtest import Backtester, describe_backtest
 from hetero_bench.running.job_folder import JobFolder
 from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.replicate_files import write_replicate_files
@@ -29,7 +27,7 @@ from hetero_bench.tracking.tracker import Tracker
 class Recording:
     """A complete result in the folder stays there, and its MLflow run as it is, until there is another complete one."""
 
-    def __init__(self, job: Job, fit: Fit, backtest: Backtest, folder: JobFolder, entry: Entry | None) -> None:
+    def __init__(self, job: Job, fit: Fit, backtest: Backtester, folder: JobFolder, entry: JobEntry | None) -> None:
         self.job = job
         self.fit = fit
         self.backtest = backtest
@@ -49,7 +47,7 @@ class Recording:
             entry.update(folder=folder.path)
 
     def take_stored_result(self) -> Result | None:
-        """The folder's result, if training again would change nothing."""
+        """Return the folder's result, if training again would change nothing."""
         earlier = self.earlier
         if earlier is None or earlier.state != "complete" or (earlier.sweep and earlier.sweep.failed):
             return None
@@ -79,7 +77,6 @@ class Recording:
             warn(f"MLflow failed: {self.tracker.problem}. The job goes on, and its result will be on disk.")
 
     def follow(self, trials: list[Trial], share: float, best: float | None) -> None:
-        """Pass on how a search stands."""
         self.tracker.follow(trials, share, best)
         if self.entry:
             self.entry.sweep = {"searched": share, "best": best}
@@ -127,16 +124,15 @@ class Recording:
         )
 
     def _write_files(self) -> None:
-        """All but result.json and the model."""
+        """Write all but result.json and the model."""
         self.fit.write_files(self.folder.path)
         write_replicate_files(self.folder.path, self.fit.experiment.whole, self.outcomes)
         keep_source(self.folder.path, self.fit.experiment.source.kept)
 
     def _save_model(self, result: Result) -> Result:
         fit = self.fit
-        problem = save_if_faithful(
-            fit.predictor(), result.folder / MODEL, fit.experiment, fit.outcomes, fit.plan.device
-        )
+        folder = result.folder / MODEL
+        problem = save_if_faithful(fit.predictor(), folder, fit.experiment, fit.outcomes, fit.plan.device)
         return result.model_copy(update={"unsaved": problem}) if problem else result
 
     def _has_its_files(self, result: Result) -> bool:

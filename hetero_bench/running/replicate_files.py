@@ -1,5 +1,3 @@
-"""The files of a job's folder that hold its replicates' curves, predictions and readings."""
-
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +14,6 @@ from hetero_bench.training.task import Outcome
 
 
 def write_replicate_files(folder: Path, experiment: Experiment, outcomes: Outcomes) -> None:
-    """curves.npz for every replicate that ran; predictions.npz and readings.npz for the complete ones."""
     ran = [outcomes[replicate] for replicate in sorted(outcomes)]
     if ran:
         curves = {name: _stacked([outcome.curves[name] for outcome in ran]) for name in CURVES}
@@ -58,7 +55,7 @@ def _keys(outcomes: list[Outcome]) -> Record:
 
 
 def _stacked(arrays: list[np.ndarray]) -> np.ndarray:
-    """Padded with NaN, since replicates stop at different epochs, and splits' winners differ in depth."""
+    """Pad with NaN, since replicates stop at different epochs, and splits' winners differ in depth."""
     if len({array.shape for array in arrays}) == 1:
         return np.stack(arrays)
     shape = np.max([array.shape for array in arrays], axis=0)

@@ -1,4 +1,4 @@
-"""Scoring finished replicates on their test nodes. Nothing before this point has seen a test label."""
+"""Score finished replicates on their test nodes. Nothing before this point has seen a test label."""
 
 import math
 from collections.abc import Iterable
@@ -14,7 +14,6 @@ from hetero_bench.training.task import Outcome, Replicate
 
 
 def score_replicates(experiment: Experiment, outcomes: Outcomes) -> Record:
-    """The `val`, `test`, `test_by_class`, `replicates` and `classes` of result.json."""
     rows = [_row(experiment, r, outcomes.get(r)) for r in experiment.task.replicates]
     complete = [row for row in rows if row["state"] == "complete"]
     by_class = zip(*(row["test_by_class"] for row in complete), strict=True)
@@ -57,14 +56,13 @@ def _without_twins(experiment: Experiment, outcome: Outcome) -> float:
 
 
 def _classes(experiment: Experiment, outcomes: list[Outcome]) -> Record:
-    """Over all replicates' test nodes together, since one split may hold only a few of a rare class."""
+    """Pool all replicates' test nodes, since one split may hold only a few of a rare class."""
     task = experiment.task
     tests = [_test_nodes(experiment, outcome.replicate) for outcome in outcomes]
     decisions = [Decision.of(task, outcome) for outcome in outcomes]
+    pairs = list(zip(decisions, tests, strict=True))
     labels = np.concatenate([test.labels for test in tests])
-    predicted = np.concatenate(
-        [decision.predicted[test.nodes] for decision, test in zip(decisions, tests, strict=True)]
-    )
+    predicted = np.concatenate([decision.predicted[test.nodes] for decision, test in pairs])
     trains = [task.train[outcome.replicate.split] for outcome in outcomes]
     report: Record = {
         "scores": [_precision_and_recall(predicted == label, labels == label) for label in range(task.num_classes)],
@@ -72,7 +70,7 @@ def _classes(experiment: Experiment, outcomes: list[Outcome]) -> Record:
         "majority_val": np.mean([majority_score(task, t, d.val) for t, d in zip(trains, decisions, strict=True)]),
     }
     if task.num_classes == 2:
-        flagged = np.concatenate([d.thresholded[test.nodes] for d, test in zip(decisions, tests, strict=True)])
+        flagged = np.concatenate([decision.thresholded[test.nodes] for decision, test in pairs])
         thresholds, rare = for_one_class([(decision.threshold, decision.val.rare_class) for decision in decisions])
         report["rare_class"] = rare
         report["threshold"] = np.mean(thresholds)
@@ -96,7 +94,6 @@ def _test_nodes(experiment: Experiment, replicate: Replicate) -> Labeled:
 
 
 def _spread(scores: Iterable[float]) -> dict[str, float]:
-    """The mean and the sample standard deviation of the scores that exist."""
     values = np.fromiter(scores, dtype=float)
     values = values[~np.isnan(values)]
     return {

@@ -1,5 +1,3 @@
-"""What a training job says on the screen before it trains, and at its end."""
-
 import shlex
 
 from hetero_bench.base.terminal import note, show_rows, warn
@@ -34,10 +32,9 @@ def announce(job: Job, experiment: Experiment, running: Result) -> None:
 
 def summarize(job: Job, result: Result, tracker: Tracker) -> None:
     rows = [*result_rows(result), ("Files", str(result.folder))]
-    if (result.folder / SWEEP_PAGE).exists():
-        rows.append(("Page", str(result.folder / SWEEP_PAGE)))
-    if (result.folder / PREDICTIONS).exists():
-        rows.append(("Predictions", str(result.folder / PREDICTIONS)))
+    for label, name in {"Page": SWEEP_PAGE, "Predictions": PREDICTIONS}.items():
+        if (result.folder / name).exists():
+            rows.append((label, str(result.folder / name)))
     if (result.folder / MODEL / DESCRIPTION).exists():
         rows.append(("New nodes", f"hetero-bench predict {shlex.quote(f'predict.run={result.folder}')} dataset=…"))
     title = [result.title]

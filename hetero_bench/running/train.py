@@ -1,5 +1,3 @@
-"""A training job, from its config to its result."""
-
 from contextlib import nullcontext
 
 from hetero_bench.base.errors import SettingsError
@@ -8,7 +6,7 @@ from hetero_bench.base.processes import is_worker, warm_up
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.kinds import fit_for
 from hetero_bench.records.result import Result
-from hetero_bench.running.backtest import Backtest
+from hetero_bench.running.backtest import Backtester
 from hetero_bench.running.job_folder import hold_folder
 from hetero_bench.running.recording import Recording
 from hetero_bench.training.failures import is_the_machines
@@ -24,7 +22,7 @@ def train(job: Job) -> Result:
         hold_folder(job, fit.key) as folder,
         nullcontext() if job.member_of else job.followed(fit.title, is_lone=True) as entry,
     ):
-        backtest = Backtest(job, fit, train_member=train)
+        backtest = Backtester(job, fit, train_member=train)
         recording = Recording(job, fit, backtest, folder, entry)
         result = recording.take_stored_result()
         if result is None:

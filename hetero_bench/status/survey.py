@@ -11,7 +11,7 @@ from hetero_bench.base.leases import is_locked
 from hetero_bench.records import submission as stored
 from hetero_bench.records.folders import ARTIFACTS, JOB_LOCK, MARKER
 from hetero_bench.records.result import RESULT, Result, read_result
-from hetero_bench.records.submission import Command, Entry, Item, Submission
+from hetero_bench.records.submission import Item, JobEntry, Submission, TypedCommand
 from hetero_bench.status import slurm
 from hetero_bench.status.slurm import SlurmJob
 
@@ -32,7 +32,7 @@ class JobStatus:
     result: Result | None = None  # if it is finished
     note: str = ""  # why it waits, or its last error
     log: Path | None = None
-    entry: Entry | None = None
+    entry: JobEntry | None = None
 
     @property
     def is_live(self) -> bool:
@@ -50,7 +50,7 @@ class CommandStatus:
     title: str
     rows: list[JobStatus]
     started: float
-    command: Command | None = None
+    command: TypedCommand | None = None
 
     @property
     def is_live(self) -> bool:
@@ -83,7 +83,7 @@ def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[
 
 
 def follow(
-    submission: Submission, command: Command, ids: list[str], queue: Queue, problems: list[str]
+    submission: Submission, command: TypedCommand, ids: list[str], queue: Queue, problems: list[str]
 ) -> CommandStatus:
     """One command's jobs, and then its cells."""
     items = []
@@ -114,7 +114,7 @@ def follow(
     return CommandStatus(command.title, kept, command.started, command)
 
 
-def _reported(entry: Entry, item: Item, will_start: bool) -> JobStatus:
+def _reported(entry: JobEntry, item: Item, will_start: bool) -> JobStatus:
     holds_lock = item.state == "running" and is_locked(entry.lock)
     if item.state == "running" and not holds_lock:
         with suppress(UserError):

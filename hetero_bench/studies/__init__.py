@@ -1,1 +1,1 @@
-"""Studies: a YAML file's cells, run through the ordinary commands, and the page that is made of them."""
+"""A study runs a YAML file's cells through the ordinary commands, and makes a page of them."""

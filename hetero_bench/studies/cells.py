@@ -1,4 +1,4 @@
-"""A study's cells as checked configs, cut to the budget, each with the folder that holds or will hold its result."""
+"""Turn a study's cells into checked configs, cut to the budget, each with the folder for its result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,8 +20,10 @@ from hetero_bench.data.splits import Splits
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import TIMED_KEYS, key_of, key_of_result
 from hetero_bench.experiment.job import Job
-from hetero_bench.records import migrations
 from hetero_bench.records.folders import CELLS, read_results
+from hetero_bench.records.migrations.digests import equal_sources
+from hetero_bench.records.migrations.files import predates_general
+from hetero_bench.records.migrations.settings import cell_config
 from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint, read_result
 from hetero_bench.reports.runs import Run
 from hetero_bench.studies.selection import Selection
@@ -43,7 +45,7 @@ class Cell:
     work: float = 0  # roughly in proportion to its time
     overrides: tuple[str, ...] = ()
     tuned: SharedPoint | None = None
-    has_former_defaults: bool = False  # as an earlier release stored it
+    keeps_stored_defaults: bool = False  # those of its stored result, which are not today's
     winner: Run | None = None  # the tuning that it starts from
 
     @property
@@ -51,8 +53,12 @@ class Cell:
         subject = self.config.model.name if self.config.command == "train" else self.config.command
         return f"{subject} on {self.config.dataset.name}"
 
+    @property
+    def typed_keys(self) -> set[str]:
+        return {override_key(override) for override in self.overrides}
+
     def result(self) -> GraphResult | None:
-        """None while there is work left, which includes mending a damaged folder."""
+        """Return none while there is work left, which includes mending a damaged folder."""
         if self.folder is None or not (self.folder / RESULT).exists():
             return None
         try:
@@ -69,7 +75,7 @@ class Planner:
         self.unavailable: dict[str, str] = {}  # so that a download is tried once
 
     def is_cut(self, cells: list[Cell]) -> bool:
-        """Whether the budget or the command line made the study less than its file asks for."""
+        """Say whether the budget or the command line made the study less than its file asks for."""
         typed = {override_key(override) for override in self.selection.overrides}
         return bool(self.selection.left_out or typed & SHORTENING_KEYS or any(cell.cuts for cell in cells))
 
@@ -118,8 +124,8 @@ class Planner:
 
     def _placed(self, cell: Cell, caps: dict[str, int], starts_tuned: bool) -> Cell:
         try:
-            for name in set(cell.config.dataset.reader.files()) & self.unavailable.keys():
-                return replace(cell, missing=self.unavailable[name])
+            if lacking := [name for name in cell.config.dataset.reader.files() if name in self.unavailable]:
+                return replace(cell, missing=self.unavailable[lacking[0]])
             experiment = Experiment.load(cell.config, self.job.graphs)
             if cell.config.command == "metrics":
                 key = key_of([experiment.graph.fingerprint, cell.config.dataset.nic_neighbors])
@@ -139,8 +145,8 @@ class Planner:
         for origin in origins:
             config = self.job.compose(overrides, {"command": "train", **origin})
             if winner := find_winner(Experiment.load(config, self.job.graphs), self._runs):
-                own = {override_key(override) for override in cell.overrides}
-                start = {key: value for key, value in settings_of(winner, cell.config).items() if key not in own}
+                found = settings_of(winner, cell.config)
+                start = {key: value for key, value in found.items() if key not in cell.typed_keys}
                 start["sweep.winner_of"] = winner.trials
                 return replace(cell, config=cell.config.with_values(start), winner=winner)
         words = [f"{key}={show(value)}" for key, value in origins[-1].items() if not key.startswith("sweep")]
@@ -161,9 +167,8 @@ class Planner:
             from hetero_bench.fits.sweep.folder import as_begun
             from hetero_bench.fits.sweep.space import Space
 
-            typed = {override_key(override) for override in cell.overrides}
-            space = Space.of(config, typed)
-            config = as_begun(experiment, space, typed)
+            space = Space.of(config, cell.typed_keys)
+            config = as_begun(experiment, space, cell.typed_keys)
             experiment = replace(experiment, config=config)
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
@@ -172,25 +177,20 @@ class Planner:
         key = experiment.result_key
         folder = self._folder(config.model.name, config, key_of([key, source, apart]))
         if apart is None:
-            sources = migrations.equal_sources(source, is_built_in=config.model.convention is None)
+            sources = equal_sources(source, is_built_in=config.model.convention is None)
             found = next((self._finished[key, s] for s in sources if (key, s) in self._finished), None)
-            if not (found or cell.winner) and (former := self._as_stored(cell, experiment, sources)):
-                return self._training(former)
+            if not (found or cell.winner) and (stored := self._as_stored(cell, experiment, sources)):
+                return self._training(stored)
             folder = found or folder
         return replace(cell, config=config, folder=folder, trainings=trainings, work=trainings * _work(experiment))
 
     def _as_stored(self, cell: Cell, experiment: Experiment, sources: list[str | None]) -> Cell | None:
-        """The cell under an earlier release's defaults, if a study ran it so and they were not chosen on test data."""
-        config, recipe = experiment.config, migrations.former_recipe(cell.config)
-        if recipe == config.recipe.name or recipes.is_chosen_on_test(recipe, config.model.id, config.dataset.id):
+        if (config := cell_config(experiment.config, cell.typed_keys)) is None:
             return None
-        own = {override_key(override) for override in cell.overrides}
-        former = {key: value for key, value in migrations.former_defaults(config).items() if key not in own}
-        config = config.with_values(former | {"recipe.name": recipe})
         key = replace(experiment, config=config).result_key
-        stored = (run.result for run in self._runs if run.is_cell and migrations.predates_general(run.result.line))
+        stored = (run.result for run in self._runs if run.is_cell and predates_general(run.result.line))
         if any(result.source in sources and key_of_result(result) == key for result in stored):
-            return replace(cell, config=config, has_former_defaults=True)
+            return replace(cell, config=config, keeps_stored_defaults=True)
         return None
 
     def _folder(self, subject: str, config: Config, key: str) -> Path:
@@ -202,7 +202,7 @@ class Planner:
 
     @cached_property
     def _finished(self) -> dict[tuple[str, str | None], Path]:
-        """The plain runs that are there already, whichever command made them; of equal ones, the earliest."""
+        """Find the finished plain runs, whichever command made them. Of equal ones, the earliest counts."""
         results = [run.result for run in sorted(self._runs, key=lambda run: -run.started)]
         return {
             (key_of_result(result), result.source): result.folder
@@ -219,7 +219,7 @@ def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
     if config.sweep.active:
         from hetero_bench.fits.sweep.space import Space
 
-        wanted["trial"] = len(Space.of(config, {override_key(override) for override in cell.overrides}).slots)
+        wanted["trial"] = len(Space.of(config, cell.typed_keys).slots)
     for noun, number in wanted.items():
         if (cap := caps.get(f"{noun}s", number)) < number:
             key = {"split": "split.indices", "trial": "sweep.trials"}.get(noun, f"train.{noun}s")
@@ -230,7 +230,7 @@ def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
 
 
 def _work(experiment: Experiment) -> float:
-    """Of one training. A small graph's replicates share the fixed cost of an epoch, if they can be stacked."""
+    """Estimate one training's work. A small graph's replicates share an epoch's fixed cost, if they are stacked."""
     config, size = experiment.config, experiment.task.size
     width, depth = config.model.arguments.get("hidden", 64) / 64, config.model.arguments.get("layers", 2) / 2
     layers = depth * width * (size.nodes * (width + 1) / 2 + EDGE_COST * size.edges)

@@ -1,4 +1,4 @@
-"""Whether what a paper says holds in our numbers. A comparison is decided only by an interval that lies to one side."""
+"""Judge a paper's claims by our numbers. A comparison is decided only by an interval that lies to one side."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,6 @@ class Verdict(StrEnum):
 
     @classmethod
     def above(cls, threshold: float, low: float, high: float) -> "Verdict":
-        """Of the claim that a value, which lies between `low` and `high`, exceeds the threshold."""
         if low > threshold:
             return cls.HELD
         return cls.FAILED if high < threshold else cls.UNDECIDED
@@ -58,17 +57,13 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """What a view makes of a study's results."""
-
+class Exhibit:
     blocks: list[Block] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class _Part:
-    """A claim on one column."""
-
+class _Ruling:
     verdict: Verdict
     lead: float
     evidence: str
@@ -96,19 +91,19 @@ def judge(claim: Expectation, results: list[CellResult]) -> Claim:
         else:
             level = fmean(levels[column] for column in group) / 100
             verdict = Verdict.of(mean + claim.margin / 100 + ROUNDING >= level)
-            parts.append(_Part(verdict, mean - level, f"{name}: {percent(mean)} against {percent(level)}"))
+            parts.append(_Ruling(verdict, mean - level, f"{name}: {percent(mean)} against {percent(level)}"))
     return Claim(claim.says, Verdict.of_all(part.verdict for part in parts), _evidence(parts))
 
 
-def _beats(name: str, mean: float, lead: Difference, margin: float, parts: int) -> _Part:
+def _beats(name: str, mean: float, lead: Difference, margin: float, parts: int) -> _Ruling:
     """Any one of the `parts` can refute a claim, so they share the chance of doing so wrongly."""
     low, high = lead.interval()
     verdict = Verdict.above(-margin, low, lead.interval(ALPHA / parts)[1])
     doubt = f"a lead of {points(low)} to {points(high)}" if lead.is_tested else "no test is possible"
-    return _Part(verdict, lead.mean, f"{name}: {percent(mean)} against {percent(mean - lead.mean)} ({doubt})")
+    return _Ruling(verdict, lead.mean, f"{name}: {percent(mean)} against {percent(mean - lead.mean)} ({doubt})")
 
 
-def _evidence(parts: list[_Part]) -> str:
+def _evidence(parts: list[_Ruling]) -> str:
     if len(parts) <= MOST_LISTED:
         return "; ".join(part.evidence for part in parts) + "."
     held = sum(part.verdict == Verdict.HELD for part in parts)
@@ -121,9 +116,8 @@ def claims_table(claims: list[Claim]) -> Tabular:
     rows: list[Row] = [
         [claim.says, Entry(claim.verdict, bold=claim.verdict == Verdict.FAILED), claim.evidence] for claim in claims
     ]
-    numbers = pd.DataFrame(
-        [(claim.says, str(claim.verdict), claim.evidence) for claim in claims], columns=["claim", "verdict", "evidence"]
-    )
+    texts = [(claim.says, str(claim.verdict), claim.evidence) for claim in claims]
+    numbers = pd.DataFrame(texts, columns=["claim", "verdict", "evidence"])
     return Tabular("claims", caption, ["Claim", "Verdict", "Evidence"], rows, numbers, labels=3)
 
 

@@ -1,4 +1,4 @@
-"""Keeping each study's page, and gathering all of them into one that reads as plain text.
+"""Keep each study's page, and gather all of them into one that reads as plain text.
 
 That one is written from each study's study.json and CSV files alone, so it needs none of their runs.
 """
@@ -11,6 +11,7 @@ import pandas as pd
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_text
 from hetero_bench.records.formats import Record, read_json, write_json
+from hetero_bench.records.migrations.files import lacks_intervals
 from hetero_bench.records.spreadsheet import from_text
 from hetero_bench.reports.pages import markdown
 from hetero_bench.reports.pages.charts import Chart
@@ -45,13 +46,12 @@ def keep_page(page: Page, folder: Path, summary: Record) -> None:
 
 
 def write_digest(path: Path, skipped: list[str]) -> bool:
-    """Of the studies in the folders beside `path`, if there are any."""
     verdicts, links, sections, cut, unjudged = [], [], [], [], []
     for file in sorted(path.parent.glob(f"*/{SUMMARY}")):
         folder = file.parent
         try:
             summary = read_json(file)
-            if "command" not in summary:  # an earlier release's, whose verdicts compared bare means
+            if lacks_intervals(summary):
                 unjudged.append(markdown.escape(folder.name))
                 continue
             claims = _read(folder, CLAIMS) if (folder / f"{CLAIMS}.csv").exists() else pd.DataFrame()
@@ -97,7 +97,6 @@ def _read(folder: Path, name: str) -> pd.DataFrame:
 
 
 def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
-    """With a column for each data set, if that is how the study's page shows it."""
     records = numbers.to_dict("records")
     if "published" not in numbers or "dataset" not in numbers:
         return [list(map(_plain, row)) for row in [numbers, *map(dict.values, records)]]
@@ -121,7 +120,6 @@ def _plain(value: object) -> str:
 
 
 def _shown(record: dict) -> tuple[str, str, str] | None:
-    """Its row's name, our value and the published one."""
     published = record["published"]
     if "gain" in record:
         row = f"{display_name(record['model'])} over {display_name(record['over'])}"
@@ -136,7 +134,7 @@ def _shown(record: dict) -> tuple[str, str, str] | None:
 
 
 def _aligned(rows: list[list[str]], labels: int = 1) -> str:
-    """A Markdown table whose columns line up. A last column of words is left ragged."""
+    """Write a Markdown table whose columns line up. A last column of words is left ragged."""
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     if labels == len(widths):
         widths[-1] = 3

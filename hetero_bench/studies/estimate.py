@@ -1,4 +1,4 @@
-"""The time that a study has left: a guess from each cell's size, corrected by the cells that have finished."""
+"""Guess the time that a study has left from each cell's size, and correct that by the cells that have finished."""
 
 import time
 from collections.abc import Callable, Hashable
@@ -41,7 +41,6 @@ class Estimate:
         return max([sum(left) / self.workers, *left])
 
     def _factors(self, kind: Callable[[Cell], Hashable], expected: Callable[[Cell], float]) -> dict[Hashable, float]:
-        """How much longer than expected each kind of cell has taken."""
         return {
             name: sum(self.seconds[cell] for cell in cells) / sum(map(expected, cells))
             for name, cells in grouped(self.seconds, kind).items()

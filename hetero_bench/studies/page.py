@@ -1,5 +1,3 @@
-"""A study's page: its findings, and all that was cut or could not be run."""
-
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,22 +8,23 @@ from hetero_bench.base.terminal import count
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.config.study import Values
 from hetero_bench.records.formats import Record
+from hetero_bench.records.migrations.settings import KEPT_CELLS
 from hetero_bench.records.trials import describe_point
 from hetero_bench.reports.labels import column_labels
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Page
 from hetero_bench.reports.standings import selection_caution
 from hetero_bench.studies.cells import Cell, Planner
-from hetero_bench.studies.claims import Findings, claims_table
+from hetero_bench.studies.claims import Exhibit, claims_table
 from hetero_bench.studies.results import CellResult
 from hetero_bench.studies.selection import OWN_KEYS, describe_cells
 
 UNSHOWN = ("command", "budget", "paths", "mlflow", "cluster", "hydra")  # they change no number
 
 
-def study_page(planner: Planner, results: list[CellResult], findings: Findings) -> Page:
-    blocks = [Command(command_of(planner)), *opening(planner, results), *findings.blocks]
-    if findings.claims:
-        blocks.append(claims_table(findings.claims))
+def study_page(planner: Planner, results: list[CellResult], exhibit: Exhibit) -> Page:
+    blocks = [Command(command_of(planner)), *opening(planner, results), *exhibit.blocks]
+    if exhibit.claims:
+        blocks.append(claims_table(exhibit.claims))
     return Page(planner.study.title or str(planner.study.name), blocks)
 
 
@@ -54,20 +53,16 @@ def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
         which = describe_cells(selection.left_out, selection.cells + selection.left_out)
         notes.append(f"{name} leaves out {count(len(selection.left_out), 'cell')}: {which}.")
     everything: list[Values] = [cell.values for cell in cells if cell.folder]
-    by_cut = grouped(((cut, cell) for cell in cells if cell.folder for cut in cell.cuts), lambda pair: pair[0])
-    which_cells = {
-        cut: "all cells"
-        if len(affected) == len(everything)
-        else describe_cells([c.values for _, c in affected], everything)
-        for cut, affected in by_cut.items()
-    }
+    which_cells = {}
+    for cut in dict.fromkeys(cut for cell in cells if cell.folder for cut in cell.cuts):
+        affected = [cell.values for cell in cells if cell.folder and cut in cell.cuts]
+        which_cells[cut] = "all cells" if len(affected) == len(everything) else describe_cells(affected, everything)
     for which, cuts in grouped(which_cells, which_cells.__getitem__).items():
         notes.append(f"{name} runs {', '.join(cuts)} for {which}.")
     return notes or [f"{name} cuts nothing."]
 
 
 def summary_of(planner: Planner, results: list[CellResult]) -> Record:
-    """What the page of all studies takes from this one, beside its tables, figures and claims."""
     notes = [planner.study.about] if planner.study.about else []
     if unscored := sum(bool(result.reason) for result in results):
         notes.append(f"{unscored:,} of its {count(len(results), 'cell')} have no result.")
@@ -75,7 +70,6 @@ def summary_of(planner: Planner, results: list[CellResult]) -> Record:
 
 
 def cell_numbers(results: list[CellResult], output: Path) -> pd.DataFrame:
-    """A row a cell, which leads back to its run."""
     rows = []
     for result in results:
         run, folder = result.run, result.cell.folder
@@ -98,9 +92,8 @@ def _shown(key: str) -> bool:
 
 
 def _tuning_notes(results: list[CellResult]) -> Iterator[str]:
-    if former := [result.cell.values for result in results if result.cell.has_former_defaults]:
-        which = describe_cells(former, [result.cell.values for result in results])
-        yield f"Kept under an earlier release's defaults: {which}. `recipe: general` gives them the new ones."
+    if kept := [result.cell.values for result in results if result.cell.keeps_stored_defaults]:
+        yield KEPT_CELLS.format(describe_cells(kept, [result.cell.values for result in results]))
     winners = {result.cell.winner.result.id: result.cell.winner for result in results if result.cell.winner}
     for run, graph in column_labels(list(winners.values())).items():
         point = describe_point({key: run.result.settings[key] for key in sorted(run.tuned_keys)})

@@ -1,5 +1,3 @@
-"""What became of a study's cells, and their layout as a grid."""
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,4 +1,4 @@
-"""The rule of "On Local Aggregation": on a data set, all models take the point that is best for the best of them."""
+"""In "On Local Aggregation", all models on a data set take the point that is best for the best of them."""
 
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ from hetero_bench.training.scoring.scores import best_on_validation
 
 
 def at_shared_points(planner: Planner, searched: list[CellResult]) -> dict[Cell, Cell]:
-    """For each cell that searched, the one that takes its place."""
     successors: dict[Cell, Cell] = {}
     for rivals in grouped(searched, lambda r: repr({**r.cell.values, "model": None})).values():
         runs = [run for _, run in scored(rivals)]

@@ -1,4 +1,4 @@
-"""Running the cells that are missing, on this job's processes. A lease keeps other jobs off a cell in hand."""
+"""Run the cells that are missing, on this job's processes. A lease keeps other jobs off a cell in hand."""
 
 import time
 from contextlib import closing
@@ -14,7 +14,7 @@ from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import JOB_LOCK
-from hetero_bench.records.submission import Entry, Submission
+from hetero_bench.records.submission import JobEntry, Submission
 from hetero_bench.reports.variants import varying, with_settings
 from hetero_bench.running.measure import measure
 from hetero_bench.running.train import train
@@ -33,10 +33,9 @@ class CellWork:
     graphs: Graphs
     sharers: int
     one_process: bool
-    entry: Entry
+    entry: JobEntry
 
     def run(self, device: str, parent: Parent) -> None:
-        """The parent is told each warning."""
         cell = self.cell
         assert cell.folder is not None
         values: dict[str, object] = {"train.device": device}
@@ -61,7 +60,6 @@ class CellWork:
 
 
 def queue_cells(submission: Submission, cells: list[Cell]) -> None:
-    """Add to the command's record the cells that it lacks."""
     by_title = grouped(cells, lambda cell: cell.title)
     for order, cell in enumerate(cells):
         if cell.folder and not (entry := submission.entry(cell.folder.name)).path.exists():
@@ -88,7 +86,8 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     if not missing:
         return {}
     waiting = sorted(missing.values(), key=lambda cell: -cell.work)  # the longest first, so that none ends alone
-    devices = job.devices[: 1 if alone else len(waiting)]
+    workers = 1 if alone else len(waiting)
+    devices = job.devices[:workers]
     note(f"{count(len(devices), 'worker')} on {', '.join(sorted(set(devices)))}")
     one_process = job.config.sweep.workers != "auto" and not alone
     claims: dict[Cell, Lease] = {}
@@ -97,7 +96,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     failed: dict[Path | None, str] = {}
     lost = 0  # of the failed cells, those that the machine stopped
 
-    def entry_of(cell: Cell) -> Entry:
+    def entry_of(cell: Cell) -> JobEntry:
         assert cell.folder is not None
         return submission.entry(cell.folder.name)
 

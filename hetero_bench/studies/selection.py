@@ -1,5 +1,3 @@
-"""Which of a study's cells are wanted, by the command line and by the budget."""
-
 from dataclasses import dataclass
 
 from hetero_bench.base.errors import UserError, suggest
@@ -38,15 +36,14 @@ class Selection:
             replaced = (key, "model.name", "model._target_") if key == "model" else (key,)
             cells = [{name: value for name, value in cell.items() if name not in replaced} for cell in cells]
         cells = [cell for index, cell in enumerate(cells) if cell not in cells[:index]]
-        dropped = [any(_drops(cut, cell, picked) for cut in study.cuts(budget)) for cell in cells]
-        if all(dropped):
-            dropped = [False] * len(cells)  # they were asked for
-        kept, left_out = ([c for c, out in zip(cells, dropped, strict=True) if out == side] for side in (False, True))
-        return cls(kept, left_out, tuple(overrides))
+        left_out = [cell for cell in cells if any(_drops(cut, cell, picked) for cut in study.cuts(budget))]
+        if left_out == cells:
+            left_out = []  # they were asked for
+        return cls([cell for cell in cells if cell not in left_out], left_out, tuple(overrides))
 
 
 def describe_cells(cells: list[Values], among: list[Values]) -> str:
-    """Some of the cells in few words: by the values of which all cells are among them, and the rest by name."""
+    """Name some cells in few words: by the values of which all cells are among them, and the rest by name."""
     phrases, rest = [], cells
     for key in dict.fromkeys(key for cell in cells for key in cell):
         others = [value_of(cell, key) for cell in among if cell not in cells]
@@ -56,9 +53,8 @@ def describe_cells(cells: list[Values], among: list[Values]) -> str:
             rest = [cell for cell in rest if value_of(cell, key) not in whole]
     models: dict[str, dict[str, None]] = {}
     for cell in rest:
-        place = cell.get("dataset") or " ".join(
-            f"{k}={show(v)}" for k, v in cell.items() if k not in ("model", "sweep.select")
-        )
+        words = [f"{key}={show(value)}" for key, value in cell.items() if key not in ("model", "sweep.select")]
+        place = cell.get("dataset") or " ".join(words)
         models.setdefault(str(place), {})[str(value_of(cell, "model"))] = None
     alike = grouped(models, lambda dataset: ", ".join(models[dataset]))
     return "; ".join([*phrases, *(f"{names} on {', '.join(datasets)}" for names, datasets in alike.items())])
@@ -66,8 +62,8 @@ def describe_cells(cells: list[Values], among: list[Values]) -> str:
 
 def _named(cells: list[Values], key: str, names: tuple[str, ...]) -> list[Values]:
     known = {str(value_of(cell, key)) for cell in cells if key in cell}
-    for name in set(names) - known:
-        raise UserError(f"This study has no {key} '{name}'. {suggest(name, known)}")
+    if unknown := [name for name in names if name not in known]:
+        raise UserError(f"This study has no {key} '{unknown[0]}'. {suggest(unknown[0], known)}")
     if not names:
         raise UserError(f"study.{key}s=[] leaves no cell. Name at least one.")
     return [cell for cell in cells if value_of(cell, key) in names]

@@ -1,4 +1,4 @@
-"""`settings: tuned`: the settings that a sweep found for a cell's model on the cell's graph."""
+"""With `settings: tuned`, a cell takes the settings that a sweep found for its model on its graph."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,14 +7,14 @@ from hetero_bench.config.protocol import changes_data, scored_values
 from hetero_bench.config.schema import Config
 from hetero_bench.config.study import SETTINGS, Values
 from hetero_bench.experiment.experiment import Experiment
-from hetero_bench.records import migrations
+from hetero_bench.records.migrations.digests import equal_sources
 from hetero_bench.reports.choosing import Precedence, ranked
 from hetero_bench.reports.labels import NAME_THE_CLASS, tunable_keys
 from hetero_bench.reports.runs import Run
 
 
 def origins_of(cell: Values, common: Values) -> list[Values]:
-    """Where to look for a cell's tuning: at the cell itself, and then at the model and graph that it varies."""
+    """Say where to look for a cell's tuning: at the cell itself, and then at the model and graph that it varies."""
     own = {key: value for key, value in cell.items() if key != SETTINGS}
     on_plain_graph = {key: value for key, value in own.items() if not key.startswith(("graph.", "train."))}
     bare = {key: value for key, value in on_plain_graph.items() if not _is_of_model(key)}
@@ -29,12 +29,12 @@ def _is_of_model(key: str) -> bool:
 
 
 def find_winner(experiment: Experiment, runs: Sequence[Run]) -> Run | None:
-    """The tuning of this model's present code on this graph, chosen as the report chooses a cell's run.
+    """Find the tuning of this model's present code on this graph, chosen as the report chooses a cell's run.
 
     One on the same kind of splits comes first, and then one with the same untuned arguments.
     """
     config = experiment.config
-    sources = migrations.equal_sources(experiment.source.digest, is_built_in=config.model.convention is None)
+    sources = equal_sources(experiment.source.digest, is_built_in=config.model.convention is None)
     alike = [
         run
         for run in runs
@@ -55,7 +55,7 @@ def find_winner(experiment: Experiment, runs: Sequence[Run]) -> Run | None:
 
 
 def settings_of(winner: Run, config: Config) -> dict[str, Any]:
-    """Those that `config` has too, but for the data, the splits and the seeds."""
+    """Return those that `config` has too, but for the data, the splits and the seeds."""
     return {
         key: winner.result.settings[key]
         for key in scored_values(config)

@@ -1,1 +1,1 @@
-"""Mirroring results in MLflow. Only this package knows it."""
+"""This package mirrors results in MLflow, and no other knows MLflow."""

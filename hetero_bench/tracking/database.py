@@ -1,4 +1,4 @@
-"""MLflow's SQL databases: creating, upgrading and moving the SQLite file, and reaching a database server."""
+"""Create, upgrade and move MLflow's SQLite file, and reach a database server."""
 
 import re
 import shutil
@@ -24,7 +24,7 @@ def sqlite_uri(path: Path) -> str:
 
 
 def create(path: Path) -> None:
-    """Built elsewhere and moved into place: one that is killed halfway through its creation never opens."""
+    """Build it elsewhere and move it into place, since one that is killed halfway through its creation never opens."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     with tempfile.TemporaryDirectory() as folder, atomically(path) as scratch:
@@ -80,7 +80,6 @@ def first_contact(uri: str) -> Iterator[None]:
 
 @cache
 def _revisions() -> list[str]:
-    """The schemas that the installed MLflow knows, from the newest."""
     from alembic.script import ScriptDirectory
     from mlflow.store import db_migrations
 

@@ -1,7 +1,5 @@
-"""What MLflow is told about a result: its names, params and metrics."""
-
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +29,11 @@ NAMED_SECTIONS = (*SCORED_SECTIONS, "recipe", "sweep")
 UNNAMED_KEYS = {*LABEL_KEYS, *EXECUTION_KEYS, *PATH_PARAMS, "sweep.job", "sweep.jobs", "sweep.workers"}
 VALUE_LENGTH = 20  # in a run's name
 
-Metrics = dict[str, float | None]
+Numbers = dict[str, float | None]
 
 
 def full_name(result: Result) -> str:
-    """With the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`.
+    """Add the chosen settings that the labels do not show, as in `gcn on texas, lr=0.05 graph.noise=0.5`.
 
     MLflow's table cuts a long name, so those that differ between the jobs of one command come first.
     """
@@ -56,7 +54,6 @@ def full_name(result: Result) -> str:
 
 
 def _shows(result: Result, key: str, value: str) -> bool:
-    """Whether the model's or the data set's label says this already."""
     section, _, name = key.partition(".")
     label = _labels(result).get(section)
     if label is None:
@@ -78,7 +75,7 @@ def check(result: Result) -> None:
         raise UserError(
             f"{result.folder / RESULT} has an impossible id, state or time. Restore it, or run its job again."
         )
-    list(curves(result))
+    curves(result)  # each of the two refuses a damaged file
     trials(result)
 
 
@@ -100,8 +97,8 @@ def params(result: Result) -> dict[str, str]:
     return _as_params({key: value for key, value in values.items() if not key.startswith(left_out)})
 
 
-def metrics(result: Result) -> Metrics:
-    values: Metrics = {}
+def metrics(result: Result) -> Numbers:
+    values: Numbers = {}
     for part, spread in {"val": result.val, "test": result.test, "backtest": result.backtest}.items():
         if spread:
             values |= {f"{part}_{result.score}_mean": spread.mean, f"{part}_{result.score}_std": spread.std}
@@ -113,12 +110,12 @@ def metrics(result: Result) -> Metrics:
     return values | result.graph_metrics.numbers | {"seconds": result.environment.seconds}
 
 
-def curves(result: Result) -> Iterator[tuple[str, float, int]]:
-    """(name, value, epoch): the mean over the replicates still running, at evenly spaced epochs."""
+def curves(result: Result) -> list[tuple[str, float, int]]:
+    """Return (name, value, epoch) for the mean over the replicates still running, at evenly spaced epochs."""
     path = result.folder / "curves.npz"
     if result.state == "interrupted" or not path.exists():
-        return  # a requeued job would lay a second curve over the first
-    arrays = read_arrays(path)
+        return []  # a requeued job would lay a second curve over the first
+    arrays, points = read_arrays(path), []
     for name in CURVES:
         curve = arrays.get(name)
         if curve is None or curve.ndim != 2 or curve.dtype.kind != "f":
@@ -126,7 +123,8 @@ def curves(result: Result) -> Iterator[tuple[str, float, int]]:
         epochs = curve.shape[1]
         for epoch in np.linspace(0, epochs - 1, min(epochs, CURVE_POINTS)).round().astype(int).tolist():
             if values := curve[np.isfinite(curve[:, epoch]), epoch].tolist():
-                yield name.replace("score", result.score), sum(values) / len(values), epoch
+                points.append((name.replace("score", result.score), sum(values) / len(values), epoch))
+    return points
 
 
 def files(result: Result) -> list[Path]:
@@ -140,7 +138,7 @@ def files(result: Result) -> list[Path]:
 
 
 def trials(result: Result) -> list[Trial]:
-    """Those that get a child run. Of a search for each split, that is its winner: all would drown the table."""
+    """Return those that get a child run. A split's own search shows its winner alone, or the table would drown."""
     path = result.folder / TRIALS
     found = read_trials(path) if path.exists() else []
     for trial in found:
@@ -149,7 +147,8 @@ def trials(result: Result) -> list[Trial]:
                 f"{path} is damaged at trial {trial.number}. Run its sweep again, which trains nothing twice."
             )
     shown = [trial for trial in found if trial.split is None]
-    for split, point in result.sweep.best_by_split.items() if result.sweep else ():
+    winners = result.sweep.best_by_split if result.sweep else {}
+    for split, point in winners.items():
         shown += [trial for trial in found if trial.split == split and _as_params(trial.point) == _as_params(point)]
     return shown
 
@@ -165,7 +164,7 @@ def trial_params(result: Result, trial: Trial) -> dict[str, str]:
     return _as_params(_labels(result) | trial.point)
 
 
-def trial_metrics(result: Result, trial: Trial) -> Metrics:
+def trial_metrics(result: Result, trial: Trial) -> Numbers:
     """A pruned trial's score covers fewer epochs or splits, so it gets a name of its own."""
     name = f"val_{result.score}_{'mean' if trial.state == 'complete' else 'when_pruned'}"
     return {name: trial.val, "seconds": round(trial.seconds, 3)}
@@ -176,7 +175,7 @@ def _labels(result: Result) -> dict[str, str]:
 
 
 def _as_params(values: Mapping[str, Any]) -> dict[str, str]:
-    """Cut as MLflow cuts them, so that they equal what it has stored."""
+    """Cut them as MLflow cuts them, so that they equal what it has stored."""
     return {key: show(value)[:PARAM_LENGTH] for key, value in values.items()}
 
 

@@ -1,4 +1,4 @@
-"""Copying a job's folder into MLflow. Doing it twice changes nothing."""
+"""Copy a job's folder into MLflow. Doing it twice changes nothing."""
 
 import json
 import time
@@ -21,11 +21,11 @@ ID_TAG, ENDED_TAG = "hetero_bench.id", "hetero_bench.ended"
 # These lead from a run to its job's lock: which output folder, and the job's folder within it.
 OWNER_TAG, FOLDER_TAG = "hetero_bench.output", "hetero_bench.folder"
 TRIAL_TAG = "hetero_bench.trial"
-FORMAT_TAG, RUN_FORMAT = "hetero_bench.format", "2"  # a run of format 1 needs `Mirror.upgrade`
+FORMAT_TAG, RUN_FORMAT = "hetero_bench.format", "2"
 
 
 def run_of(result: Result, runs: "Iterable[Run]") -> "Run | None":
-    """Of the runs with this result's id, the one that can hold it: MLflow's params cannot be changed."""
+    """Of the runs with this result's id, return the one that can hold it: MLflow's params cannot be changed."""
     params = {key: value for key, value in entries.params(result).items() if key not in entries.PATH_PARAMS}
     for run in runs:
         if all(params.get(key, value) == value for key, value in run.data.params.items()):
@@ -34,7 +34,7 @@ def run_of(result: Result, runs: "Iterable[Run]") -> "Run | None":
 
 
 def is_current(run: "Run", result: Result) -> bool:
-    """Whether the run is deleted, or holds this result already, or a later or more finished one."""
+    """Say whether the run is deleted, or holds this result already, or a later or more finished one."""
     if run.info.lifecycle_stage != "active":
         return True
     if ENDED_TAG not in run.data.tags:
@@ -45,7 +45,7 @@ def is_current(run: "Run", result: Result) -> bool:
 
 
 class Mirror:
-    """The MLflow run of one result. When the job starts, that is still `running`.
+    """It is the MLflow run of one result. When the job starts, that is still `running`.
 
     With `respect_deletion`, a run that its user deleted in MLflow stays deleted and gets no successor.
     """
@@ -75,7 +75,6 @@ class Mirror:
                 self.client.update_run(self.run_id, status="RUNNING")
 
     def publish(self) -> bool:
-        """Log the result unless the run is current, and say whether it was logged."""
         from mlflow.entities import Dataset, DatasetInput, Metric
 
         result = self.result
@@ -102,20 +101,19 @@ class Mirror:
             self._log(self.run, {}, {}, {ENDED_TAG: repr(environment.ended)})  # last, as it means "whole"
         return True
 
-    def upgrade(self) -> None:
-        """Renew the requirements of an earlier release's model. The constructor has linked its trials."""
+    def renew(self) -> None:
+        """Upload the model's requirements again, and note today's format. The constructor has linked the trials."""
         self._upload(path for path in entries.files(self.result) if path == Path(MODEL, REQUIREMENTS))
         with self.store.exclusive():
             self._log(self.run, {}, {}, {FORMAT_TAG: RUN_FORMAT})
 
     def log_progress(self, share: float, best: float | None) -> None:
-        """Of a running sweep, at a step for each percent."""
+        """Log a running sweep's progress, at a step for each percent."""
         metrics = {"progress": share, f"val_{self.result.score}_so_far": best}
         with self.store.exclusive():
             self._log(self.run, {}, metrics, {}, step=int(100 * share))
 
     def log_trials(self, trials: Iterable[Trial]) -> None:
-        """Give each trial a child run, unless it has one."""
         for trial in trials:
             if trial.name not in self.logged_trials:
                 with self.store.exclusive():
@@ -164,7 +162,6 @@ class Mirror:
         )
 
     def _parent(self) -> dict[str, str]:
-        """The tag that makes a member of `model=auto` its child."""
         parents = self._search({ID_TAG: self.result.member_of}, include_deleted=True) if self.result.member_of else []
         return {view.PARENT_TAG: parents[0].info.run_id} if parents else {}
 

@@ -1,5 +1,3 @@
-"""MLflow's web interface, on this machine's loopback address."""
-
 import getpass
 import os
 import socket
@@ -24,7 +22,6 @@ TETHER = ["sh", "-c", 'exec 3<&0; (read -r line <&3; kill -s KILL 0) & exec "$@"
 
 
 def free_port(preferred: int) -> int:
-    """`preferred` if nothing listens there, else any free port."""
     try:
         listener = socket.create_server((HOST, preferred))
     except OSError:
@@ -47,7 +44,7 @@ def tunnel(port: int) -> str | None:
 
 @contextmanager
 def serving(store: Store, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    """The server's process, once it answers. It ends with the block."""
+    """Yield the server's process, once it answers. It ends with the block."""
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
     command += ["--host", HOST, "--port", str(port), "--artifacts-destination", (store.root / ARTIFACTS).as_uri()]
     secret = {"MLFLOW_BACKEND_STORE_URI": store.uri}  # every user of the machine can read a command line

@@ -1,4 +1,4 @@
-"""Opening the MLflow store: a server, or a SQLite file that concurrent and killed jobs cannot spoil."""
+"""The MLflow store is a server, or a SQLite file that concurrent and killed jobs cannot spoil."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, unquote_plus
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError
 from hetero_bench.base.files import write_text
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.base.leases import file_lock
@@ -53,19 +53,17 @@ class Store:
 
     @cached_property
     def file(self) -> Path | None:
-        """The SQLite file, if the store is one."""
         if not self.uri.startswith(database.SQLITE):
             return None
         return Path(unquote(self.uri.removeprefix(database.SQLITE).partition("?")[0])).absolute()
 
     @property
     def is_default(self) -> bool:
-        """Whether it is the output folder's file. Any other store is the user's to upgrade and to move."""
+        """Only the output folder's file is ours to upgrade and to move. Any other store is the user's."""
         return self.file == self.output / DEFAULT_FILE
 
     @property
     def root(self) -> Path:
-        """The folder that holds the artifacts of a store without a server."""
         return self.file.parent if self.file else self.output
 
     @property
@@ -81,7 +79,7 @@ class Store:
 
     @cached_property
     def owner(self) -> str:
-        """What tells this output folder from all others that log to the store, its own copies among them."""
+        """It tells this output folder from all others that log to the store, its own copies among them."""
         if self.is_default:
             return "this folder"
         path = self.output / OWNER_FILE
@@ -105,7 +103,6 @@ class Store:
             return MlflowClient(self.uri)
 
     def experiment_id(self, name: str) -> str:
-        """The experiment of that name, created if there is none."""
         from mlflow.exceptions import MlflowException
 
         client = self.client
@@ -127,7 +124,7 @@ class Store:
         return _all_pages(partial(self.client.search_experiments, order_by=["creation_time DESC"]))
 
     def runs(self, experiment_ids: list[str], query: str, include_deleted: bool = False) -> "list[Run]":
-        """All that match, from the newest."""
+        """Return all that match, from the newest."""
         from mlflow.entities import ViewType
 
         kind = ViewType.ALL if include_deleted else ViewType.ACTIVE_ONLY
@@ -147,7 +144,7 @@ class Store:
             return view.page(ours[0].experiment_id, view.JOBS)
 
     def address(self, port: int) -> str:
-        """Of the web interface. `port` is that of `hetero-bench ui`, for a store without a server."""
+        """`port` is that of `hetero-bench ui`, which serves a store that has no server."""
         return self.location.rstrip("/") if self.is_http else f"http://{HOST}:{port}"
 
     def link(self, port: int, experiment_id: str, run_id: str) -> str:
@@ -155,17 +152,17 @@ class Store:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """For commands that cannot do without the store."""
         try:
             yield
         except Exception as error:
-            raise UserError(
-                f"MLflow at {self.location} failed: {self.explain(error)}. The results are safe in their "
-                "folders: correct the store or MLFLOW_TRACKING_URI, then run `hetero-bench sync`."
+            raise MachineError(
+                f"MLflow at {self.location} failed: {self.explain(error)}.",
+                "The results are safe in their folders: correct the store or MLFLOW_TRACKING_URI, "
+                "then run `hetero-bench sync`.",
             ) from None  # a traceback would show the password
 
     def explain(self, error: Exception) -> str:
-        """One line on a failure of MLflow, whose own messages run to pages and may hold the password."""
+        """Put a failure of MLflow in one line. Its own messages run to pages, and may hold the password."""
         import requests
 
         causes: list[BaseException] = [error]
@@ -186,7 +183,7 @@ class Store:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """One writer at a time in a SQLite file. A server looks after itself.
+        """Admit one writer at a time in a SQLite file. A server looks after itself.
 
         A query that is interrupted halfway keeps the file locked, so Ctrl-C waits for the end of the block.
         """

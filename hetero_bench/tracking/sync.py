@@ -1,5 +1,3 @@
-"""Bringing MLflow up to date with the job folders, after the fact."""
-
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -8,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.leases import is_locked
-from hetero_bench.records import migrations
 from hetero_bench.records.folders import JOB_LOCK, read_results
+from hetero_bench.records.migrations.files import forbid_index, is_outdated_run
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import MODEL, REQUIREMENTS
 from hetero_bench.tracking import entries
@@ -69,18 +67,16 @@ def _runs_by_id(store: Store, experiment: str) -> "defaultdict[str, list[Run]]":
 
 
 def _import(store: Store, experiment: str, result: Result, known: "Run | None") -> bool:
-    """Log what the store lacks of a result, and say whether the result was new to it."""
-    migrations.forbid_index(result.folder / MODEL / REQUIREMENTS)
+    forbid_index(result.folder / MODEL / REQUIREMENTS)
     if known and is_current(known, result):
-        if known.info.lifecycle_stage == "active" and known.data.tags.get(FORMAT_TAG) == "1":
-            Mirror(store, experiment, result, respect_deletion=True).upgrade()
+        if known.info.lifecycle_stage == "active" and is_outdated_run(known.data.tags.get(FORMAT_TAG)):
+            Mirror(store, experiment, result, respect_deletion=True).renew()
         return False
     entries.check(result)
     return Mirror(store, experiment, result, respect_deletion=True).publish()
 
 
 def _end_dead_runs(store: Store) -> int:
-    """Mark as killed the runs that this output folder's jobs left running, and count them."""
     with store.exclusive():
         experiments = [experiment.experiment_id for experiment in store.experiments()]
         running = store.runs(experiments, RUNNING) if experiments else []

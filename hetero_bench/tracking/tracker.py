@@ -1,4 +1,4 @@
-"""A running job's contact with MLflow, which may fail without harm to the job."""
+"""A running job's contact with MLflow may fail without harm to the job."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""The tables and charts that our links open. MLflow keeps each as a tag of the experiment, and calls it a view."""
+"""Our links open these tables and charts. MLflow keeps each as a tag of the experiment, and calls it a view."""
 
 import json
 
@@ -51,7 +51,6 @@ def link_to_trials(uri: str, experiment_id: str, run_id: str) -> str:
 
 
 def _columns(kind: str, names: list[str]) -> dict[str, int]:
-    """Give each column a width in pixels that shows its whole heading."""
     return {f"{kind}.`{name}`": max(70, 30 + 6 * len(name)) for name in names}
 
 

@@ -5,7 +5,7 @@ from hetero_bench.cli.parsing import parse
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.protocol import departures, published_score, scored_values
 from hetero_bench.fits.sweep.space import Space
-from hetero_bench.records.migrations import without_later_keys
+from hetero_bench.records.migrations.settings import without_later_keys
 
 
 def configure(*overrides):

@@ -85,7 +85,7 @@ def test_kendalls_tau_is_scipys():
 
 
 def test_the_published_metrics_and_accuracies_give_the_printed_taus():
-    options = build(kendall.Options, builtin.read("study/cagnn_table3")["options"], "")
+    options = build(kendall.KendallOptions, builtin.read("study/cagnn_table3")["options"], "")
     results = [
         Result(
             "cagnn_gcn",
@@ -105,7 +105,7 @@ def test_the_published_metrics_and_accuracies_give_the_printed_taus():
 def test_nic_beats_homophily_only_if_it_does(follows):
     levels = [{"h_edge": h, "nic": (h - 0.5) ** 2} for h in np.linspace(0, 1, 11)]
     results = [Result("gcn", "g", own[follows], values={"dataset.homophily": own["h_edge"]}, **own) for own in levels]
-    findings = homophily.present(results, homophily.Options())
+    findings = homophily.present(results, homophily.HomophilyOptions())
     expected = [1, 0] if follows == "nic" else [0, 1]
     assert findings.blocks[-1].numbers[["NIC", "Homophily"]].iloc[0].tolist() == pytest.approx(expected, abs=1e-9)
     assert findings.claims[0].verdict == ("held" if follows == "nic" else "did not hold")
@@ -117,14 +117,14 @@ def test_metric_power_finds_the_metric_that_was_planted():
         metrics = dict(zip(METRICS, random.random(len(METRICS)), strict=True))
         scores = {"mlp": (0.5, 0), "gcn": (0.9 - 0.3 * metrics["h_neighbor"], 1), "sage": (random.random(), 0)}
         results += [Result(model, graph, *score, **metrics) for model, score in scores.items()]
-    findings = metric_power.present(results, metric_power.Options())
+    findings = metric_power.present(results, metric_power.PowerOptions())
     first = findings.blocks[1].numbers.query("metric == 'h_neighbor'").iloc[0]
     assert [first.rho, first.low, first.best] == pytest.approx([1, 1, 1])
     assert [claim.verdict for claim in findings.claims] == ["undecided", "held"]
 
 
 def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_control():
-    options = build(timing.Options, builtin.read("study/cagnn_figure8")["options"], "")
+    options = build(timing.TimingOptions, builtin.read("study/cagnn_figure8")["options"], "")
     times = pd.DataFrame({"gcn": [1, 1, 1], "gcn-control": [2, 2, 2], "cagnn_gcn": [2.4, 2.5, 2.6]})
     assert [claim.judge(times).verdict for claim in options.claims] == ["did not hold", "held"]
     assert [claim.judge(times[:1]).verdict for claim in options.claims] == ["undecided"] * 2

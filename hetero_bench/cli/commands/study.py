@@ -12,7 +12,7 @@ from hetero_bench.records.spreadsheet import write_csv
 from hetero_bench.reports.pages import screen
 from hetero_bench.reports.pages.page import Bullets, Heading
 from hetero_bench.studies.cells import Cell, Planner
-from hetero_bench.studies.claims import Claim, Findings, judge
+from hetero_bench.studies.claims import Claim, Exhibit, judge
 from hetero_bench.studies.digest import REPORT, keep_page
 from hetero_bench.studies.page import budget_notes, cell_numbers, opening, study_page, summary_of
 from hetero_bench.studies.results import CellResult
@@ -81,13 +81,13 @@ def _shared_searches(study: StudySettings, cells: list[Cell]) -> list[Cell]:
 
 def _write(planner: Planner, results: list[CellResult]) -> None:
     study, output = planner.study, planner.job.config.paths.output
-    shown = open_view(study)(results) if any(result.stored for result in results) else Findings()
+    shown = open_view(study)(results) if any(result.stored for result in results) else Exhibit()
     claims = [*(judge(claim, results) for claim in study.claims), *shown.claims]
     if planner.budget.name == "smoke" and any(result.cell.cuts for result in results):
         claims = [Claim(claim.says, evidence="A smoke run trains too little to judge.") for claim in claims]
     elif planner.is_cut([result.cell for result in results]):
         claims = [claim.under_a_cut() for claim in claims]
-    findings = Findings(shown.blocks, claims)
+    findings = Exhibit(shown.blocks, claims)
     page, folder = study_page(planner, results, findings), output / REPORT / str(study.name)
     write_csv(folder / "cells.csv", cell_numbers(results, output))
     keep_page(page, folder, summary_of(planner, results))

@@ -1,5 +1,3 @@
-"""A job's sweep: train the open trials, choose the winners on validation, and write what was learned."""
-
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +7,6 @@ from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.files import write_text
 from hetero_bench.base.terminal import count, note
 from hetero_bench.base.terminal.progress import Progress
-from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import scored_values
 from hetero_bench.config.trees import flatten
 from hetero_bench.experiment.experiment import Experiment
@@ -26,6 +23,7 @@ from hetero_bench.fits.sweep.trial_loop import TrialLoop
 from hetero_bench.fits.sweep.winners import Winners, best_trial
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
+from hetero_bench.records.migrations.settings import sweep_notes
 from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
@@ -49,9 +47,8 @@ class SweepFit:
         space = Space.of(job.config, job.typed_keys)
         limit_trainings("sweep.trials", len(space.slots), len(self.splits))
         self.config = as_begun(experiment, space, job.typed_keys)
-        asked = scored_values(experiment.config)
-        self.former_defaults = {key: value for key, value in scored_values(self.config).items() if value != asked[key]}
-        if self.former_defaults:
+        self.notes = sweep_notes(experiment.config, self.config)
+        if scored_values(self.config) != scored_values(experiment.config):
             experiment = replace(experiment, config=self.config)
             self.plan = experiment.plan(job.cores)
         self.untuned = experiment
@@ -74,7 +71,6 @@ class SweepFit:
         self.choice.fit.train(self.ledger.folder / "winners")
 
     def search(self, on_news: OnNews) -> None:
-        """Train the open trials."""
         self._announce()
         done, total = self.ledger.progress()
         with self.ledger, Progress("Sweep", total, done) as progress:
@@ -152,16 +148,8 @@ class SweepFit:
     def _announce(self) -> None:
         total, searches = self.ledger.planned, len(self.ledger.searches)
         finished = len(self.ledger.finished())
-        if self.config.sweep.select != self.job.config.sweep.select:
-            note(
-                "An earlier release began this sweep with one search for all splits, so it goes on under "
-                "sweep.select=shared. Add sweep.select=per_split to start a search for each split."
-            )
-        if former := [f"{key}={show(value)}" for key, value in self.former_defaults.items()]:
-            note(
-                f"An earlier release began this sweep with other defaults, so it goes on with {' '.join(former)}. "
-                "Add sweep.fresh=true to start afresh with today's."
-            )
+        for line in self.notes:
+            note(line)
         if fixed := sorted(self.job.typed_keys & flatten(self.config.sweep.space).keys()):
             note(f"Fixed on the command line, and so not swept: {', '.join(fixed)}")
         if self.space.left_out:

@@ -1,27 +1,28 @@
-"""Finding the folder that holds a sweep's trials: `studies/<model>_<data set>_<key>/<generation>`."""
+"""A sweep keeps its trials in `studies/<model>_<data set>_<key>/<generation>`."""
 
 import secrets
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-from hetero_bench.base.errors import UserError
 from hetero_bench.base.leases import file_lock
 from hetero_bench.base.terminal import note, warn
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config
 from hetero_bench.experiment.experiment import Experiment
-from hetero_bench.experiment.identity import key_of, portable, sweep_identity, unseen_differences
+from hetero_bench.experiment.identity import Identity, key_of, portable, sweep_identity, unseen_differences
 from hetero_bench.experiment.source_code import ENGINE_VERSION
 from hetero_bench.fits.sweep.space import Space
-from hetero_bench.records import migrations
-from hetero_bench.records.formats import NewerFormatError, Record, plain, read_json, write_json
+from hetero_bench.records.formats import DamagedError, NewerFormatError, Record, plain, read_json, write_json
+from hetero_bench.records.migrations.digests import upgrade_sweep
+from hetero_bench.records.migrations.files import stored_folder, upgrade_generation
+from hetero_bench.records.migrations.settings import sweep_config
 
 STUDIES, DESCRIPTION = "studies", "study.json"
 
 
 def searched_splits(experiment: Experiment, space: Space) -> list[int]:
-    """The splits that each get a search of their own. A grid needs none, as no score steers it."""
+    """Return the splits that each get a search of their own. A grid needs none, as no score steers it."""
     splits = experiment.splits.indices
     sweep = space.config.sweep
     if sweep.select == "shared" or len(splits) == 1:
@@ -32,7 +33,7 @@ def searched_splits(experiment: Experiment, space: Space) -> list[int]:
 
 
 def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Config:
-    """The config; or if an earlier release began this sweep under other defaults, the config with those."""
+    """Return the config that the sweep runs under. A stored sweep keeps the defaults that it began with."""
     config = experiment.config
     by_split = bool(searched_splits(experiment, space))
     if config.sweep.fresh or (by_split and "sweep.select" in typed_keys):
@@ -40,17 +41,15 @@ def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -
     if _root(experiment, space, by_split)[0].exists():
         return config
     identity = plain(sweep_identity(experiment.identity, config, space.identity(), by_split=False))
-    former = {key: value for key, value in migrations.former_defaults(config).items() if key not in typed_keys}
-    for _, stored, stored_identity in _namesakes(experiment):
-        changes = {key: value for key, value in former.items() if stored_identity.get(key) == value}
-        if migrations.began_as_shared(stored) and unseen_differences(stored_identity, identity | changes) == []:
-            changes["recipe.name"] = migrations.former_recipe(config)
-            return config.with_values(changes | {"sweep.select": "shared"} if by_split else changes)
-    return config
+
+    def is_same_with(stored: Identity, changes: Record) -> bool:
+        return unseen_differences(stored, identity | changes) == []
+
+    return sweep_config(config, typed_keys, by_split, _namesakes(experiment).values(), is_same_with)
 
 
 def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> tuple[Path, str]:
-    """The newest generation's folder and id, made if there is none.
+    """Return the newest generation's folder and id, and make one if there is none.
 
     With `sweep.fresh`, a submission gets a new generation, once: its other jobs and its requeued ones join that.
     """
@@ -59,13 +58,14 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
     if restart:
         note(restart)
     fresh_for = submission if sweep.fresh else None
+    as_written = experiment.runs_as_written
     new = {
         "identity": sweep_identity(experiment.identity, space.config, space.identity(), by_split),
         "engine": ENGINE_VERSION,
         "select": sweep.select,
         "id": secrets.token_hex(8),
         "fresh_for": fresh_for,
-        "as_written": experiment.runs_as_written,
+        "as_written": as_written,
     }
     with file_lock(root / "generations.lease"):
         for stray in root.glob(f"*/{DESCRIPTION}"):
@@ -78,7 +78,7 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
                 warn(f"{folder / DESCRIPTION} was damaged, and is written again.")
                 description = new | {"fresh_for": None}
                 write_json(folder / DESCRIPTION, description)
-            runs_alike = description.get("as_written", new["as_written"]) == new["as_written"]
+            runs_alike = upgrade_generation(description, as_written)["as_written"] == as_written
             if runs_alike and (fresh_for is None or description.get("fresh_for") == fresh_for):
                 return folder, str(description["id"])
         folder = root / str(int(folders[-1].name) + 1 if folders else 1)
@@ -87,18 +87,16 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
 
 
 def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, str]:
-    """The sweep's folder; and if that is new beside one with the same settings, why."""
+    """Return the sweep's folder; and if that is new beside one with the same settings, why."""
     config = space.config
     identity = sweep_identity(experiment.identity, config, space.identity(), by_split)
     studies, prefix = config.paths.output / STUDIES, _prefix(config)
-    root = migrations.stored_folder(
-        studies / f"{prefix}{key_of(identity)}", studies / f"{prefix}{key_of(portable(identity))}"
-    )
+    root = stored_folder(studies / f"{prefix}{key_of(identity)}", studies / f"{prefix}{key_of(portable(identity))}")
     if root.exists():
         return root, ""
     restart = ""
-    for other, _, stored_identity in _namesakes(experiment):
-        differences = unseen_differences(stored_identity, plain(identity))
+    for other, stored in _namesakes(experiment).items():
+        differences = unseen_differences(stored["identity"], plain(identity))
         if differences == []:
             return other, ""
         if differences:
@@ -112,16 +110,16 @@ def _prefix(config: Config) -> str:
     return f"{slug(config.model.id)}_{slug(config.dataset.id)}_"
 
 
-def _namesakes(experiment: Experiment) -> Iterator[tuple[Path, Record, Record]]:
-    """The folder, description and identity of each stored sweep of this model on this data set."""
+def _namesakes(experiment: Experiment) -> dict[Path, Record]:
     config, source = experiment.config, experiment.source
-    for root in sorted((config.paths.output / STUDIES).glob(f"{_prefix(config)}*")):
-        if stored := _newest(root):
-            yield root, stored, migrations.sweep_identity(stored, source.classes, source.digest, ENGINE_VERSION)
+    return {
+        root: upgrade_sweep(stored, source.classes, source.digest, ENGINE_VERSION)
+        for root in sorted((config.paths.output / STUDIES).glob(f"{_prefix(config)}*"))
+        if (stored := _newest(root))
+    }
 
 
 def _newest(root: Path) -> Record | None:
-    """The description of a sweep's newest generation that this release can read."""
     with suppress(NewerFormatError):
         return next(filter(None, map(_description, reversed(_generations(root)))), None)
     return None
@@ -135,8 +133,6 @@ def _generations(root: Path) -> list[Path]:
 def _description(folder: Path) -> Record | None:
     try:
         stored = read_json(folder / DESCRIPTION)
-    except NewerFormatError:
-        raise
-    except UserError:
+    except DamagedError:
         return None
     return stored if isinstance(stored.get("id"), str) and isinstance(stored.get("identity"), dict) else None

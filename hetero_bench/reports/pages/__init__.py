@@ -1,1 +1,1 @@
-"""Pages of tables and charts, and the forms that they are written in. Whatever text they hold stays text."""
+"""A page of tables and charts is written in several forms. Whatever text it holds stays text."""

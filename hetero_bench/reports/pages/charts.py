@@ -1,4 +1,4 @@
-"""Charts in one style, whose series differ in shape as well as in colour."""
+"""All charts have one style, in which series differ in shape as well as in colour."""
 
 import io
 import logging
@@ -79,7 +79,7 @@ class Chart:
         legend: dict[str, Any] = {}
         for axes in figure.axes:
             handles, labels = axes.get_legend_handles_labels()
-            legend = legend | {label: handle for handle, label in zip(handles, labels, strict=True)}
+            legend.update(zip(labels, handles, strict=True))
         if legend:
             fitting = max(1, int(total_width / (0.6 + 0.075 * max(map(len, legend)))))
             figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=min(len(legend), fitting))

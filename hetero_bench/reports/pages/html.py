@@ -1,4 +1,4 @@
-"""A page as one HTML file that needs no other, and runs no script."""
+"""Render a page as one HTML file that needs no other, and runs no script."""
 
 import base64
 from html import escape

@@ -1,4 +1,4 @@
-"""A page's tables and notes as LaTeX, which compiles by itself and can be `\\input` into a paper."""
+"""Render a page's tables and notes as LaTeX, which compiles by itself and can be `\\input` into a paper."""
 
 import unicodedata
 from string import Template
@@ -59,20 +59,19 @@ def render(page: Page) -> str:
 
 
 def render_bare(table: Tabular, label: str) -> str:
-    """One float with the values alone. Nine graphs fit the width of a two-column page."""
+    """Render one float with the values alone. Nine graphs fit the width of a two-column page."""
     is_wide = len(table.header) > NARROW_COLUMNS
     rows = [" & ".join(map(_compact, row)) + " \\\\\n" for row in table.sections[0]]
-    values = {
-        "float": "table*" if is_wide else "table",
-        "size": "scriptsize" if len(table.header) > ROOMY_COLUMNS else "small",
-        "gap": 1.5 if len(table.header) > CROWDED_COLUMNS else 4,
-        "caption": escape(table.caption),
-        "label": label,
-        "columns": "l" * table.labels + "c" * (len(table.header) - table.labels),
-        "header": " & ".join(map(escape, table.header)),
-        "rows": "".join(rows),
-    }
-    return BARE.substitute(values)
+    return BARE.substitute(
+        float="table*" if is_wide else "table",
+        size="scriptsize" if len(table.header) > ROOMY_COLUMNS else "small",
+        gap=1.5 if len(table.header) > CROWDED_COLUMNS else 4,
+        caption=escape(table.caption),
+        label=label,
+        columns="l" * table.labels + "c" * (len(table.header) - table.labels),
+        header=" & ".join(map(escape, table.header)),
+        rows="".join(rows),
+    )
 
 
 def _compact(entry: Entry) -> str:

@@ -1,5 +1,3 @@
-"""A page as GitHub's Markdown."""
-
 import os
 import re
 from pathlib import Path
@@ -13,7 +11,6 @@ MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render(page: Page, folder: Path) -> str:
-    """Links lead from `folder`."""
     parts = [f"# {escape(page.title)}", *(_block(block, folder) for block in page.blocks)]
     return "\n\n".join(filter(None, parts)) + "\n"
 

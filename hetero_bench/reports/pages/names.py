@@ -1,12 +1,10 @@
-"""What pages call a model or a graph."""
-
 from collections.abc import Mapping
 
 from hetero_bench.config import builtin
 
 
 def display_name(label: str, chosen: Mapping[str, str] | None = None) -> str:
-    """The `chosen` name, or else the paper's. A variant keeps what sets it apart: `GCN (control)`, `GCN (layers=4)`."""
+    """Return the `chosen` name, or else the paper's. A variant keeps what sets it apart, as in `GCN (layers=4)`."""
     names = {**builtin.read("tables/names"), **(chosen or {})}
     if label in names:
         return names[label]

@@ -1,5 +1,3 @@
-"""What a page is made of, apart from any format."""
-
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from hetero_bench.reports.pages.charts import Chart
 
 @dataclass(frozen=True)
 class Entry:
-    """A table's cell: a value, its `marks`, and smaller lines beneath it."""
+    """A table's cell has a value, its `marks`, and smaller lines beneath it."""
 
     text: str
     details: tuple[str, ...] = ()

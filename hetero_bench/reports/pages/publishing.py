@@ -1,5 +1,3 @@
-"""Writing a page to a folder, in every format."""
-
 from pathlib import Path
 
 from hetero_bench.base.files import write_bytes, write_text
@@ -10,7 +8,7 @@ from hetero_bench.reports.pages.page import Page, Tabular
 
 
 def publish(page: Page, folder: Path, stem: str, label: str = "") -> list[str]:
-    """The page as `<stem>.md`, `.tex` and `.html`, its charts as PNG and PDF, and all numbers as CSV.
+    """Write the page as `<stem>.md`, `.tex` and `.html`, its charts as PNG and PDF, and all numbers as CSV.
 
     `label` begins the LaTeX label of each bare table, so that one paper can hold the tables of several pages.
     """

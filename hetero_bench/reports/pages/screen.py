@@ -1,5 +1,3 @@
-"""A page in the terminal."""
-
 from collections.abc import Iterable, Iterator
 from textwrap import indent
 
@@ -36,7 +34,7 @@ def show(blocks: Iterable[Block]) -> None:
 
 
 def _fitting(table: Tabular, width: int) -> Iterator[list[int]]:
-    """Groups of columns that fit side by side, each after the labels: a number is never cut or folded."""
+    """Yield groups of columns that fit side by side, each after the labels, so that no number is cut or folded."""
     rows = [list(map(Entry, table.header)), *(row for section in table.sections for row in section)]
     widths = [
         min(LABEL_WIDTH, max(len(line) for entry in column for line in _text(entry, False).plain.split("\n"))) + PADDING

@@ -1,4 +1,4 @@
-"""A result in a few lines. Scores are fractions in files and percentages here."""
+"""Sum up a result in a few lines. Scores are fractions in files and percentages here."""
 
 import shlex
 from collections import Counter
@@ -8,11 +8,11 @@ from hetero_bench.base.errors import listing
 from hetero_bench.base.terminal import count, duration, note
 from hetero_bench.config.recipes import Published
 from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, published_beside
-from hetero_bench.records.result import Classes, ClassScores, Dataset, GraphResult, Result, SplitsUsed, Spread, Sweep
+from hetero_bench.records.result import Classes, ClassScores, Dataset, GraphResult, MeanScore, Result, SplitsUsed, Sweep
 from hetero_bench.records.trials import describe_point
 from hetero_bench.training.scoring.scores import ACCURACY, SCORES, for_rare_classes
 
-Row = tuple[str, str]
+Fact = tuple[str, str]
 
 MOST_CLASSES = 12
 NO_BETTER, MATTERS = 0.002, 0.01  # a lead in the score, and a rise of the loss
@@ -40,7 +40,7 @@ def show_notes(dataset: Dataset) -> None:
         note(f"note: {line}")
 
 
-def metric_rows(result: GraphResult) -> Iterator[Row]:
+def metric_rows(result: GraphResult) -> Iterator[Fact]:
     metrics, dataset = result.graph_metrics, result.dataset
     for key, name in METRIC_NAMES.items():
         yield name, _decimals(getattr(metrics, key))
@@ -51,15 +51,13 @@ def metric_rows(result: GraphResult) -> Iterator[Row]:
     yield "Fingerprint", dataset.fingerprint
 
 
-def result_rows(result: Result) -> Iterator[Row]:
+def result_rows(result: Result) -> Iterator[Fact]:
     score, metrics = SCORES[result.score].name, result.graph_metrics
     yield f"Test {score}", f"{percent(result.test)} over {_replicates(result)}"
     yield from _backtest_rows(result, score)
     if result.test_without_twins:
-        yield (
-            "Without twins",
-            f"{percent(result.test_without_twins)} on the test nodes that have no duplicate in training",
-        )
+        without = percent(result.test_without_twins)
+        yield "Without twins", f"{without} on the test nodes that have no duplicate in training"
     yield f"Validation {score}", percent(result.val) + (", cross-fitted" if result.members else "")
     if result.classes:
         yield from _class_rows(result, result.classes)
@@ -100,7 +98,7 @@ def result_rows(result: Result) -> Iterator[Row]:
             yield "Runs as written", "\n".join(told.slow)
 
 
-def _backtest_rows(result: Result, score: str) -> Iterator[Row]:
+def _backtest_rows(result: Result, score: str) -> Iterator[Fact]:
     if result.no_backtest:
         yield "Backtest", f"none. {result.no_backtest}"
     if not (backtest := result.backtest):
@@ -127,7 +125,7 @@ def majority_warning(result: Result) -> str | None:
     return f"This model finds no test node of {listing(never)}. {advice}" if never else None
 
 
-def _class_rows(result: Result, classes: Classes) -> Iterator[Row]:
+def _class_rows(result: Result, classes: Classes) -> Iterator[Fact]:
     labels = result.dataset.labels
     yield "Majority baseline", f"{_share(classes.majority_test)} on test, from always answering the largest class"
     for name, scores in list(zip(labels, classes.scores, strict=True))[:MOST_CLASSES]:
@@ -145,25 +143,19 @@ def _class_scores(scores: ClassScores) -> str:
     return f"precision {_share(scores.precision)}, recall {_share(scores.recall)}, F1 {_share(scores.f1)}"
 
 
-def _member_rows(result: Result) -> Iterator[Row]:
+def _member_rows(result: Result) -> Iterator[Fact]:
     width = max(len(member.name) for member in result.members)
-    lines = [
-        f"{member.name:{width}}  "
-        + (
-            f"left out: {member.left_out}"
-            if member.left_out
-            else f"{member.weight:4.0%}, validation {_share(member.val)}"
-        )
-        for member in sorted(result.members, key=lambda member: -member.weight)
-    ]
+    lines = []
+    for member in sorted(result.members, key=lambda member: -member.weight):
+        standing = f"{member.weight:4.0%}, validation {_share(member.val)}"
+        if member.left_out:
+            standing = f"left out: {member.left_out}"
+        lines.append(f"{member.name:{width}}  {standing}")
     yield "Members' weights", "\n".join(lines)
     share = sum(member.weight for member in result.members if member.uses_graph)
-    best = {
-        uses: max((m.val or 0 for m in result.members if m.uses_graph == uses), default=None) for uses in (True, False)
-    }
-    comparison = (
-        f"the best of them has {_share(best[True])} on validation, and the best of the others {_share(best[False])}"
-    )
+    aware = max((member.val or 0 for member in result.members if member.uses_graph), default=None)
+    blind = max((member.val or 0 for member in result.members if member.uses_graph is False), default=None)
+    comparison = f"the best of them has {_share(aware)} on validation, and the best of the others {_share(blind)}"
     if result.dataset.summaries:
         comparison += ", which still read the summaries of the edges"
     yield "The graph", f"members that read it have {share:.0%} of the weight; {comparison}"
@@ -178,13 +170,13 @@ def _share(value: float | None) -> str:
     return "none" if value is None else f"{100 * value:.1f}"
 
 
-def percent(score: Spread | Published) -> str:
+def percent(score: MeanScore | Published) -> str:
     if score.mean is None:
         return "none"
     return f"{100 * score.mean:.2f}" + ("" if score.std is None else f" ± {100 * score.std:.2f}")
 
 
-def _sweep_rows(result: Result, sweep: Sweep) -> Iterator[Row]:
+def _sweep_rows(result: Result, sweep: Sweep) -> Iterator[Fact]:
     states = ", ".join(f"{number:,} {state}" for state, number in sweep.counts.items() if number)
     searches = f", in a search for each of {sweep.searches} splits" if sweep.searches > 1 else ""
     yield "Trials", f"{states or 'none finished'} of {sweep.planned:,}{searches}"

@@ -1,5 +1,3 @@
-"""Each class's accuracy beside its negated H_neighbor."""
-
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,18 +6,18 @@ from scipy.stats import pearsonr
 from hetero_bench.reports.pages.charts import Chart, Panel, second_axis, series
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.statistics import pearson
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 STRONG = 0.5
 
 
 @dataclass(frozen=True)
-class Options:
+class ClassOptions:
     pass
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: ClassOptions) -> Exhibit:
     several = len({result.model for result in results}) > 1
     panels = {
         result.cell.title if several else result.dataset: pd.DataFrame(
@@ -29,23 +27,19 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for result, run in scored(results)
     }
     if not panels:
-        return Findings()
+        return Exhibit()
 
     def draw(all_axes: list[Panel]) -> None:
         for axes, (name, by_class) in zip(all_axes, panels.items(), strict=True):
             axes.plot(by_class.index, 100 * by_class.accuracy, label="Accuracy", **series(1))
-            axes.set(
-                title=f"{display_name(name)} (r = {_fit(by_class):.2f})",
-                xlabel="Class",
-                ylabel="Test accuracy (%)",
-                xticks=by_class.index,
-            )
+            title = f"{display_name(name)} (r = {_fit(by_class):.2f})"
+            axes.set(title=title, xlabel="Class", ylabel="Test accuracy (%)", xticks=by_class.index)
             twin = second_axis(axes, "−H_neighbor")
             twin.plot(by_class.index, -by_class.h_neighbor, ls="--", label="−H_neighbor (right axis)", **series(0))
 
     numbers = pd.concat(panels, names=["dataset", "class"]).reset_index()
     caption = "Each class's accuracy and negated H_neighbor, with Pearson's r between them."
-    return Findings([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [judge(numbers)])
+    return Exhibit([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [judge(numbers)])
 
 
 def _fit(classes: pd.DataFrame) -> float:

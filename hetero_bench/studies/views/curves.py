@@ -1,4 +1,4 @@
-"""Accuracy against a key, such as the depth, with a panel for each key and data set."""
+"""Plot accuracy against a key, such as the depth, with a panel for each key and data set."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,19 @@ import pandas as pd
 
 from hetero_bench.reports.pages.charts import COLORS, MARKERS, Chart, Panel, series
 from hetero_bench.reports.pages.names import display_name
-from hetero_bench.studies.claims import Findings
+from hetero_bench.studies.claims import Exhibit
 from hetero_bench.studies.results import CellResult, scored
 
 LINES = ("-", "--", ":", "-.")
 
 
 @dataclass(frozen=True)
-class Options:
+class CurveOptions:
     along: dict[str, str]  # each key, and the label of its axis
     kin: tuple[tuple[str, ...], ...] = ()  # models that share a colour
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: CurveOptions) -> Exhibit:
     numbers = pd.DataFrame(
         {"key": key, "value": result.cell.values[key], "dataset": result.dataset, "model": result.model}
         | {"mean": run.mean, "std": run.std}
@@ -27,7 +27,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         if key in result.cell.values
     )
     if numbers.empty:
-        return Findings()
+        return Exhibit()
     panels = list(numbers.groupby(["key", "dataset"], sort=False))
     styles = {model: series(index, ls=LINES[index % len(LINES)]) for index, model in enumerate(numbers.model.unique())}
     for family, models in enumerate(options.kin):
@@ -47,4 +47,4 @@ def present(results: list[CellResult], options: Options) -> Findings:
             axes.set(title=display_name(str(dataset)), xlabel=options.along[str(key)], ylabel="Test score (%)")
 
     across = numbers.dataset.nunique()
-    return Findings([Chart("figure", "Mean ± standard deviation.", numbers, draw, len(panels), across, (4.0, 2.8))])
+    return Exhibit([Chart("figure", "Mean ± standard deviation.", numbers, draw, len(panels), across, (4.0, 2.8))])

@@ -1,5 +1,3 @@
-"""Histograms of CAGNN's α by layer."""
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +8,7 @@ from hetero_bench.records.formats import read_arrays
 from hetero_bench.reports.pages.charts import COLORS, Chart, Panel
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Tabular
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 EDGES = np.linspace(0, 1, 41)
@@ -18,21 +16,25 @@ EDGES = np.linspace(0, 1, 41)
 
 @dataclass(frozen=True)
 class Median:
-    """A claim that the median α lies in a range."""
-
     says: str
     dataset: str
     layer: Count
     low: Share
     high: Share
 
+    def judge(self, quartiles: dict[tuple[str, int], list[float]]) -> Claim:
+        if (self.dataset, self.layer) not in quartiles:
+            return Claim(self.says)
+        _, median, _ = quartiles[self.dataset, self.layer]
+        return Claim(self.says, Verdict.of(self.low <= median <= self.high), f"The median is {median:.2f}.")
+
 
 @dataclass(frozen=True)
-class Options:
+class GateOptions:
     claims: tuple[Median, ...] = ()
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: GateOptions) -> Exhibit:
     several = len({result.model for result in results}) > 1
     gates = {
         (result.cell.title if several else result.dataset, layer + 1): alpha[np.isfinite(alpha)]
@@ -41,7 +43,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for layer, alpha in enumerate(read_arrays(run.result.folder / "readings.npz")["alpha"].swapaxes(0, 1))
     }
     if not gates:
-        return Findings(["None of these models has a gate."])
+        return Exhibit(["None of these models has a gate."])
     shares = {key: np.histogram(alpha, EDGES)[0] / len(alpha) for key, alpha in gates.items()}
     quartiles = {key: np.quantile(alpha, [0.25, 0.5, 0.75]).tolist() for key, alpha in gates.items()}
     names = list(dict.fromkeys(name for name, _ in gates))
@@ -55,16 +57,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     bins = [(*key, *bar) for key, share in shares.items() for bar in zip(EDGES, EDGES[1:], share, strict=False)]
     numbers = pd.DataFrame(bins, columns=["dataset", "layer", "from", "to", "share"])
     columns = ["Graph", "Layer", "Lower quartile", "Median", "Upper quartile"]
-    table = Tabular.of(
-        "table", "α by layer.", pd.DataFrame([(*k, *q) for k, q in quartiles.items()], columns=columns), 2
-    )
-    claims = [
-        Claim(claim.says, Verdict.of(claim.low <= found[1] <= claim.high), f"The median is {found[1]:.2f}.")
-        if (found := quartiles.get((claim.dataset, claim.layer)))
-        else Claim(claim.says)
-        for claim in options.claims
-    ]
-    return Findings(
-        [Chart("figure", "α at the best epoch, over all nodes and trainings.", numbers, draw, len(names)), table],
-        claims,
-    )
+    by_layer = pd.DataFrame([(*key, *values) for key, values in quartiles.items()], columns=columns)
+    chart = Chart("figure", "α at the best epoch, over all nodes and trainings.", numbers, draw, len(names))
+    claims = [claim.judge(quartiles) for claim in options.claims]
+    return Exhibit([chart, Tabular.of("table", "α by layer.", by_layer, digits=2)], claims)

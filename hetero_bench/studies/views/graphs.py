@@ -1,5 +1,3 @@
-"""The graphs' sizes and metrics, ours above the published."""
-
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -7,7 +5,7 @@ import pandas as pd
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import metrics_of
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, as_grid
 
 NAMES = {"nodes": "Nodes", "edges": "Edges", "features": "Features", "classes": "Classes"} | {
@@ -17,11 +15,11 @@ NIC_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Options:
+class GraphOptions:
     published: dict[str, dict[str, int | float]] = field(default_factory=dict)  # by quantity, then by data set
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: GraphOptions) -> Exhibit:
     records = {column: result.stored for row in as_grid(results).values() for column, result in row.items()}
     ours = {column: dict(record.dataset) | metrics_of(record) for column, record in records.items() if record}
 
@@ -36,7 +34,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for c in ours
         for key, name in NAMES.items()
     )
-    findings = Findings([Tabular("table", "Ours, with the published value beneath.", ["", *records], rows, numbers)])
+    exhibit = Exhibit([Tabular("table", "Ours, with the published value beneath.", ["", *records], rows, numbers)])
     if published := options.published.get("nic"):
         says = f"NIC is within {NIC_TOLERANCE} of the published value on every graph."
         gaps = {column: abs(ours[column]["nic"] - value) for column, value in published.items() if column in ours}
@@ -45,5 +43,5 @@ def present(results: list[CellResult], options: Options) -> Findings:
             worst = max(gaps, key=gaps.__getitem__)
             evidence = f"The largest gap is {gaps[worst]:.4f}, on {worst}."
             claim = Claim(says, Verdict.of(gaps[worst] <= NIC_TOLERANCE), evidence)
-        findings.claims.append(claim)
-    return findings
+        exhibit.claims.append(claim)
+    return exhibit

@@ -1,25 +1,26 @@
-"""Accuracy and NIC against the homophily of generated graphs, and which of the two follows GCN's accuracy."""
+"""Plot accuracy and NIC against the homophily of generated graphs, and judge which follows GCN's accuracy."""
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hetero_bench.base.grouping import grouped
 from hetero_bench.reports.pages.charts import Chart, Panel, second_axis, series
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Entry, Row, Tabular, percent
+from hetero_bench.reports.runs import Run
 from hetero_bench.reports.statistics import bootstrap_interval, pearson
 from hetero_bench.reports.variants import with_settings
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 LEVEL, PREDICTED = "dataset.homophily", "gcn"
 
 
 @dataclass(frozen=True)
-class Options:
+class HomophilyOptions:
     """The published values are by panel, or by the start of a panel's title."""
 
     panels: tuple[str, ...] = ("dataset",)
@@ -28,10 +29,10 @@ class Options:
     published_scores: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)  # for 0, 0.1, ...
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: HomophilyOptions) -> Exhibit:
     levels = _levels(results, options)
     if levels.empty:
-        return Findings()
+        return Exhibit()
     panels = dict(iter(levels.groupby("panel", sort=False)))
     correlations = pd.DataFrame(_correlations(str(name), panel, options) for name, panel in panels.items())
 
@@ -42,12 +43,12 @@ def present(results: list[CellResult], options: Options) -> Findings:
 
     caption = "Accuracy (the band is one standard deviation over all trainings) and NIC against homophily."
     inches = (4.0, 2.9) if len(panels) > 1 else (6.0, 3.6)
-    findings = Findings([Chart("figure", caption, levels, draw, len(panels), panel_inches=inches)])
+    exhibit = Exhibit([Chart("figure", caption, levels, draw, len(panels), panel_inches=inches)])
     if options.table:
-        findings.blocks.extend(_scores_table(str(name), panel) for name, panel in panels.items())
-    findings.blocks.append(Tabular.of("correlations", "Pearson's correlation with GCN's accuracy.", correlations))
-    findings.claims.append(judge(levels))
-    return findings
+        exhibit.blocks.extend(_scores_table(str(name), panel) for name, panel in panels.items())
+    exhibit.blocks.append(Tabular.of("correlations", "Pearson's correlation with GCN's accuracy.", correlations))
+    exhibit.claims.append(judge(levels))
+    return exhibit
 
 
 def judge(levels: pd.DataFrame) -> Claim:
@@ -66,19 +67,14 @@ def _lead(curve: pd.DataFrame, samples: np.ndarray) -> np.ndarray:
     return pearson(nic, accuracy) - abs(pearson(homophily, accuracy))
 
 
-def _levels(results: list[CellResult], options: Options) -> pd.DataFrame:
-    """A row for each panel, model and level, over all of that level's graphs."""
+def _levels(results: list[CellResult], options: HomophilyOptions) -> pd.DataFrame:
+    places: dict[tuple[str, str, Any], list[Run]] = {}
+    for result, run in scored(results):
+        if LEVEL in result.settings:
+            panel = with_settings("", result.settings, options.panels).removeprefix("dataset=")
+            places.setdefault((panel, result.model, result.settings[LEVEL]), []).append(run)
     rows = []
-    places = grouped(
-        (pair for pair in scored(results) if LEVEL in pair[0].settings),
-        lambda pair: (
-            with_settings("", pair[0].settings, options.panels).removeprefix("dataset="),
-            pair[0].model,
-            pair[0].settings[LEVEL],
-        ),
-    )
-    for (panel, model, level), pairs in places.items():
-        runs = [run for _, run in pairs]
+    for (panel, model, level), runs in places.items():
         tests = pd.Series([row.test for run in runs for row in run.result.replicates], dtype=float)
         published = options.published_scores.get(panel, {}).get(model, ())
         rows.append(
@@ -102,7 +98,7 @@ def _draw(axes: Panel, panel: pd.DataFrame, models: list[str]) -> None:
     second_axis(axes, "NIC (nats)").plot(nic.index, nic, color="black", ls="--", label="NIC (right axis)")
 
 
-def _correlations(name: str, panel: pd.DataFrame, options: Options) -> dict[str, object]:
+def _correlations(name: str, panel: pd.DataFrame, options: HomophilyOptions) -> dict[str, object]:
     curve = panel[panel.model == PREDICTED]
     nic, homophily = (
         float(pearson(curve[metric].to_numpy(), curve["mean"].to_numpy())) if len(curve) else np.nan

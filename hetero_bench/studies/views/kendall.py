@@ -1,4 +1,4 @@
-"""How well each metric ranks the graphs by accuracy: Kendall's τ, and a plain model against each metric."""
+"""Show how well each metric ranks the graphs by accuracy, by Kendall's τ and by a plot of a plain model."""
 
 import warnings
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.statistics import bootstrap_interval, kendall
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
 METRICS, LARGE = ("h_node", "h_edge", "h_neighbor"), 500
@@ -27,17 +27,17 @@ SOURCES = {
 
 
 @dataclass(frozen=True)
-class Options:
+class KendallOptions:
     ranked: str
     plotted: str
     published_metrics: dict[str, dict[str, float]]  # by metric, then by data set
     printed: dict[str, dict[str, float]]  # τ in size, by set of graphs, then by metric
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: KendallOptions) -> Exhibit:
     graphs = pd.DataFrame(_graph(result, run, options) for result, run in scored(results))
     if graphs.empty:
-        return Findings()
+        return Exhibit()
     ranked, large = graphs[graphs.model == options.ranked], f"over {LARGE} nodes"
     sets = {large: ranked[ranked.nodes > LARGE], "all": ranked}
     taus = {
@@ -47,23 +47,23 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for metric in METRICS
     }
     rows: list[Row] = []
-    findings = Findings()
+    exhibit = Exhibit()
     for name, chosen in sets.items():
         for source in SOURCES:
             pairs = (taus[name, source, metric] for metric in METRICS)
             rows.append([f"{name} ({len(chosen)})", source, *(Entry(number(t), (f"p {number(p)}",)) for t, p in pairs)])
         rows.append([name, "as printed, in size", *(number(options.printed.get(name, {}).get(m)) for m in METRICS)])
-        findings.claims.append(judge(chosen, name, options.ranked))
+        exhibit.claims.append(judge(chosen, name, options.ranked))
     numbers = pd.DataFrame(
         [(*key, *pair) for key, pair in taus.items()], columns=["graphs", "from", "metric", "tau", "p"]
     )
     header = ["Graphs", "From", *(METRIC_NAMES[metric] for metric in METRICS)]
-    findings.blocks.append(
+    exhibit.blocks.append(
         Tabular("table", f"Kendall's τ with {options.ranked}'s accuracy.", header, rows, numbers, labels=2)
     )
     if len(plotted := graphs[(graphs.model == options.plotted) & (graphs.nodes > LARGE)]):
-        findings.blocks.append(_chart(plotted, options.plotted))
-    return findings
+        exhibit.blocks.append(_chart(plotted, options.plotted))
+    return exhibit
 
 
 def judge(graphs: pd.DataFrame, name: str, model: str) -> Claim:
@@ -81,7 +81,7 @@ def judge(graphs: pd.DataFrame, name: str, model: str) -> Claim:
     return Claim(says, Verdict.above(0, low, high), evidence)
 
 
-def _graph(result: CellResult, run: Run, options: Options) -> dict[str, object]:
+def _graph(result: CellResult, run: Run, options: KendallOptions) -> dict[str, object]:
     published = recipes.published(result.cell.config.recipe.name, run.result.split.name, result.model, result.dataset)
     return (
         {"model": result.model, "dataset": result.dataset, "nodes": run.result.dataset.nodes, "mean": run.mean}

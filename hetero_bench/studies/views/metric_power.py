@@ -1,5 +1,3 @@
-"""Which graph metric best predicts the gain of a GNN over an MLP."""
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +8,7 @@ from hetero_bench.reports.pages.page import Block, Entry, Row, Tabular, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import METRICS
 from hetero_bench.reports.statistics import RESAMPLES, spearman
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, columns_of
 from hetero_bench.training.scoring.scores import best_on_validation
 
@@ -20,15 +18,15 @@ NAMES = {name: METRIC_NAMES[name] for name in METRICS} | {"h_neighbor": "−H_ne
 
 
 @dataclass(frozen=True)
-class Options:
+class PowerOptions:
     baseline: str = "mlp"
     plain: str = "gcn"  # also ranked by itself
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: PowerOptions) -> Exhibit:
     graphs = _gains(results, options)
     if len(graphs) < FEWEST_GRAPHS:
-        return Findings([f"Fewer than {FEWEST_GRAPHS} graphs have a score for {options.baseline} and a GNN."])
+        return Exhibit([f"Fewer than {FEWEST_GRAPHS} graphs have a score for {options.baseline} and a GNN."])
     sets = {"All": (graphs, "gain"), **{kind.capitalize(): (graphs[graphs.kind == kind], "gain") for kind in KINDS}}
     sets[f"All, {options.plain} alone"] = graphs.dropna(subset="plain_gain"), "plain_gain"
     draws = {
@@ -36,9 +34,8 @@ def present(results: list[CellResult], options: Options) -> Findings:
         for name, (members, gain) in sets.items()
         if len(members) >= FEWEST_GRAPHS
     }
-    numbers = pd.concat(
-        {name: _summary(members) for name, members in draws.items()}, names=["graphs", "metric"]
-    ).reset_index()
+    summaries = {name: _summary(members) for name, members in draws.items()}
+    numbers = pd.concat(summaries, names=["graphs", "metric"]).reset_index()
     entries = {
         (row["metric"], row["graphs"]): Entry(
             number(row["rho"], 2),
@@ -56,25 +53,24 @@ def present(results: list[CellResult], options: Options) -> Findings:
     blocks: list[Block] = [Tabular("table", caption, ["Metric", *draws], rows, numbers), _chart(graphs, order, options)]
     claims = [_beats_homophily(overall, metric) for metric in ("nic", "h_neighbor")]
     leaders = (f"{name}: {NAMES[str(members.iloc[0].fillna(-1).idxmax())]}." for name, members in draws.items())
-    return Findings([" ".join(["The metric with the highest ρ.", *leaders]), *blocks], claims)
+    return Exhibit([" ".join(["The metric with the highest ρ.", *leaders]), *blocks], claims)
 
 
-def _gains(results: list[CellResult], options: Options) -> pd.DataFrame:
+def _gains(results: list[CellResult], options: PowerOptions) -> pd.DataFrame:
     grid, rows = as_grid(results), []
     for column in columns_of(grid):
         runs = {name: run for name, row in grid.items() if column in row and (run := row[column].run)}
         if (baseline := runs.pop(options.baseline, None)) and runs:
             best = best_on_validation(runs.items(), lambda pair: pair[1].val)[0]
             plain = runs[options.plain].mean - baseline.mean if options.plain in runs else np.nan
-            rows.append(
-                {"graph": column, "kind": KINDS["dataset.homophily" in baseline.result.settings], "chosen": best}
-                | {"gain": runs[best].mean - baseline.mean, "plain_gain": plain, **baseline.metrics}
-            )
+            kind = "generated" if "dataset.homophily" in baseline.result.settings else "real"
+            gains = {"gain": runs[best].mean - baseline.mean, "plain_gain": plain}
+            rows.append({"graph": column, "kind": kind, "chosen": best, **gains, **baseline.metrics})
     return pd.DataFrame(rows)
 
 
 def _bootstrap(graphs: pd.DataFrame, gain: str) -> pd.DataFrame:
-    """ρ of each metric: first on the graphs themselves, then on each sample. All metrics share the samples."""
+    """Return each metric's ρ on the graphs themselves, and then on each sample. All metrics share the samples."""
     samples = np.random.default_rng(0).integers(len(graphs), size=(RESAMPLES + 1, len(graphs)))
     samples[0] = np.arange(len(graphs))
     gains = graphs[gain].to_numpy()[samples]
@@ -98,12 +94,11 @@ def _beats_homophily(draws: pd.DataFrame, metric: str) -> Claim:
     lead = draws[metric] - draws["h_edge"]
     low, high = lead.iloc[1:].quantile([0.025, 0.975])
     says = f"{METRIC_NAMES[metric]} predicts the gain better than edge homophily does."
-    return Claim(
-        says, Verdict.above(0, low, high), f"Its ρ is ahead by {lead.iloc[0]:+.2f} ({low:+.2f} to {high:+.2f})."
-    )
+    evidence = f"Its ρ is ahead by {lead.iloc[0]:+.2f} ({low:+.2f} to {high:+.2f})."
+    return Claim(says, Verdict.above(0, low, high), evidence)
 
 
-def _chart(graphs: pd.DataFrame, order: list[str], options: Options) -> Chart:
+def _chart(graphs: pd.DataFrame, order: list[str], options: PowerOptions) -> Chart:
     def draw(panels: list[Panel]) -> None:
         for axes, metric in zip(panels, order, strict=True):
             for index, kind in reversed(list(enumerate(KINDS))):

@@ -1,5 +1,3 @@
-"""Models × data sets, ours above the published."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -17,7 +15,7 @@ from hetero_bench.reports.significance import compare
 from hetero_bench.reports.standings import SHORTENED, Standings, caption, limits_note, replicates_beneath
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.reports.variants import with_settings
-from hetero_bench.studies.claims import Findings
+from hetero_bench.studies.claims import Exhibit
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 from hetero_bench.training.scoring.scores import best_on_validation
 
@@ -28,7 +26,7 @@ BENEATH = "Beneath a score is the published one, with our difference from it, if
 
 
 @dataclass(frozen=True)
-class Options:
+class TableOptions:
     sections: tuple[str, ...] = ()  # a table for each value of these keys
     families: dict[str, tuple[str, ...]] = field(default_factory=dict)  # a row that is the best of several
     gains: tuple[tuple[str, ...], ...] = ()  # pairs of rows
@@ -38,18 +36,18 @@ class Options:
     names: dict[str, str] = field(default_factory=dict)  # to show, by label
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: TableOptions) -> Exhibit:
     sections = grouped(results, lambda result: with_settings("", result.settings, options.sections))
     blocks: list[Block] = []
     for number, (title, members) in enumerate(sections.items(), start=1):
         blocks += _Section(members, options).blocks(str(number) if len(sections) > 1 else "", title)
-    return Findings(blocks)
+    return Exhibit(blocks)
 
 
 class _Section:
     """Rows and columns go by their labels, and get their names only when they are shown."""
 
-    def __init__(self, results: list[CellResult], options: Options) -> None:
+    def __init__(self, results: list[CellResult], options: TableOptions) -> None:
         self.options = options
         self.grid = _with_families(as_grid(results), options)
         self.graphs = columns_of(self.grid)
@@ -108,22 +106,20 @@ class _Section:
         return Entry(percent(ours), tuple(published), SHORTENED if is_shortened else "")
 
     def _numbers(self) -> pd.DataFrame:
-        rows = []
-        for row in self.grid:
-            for column in self.columns:
-                run, standings = self.runs.get((row, column)), self.standings.get(column, Standings({}))
-                rows.append(
-                    {
-                        "model": row,
-                        "dataset": column,
-                        "mean": self.ours.get((row, column)),
-                        "std": run.std if run else None,
-                        "published": self.theirs.get((row, column)),
-                        "p_against_best": standings.p_values.get(self._name(row)),
-                        "best": self._name(row) in standings.best,
-                    }
-                )
-        return pd.DataFrame(rows)
+        standings = {AVERAGE: Standings({})} | self.standings
+        return pd.DataFrame(
+            {
+                "model": row,
+                "dataset": column,
+                "mean": self.ours.get((row, column)),
+                "std": self.runs[row, column].std if (row, column) in self.runs else None,
+                "published": self.theirs.get((row, column)),
+                "p_against_best": standings[column].p_values.get(self._name(row)),
+                "best": self._name(row) in standings[column].best,
+            }
+            for row in self.grid
+            for column in self.columns
+        )
 
     def _gains(self, name: str, pairs: Sequence[tuple[str, ...]]) -> Tabular:
         metrics = {metric: self._metric(metric) for metric in self.options.metrics}
@@ -144,13 +140,13 @@ class _Section:
                 entries.append(Entry(f"{ours:+.1%}", details, bold=lead.interval()[0] > 0))
                 numbers.append((row, base, column, ours, theirs, lead.mean, *lead.interval(), lead.verdict))
             rows.append(entries)
-        text = (
-            "Relative gains in the test score. Bold: significantly better, by the paired test on the test nodes "
+        text, plain = (
+            f"Relative gains in the test score. {mark}, by the paired test on the test nodes "
             "(two-sided, at 5%). The average's verdict is about these graphs alone."
+            for mark in ("Bold: significantly better", "A ? marks one that is not significant")
         )
         columns = ["model", "over", "dataset", "gain", "published", "difference", "low", "high", "verdict"]
         header = ["Gain", *map(self._name, self.columns)]
-        plain = text.replace("Bold: significantly better", "A ? marks one that is not significant")
         frame = pd.DataFrame(numbers, columns=columns)
         frame = frame.assign(**{metric: frame.dataset.map(values) for metric, values in metrics.items()})
         return Tabular(name, text, header, rows, frame, bare=name, plain_caption=plain)
@@ -180,7 +176,7 @@ class _Section:
 
 
 def _is_comparable(result: CellResult) -> bool:
-    """With a score that the study lists, for the very keys that it sets."""
+    """A score that the study lists holds for the very keys that the study sets."""
     return result.run is None or keeps_protocol(result.run.result, exempt=result.cell.values)
 
 
@@ -190,13 +186,12 @@ def _gain(means: dict[tuple[str, str], float], row: str, base: str, column: str)
     return means[row, column] / means[base, column] - 1
 
 
-def _with_families(grid: Grid, options: Options) -> Grid:
+def _with_families(grid: Grid, options: TableOptions) -> Grid:
     family_of = {member: family for family, members in options.families.items() for member in members}
     merged: Grid = {}
     for name, members in grouped(grid, lambda row: family_of.get(row, row)).items():
         for column in columns_of({member: grid[member] for member in members}):
             rivals = [grid[member][column] for member in members if column in grid[member]]
-            merged.setdefault(name, {})[column] = best_on_validation(
-                rivals, lambda rival: rival.run.val if rival.run else -1
-            )
+            best = best_on_validation(rivals, lambda rival: rival.run.val if rival.run else -1)
+            merged.setdefault(name, {})[column] = best
     return merged

@@ -1,4 +1,4 @@
-"""The time of an epoch. Its cells run one at a time, and are never taken from other runs."""
+"""Show the time of an epoch. These cells run one at a time, and are never taken from other runs."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from hetero_bench.reports.pages.charts import COLORS, Chart, Panel
 from hetero_bench.reports.pages.names import display_name
 from hetero_bench.reports.pages.page import Tabular
 from hetero_bench.reports.statistics import Difference
-from hetero_bench.studies.claims import Claim, Findings, Verdict
+from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, scored
 
 
@@ -21,7 +21,7 @@ class NearlyAsFast:
     most_ratio: Positive
 
     def judge(self, times: pd.DataFrame) -> Claim:
-        """By each pair's geometric mean ratio, with Student's interval over the graphs."""
+        """Judge by each pair's geometric mean ratio, with Student's interval over the graphs."""
         verdicts, evidence = [], []
         for slow, fast in self.pairs:
             if slow in times and fast in times:
@@ -34,11 +34,11 @@ class NearlyAsFast:
 
 
 @dataclass(frozen=True)
-class Options:
+class TimingOptions:
     claims: tuple[NearlyAsFast, ...] = ()
 
 
-def present(results: list[CellResult], options: Options) -> Findings:
+def present(results: list[CellResult], options: TimingOptions) -> Exhibit:
     times = pd.DataFrame(
         {
             row: {column: each.run and each.run.result.environment.epoch_seconds for column, each in cells.items()}
@@ -48,16 +48,15 @@ def present(results: list[CellResult], options: Options) -> Findings:
     )
     times = 1000 * times.dropna(how="all").dropna(axis=1, how="all")
     if times.dropna().empty:
-        return Findings(["No graph has a time for every model. A time needs two epochs."])
+        return Exhibit(["No graph has a time for every model. A time needs two epochs."])
     means = times.dropna().mean()
 
     def draw(panels: list[Panel]) -> None:
-        panels[0].bar_label(
-            panels[0].barh(means.index.map(display_name), means, color=COLORS[0]), fmt="%.1f", padding=3
-        )
-        panels[0].set(xlabel="Milliseconds an epoch", ylabel="Model")
-        panels[0].invert_yaxis()
-        panels[0].grid(False, axis="y")
+        (axes,) = panels
+        axes.bar_label(axes.barh(means.index.map(display_name), means, color=COLORS[0]), fmt="%.1f", padding=3)
+        axes.set(xlabel="Milliseconds an epoch", ylabel="Model")
+        axes.invert_yaxis()
+        axes.grid(False, axis="y")
 
     environments = [run.result.environment for _, run in scored(results)]
     devices = " and ".join(sorted({f"{each.device} ({each.device_name})" for each in environments}))
@@ -65,8 +64,7 @@ def present(results: list[CellResult], options: Options) -> Findings:
     caption = (
         f"One step and one evaluation: the mean over {len(times.dropna())} graphs, on {devices}. Threads: {threads}."
     )
-    chart = Chart(
-        "figure", caption, means.rename_axis("model").reset_index(name="milliseconds"), draw, panel_inches=(6, 3)
-    )
+    numbers = means.rename_axis("model").reset_index(name="milliseconds")
+    chart = Chart("figure", caption, numbers, draw, panel_inches=(6, 3))
     table = Tabular.of("table", "Milliseconds an epoch.", times.T.rename_axis("Model").reset_index(), digits=1)
-    return Findings([chart, table], [claim.judge(times.dropna()) for claim in options.claims])
+    return Exhibit([chart, table], [claim.judge(times.dropna()) for claim in options.claims])

@@ -1,0 +1,99 @@
+"""These functions bring a stored record to today's form as it is read, or tell what it lacks."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hetero_bench.base.files import write_text
+from hetero_bench.records.formats import Record
+from hetero_bench.records.spreadsheet import as_text
+
+
+def upgrade_result(values: Record) -> Record:
+    """Up to 0.3.0, a sweep went past the trials whose workers crashed, and counted them as `lost`."""
+    sweep = values.get("sweep")
+    return values | {"has_open_trials": isinstance(sweep, dict) and bool(sweep.get("lost"))}
+
+
+def predates_general(line: str | None) -> bool:
+    """Up to 0.2.0, a result had no `line`, and there was no general recipe."""
+    return line is None
+
+
+def is_of_multirun(varied: list[str], folder: Path) -> bool:
+    """Up to 0.2.0, a result had no `varied`, so only the name of the folder above it tells."""
+    return bool(varied) or folder.parent.name.endswith("_multirun")
+
+
+def command_time(commanded: float | None, started: float, multirun_started: float | None) -> float:
+    """Earlier releases did not record when a command was given, so the start of its first job stands in."""
+    return commanded or (started if multirun_started is None else multirun_started)
+
+
+def upgrade_trial(row: dict[str, str]) -> dict[str, str]:
+    """Format 1 of trials.csv escaped no text."""
+    return {key: as_text(cell) for key, cell in row.items()} if row["format"] == "1" else row
+
+
+def upgrade_row(arrays: dict[str, np.ndarray], as_written: bool) -> dict[str, np.ndarray]:
+    """Earlier releases noted neither the other rows of a stack, nor whether a user's class ran as written."""
+    return {"stack": np.empty(0), "as_written": np.array(as_written)} | arrays
+
+
+def upgrade_generation(description: Record, as_written: bool) -> Record:
+    """Earlier releases did not note whether a sweep ran a user's class as written, so any job may go on with it."""
+    return {"as_written": as_written} | description
+
+
+def lacks_intervals(study: Record) -> bool:
+    """A study's summary without `command` is of a release whose verdicts compared bare means."""
+    return "command" not in study
+
+
+def is_outdated_run(run_format: str | None) -> bool:
+    """An MLflow run of format 1 has no link to its trials, and holds the requirements that `forbid_index` mends."""
+    return run_format == "1"
+
+
+def code_pages(dataset: Mapping[str, Any]) -> tuple[str, ...]:
+    """Up to 0.2.0, a saved model read every text file that was not Unicode as Western."""
+    encoding = dataset.get("encoding", "cp1252")
+    return (encoding,) if encoding else ()
+
+
+def stored_folder(named_with_paths: Path, named_without: Path) -> Path:
+    """0.1.0 named sweeps and finished stacks after the paths of the user's files too."""
+    return named_with_paths if named_with_paths.exists() else named_without
+
+
+def upgrade_model(description: Record) -> Record:
+    """Format 1 had one rarer class for all replicates, and no seeds or checksums."""
+    if description["format"] > 1:
+        return description
+    shared = {"rare_class": description["rare_class"]} if "rare_class" in description else {}
+    return description | {
+        "replicates": [replicate | shared for replicate in description["replicates"]],
+        "pieces": {name: piece | {"seed": None} for name, piece in description["pieces"].items()},
+        "checksums": None,
+    }
+
+
+def forbid_index(requirements: Path) -> None:
+    """Up to 0.3.0, a saved model let pip ask an index for this package."""
+    if requirements.is_file() and (text := requirements.read_text()).startswith("hetero-bench>="):
+        write_text(requirements, f"--no-index\n{text}")
+
+
+def upgrade_graph(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Format 1 padded all ids to the longest, and knew a node by its id alone."""
+    if arrays["ids"].dtype.kind != "U":
+        return arrays
+    nodes = len(arrays["ids"])
+    return arrays | {
+        "ids": np.frombuffer(json.dumps(arrays["ids"].tolist()).encode(), np.uint8),
+        "file_order": np.arange(nodes),
+        "signatures": np.full(nodes, np.nan),
+    }

@@ -1,0 +1,101 @@
+"""Stored work keeps its keys and its defaults, although later releases added keys and changed defaults."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from typing import Any
+
+from hetero_bench.config import builtin, recipes
+from hetero_bench.config.checks import show
+from hetero_bench.config.protocol import scored_values, usual_values
+from hetero_bench.config.schema import Config
+from hetero_bench.records.formats import Record
+
+# A hash of the settings names a job's marker, its finished stacks and a study's cells, and none of those stores the
+# settings. So a key that came after 0.1.0 stays out of that hash while it has the value that gives the old behaviour.
+LATER_KEYS = {
+    "dataset.features_from": None,
+    **{f"dataset.{key}": None for key in ("text", "keep", "layout", "delimiter", "dates", "comments")},
+    **{f"dataset.{key}": None for key in ("categories", "encoding", "weight", "time", "as_of", "bipartite")},
+    "dataset.scale": True,
+    "dataset.unlisted": "refuse",
+    "train.class_weight": "none",
+    "train.batch_size": None,
+    "train.fanout": [2000, 10],
+    "train.steps": 100,
+}
+LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
+# These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
+READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "categories", "scale", "encoding")}
+READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite")}
+KEPT_CELLS = "Kept under an earlier release's defaults: {}. `recipe: general` gives them the new ones."
+
+
+def without_later_keys(settings: Mapping[str, Any]) -> Record:
+    later = LATER_KEYS | (LATER_PYG_KEYS if settings.get("dataset.format") == "pyg" else {})
+    return {key: value for key, value in settings.items() if key not in later or value != later[key]}
+
+
+def space_keys(settings: Mapping[str, Any]) -> set[str]:
+    """Up to 0.2.0, a result did not list the keys of its model's space, but a built-in model's file does."""
+    model = builtin.read(f"model/{settings['model.id']}") or {}
+    built_in = (f"model.{key}" for key in model.get("space", {}).get("model", {}))
+    return {*built_in, *settings.get("sweep.tunable", ())}
+
+
+def sweep_config(
+    config: Config,
+    typed_keys: Container[str],
+    by_split: bool,
+    stored_sweeps: Iterable[Record],
+    is_same_with: Callable[[Record, Record], bool],
+) -> Config:
+    """Return the config under the defaults that its sweep began with.
+
+    Up to 0.2.0, a sweep's description had no `select`, and TPE or a pruner ran one search for all splits.
+    `is_same_with` says whether a stored identity is this sweep's, once that takes some changes.
+    """
+    for stored in stored_sweeps:
+        if "select" in stored:
+            continue
+        former = _former_defaults(config, typed_keys)
+        changes = {key: value for key, value in former.items() if stored["identity"].get(key) == value}
+        if is_same_with(stored["identity"], changes):
+            changes["recipe.name"] = _former_recipe(config)
+            return config.with_values(changes | {"sweep.select": "shared"} if by_split else changes)
+    return config
+
+
+def sweep_notes(asked: Config, begun: Config) -> list[str]:
+    notes, values = [], scored_values(asked)
+    if begun.sweep.select != asked.sweep.select:
+        notes.append(
+            "An earlier release began this sweep with one search for all splits, so it goes on under "
+            "sweep.select=shared. Add sweep.select=per_split to start a search for each split."
+        )
+    if former := [f"{key}={show(value)}" for key, value in scored_values(begun).items() if value != values[key]]:
+        notes.append(
+            f"An earlier release began this sweep with other defaults, so it goes on with {' '.join(former)}. "
+            "Add sweep.fresh=true to start afresh with today's."
+        )
+    return notes
+
+
+def cell_config(config: Config, typed_keys: Container[str]) -> Config | None:
+    """Return a cell's config under the recipe of 0.2.0, if that was another one and was not chosen on test data."""
+    recipe = _former_recipe(config)
+    if recipe == config.recipe.name or recipes.is_chosen_on_test(recipe, config.model.id, config.dataset.id):
+        return None
+    return config.with_values(_former_defaults(config, typed_keys) | {"recipe.name": recipe})
+
+
+def _former_recipe(config: Config) -> str:
+    """Up to 0.2.0, `recipe=auto` always took the model's paper."""
+    is_new = config.recipe.requested == "auto" and config.recipe.name == recipes.GENERAL
+    return config.model.paper if is_new else config.recipe.name
+
+
+def _former_defaults(config: Config, typed_keys: Container[str]) -> Record:
+    """Return what 0.2.0 gave the keys that are at their default. Its `sweep=model` had no rule for stopping."""
+    now = usual_values(config, config.recipe.name) | recipes.stopping_rule(config.sweep.name)
+    then = usual_values(config, _former_recipe(config))
+    changed = (key for key, value in scored_values(config).items() if value == now.get(key) != then.get(key))
+    return {key: then[key] for key in changed if key not in typed_keys}
