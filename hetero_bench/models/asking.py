@@ -29,7 +29,7 @@ def precompute_parameters(cls: Any) -> Mapping[str, inspect.Parameter]:
 
 
 def constructor_arguments(cls: type, keys: Mapping[str, Any], added: Collection[str]) -> dict[str, Any]:
-    """The `keys` that it names. Of those that the user `added`, it also gets any that `precompute` does not name."""
+    """Pick the `keys` that it names, and those that the user `added` and that `precompute` does not name."""
     named, open_ended = accepted_arguments(cls)
     if not open_ended and not {"in_channels", "out_channels"} <= named.keys():
         raise UserError(
@@ -47,7 +47,6 @@ def constructor_arguments(cls: type, keys: Mapping[str, Any], added: Collection[
 
 
 def precompute_keys(cls: type, keys: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `keys` that it names."""
     parameters = precompute_parameters(cls)
     for name, parameter in parameters.items():
         if name not in (*OF_THE_GRAPH, *OF_THE_EDGES, DATA, *keys) and _is_required(parameter):
@@ -59,7 +58,7 @@ def precompute_keys(cls: type, keys: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def edge_values(function: Callable[..., Any], graph: Adjacency, taken: Collection[str] = ()) -> dict[str, Tensor]:
-    """Copies of the edges' weights and attributes, if `function` asks for them and the names are not `taken`.
+    """Copy the edges' weights and attributes, if `function` asks for them and the names are not `taken`.
 
     Where the graph has none, a parameter keeps its default. Without a default, every weight is 1.
     """
@@ -79,8 +78,6 @@ def edge_values(function: Callable[..., Any], graph: Adjacency, taken: Collectio
 
 
 class Asked(NamedTuple):
-    """The names of the values that a `forward` gets."""
-
     by_position: list[str]
     by_name: list[str]
 
@@ -101,7 +98,8 @@ def forward_arguments(module: nn.Module, offered: Collection[str]) -> Asked:
             asked.by_position.extend(stands_for)
         elif name in names:
             in_line = parameter.kind < parameter.KEYWORD_ONLY and position == len(asked.by_position)
-            (asked.by_position if in_line else asked.by_name).append(name)
+            names_of_its_kind = asked.by_position if in_line else asked.by_name
+            names_of_its_kind.append(name)
         elif stands_for and stands_for[0] not in signature.parameters and parameter.kind < parameter.KEYWORD_ONLY:
             asked.by_position.append(stands_for[0])
         elif _is_required(parameter):

@@ -29,7 +29,7 @@ MixerName = Literal["gate", "add", "concat", "global"]
 
 
 class CAGNN(nn.Module):
-    """Two streams: H (`neighbor_state`) travels the graph, and S (`state`) takes what each node wants of it.
+    """It has two streams: H (`neighbor_state`) travels the graph, and S (`state`) takes what each node wants of it.
 
         S = H = Norm(ReLU(Linear(drop(X))))
         each layer:   H' = Conv(drop(H))
@@ -107,8 +107,6 @@ class CAGNN(nn.Module):
 
 
 class GlobalGate(nn.Module):
-    """One learned α for all nodes, starting at 1/2."""
-
     def __init__(self) -> None:
         super().__init__()
         self.logit = nn.Parameter(torch.zeros(1, 1))

@@ -20,13 +20,12 @@ RESERVED_READINGS = {"logits", "split", "seed", "format", "file", "allow_pickle"
 
 
 def unused_keys(cls: type[nn.Module]) -> list[str]:
-    """Those of `PYG_NAMES` that the class asks for nowhere."""
     asked = {*accepted_arguments(cls)[0], *asking.precompute_parameters(cls)}
     return [key for key, name in PYG_NAMES.items() if not asked & {key, name}]
 
 
 class Custom(nn.Module):
-    """Stands between the trainer and `cls`. A key of `PYG_NAMES` that it does not take must keep its `usual` value."""
+    """It wraps `cls` for the trainer. A key of `PYG_NAMES` that `cls` does not take must keep its `usual` value."""
 
     takes_num_nodes = True
 
@@ -55,7 +54,6 @@ class Custom(nn.Module):
         self.extra_loss: Tensor | float = 0.0
 
     def take_labels(self, labels: Tensor) -> None:
-        """The training labels, and -1 on every other node."""
         self.labels = labels
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
@@ -88,7 +86,6 @@ class Custom(nn.Module):
 
     @property
     def reads_labels(self) -> bool:
-        """Known after its first pass."""
         return "y" in (*self.asked.by_position, *self.asked.by_name)
 
     def parameter_groups(self) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from hetero_bench.nn.batch import Batch
 
 
 class DirGNN(nn.Module):
-    """Separate weights for whom a node reads (S, normalised by the degrees at both ends) and who reads it (Sᵀ).
+    """It weighs apart whom a node reads (S, normalised by the degrees at both ends) and who reads it (Sᵀ).
 
     each layer:   H = Norm(drop(ReLU(α Linear(S H) + (1 - α) Linear(Sᵀ H))))
     logits = Linear(the element-wise maximum of all layers' H)

@@ -47,6 +47,6 @@ class FAGCN(nn.Module):
 
 
 def _normalized(graph: Adjacency) -> SparseMatrix:
-    """As the authors normalise: a node that reads nobody counts as having degree 1."""
+    """As in the authors' code, a node that reads nobody counts as having degree 1."""
     scale = graph.degree.where(graph.degree > 0, 1).rsqrt()
     return graph.scaled(graph.at_reader(scale) * graph.at_read(scale))

@@ -35,7 +35,7 @@ class Fitted(nn.Module):
 
 
 class LogisticRegression(Fitted):
-    """On a node's own features, with scikit-learn's L2 penalty: the larger `c`, the weaker."""
+    """It reads a node's own features, with scikit-learn's L2 penalty: the larger `c`, the weaker."""
 
     ignores_graph = True
 
@@ -70,7 +70,7 @@ class LogisticRegression(Fitted):
 
 
 class Trees(Fitted):
-    """On the features and, in each direction, the degree and the mean features and labels one and two hops away."""
+    """It reads the features and, each way, the degree and the mean features and labels one and two hops away."""
 
     reads_labels = True
 
@@ -110,7 +110,6 @@ class Trees(Fitted):
             yield forest.fit(table, labels, weights)
 
     def _tree_bytes(self, rows: int) -> int:
-        """The most that scikit-learn keeps of one tree."""
         forks_and_leaves = 2 * rows // self.leaf + 1
         return forks_and_leaves * (64 + 8 * self.classes)
 
@@ -142,7 +141,7 @@ class Trees(Fitted):
 
 
 def as_arrays(forests: Iterable[Any], classes: int) -> State:
-    """All trees' nodes in one list. A leaf's `left` is -1, and its `right` is its row of the shares."""
+    """Put all trees' nodes in one list. A leaf's `left` is -1, and its `right` is its row of the shares."""
     roots, lefts, rights, columns, thresholds, shares = [], [], [], [], [], []
     root = leaves = 0
     for forest in forests:
@@ -173,7 +172,6 @@ def as_arrays(forests: Iterable[Any], classes: int) -> State:
 
 
 def votes(state: State, table: np.ndarray, classes: int) -> np.ndarray:
-    """The mean over the trees of the class shares in each row's leaf."""
     left, right, column, threshold = (state[name] for name in ("left", "right", "column", "threshold"))
     shares = _leaf_shares(state, classes)
     total = np.zeros((len(table), classes))

@@ -12,7 +12,7 @@ from hetero_bench.nn import Adjacency, Linear, NodeFeatures, ReluDropout, Sparse
 
 
 class FSGNN(nn.Module):
-    """One branch for each of X, S^k X and S'^k X, for k up to `hops`. S is the normalised A, and S' that of A + I.
+    """X, S^k X and S'^k X get a branch each, for k up to `hops`. S is the normalised A, and S' that of A + I.
 
     branch j = softmax(q)_j · UnitLength(Linear_j(F_j))          UnitLength only with `normalize`
     logits = Linear(drop(ReLU(all branches, side by side)))
@@ -62,7 +62,7 @@ class FSGNN(nn.Module):
 
 
 def _propagations(graph: Adjacency) -> list[SparseMatrix]:
-    """As the authors normalise: by the row sums at both ends, and by 1 where a node reads nobody."""
+    """Normalise as the authors do: by the row sums at both ends, and by 1 where a node reads nobody."""
     plain = graph.without_loops.to_scipy()
     matrices = []
     for loops, matrix in enumerate([plain, plain + sp.eye_array(graph.num_nodes)]):

@@ -10,7 +10,7 @@ from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, ReluDropou
 
 
 class GeomGCN(nn.Module):
-    """A relational GCN over nine kinds of edge: four directions in the graph, four in an embedding, and self-loops.
+    """A GCN runs over nine kinds of edge: four directions in the graph, four in an embedding, and self-loops.
 
         m_r(v) = Σ_{u -> v of kind r} drop(h_u) W_r / sqrt(d_u d_v)       d counts edges of every kind
         hidden layers: ReLU(m_1 ‖ … ‖ m_9);   logits: the mean of m_1 … m_9

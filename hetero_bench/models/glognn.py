@@ -66,7 +66,7 @@ class GloGNN(nn.Module):
 
 
 class _Inverse(torch.autograd.Function):
-    """Of small positive definite matrices, by Gauss and Jordan. A CUDA graph cannot rely on torch's solvers."""
+    """Invert small positive definite matrices, by Gauss and Jordan. A CUDA graph cannot rely on torch's solvers."""
 
     @staticmethod
     def forward(ctx: Any, matrix: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from hetero_bench.nn import Adjacency, Dropout, GATConv, GCNConv, Linear, NodeFe
 
 
 class NLGNN(nn.Module):
-    """Sorts the nodes by a learned score, and convolves along that order, so that like meets like however far apart.
+    """Sort the nodes by a learned score, and convolve along that order, so that like meets like however far apart.
 
     Z = a two-layer MLP, GCN or GAT, as wide as the logits
     s = Linear(Z), one number a node;   the sequence is the rows s_v z_v, in ascending order of s
@@ -58,7 +58,7 @@ class NLGNN(nn.Module):
 
 
 class Conv1d(nn.Module):
-    """`torch.nn.Conv1d` along the nodes with zero padding, as a `Linear` over windows, so that it can be stacked."""
+    """Convolve along the nodes with zero padding, as a `Linear` over windows, so that it can be stacked."""
 
     def __init__(self, width: int, kernel: int) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from hetero_bench.nn.global_attention import EPSILON, attend_to_all
 
 
 class PHGCN(nn.Module):
-    """A reconstruction. Attention over all nodes is exact here; the original approximates it on a lattice.
+    """In this reconstruction, attention over all nodes is exact; the original approximates it on a lattice.
 
     Each head:   u = W h;   p = Φ u, in `dimensions` dimensions
                  local_i  = Σ_{j in N(i)} softmax_j(-‖p_i - p_j‖) u_j

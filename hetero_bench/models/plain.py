@@ -21,8 +21,6 @@ from hetero_bench.nn import (
 
 
 class PlainNetwork(nn.Module):
-    """`layers` layers of one kind, with an activation and dropout between them."""
-
     ignores_graph = False
 
     def __init__(

@@ -65,7 +65,7 @@ class Polynormer(nn.Module):
 
 
 class Beta(nn.Module):
-    """A learned vector that starts at `start`; or without one, the sigmoid of a vector with Glorot's start."""
+    """This learned vector starts at `start`. Without one, it is the sigmoid of a vector with Glorot's start."""
 
     def __init__(self, width: int, start: float | None) -> None:
         super().__init__()
@@ -117,5 +117,4 @@ class Global(nn.Module):
         return self.norm(heard.transpose(-2, -3).flatten(-2)) * (self.gate(h) + self.beta())
 
     def _by_head(self, states: Tensor) -> Tensor:
-        """(..., nodes, width) -> (..., heads, nodes, hidden)."""
         return states.unflatten(-1, (self.heads, -1)).transpose(-2, -3)

@@ -19,7 +19,6 @@ _made: dict[object, dict[str, Any]] = {}  # on the CPU, the oldest first
 
 
 def precomputed(cls: Any, x: NodeFeatures, graph: Adjacency, keys: Mapping[str, Any]) -> dict[str, Any]:
-    """Copies, on the graph's device."""
     arguments = asking.precompute_keys(cls, keys)
     stored = [x] if isinstance(x, Tensor) else [x.values, x.pattern.columns, x.pattern.offsets]
     of_edges = [values for values in (graph.weights, graph.attributes) if values is not None]
@@ -36,7 +35,7 @@ def precomputed(cls: Any, x: NodeFeatures, graph: Adjacency, keys: Mapping[str, 
 
 
 def rows_of(value: Any, batch: Batch) -> Any:
-    """The batch's part of each dense tensor that has an axis as long as the whole graph's nodes."""
+    """Take the batch's part of each dense tensor that has an axis as long as the whole graph's nodes."""
     if isinstance(value, Mapping):
         return {name: rows_of(item, batch) for name, item in value.items()}
     if type(value) in (list, tuple):
@@ -47,7 +46,7 @@ def rows_of(value: Any, batch: Batch) -> Any:
 
 
 def _run(cls: Any, inputs: dict[str, Tensor], arguments: dict[str, Any]) -> dict[str, Any]:
-    """With random numbers of its own, so that no replicate depends on which came first."""
+    """Give it random numbers of its own, so that no replicate depends on which came first."""
     numpys_state = np.random.get_state()
     try:
         with torch.random.fork_rng(devices=[]), torch.no_grad():

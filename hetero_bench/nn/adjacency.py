@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class Adjacency:
-    """Propagation matrices, each built on first use. Row i has an entry for each j in N(i), whom i reads.
+    """Each propagation matrix is built on first use. Row i has an entry for each j in N(i), whom i reads.
 
     `edges` has a row of the nodes that are read, a row of their readers, and perhaps a row of relations.
     If they have weights, `sum` holds those, and a node's degree is the sum of its row. Attention ignores them.
@@ -41,31 +41,29 @@ class Adjacency:
         return sp.csr_array((values, (reader, read)), shape=(self.num_nodes, self.num_nodes))
 
     def by_node(self, values: np.ndarray) -> Tensor:
-        """A number for each node, on this graph's device."""
         return torch.as_tensor(values.astype(self.dtype), device=self.device)
 
     def matrix(self, matrix: sp.csr_array) -> SparseMatrix:
-        """Any matrix, on this graph's device."""
         return SparseMatrix.from_scipy(matrix.astype(self.dtype, copy=False), self.device)
 
     def like(self, reads: sp.csr_array) -> "Adjacency":
-        """Another graph on these nodes, in which i reads j where `reads[i, j]`."""
+        """Make another graph on these nodes, in which i reads j where `reads[i, j]`."""
         return Adjacency(np.stack(reads.nonzero()[::-1]), self.num_nodes, self.device, self.dtype)
 
     def derived(self, build: Callable[["Adjacency"], T]) -> T:
-        """What a model makes of the graph, built once for all epochs and stacks."""
+        """What a model makes of the graph is built once for all epochs and stacks."""
         if build not in self._derived:
             self._derived[build] = build(self)
         return self._derived[build]
 
     @cached_property
     def edge_index(self) -> Tensor:
-        """As PyG takes it."""
+        """Return the edges as PyG takes them."""
         return torch.tensor(self.edges[:2], device=self.device)
 
     @cached_property
     def edge_weight(self) -> Tensor | None:
-        """In the order of `edge_index`, as is `edge_attr`."""
+        """It follows the order of `edge_index`, as does `edge_attr`."""
         return None if self.weights is None else torch.tensor(self.weights.astype(self.dtype), device=self.device)
 
     @cached_property
@@ -79,17 +77,15 @@ class Adjacency:
 
     @cached_property
     def row_sums(self) -> np.ndarray:
-        """The degrees, on the host."""
         return np.bincount(self.edges[1], self.weights, self.num_nodes)
 
     @cached_property
     def column_sums(self) -> np.ndarray:
-        """How much each node is read."""
         return np.bincount(self.edges[0], self.weights, self.num_nodes)
 
     @cached_property
     def on_host(self) -> sp.csr_array:
-        """`sum`. On a CPU it shares that matrix's memory, so it must not be changed."""
+        """On a CPU this shares the memory of `sum`, so it must not be changed."""
         if not self.sum.values.is_cpu:
             return self.to_scipy()
         parts = self.sum.values, self.pattern.columns, self.pattern.offsets
@@ -97,7 +93,7 @@ class Adjacency:
 
     @property
     def rows(self) -> SparseMatrix:
-        """Each node's row of A as its features. Even in a batch, it has a column for each node of the whole graph."""
+        """A node's row of A serves as features. Even in a batch, it has a column for each node of the whole graph."""
         return self.sum
 
     @cached_property
@@ -112,26 +108,23 @@ class Adjacency:
         return self.scaled(self.at_reader(scale) * self.at_read(scale))
 
     def scaled(self, by_edge: Tensor) -> SparseMatrix:
-        """The constant matrix of each edge's weight times its factor."""
         return self.sum.with_values(self.sum.values * by_edge, constant=True)
 
     def at_reader(self, by_node: Tensor) -> Tensor:
-        """For each edge, the value of the node that reads: (..., nodes) -> (..., edges)."""
+        """Give each edge the value of the node that reads: (..., nodes) -> (..., edges)."""
         return take(by_node, self.pattern.rows)
 
     def at_read(self, by_node: Tensor) -> Tensor:
-        """For each edge, the value of the node that is read."""
         return take(by_node, self.pattern.columns)
 
     def attention(self, scores: Tensor, slope: float) -> SparseMatrix:
         """Row i is the softmax over j in N(i) of LeakyReLU(scores[i, 0] + scores[j, 1])."""
         if fused := fused_for(scores):
-            return self.sum.with_values(fused.Attention.apply(scores, self.pattern, slope))
+            return self.sum.with_values(fused.FusedAttention.apply(scores, self.pattern, slope))
         as_reader, as_read = scores.mT.contiguous().unbind(-2)
         return self.softmax(F.leaky_relu(self.at_reader(as_reader) + self.at_read(as_read), slope))
 
     def softmax(self, scores: Tensor) -> SparseMatrix:
-        """The matrix whose row i is the softmax of the edges' scores over N(i)."""
         readers = self.pattern.rows.long().expand_as(scores)
         zeros = scores.new_zeros(*scores.shape[:-1], len(self.degree))
         largest = zeros.scatter_reduce(-1, readers, scores.detach(), "amax", include_self=False)

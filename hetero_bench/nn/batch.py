@@ -12,7 +12,7 @@ from hetero_bench.nn.sparse import SparseMatrix
 
 
 class Batch(Adjacency):
-    """The graph among `members`, which are numbered from 0 in that order. `edges` are sorted by their readers.
+    """It joins `members`, which are numbered from 0 in that order. `edges` are sorted by their readers.
 
     Degrees are those of the `whole` graph. In the matrices, a sampled edge counts as many times as it `stands_for`.
     """

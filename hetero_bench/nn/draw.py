@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Draw(NamedTuple):
-    """Random 16-bit words. They are five times cheaper than Bernoulli draws, and round the rate to 1/65536."""
+    """Random 16-bit words are five times cheaper than Bernoulli draws, and round the rate to 1/65536."""
 
     words: np.ndarray  # (replicates, elements)
     dropped: np.ndarray  # for each replicate, the least word that keeps its element

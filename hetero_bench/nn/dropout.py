@@ -26,7 +26,7 @@ def joint_rate(rates: Sequence[float]) -> Rate:
 
 
 class MaskSource:
-    """Draws the masks of a stack of shape `(len(seeds),)`, or `()` for one seed.
+    """It draws the masks of a stack of shape `(len(seeds),)`, or `()` for one seed.
 
     With `on_device` they come from torch's generator, which a replayed CUDA graph advances by itself.
     `focus`, of shape (replicates, nodes), marks the only rows that matter: the others may be dropped whole.
@@ -46,7 +46,6 @@ class MaskSource:
         self.streams = [self.streams[row] for row in rows]
 
     def can_index(self, entries: int) -> bool:
-        """Whether the kernels' 32-bit indices reach that many entries of every replicate."""
         return len(self.streams) * entries <= MOST_ENTRIES
 
     def rows(self, nodes: int) -> np.ndarray:
@@ -63,7 +62,6 @@ class MaskSource:
         return Draw(np.concatenate(rows) if len(rows) > 1 else rows[0], *_thresholds(rates))
 
     def apply(self, x: Tensor, shape: Sequence[int], rate: Rate) -> Tensor:
-        """Each replicate's dropout of x, whose last axes are `shape`."""
         if x.is_cpu and not self.on_device:
             words, dropped, scale = self.draw(shape, rate)
             mask = torch.from_numpy((words >= dropped[:, None]).view(np.uint8)).to(x.dtype)
@@ -107,7 +105,6 @@ class Dropout(nn.Module):
         return source.apply(x, x.shape[-2:], rate) if rate else x
 
     def entries(self, matrix: SparseMatrix) -> SparseMatrix:
-        """Dropout that leaves a `SparseMatrix`, with gradients for its values."""
         if not self.current_rate:
             return matrix
         return matrix.with_values(self.source.apply(matrix.values, matrix.values.shape[-1:], self.rate))

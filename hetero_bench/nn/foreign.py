@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.nn.accelerated.accelerator import Accelerator
-from hetero_bench.nn.accelerated.state import Findings
+from hetero_bench.nn.accelerated.state import SpeedNotes
 from hetero_bench.nn.adjacency import Adjacency
 from hetero_bench.nn.sparse import SparseMatrix
 
@@ -29,7 +29,7 @@ def import_module_class(key: str, path: str) -> type[nn.Module]:
 
 
 def accepted_arguments(cls: type) -> tuple[dict[str, inspect.Parameter], bool]:
-    """The named parameters of a constructor and of those that it hands `**keywords` on to; and whether it does."""
+    """Return the named parameters of a constructor and of those that get its `**keywords`, and whether any do."""
     named: dict[str, inspect.Parameter] = {}
     open_ended: list[bool] = []
     for ancestor in cls.__mro__[: cls.__mro__.index(nn.Module)]:
@@ -50,7 +50,7 @@ def at_least_float32(tensor: Tensor) -> Tensor:
 
 
 class Foreign(nn.Module):
-    """Built with keyword arguments that come from the config section `section`, and called as (x, edge_index)."""
+    """It is built with keyword arguments that come from the config section `section`, and called as (x, edge_index)."""
 
     def __init__(self, cls: type[nn.Module], arguments: Mapping[str, Any], section: str, width: int) -> None:
         super().__init__()
@@ -74,7 +74,6 @@ class Foreign(nn.Module):
         return self.checked(out, graph.num_nodes)
 
     def run(self, forward: Callable[[], Any], graph: Adjacency, edge_tensors: list[Any]) -> Any:
-        """`forward` calls the module, with those edges and weights."""
         return self.accelerator.run(forward, graph.device, edge_tensors) if self.accelerator else forward()
 
     def as_tensor(self, x: SparseMatrix) -> Tensor:
@@ -95,15 +94,15 @@ def foreign_parts(model: nn.Module) -> list[Foreign]:
     return [module for module in model.modules() if isinstance(module, Foreign)]
 
 
-def accelerate(model: nn.Module, findings: Findings, tried: Collection[str] | None = None) -> None:
-    """Before its first pass."""
-    accelerator = Accelerator(model, findings, tried)
+def accelerate(model: nn.Module, notes: SpeedNotes, tried: Collection[str] | None = None) -> None:
+    """Call this before the model's first pass."""
+    accelerator = Accelerator(model, notes, tried)
     for part in foreign_parts(model):
         part.accelerator = accelerator
 
 
 def foreign_conv(path: str, width: int, arguments: Mapping[str, Any]) -> Foreign:
-    """Any PyG convolution, from and to `width`. One that is built around a network, as GIN's is, gets a small one."""
+    """Build a PyG convolution from and to `width`. One that wraps a network, as GIN's is, gets a small one."""
     from torch_geometric.nn import Linear
 
     cls = import_module_class("model.conv", path)

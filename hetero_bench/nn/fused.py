@@ -15,18 +15,17 @@ from hetero_bench.nn.spill import put_aside, taken_back
 
 
 def _array(x: Tensor) -> np.ndarray:
-    """As (replicates, rows, width)."""
+    """View it as (replicates, rows, width)."""
     array = x.contiguous().numpy()
     return array if array.ndim == 3 else array[None]
 
 
 def _tensor(array: np.ndarray) -> Tensor:
-    """A single replicate has no axis of its own."""
     return torch.from_numpy(array if len(array) > 1 else array[0])
 
 
 def _indices(pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
-    """Unsigned, which spares a kernel the check for negative ones."""
+    """Unsigned indices spare a kernel the check for negative ones."""
     return pattern.offsets.numpy().view(np.uint32), pattern.columns.numpy().view(np.uint32)
 
 
@@ -57,7 +56,7 @@ class FusedGate(torch.autograd.Function):
         return tuple(map(_tensor, rows.gate_backward(_array(grad), *_spend(ctx, "inputs"))))
 
 
-class Attention(torch.autograd.Function):
+class FusedAttention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, pattern: Pattern, slope: float) -> Tensor:
         inputs = *_indices(pattern), _array(scores), np.float32(slope)
@@ -85,7 +84,7 @@ class Drop(torch.autograd.Function):
 
 @dataclass(eq=False)
 class Thinned:
-    """What dropout leaves of sparse features or of a ReLU's output. A product with it skips the zeros."""
+    """It holds what dropout leaves of sparse features or of a ReLU's output. Its products skip the zeros."""
 
     offsets: np.ndarray  # (replicates, rows + 1)
     columns: np.ndarray
@@ -102,11 +101,11 @@ class Thinned:
         return cls(entries[0], entries[1], _Picked.apply(x, entries, draw.scale))
 
     def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
-        return _Product.apply(self.values, dense, bias, self)
+        return _ThinnedProduct.apply(self.values, dense, bias, self)
 
 
 class _Picked(torch.autograd.Function):
-    """Ties the values that a kernel picked from x to x's gradient."""
+    """It ties the values that a kernel picked from x to x's gradient."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, entries: tuple[np.ndarray, ...], scale: np.ndarray) -> Tensor:
@@ -118,7 +117,7 @@ class _Picked(torch.autograd.Function):
         return _tensor(masks.spread(*_spend(ctx, "places"), grad.numpy(), ctx.scale, ctx.width)), None, None
 
 
-class _Product(torch.autograd.Function):
+class _ThinnedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: Thinned) -> Tensor:
         width = dense.shape[-1]
@@ -141,11 +140,10 @@ class _Product(torch.autograd.Function):
 
 
 def _padded(x: Tensor) -> np.ndarray:
-    """With zeros up to a whole number of panels."""
     missing = -x.shape[-1] % products.for_width(x.shape[-1]).lanes
     return _array(F.pad(x, (0, missing)) if missing else x)
 
 
 def _spend(ctx: Any, name: str) -> Any:
-    """Arrays kept for the backward pass. Autograd frees only saved tensors as it goes, so they are let go here."""
+    """Take the arrays kept for the backward pass, and let go of them, since autograd frees only saved tensors."""
     return taken_back(vars(ctx).pop(name))

@@ -10,7 +10,7 @@ from hetero_bench.nn.switch import fused_for
 
 
 class Gate(nn.Module):
-    """α = sigmoid(Linear([own ‖ other])). Returns (1 - α)·own + α·other, and α of shape (..., nodes, 1)."""
+    """α = sigmoid(Linear([own ‖ other])). It returns (1 - α)·own + α·other, and α of shape (..., nodes, 1)."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -18,12 +18,12 @@ class Gate(nn.Module):
 
     def forward(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         fused = fused_for(own)
-        gate = fused.FusedGate if fused else _Gate
+        gate = fused.FusedGate if fused else _PlainGate
         return gate.apply(own, other, self.linear.matrix.mT, self.linear.bias)
 
 
-class _Gate(torch.autograd.Function):
-    """Written out because autograd's version concatenates, and makes twice the passes over the states."""
+class _PlainGate(torch.autograd.Function):
+    """This is written out because autograd's version concatenates, and makes twice the passes over the states."""
 
     @staticmethod
     def forward(ctx: Any, own: Tensor, other: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:

@@ -14,10 +14,10 @@ CPU_CHUNK, GPU_CHUNK = 2**17, 2**26  # pairs of nodes at a time; on a CPU, what 
 
 def attend_to_all(places: Tensor, values: Tensor, sharpness: float) -> Tensor:
     """Row i is Σ_j softmax_j(-sharpness · ‖places_i - places_j‖) values_j."""
-    return _Attention.apply(places, values, sharpness)
+    return _GlobalAttention.apply(places, values, sharpness)
 
 
-class _Attention(torch.autograd.Function):
+class _GlobalAttention(torch.autograd.Function):
     """The backward pass computes the weights again, where autograd would keep all nodes × nodes of them."""
 
     @staticmethod

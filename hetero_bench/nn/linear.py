@@ -24,19 +24,17 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.empty(1, out_channels).uniform_(-bound, bound)) if bias else None
 
     def glorot(self, gain: float = 1, normal: bool = False) -> Self:
-        """The same layer with Glorot's initial weights, for models whose authors used those."""
         if not self.weight.is_meta:  # where a normal draw would import torch's compiler
             (nn.init.xavier_normal_ if normal else nn.init.xavier_uniform_)(self.weight, gain)
         return self
 
     def uniform(self, bound: float) -> Self:
-        """The same layer with initial weights between ±`bound`."""
         nn.init.uniform_(self.weight, -bound, bound)
         return self
 
     @property
     def matrix(self) -> Tensor:
-        """The weight as (..., in, out)."""
+        """Return the weight as (..., in, out)."""
         return self.weight.mT if self.out_channels < NARROW else self.weight
 
     def forward(self, x: NodeFeatures, aggregate: SparseMatrix | None = None) -> Tensor:
@@ -48,12 +46,13 @@ class Linear(nn.Module):
         return self.project(aggregate @ x, self.bias)
 
     def project(self, x: NodeFeatures, bias: Tensor | None = None) -> Tensor:
-        """The product, without the layer's own bias."""
         if not isinstance(x, Tensor):
             return x.times(self.matrix, bias)
-        narrow = self.weight.dim() > 2 and self.out_channels < NARROW
-        product = _NarrowProduct.apply(x, self.weight) if narrow else matmul(x, self.matrix)
-        return product if bias is None else product + bias if narrow else product.add_(bias)
+        if self.weight.dim() > 2 and self.out_channels < NARROW:
+            product = _NarrowProduct.apply(x, self.weight)
+            return product if bias is None else product + bias
+        product = matmul(x, self.matrix)
+        return product if bias is None else product.add_(bias)
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:

@@ -21,7 +21,6 @@ def make_norm(name: NormName, width: int) -> nn.Module:
 
 
 def unit_rows(x: NodeFeatures) -> NodeFeatures:
-    """`UnitLength` for features, which may be sparse."""
     if isinstance(x, Tensor):
         return UnitLength()(x)
     squares = x.with_values(x.values.square()) @ x.values.new_ones(x.pattern.shape[1], 1)
@@ -29,14 +28,14 @@ def unit_rows(x: NodeFeatures) -> NodeFeatures:
 
 
 class UnitLength(nn.Module):
-    """Scales each row to length 1. A zero row stays zero, and passes no gradient."""
+    """Scale each row to length 1. A zero row stays zero, and passes no gradient."""
 
     def forward(self, x: Tensor) -> Tensor:
         fused = fused_for(x)
-        return fused.FusedUnitLength.apply(x) if fused else _UnitLength.apply(x)
+        return fused.FusedUnitLength.apply(x) if fused else _PlainUnitLength.apply(x)
 
 
-class _UnitLength(torch.autograd.Function):
+class _PlainUnitLength(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         length = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
@@ -54,7 +53,7 @@ class _UnitLength(torch.autograd.Function):
 
 
 class LayerNorm(nn.Module):
-    """`torch.nn.LayerNorm` with a scale and a shift for each replicate."""
+    """This is `torch.nn.LayerNorm` with a scale and a shift for each replicate."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -65,7 +64,7 @@ class LayerNorm(nn.Module):
 
 
 class BatchNorm(nn.Module):
-    """`torch.nn.BatchNorm1d` over all nodes, with statistics for each replicate."""
+    """This is `torch.nn.BatchNorm1d` over all nodes, with statistics for each replicate."""
 
     MOMENTUM, EPSILON = 0.1, 1e-5
     sample: int | None = None  # of a batch, only so many first nodes count: the others' states lack neighbours

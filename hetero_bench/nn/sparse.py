@@ -23,8 +23,6 @@ DENSE_DEVICES, DENSE_FROM, LARGEST_DENSE = ("cuda",), 0.05, 2**29
 
 @dataclass(eq=False)
 class Pattern:
-    """Where a matrix has entries, in compressed rows."""
-
     offsets: Tensor
     columns: Tensor
     shape: tuple[int, int]
@@ -36,7 +34,7 @@ class Pattern:
 
     @cached_property
     def transposed(self) -> tuple["Pattern", Tensor]:
-        """The transpose's pattern, and the order in which it holds this one's entries."""
+        """Return the transpose's pattern, and the order in which it holds this one's entries."""
         columns, order = self.columns.sort(stable=True)
         starts = torch.arange(self.shape[1] + 1, dtype=columns.dtype, device=columns.device)
         offsets = torch.searchsorted(columns, starts, out_int32=True)
@@ -44,11 +42,10 @@ class Pattern:
 
     @cached_property
     def at_once(self) -> int:
-        """The most replicates in one product."""
         return max(1, ENTRIES_AT_ONCE // max(len(self.columns), *self.shape))
 
     def blocks(self, count: int) -> tuple[Tensor, Tensor]:
-        """Offsets and columns of `count` copies along a diagonal, which multiply a stack without moving it."""
+        """Index `count` copies along a diagonal, which multiply a stack without moving it."""
         if count == 1:
             return self.offsets, self.columns
         entries = len(self.columns)
@@ -116,10 +113,9 @@ class SparseMatrix:
             dense = dense.expand(*self.values.shape[:-1], -1, -1)
         if not torch.is_grad_enabled():
             return self.multiply(dense, bias)
-        return _Product.apply(self.values, dense, bias, self)
+        return _SparseProduct.apply(self.values, dense, bias, self)
 
     def multiply(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
-        """The product, outside autograd."""
         *stack, _, width = dense.shape
         count = math.prod(stack)
         if count > self.pattern.at_once:
@@ -135,7 +131,6 @@ class SparseMatrix:
         return product if bias is None else product.add_(bias)
 
     def _values_for(self, stack: list[int]) -> Tensor:
-        """Those of the blocks along the diagonal."""
         entries = math.prod(stack) * len(self.pattern.columns)
         if self._repeated is None or len(self._repeated) < entries:
             self._repeated = self.values.detach().expand(*stack, -1).flatten()
@@ -164,7 +159,7 @@ def take(values: Tensor, positions: Tensor) -> Tensor:
     return values.gather(-1, positions.expand(*values.shape[:-1], -1))
 
 
-class _Product(torch.autograd.Function):
+class _SparseProduct(torch.autograd.Function):
     # The form with `ctx` in `forward` costs a third as much a call as the one with `setup_context`.
     @staticmethod
     def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: SparseMatrix) -> Tensor:

@@ -29,6 +29,8 @@ _active: "_Spill | None" = None
 @contextmanager
 def spilling() -> Iterator[None]:
     global _active
+    if not hasattr(Tensor, "_version"):  # without it, an edit of a spilled tensor would go unnoticed
+        raise MachineError(f"The training cannot spill with torch {torch.__version__}.", "Set train.spill=false.")
     before, spill = _active, _Spill()
     _active = spill
     try:
@@ -36,12 +38,12 @@ def spilling() -> Iterator[None]:
             yield
     finally:
         _active = before
-        for shelf in spill.shelves:
-            shelf.file.close()
+        for file in spill.files:
+            file.stream.close()
 
 
 def put_aside(*values: Any) -> tuple[Any, ...]:
-    """For the arrays that a kernel keeps for its backward pass, which autograd does not see."""
+    """Spill the arrays that a kernel keeps for its backward pass, which autograd does not see."""
     if _active is None:
         return values
     return tuple(_active.save(torch.from_numpy(value)) if isinstance(value, np.ndarray) else value for value in values)
@@ -53,22 +55,22 @@ def taken_back(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(_active.load(value).numpy() if isinstance(value, _Saved) else value for value in values)
 
 
-class _Shelf:
-    """The copies of one forward pass. Its file has no name, so the system removes it however the process ends."""
+class _SpillFile:
+    """It holds the copies of one forward pass. It has no name, so the system removes it however the process ends."""
 
     def __init__(self) -> None:
         self.folder = scratch_folder()
         with self._explaining():
-            self.file = tempfile.TemporaryFile(dir=self.folder, buffering=0)  # noqa: SIM115
+            self.stream = tempfile.TemporaryFile(dir=self.folder, buffering=0)  # noqa: SIM115
         self.copies: weakref.WeakSet[_Copy] = weakref.WeakSet()
         self.on_disk = self.on_host = 0  # bytes
 
     def write(self, content: Tensor) -> int:
-        """Returns where it begins."""
+        """Return where it begins."""
         start, rest = self.on_disk, content.numpy().data
         with self._explaining():
             while rest:
-                written = os.pwrite(self.file.fileno(), rest, self.on_disk)
+                written = os.pwrite(self.stream.fileno(), rest, self.on_disk)
                 self.on_disk += written
                 rest = rest[written:]
         return start
@@ -78,7 +80,7 @@ class _Shelf:
         rest = content.numpy().data
         with self._explaining():
             while rest:
-                count = os.preadv(self.file.fileno(), [rest], start + size - len(rest))
+                count = os.preadv(self.stream.fileno(), [rest], start + size - len(rest))
                 if not count:
                     raise OSError(0, "Its file was cut short")
                 rest = rest[count:]
@@ -96,26 +98,26 @@ class _Shelf:
 
 
 class _Copy:
-    """Of a whole storage, which several saved tensors may share."""
+    """It copies a whole storage, which several saved tensors may share."""
 
-    def __init__(self, storage: UntypedStorage, shelf: _Shelf, room_on_host: int) -> None:
-        self.shelf = shelf
+    def __init__(self, storage: UntypedStorage, file: _SpillFile, room_on_host: int) -> None:
+        self.file = file
         self.size = storage.nbytes()
         self.device = storage.device
         self.original = weakref.ref(storage)
         content = torch.empty(0, dtype=torch.uint8, device=self.device).set_(storage).cpu()
         self.place: Tensor | int
-        if self.device.type != "cpu" and shelf.on_host + self.size <= room_on_host:
-            shelf.on_host += self.size
+        if self.device.type != "cpu" and file.on_host + self.size <= room_on_host:
+            file.on_host += self.size
             self.place = content
         else:
-            self.place = shelf.write(content)
-        shelf.copies.add(self)
+            self.place = file.write(content)
+        file.copies.add(self)
 
     def storage(self) -> UntypedStorage:
         storage = self.original()
         if storage is None:
-            content = self.place if isinstance(self.place, Tensor) else self.shelf.read(self.place, self.size)
+            content = self.place if isinstance(self.place, Tensor) else self.file.read(self.place, self.size)
             storage = content.to(self.device).untyped_storage()
             self.original = weakref.ref(storage)
         return storage
@@ -138,7 +140,7 @@ class _Seen:
 
 class _Spill:
     def __init__(self) -> None:
-        self.shelves = [_Shelf()]  # the first is the present pass's
+        self.files = [_SpillFile()]  # the first is the present pass's
         self.room_on_host = int(HOST_SHARE * memory.available_bytes())
         self.seen: weakref.WeakKeyDictionary[UntypedStorage, _Seen] = weakref.WeakKeyDictionary()
         self.trimmer = Trimmer()
@@ -166,7 +168,7 @@ class _Spill:
         return saved.tensor.new_empty(0).set_(saved.copy.storage(), *saved.layout)
 
     def _copy_of(self, tensor: Tensor) -> _Copy | None:
-        """None for what is small, or has outlived a pass: the features and the edges stay in memory in any case."""
+        """Return None for what is small, or has outlived a pass: features and edges stay in memory anyway."""
         storage = tensor.untyped_storage()
         seen = self.seen.get(storage)
         if storage.nbytes() < LEAST_BYTES or (seen and seen.forward_pass < self.forward_pass):
@@ -174,7 +176,7 @@ class _Spill:
         if seen and seen.version == tensor._version and (copy := seen.copy()):
             return copy
         self.trimmer.trim_if_grown(storage.nbytes())
-        copy = _Copy(storage, self.shelves[0], self.room_on_host)
+        copy = _Copy(storage, self.files[0], self.room_on_host)
         self.seen[storage] = _Seen(self.forward_pass, tensor._version, weakref.ref(copy))
         return copy
 
@@ -182,7 +184,7 @@ class _Spill:
         """A file is written over, unless the model still holds a part of that earlier pass."""
         self.forward_pass += 1
         self.has_gone_backward = False
-        self.shelves.sort(key=lambda shelf: len(shelf.copies))
-        if self.shelves[0].copies:
-            self.shelves.insert(0, _Shelf())
-        self.shelves[0].on_disk = self.shelves[0].on_host = 0
+        self.files.sort(key=lambda file: len(file.copies))
+        if self.files[0].copies:
+            self.files.insert(0, _SpillFile())
+        self.files[0].on_disk = self.files[0].on_host = 0

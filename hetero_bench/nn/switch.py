@@ -23,5 +23,5 @@ def using_kernels(wanted: bool = True) -> Iterator[None]:
 
 
 def fused_for(x: Tensor) -> Any:
-    """The module `nn.fused` if its kernels are in use and take this tensor, else None."""
+    """Return the module `nn.fused` if its kernels are in use and take this tensor, else None."""
     return _fused if x.is_cpu and x.dtype is torch.float32 else None

@@ -14,7 +14,6 @@ def build_model(factory: ModelFactory, features: int, classes: int, nodes: int) 
 
 
 def blank_model(factory: ModelFactory, features: int, classes: int, nodes: int = 2) -> nn.Module:
-    """A replicate whose weights take no memory."""
     with torch.device("meta"), torch.random.fork_rng(devices=[]):  # a user's model is built on the CPU all the same
         return build_model(factory, features, classes, nodes)
 
@@ -24,12 +23,11 @@ def is_fitted(factory: ModelFactory) -> bool:
 
 
 def is_built_in(model: nn.Module) -> bool:
-    """Whether none of its code is a user's."""
     ours = ("hetero_bench.models.", "hetero_bench.nn.", "torch.nn.")
     return all(type(module).__module__.startswith(ours) for module in model.modules()) and not foreign_parts(model)
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """The parameters and running statistics, which share the model's memory."""
+    """The parameters and running statistics that come back share the model's memory."""
     state = model.state_dict().items()
     return {name: value for name, value in state if isinstance(value, Tensor) and value.layout == torch.strided}

@@ -1,6 +1,6 @@
 """Learning curves and the best epoch so far, kept on the device so that no epoch waits for it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,7 @@ class History:
     which the model's last stage begins.
     """
 
-    def __init__(
-        self, task: Task, stack: Stack, device: torch.device, rows: Sequence[int], last_stage: int = 0
-    ) -> None:
+    def __init__(self, task: Task, stack: Stack, device: torch.device, rows: range, last_stage: int = 0) -> None:
         self.task, self.stack, self.device, self.rows = task, stack, device, rows
         self.live = list(range(len(stack)))
         self.taken_out: dict[int, Outcome] = {}
@@ -49,13 +47,12 @@ class History:
         self.on_device = device.type != "cpu"  # where asking whether any replicate improved would mean a wait
 
     def targets(self, task: Task, by_split: Mapping[int, Labeled]) -> Targets:
-        """Those of the live rows."""
         parts = [by_split[self.stack[index].split] for index in self.live]
         return Targets(parts, task.x.shape[0], self.device, balanced=task.settings.balances_classes)
 
     @torch.no_grad()
     def record(self, train_loss: Tensor, logits: Tensor, outputs: Callable[[], dict[str, Tensor]]) -> Tensor:
-        """Note an epoch: the loss before its step, the logits after, and what to keep. Returns the validation loss."""
+        """Note an epoch: the loss before its step, the logits after, and what to keep. Return the validation loss."""
         settings = self.task.settings
         size = len(self.live)
         picked = self.val.pick(logits)
@@ -90,7 +87,7 @@ class History:
         return val_loss
 
     def best_scores(self) -> Tensor:
-        """For each of `rows`, the validation score at its best epoch so far. This waits for the device."""
+        """For each of `rows`, return the validation score at its best epoch so far. This waits for the device."""
         live = self.curves[:, CURVES.index("val_score")].gather(0, self.best_epoch[None])[0].tolist()
         scores = {index: outcome.val for index, outcome in self.taken_out.items()}
         scores |= zip(self.live, live, strict=True)
@@ -104,7 +101,7 @@ class History:
             self.newly_stopped = True
 
     def going_on(self) -> list[int]:
-        """The places, among the live rows, of those that are active. This waits for the device."""
+        """Return the places, among the live rows, of those that are active. This waits for the device."""
         self.newly_stopped = False
         ended = set((~self.active).nonzero().flatten().tolist())
         running = (place for place, index in enumerate(self.live) if self.rows[index] not in self.stopped)
@@ -124,7 +121,6 @@ class History:
         self.stopping.narrow(places)
 
     def state(self) -> dict[str, Any]:
-        """All that a history with these `live` rows needs to go on."""
         return {
             "tensors": tensors_of(self),
             "stopping": tensors_of(self.stopping),
@@ -147,7 +143,7 @@ class History:
         }
 
     def outcomes(self) -> list[Outcome]:
-        """In the order of `stack`."""
+        """They come in the order of `stack`."""
         found = self.taken_out | self._outcomes(list(range(len(self.live))))
         return [found[index] for index in range(len(self.stack))]
 

@@ -12,7 +12,7 @@ from hetero_bench.nn.foreign import describe, foreign_parts
 from hetero_bench.training.building import blank_model, is_fitted
 from hetero_bench.training.failures import is_the_machines
 from hetero_bench.training.hardware.footprint import Footprint
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.optimizer import undecayed
 from hetero_bench.training.task import Task
 
@@ -22,8 +22,8 @@ def check_model(task: Task, device: str = "cpu") -> None:
     model = blank_model(task.model, task.x.shape[1], task.num_classes, task.x.shape[0])
     undecayed(dict(model.named_parameters()), task.settings)
     if parts := foreign_parts(model):
-        settings = task.settings.for_one_step()
-        settings = replace(settings, spill=True) if _spills(task, device) else settings
+        footprint = Footprint.of(task.model, task.size, settings=task.settings)
+        settings = task.settings.for_one_step(footprint.spills(task.settings, torch.device(device)))
         try:
             Trainer(replace(task, settings=settings), device).train((task.replicates[0],))
         except Exception as error:
@@ -40,16 +40,12 @@ def check_model(task: Task, device: str = "cpu") -> None:
             ) from error
 
 
-def _spills(task: Task, device: str) -> bool:
-    return Footprint.of(task.model, task.size, settings=task.settings).spills(task.settings, torch.device(device))
-
-
 def count_parameters(task: Task) -> int | None:
-    """Those of one replicate that are trained; None for a model that scikit-learn fits."""
+    """Count those of one replicate that are trained. Return None for a model that scikit-learn fits."""
     if is_fitted(task.model):
         return None
     model = blank_model(task.model, task.x.shape[1], task.num_classes, task.x.shape[0])
     if any(map(is_lazy, model.parameters())):  # their shapes take a pass
         with torch.random.fork_rng(devices=[]):
-            model = StackTraining(Trainer(task), (task.replicates[0],)).model
+            model = Trainer(task).build((task.replicates[0],)).model
     return sum(p.numel() for p in model.parameters() if p.requires_grad and not is_lazy(p))

@@ -40,10 +40,9 @@ class Optimizer:
             lr, decay = declared.get(id(parameter), (None, None))
             members.setdefault((lr, 0.0 if name in exempt else decay), []).append(index)
         device = self.parameters[0].device
-        self.groups = [_Group(indices, rates, variants, device) for rates, indices in members.items()]
+        self.groups = [_RateGroup(indices, rates, variants, device) for rates, indices in members.items()]
 
     def narrowed(self, model: nn.Module, rows: list[int]) -> "Optimizer":
-        """For what `narrow_model` left of the model."""
         optimizer = Optimizer(model, self.settings, [self.variants[row] for row in rows])
         optimizer.moments = [
             (take_rows(mean, rows), take_rows(square, rows), steps) for mean, square, steps in self.moments
@@ -51,7 +50,7 @@ class Optimizer:
         return optimizer
 
     def averages(self) -> dict[str, Tensor]:
-        """Adam's running means, in its own memory. Its counts of steps are not here, as a stack's rows share them."""
+        """Return Adam's running means, not copies. Its counts of steps are left out, as a stack's rows share them."""
         return {f"{index}.{kind}": moments[kind] for index, moments in enumerate(self.moments) for kind in (0, 1)}
 
     def step(self, loss: Tensor, factor: Tensor | None = None) -> None:
@@ -65,7 +64,7 @@ class Optimizer:
                 if used := [index for index in group.indices if gradients[index] is not None]:
                     self._step(group, used, [_laid_out_as(self.parameters[i], gradients[i]) for i in used], factor)
 
-    def _step(self, group: "_Group", used: list[int], gradients: list[Tensor], factor: Tensor | None) -> None:
+    def _step(self, group: "_RateGroup", used: list[int], gradients: list[Tensor], factor: Tensor | None) -> None:
         if group.lr_by_row is not None:
             factor = group.lr_by_row if factor is None else factor * group.lr_by_row
         if factor is None:
@@ -76,7 +75,7 @@ class Optimizer:
         for index, start in zip(used, starts, strict=True):  # a step is proportional to its rate
             torch.lerp(start, self.parameters[index], _along_rows(factor, start), out=self.parameters[index])
 
-    def _update(self, group: "_Group", used: list[int], gradients: list[Tensor]) -> None:
+    def _update(self, group: "_RateGroup", used: list[int], gradients: list[Tensor]) -> None:
         parameters = [self.parameters[index] for index in used]
         if group.decay_by_row is not None:
             for index, parameter in enumerate(parameters):
@@ -112,7 +111,7 @@ class Optimizer:
 
 
 class _Span(NamedTuple):
-    """Neighbouring rows of a stack that take one fused update; without `rows`, the whole of it."""
+    """These neighbouring rows of a stack take one fused update. Without `rows`, the whole stack does."""
 
     lr: float
     decay: float
@@ -122,7 +121,7 @@ class _Span(NamedTuple):
         return stacked if self.rows is None else [tensor[self.rows] for tensor in stacked]
 
 
-class _Group:
+class _RateGroup:
     """A fused update takes one rate and one decay.
 
     Where the rows differ, a CPU updates each span of equal ones by itself, which saves passes over memory.
@@ -151,7 +150,6 @@ def _spans(rates: list[tuple[float, float]], apart: bool) -> list[_Span]:
 
 
 def declared_rates(model: nn.Module) -> dict[int, Rates]:
-    """By the id of a parameter, from groups such as `torch.optim` takes."""
     declared: dict[int, Rates] = {}
     parameters = {id(parameter) for parameter in model.parameters()}
     for group in Traits.of(model).parameter_groups():
@@ -165,7 +163,7 @@ def declared_rates(model: nn.Module) -> dict[int, Rates]:
 
 
 def _common(values: list[float], neutral: float, device: torch.device) -> tuple[float, Tensor | None]:
-    """The value of all rows and None; or else `neutral`, and each row's value."""
+    """Return the value of all rows and None; or else `neutral`, and each row's value."""
     if len(set(values)) == 1:
         return values[0], None
     return neutral, torch.tensor(values, dtype=torch.float32, device=device)
@@ -176,7 +174,6 @@ def _along_rows(values: Tensor, parameter: Tensor) -> Tensor:
 
 
 def undecayed(names: Collection[str], settings: TrainSettings) -> set[str]:
-    """The parameters that `train.no_decay` names, with `*` as a wildcard."""
     for pattern in settings.no_decay:
         if not fnmatch.filter(names, pattern):
             raise UserError(f"train.no_decay names '{pattern}', which is no parameter. {suggest(pattern, names)}")

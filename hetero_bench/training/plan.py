@@ -113,7 +113,7 @@ def _cpu_workers(task: Task, footprint: Footprint, cores: int) -> int:
 
 
 def largest_stack(task: Task, device: torch.device | str, workers: int = 1) -> int:
-    """The most rows that a stack of this task's shape should have, where `workers` processes share `device`."""
+    """Return the most rows for a stack of this task's shape, where `workers` processes share `device`."""
     settings, size = task.settings, task.size
     footprint = Footprint.of(task.model, size, settings.epochs, settings).under(settings, torch.device(device))
     if not footprint.stackable:

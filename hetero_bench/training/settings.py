@@ -50,15 +50,19 @@ class TrainSettings:
             key = "steps" if self.fanout == FANOUT else "fanout"
             raise UserError(f"train.{key} changes nothing without batches. Set train.batch_size too, as in 256.")
 
-    def for_one_step(self) -> "TrainSettings":
-        """Of a training that only shows whether the model works, or how much memory it takes."""
-        return replace(self, epochs=1, steps=1 if self.batch_size else self.steps, gpu_check=False)
+    def for_one_step(self, spills: bool) -> "TrainSettings":
+        """Return those of a training that only shows whether the model works, or how much memory it takes."""
+        steps = 1 if self.batch_size else self.steps
+        return replace(self, epochs=1, steps=steps, gpu_check=False, spill=True if spills else self.spill)
+
+    def saves(self, is_users_graph: bool) -> bool:
+        return is_users_graph if self.save == "auto" else self.save
 
     def fanout_over(self, hops: int) -> list[int | None]:
-        """The most neighbours at each hop, or None for all. The last entry serves all further hops."""
+        """List the most neighbours at each hop, or None for all. The last entry serves all further hops."""
         given = self.fanout if isinstance(self.fanout, tuple) else (self.fanout,)
         limits = [None if most == -1 else most for most in given]
-        return (limits + limits[-1:] * hops)[:hops]
+        return [limits[min(hop, len(limits) - 1)] for hop in range(hops)]
 
     @property
     def balances_classes(self) -> bool:

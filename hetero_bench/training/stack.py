@@ -1,12 +1,13 @@
 """Turning several replicates of a model into one module, and taking some of them out again."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hetero_bench.nn import Adjacency, NodeFeatures
 from hetero_bench.nn.dropout import Dropout, MaskSource, joint_rate
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training.building import blank_model, build_model, is_built_in, is_fitted
@@ -14,8 +15,14 @@ from hetero_bench.training.task import Replicate, Task
 from hetero_bench.training.traits import ModelFactory, Traits
 
 
+class PlacedTask(NamedTuple):
+    task: Task
+    x: NodeFeatures
+    graph: Adjacency
+
+
 def replicate_seeds(seed: int, replicate: Replicate) -> tuple[int, int]:
-    """The seeds of the initial weights and of the dropout masks. No stack or worker has a say in them."""
+    """Derive the seeds of the initial weights and of the dropout masks. No stack or worker has a say in them."""
     weights, masks = np.random.SeedSequence(seed, spawn_key=replicate).generate_state(2, np.uint64)
     return int(weights), int(masks)
 
@@ -26,7 +33,7 @@ def build_stack(
     device: torch.device | str = "cpu",
     factories: Sequence[ModelFactory] | None = None,
 ) -> tuple[nn.Module, MaskSource]:
-    """A model whose parameters have a leading replicate axis, or for one replicate none; and its masks' source."""
+    """The model's parameters get a leading replicate axis, unless there is only one replicate."""
     weight_seeds, mask_seeds = zip(*(replicate_seeds(task.seed, r) for r in replicates), strict=True)
     if torch.device(device).type == "cuda":
         torch.cuda.manual_seed(weight_seeds[-1])
@@ -67,7 +74,6 @@ def _add_rows(model: nn.Module, others: Iterator[nn.Module], rows: int) -> None:
 
 
 def narrow_model(model: nn.Module, rows: list[int]) -> None:
-    """Keep only some replicates of a stacked model."""
     for module in model.modules():
         for name, tensor in _tensors(module):
             _replace(module, name, take_rows(tensor.detach(), rows))
@@ -76,7 +82,6 @@ def narrow_model(model: nn.Module, rows: list[int]) -> None:
 
 
 def take_rows(stacked: Tensor, rows: list[int]) -> Tensor:
-    """A copy. A single replicate has no axis of its own."""
     return stacked[rows].squeeze(0)
 
 
@@ -90,7 +95,7 @@ def _replace(module: nn.Module, name: str, tensor: Tensor) -> None:
 
 
 def can_share_stack(factories: Sequence[ModelFactory], features: int, classes: int) -> bool:
-    """Whether the models can be stacked, and differ in nothing but the rates of their `Dropout` blocks."""
+    """Say whether the models can be stacked, and differ only in the rates of their `Dropout` blocks."""
     first, *others = (blank_model(factory, features, classes) for factory in factories)
     if foreign_parts(first) or is_fitted(factories[0]):
         return False
@@ -102,7 +107,6 @@ def can_share_stack(factories: Sequence[ModelFactory], features: int, classes: i
 
 
 def _layout(model: nn.Module) -> Iterator[object]:
-    """All that a stack takes from its first model alone."""
     rates_may_differ = is_built_in(model) or Traits.of(model).allows_mixed_dropout
     for path, module in model.named_modules(remove_duplicate=False):
         stacked = {"_modules", "_parameters", "_buffers"}
@@ -113,13 +117,12 @@ def _layout(model: nn.Module) -> Iterator[object]:
 
 
 def trains_as_it_evaluates(model: nn.Module) -> bool:
-    """True when nothing in the model is random or keeps running statistics."""
     drops = any(isinstance(module, Dropout) and module.rate for module in model.modules())
     return not drops and not list(model.buffers())
 
 
 def mode_switch(model: nn.Module) -> Callable[[bool], object]:
-    """`model.train`, without its cost: on a small graph, walking the modules twice is a twentieth of an epoch."""
+    """Return `model.train` without its cost: on a small graph, walking the modules twice is a twentieth of an epoch."""
     if any(type(module).train is not nn.Module.train for module in model.modules()):
         return model.train
     all_attributes = [vars(module) for module in model.modules()]

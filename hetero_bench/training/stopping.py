@@ -9,8 +9,6 @@ PLATEAU_MARGIN = 1e-4  # as in torch's ReduceLROnPlateau, a smaller relative gai
 
 
 class Stopping:
-    """The rules of `train.stop`."""
-
     def __init__(self, settings: TrainSettings, size: int, device: torch.device, last_stage: int = 0) -> None:
         self.settings = settings
         self.min_epochs = settings.min_epochs

@@ -22,8 +22,6 @@ StoredRelations = Callable[[relations.Embedding], np.ndarray | None]
 
 
 class Replicate(NamedTuple):
-    """One training: a split's index and a seed index."""
-
     split: int
     seed: int
 
@@ -33,7 +31,7 @@ Stack = tuple[Replicate, ...]
 
 @dataclass(frozen=True)
 class Variant:
-    """What may differ between the rows of one stack. Their models may differ only in their rates of dropout."""
+    """The rows of one stack may differ in these. Their models may differ only in their rates of dropout."""
 
     model: ModelFactory
     lr: float
@@ -107,7 +105,7 @@ class Task:
         return Edges(self.edge_index, self.edge_weight, self.edge_attr)
 
     def for_training(self) -> "Task":
-        """On the graph of the nodes in `trained_on`. Without that mask, it is this task."""
+        """Return the task on the nodes in `trained_on`. Without that mask, return this task."""
         if self.trained_on is None:
             return self
         places = np.cumsum(self.trained_on) - 1
@@ -117,7 +115,7 @@ class Task:
 
     @property
     def keeps_weights(self) -> bool:
-        return self.is_users if self.settings.save == "auto" else self.settings.save
+        return self.settings.saves(self.is_users)
 
     @property
     def size(self) -> Size:
@@ -134,7 +132,7 @@ class Task:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One replicate's training. Of a diverged one, only the curves mean anything."""
+    """If the replicate diverged, only the curves mean anything."""
 
     replicate: Replicate
     state: Literal["complete", "diverged"]

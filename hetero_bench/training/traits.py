@@ -55,10 +55,9 @@ class Traits:
 
     @property
     def stage_starts(self) -> list[int]:
-        """The number of epochs before each stage but the first."""
         return list(accumulate(self.stage_epochs))
 
 
 def readings_of(model: "nn.Module") -> Mapping[str, "Tensor"]:
-    """The tensors that a model kept of its last pass. They are no trait, since each pass may replace them."""
+    """Return the tensors that a model kept of its last pass. They are no trait, as each pass may replace them."""
     return getattr(model, "readings", {})

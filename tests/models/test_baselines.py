@@ -36,7 +36,7 @@ def symmetric(matrix):
     return scale[:, None] * matrix * scale
 
 
-def test_geom_gcn(sparse):
+def test_geom_gcn_follows_its_equations(sparse):
     relation = np.arange(LOOPED.shape[1]) % 8  # and no edge of the ninth kind
     x, (features, _) = toy_inputs(sparse)
     model, weights = toy_model("geom_gcn_i", hidden=4), symmetric(dense_adjacency(LOOPED))
@@ -52,7 +52,7 @@ def test_geom_gcn(sparse):
     assert_same_function(model, model(features, graph), sum(messages(model.layers[1], hidden)) / 9)
 
 
-def test_mixhop(sparse):
+def test_mixhop_follows_its_equations(sparse):
     model = toy_model("mixhop", hidden=12, dropout=0, input_dropout=False).train()
     x, inputs = toy_inputs(sparse, LOOPED)
 
@@ -68,7 +68,7 @@ def test_mixhop(sparse):
 
 
 @pytest.mark.parametrize(("name", "relu"), [("h2gcn1", False), ("h2gcn2", True)])
-def test_h2gcn(name, relu, sparse):
+def test_h2gcn_follows_its_equations(name, relu, sparse):
     model = toy_model(name, hidden=4, relu=relu)
     x, inputs = toy_inputs(sparse, LOOPED)
     distance = torch.from_numpy(shortest_path(dense_adjacency(SIMPLE).numpy()))
@@ -79,7 +79,7 @@ def test_h2gcn(name, relu, sparse):
     assert_same_function(model, model(*inputs), torch.cat(states, dim=1) @ model.decoder.matrix)
 
 
-def test_gprgnn(sparse):
+def test_gprgnn_follows_its_equations(sparse):
     model, matrix = toy_model("gprgnn"), symmetric(dense_adjacency())
     x, inputs = toy_inputs(sparse)
     h = affine(model.mlp.layers[1], affine(model.mlp.layers[0], x).relu())
@@ -93,7 +93,7 @@ def test_gprgnn_starts_as_appnp(sparse):
     torch.testing.assert_close(model(*inputs), pyg.APPNP(K=10, alpha=0.2)(model.mlp(x, None), torch.from_numpy(SIMPLE)))
 
 
-def test_fagcn(sparse):
+def test_fagcn_follows_its_equations(sparse):
     model = toy_model("fagcn", hidden=8)
     x, inputs = toy_inputs(sparse, SIMPLE)
     h = first = affine(model.encoder, x).relu()
@@ -104,7 +104,7 @@ def test_fagcn(sparse):
     assert_same_function(model, model(*inputs), affine(model.decoder, h))
 
 
-def test_gcnii(sparse):
+def test_gcnii_follows_its_equations(sparse):
     model = toy_model("gcnii", hidden=8, layers=3, alpha=0.2, theta=1.5)
     x, inputs = toy_inputs(sparse)
     h = first = affine(model.encoder, x).relu()
@@ -115,7 +115,7 @@ def test_gcnii(sparse):
 
 
 @pytest.mark.parametrize("layer", [mlp, gcn, gat])
-def test_nlgnn(layer, sparse):
+def test_nlgnn_follows_its_equations(layer, sparse):
     model = toy_model(f"nl{layer.__name__}", hidden=4, kernel=3)
     x, inputs = toy_inputs(sparse)
     assert len(model.first) == (8 if layer is gat else 1)
@@ -130,7 +130,7 @@ def test_nlgnn(layer, sparse):
     assert_same_function(model, model(*inputs), affine(model.decoder, torch.cat([z, sequence.T[order.argsort()]], 1)))
 
 
-def test_the_ph_gcn_reconstruction(sparse):
+def test_the_ph_gcn_reconstruction_follows_its_equations(sparse):
     model = toy_model("ph_gcn", hidden=4, heads=2, sharpness=2)
     x, inputs = toy_inputs(sparse)
 
@@ -145,7 +145,7 @@ def test_the_ph_gcn_reconstruction(sparse):
 
 
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])
-def test_dir_gnn(alpha, sparse):
+def test_dir_gnn_follows_its_equations(alpha, sparse):
     model, matrix = toy_model("dir_gnn", hidden=8, layers=3, alpha=alpha), dense_adjacency()
     h, inputs = toy_inputs(sparse)
     s = (matrix / (matrix.sum(dim=1, keepdim=True) * matrix.sum(dim=0)).sqrt()).nan_to_num()
@@ -159,7 +159,7 @@ def test_dir_gnn(alpha, sparse):
 
 @pytest.mark.parametrize(("norm", "residual", "input_linear"), [("batch", 1, 0), ("layer", 1, 1), ("none", 0, 0)])
 @pytest.mark.parametrize("conv", [gcn, sage, gat])
-def test_residual_networks(conv, norm, residual, input_linear, sparse):
+def test_residual_networks_follow_their_equations(conv, norm, residual, input_linear, sparse):
     options = {"norm": norm, "residual": residual, "input_linear": input_linear}
     model = toy_model(f"res_{conv.__name__}", hidden=8, dropout=0, **options).train()
     h, inputs = toy_inputs(sparse)

@@ -66,7 +66,7 @@ def test_each_convolution_as_run_and_as_printed(variant, conv, sparse):
 @pytest.mark.parametrize("variant", ["code", "paper"])
 @pytest.mark.parametrize("norm", ["l2", "none", "batch", "layer"])
 @pytest.mark.parametrize("mixer", ["gate", "add", "concat", "global"])
-def test_each_mixer_and_norm(mixer, norm, variant):
+def test_each_mixer_and_norm_follows_its_equations(mixer, norm, variant):
     choices = {"variant": variant, "mixer": mixer, "norm": norm}
     model = toy_model("cagnn_gcn", hidden=8, layers=3, dropout=0, **choices).train()
     x, inputs = toy_inputs()

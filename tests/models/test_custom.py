@@ -146,7 +146,7 @@ def test_lazy_and_unused_parameters_and_torchs_own_dropout_repeat_in_any_process
         ("model._target_=nets.Detached", "does not require grad"),
     ],
 )
-def test_a_mistake_in_the_model(cli, arguments, message):
+def test_a_mistake_in_a_users_model_is_explained(cli, arguments, message):
     assert message in cli.error("model=custom", *arguments.split())
 
 
@@ -159,7 +159,7 @@ def test_a_mistake_in_the_model(cli, arguments, message):
         ("model.conv=torch_geometric.nn.GATConv +model.conv_args.heads=2", "returned shape (500, 128)"),
     ],
 )
-def test_a_mistake_in_the_convolution(cli, arguments, message):
+def test_a_mistake_in_a_users_convolution_is_explained(cli, arguments, message):
     assert message in cli.error("model=cagnn_gcn", *arguments.split())
 
 
@@ -174,7 +174,7 @@ def test_cagnn_over_a_pyg_convolution_follows_the_same_equations():
     ("conv", "arguments"),
     [("GINConv", {}), ("EdgeConv", {}), ("TransformerConv", {}), ("APPNP", {"K": 2, "alpha": 0.1}), ("AGNNConv", {})],
 )
-def test_convolutions_of_other_signatures(conv, arguments):
+def test_cagnn_takes_convolutions_of_other_signatures(conv, arguments):
     task = small_task(factory("cagnn_gcn", conv=f"torch_geometric.nn.{conv}", conv_args=arguments), epochs=30)
     (outcome,) = Trainer(task).train(make_plan(task).cut(task.replicates)[0])
     assert outcome.curves["train_loss"][-1] < 0.8 * outcome.curves["train_loss"][0]

@@ -5,7 +5,8 @@ import torch
 import torch.nn.functional as F
 from torch_geometric import nn as pyg
 
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.stack_training import StackTraining
 from tests.config.test_recipes import configure
 from tests.toys import (
     CLASSES,
@@ -33,14 +34,14 @@ def layer_norm(norm, h):
 
 
 @either_features
-def test_sgc(sparse):
+def test_sgc_follows_its_equations(sparse):
     model, (x, inputs) = toy_model("sgc", hops=3), toy_inputs(sparse)
     propagated = pyg.APPNP(K=3, alpha=0, add_self_loops=False)(x, torch.from_numpy(EDGES))
     assert_same_function(model, model(*inputs), affine(model.linear, propagated))
 
 
 @either_features
-def test_appnp(sparse):
+def test_appnp_follows_its_equations(sparse):
     model, (x, inputs) = toy_model("appnp", hops=4, alpha=0.2), toy_inputs(sparse)
     first, second = model.mlp.layers
     h = affine(second, affine(first, x).relu())
@@ -49,7 +50,7 @@ def test_appnp(sparse):
 
 
 @either_features
-def test_fsgnn(sparse):
+def test_fsgnn_follows_its_equations(sparse):
     model, (x, inputs) = toy_model("fsgnn", hops=2, hidden=5), toy_inputs(sparse)
 
     def normalised(matrix):
@@ -64,7 +65,7 @@ def test_fsgnn(sparse):
 
 @pytest.mark.parametrize(("plus", "structure"), [(False, False), (True, False), (True, True)])
 @either_features
-def test_acm_gcn(sparse, plus, structure):
+def test_acm_gcn_follows_its_equations(sparse, plus, structure):
     model, (x, inputs) = toy_model("acm_gcn", hidden=5, plus=plus, structure=structure), toy_inputs(sparse)
 
     def layer(block, h):
@@ -81,7 +82,7 @@ def test_acm_gcn(sparse, plus, structure):
 
 
 @either_features
-def test_linkx(sparse):
+def test_linkx_follows_its_equations(sparse):
     model, (x, inputs) = toy_model("linkx", hidden=5, layers=2, edge_layers=2), toy_inputs(sparse)
 
     def mlp(blocks, h):
@@ -115,7 +116,7 @@ def test_glognn_as_its_authors_write_it(sparse, delta):
 @pytest.mark.parametrize("beta", [None, 0.4])
 @pytest.mark.parametrize("stage", [0, 1])
 @either_features
-def test_polynormer(sparse, beta, stage):
+def test_polynormer_follows_its_equations(sparse, beta, stage):
     model = toy_model("polynormer", hidden=3, heads=2, layers=2, global_layers=2, beta=beta, pre_norm=True)
     x, inputs = toy_inputs(sparse)
     model.begin_stage(stage)
@@ -148,7 +149,7 @@ def test_polynormer(sparse, beta, stage):
 def test_groups_are_stepped_as_torch_steps_them():
     keys = {"dropout": 0.0, "selector_lr": 0.04, "selector_decay": 0.1, "output_decay": 0.0}
     task = small_task(factory("fsgnn", hidden=4, hops=1, **keys), lr=0.005, weight_decay=0.01)
-    ours, theirs = (StackTraining(Trainer(task), (task.replicates[0],)) for _ in range(2))
+    ours, theirs = (Trainer(task).build((task.replicates[0],)) for _ in range(2))
     model = theirs.model
     groups = [
         {"params": [model.selector], "lr": 0.04, "weight_decay": 0.1},
@@ -159,7 +160,7 @@ def test_groups_are_stepped_as_torch_steps_them():
     for _ in range(5):
         ours.epoch()
         optimizer.zero_grad()
-        F.cross_entropy(model(*theirs.inputs)[nodes], torch.from_numpy(labels)).backward()
+        F.cross_entropy(model(theirs.whole.x, theirs.whole.graph)[nodes], torch.from_numpy(labels)).backward()
         optimizer.step()
     torch.testing.assert_close(ours.model.state_dict(), model.state_dict())
 

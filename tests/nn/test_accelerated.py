@@ -18,7 +18,7 @@ from torch_geometric.utils import dropout_edge
 from hetero_bench.models.custom import Custom
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.accelerated.accelerator import Accelerator
-from hetero_bench.nn.accelerated.state import Findings, UnfitError
+from hetero_bench.nn.accelerated.state import SpeedNotes, UnfitError
 from hetero_bench.nn.foreign import accelerate
 from hetero_bench.nn.switch import using_kernels
 from tests.toys import EDGES, FEATURES, NODES, toy_inputs
@@ -45,12 +45,12 @@ def plainly(net, x, edge_index):
     return net.conv(x, edge_index)
 
 
-def passes(make, call, sparse, findings):
+def passes(make, call, sparse, notes):
     """Outputs and gradients of three training steps, with an evaluation after each."""
     torch.manual_seed(0)
     model = Custom(FEATURES, 64, cls=Net, usual=USUAL, make=make, call=call, **USUAL)
-    if findings:
-        accelerate(model, findings)
+    if notes:
+        accelerate(model, notes)
     inputs = SparseMatrix.from_scipy(sp.csr_array(X.numpy())) if sparse else X, Adjacency(EDGES, NODES)
     results = []
     for _ in range(3):
@@ -63,12 +63,12 @@ def passes(make, call, sparse, findings):
     return results
 
 
-def findings_if_same(make, call=plainly, sparse=True):
-    findings = Findings()
+def notes_if_same(make, call=plainly, sparse=True):
+    notes = SpeedNotes()
     torch.testing.assert_close(
-        passes(make, call, sparse, findings), passes(make, call, sparse, None), rtol=2e-4, atol=1e-4
+        passes(make, call, sparse, notes), passes(make, call, sparse, None), rtol=2e-4, atol=1e-4
     )
-    return findings
+    return notes
 
 
 def layer(name, *widths, **options):
@@ -103,29 +103,29 @@ UNWEIGHTED = [
 
 @pytest.mark.parametrize("sparse", [True, False])
 @pytest.mark.parametrize("make", WEIGHTED + UNWEIGHTED)
-def test_a_layer_is_pygs(make, sparse):
+def test_an_accelerated_layer_equals_pygs(make, sparse):
     with using_kernels(sparse):
-        findings = findings_if_same(make, sparse=sparse)
-    assert type(make()).__name__ in findings.faster
-    assert not any("row for each edge" in cause for cause in findings.slow)
+        notes = notes_if_same(make, sparse=sparse)
+    assert type(make()).__name__ in notes.faster
+    assert not any("row for each edge" in cause for cause in notes.slow)
 
 
 @pytest.mark.parametrize("kernels", [True, False])
 @pytest.mark.parametrize("make", WEIGHTED)
-def test_a_layer_with_weights_is_pygs(make, kernels):
+def test_an_accelerated_layer_with_edge_weights_equals_pygs(make, kernels):
     def call(net, x, edge_index):
         is_learned = not getattr(net.conv, "cached", False)
         weights = net.weights.exp() if is_learned and net.passes > 3 else WEIGHTS * (1 + net.passes // 3)
         return net.conv(x=x, edge_weight=weights**2, edge_index=edge_index)
 
     with using_kernels(kernels):
-        assert type(make()).__name__ in findings_if_same(make, call).faster
+        assert type(make()).__name__ in notes_if_same(make, call).faster
 
 
 @pytest.mark.parametrize("options", [*NORMALIZING, {"shared_weights": False}, {"theta": 0.5, "layer": 2}])
-def test_gcn2_is_pygs(options):
+def test_accelerated_gcn2_equals_pygs(options):
     make = partial(pyg.GCN2Conv, FEATURES, 0.2, **options)
-    assert "GCN2Conv" in findings_if_same(make, lambda net, x, edges: net.conv(net.linear(x), x, edges)).faster
+    assert "GCN2Conv" in notes_if_same(make, lambda net, x, edges: net.conv(net.linear(x), x, edges)).faster
 
 
 class Own(pyg.MessagePassing):
@@ -176,9 +176,9 @@ class Doubled(pyg.GCNConv):
 @pytest.mark.parametrize("kernels", [True, False])
 def test_any_layer_that_scales_and_adds_rows_holds_none_for_each_edge(make, kernels):
     with using_kernels(kernels):
-        findings = findings_if_same(make)
-    assert type(make()).__name__ in findings.faster
-    assert not any("row for each edge" in cause for cause in findings.slow)
+        notes = notes_if_same(make)
+    assert type(make()).__name__ in notes.faster
+    assert not any("row for each edge" in cause for cause in notes.slow)
 
 
 @pytest.mark.parametrize(
@@ -192,8 +192,8 @@ def test_any_layer_that_scales_and_adds_rows_holds_none_for_each_edge(make, kern
         layer("GATv2Conv", FEATURES, 4, heads=2),
     ],
 )
-def test_any_other_layer_runs_as_written_and_is_named(make):
-    assert f"{type(make()).__name__} holds a row for each edge" in findings_if_same(make).slow
+def test_a_layer_that_needs_a_row_for_each_edge_runs_as_written_and_is_named(make):
+    assert f"{type(make()).__name__} holds a row for each edge" in notes_if_same(make).slow
 
 
 def late(edit):
@@ -245,8 +245,8 @@ EDITS = {
 @pytest.mark.parametrize(
     "make", [layer("GCNConv", FEATURES, 4), layer("GCNConv", FEATURES, 30, cached=True), layer("SAGEConv", FEATURES, 4)]
 )
-def test_a_class_that_changes_things_in_a_later_pass(make, edit):
-    assert SPARSE in findings_if_same(make, late(EDITS[edit])).faster
+def test_a_class_that_changes_things_in_a_later_pass_computes_the_same(make, edit):
+    assert SPARSE in notes_if_same(make, late(EDITS[edit])).faster
 
 
 def with_attention(net, x, edge_index):
@@ -286,13 +286,13 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_other_ways_to_call_a_layer(call):
-    findings_if_same(partial(pyg.GATConv, FEATURES, 4, heads=2, edge_dim=1), CALLS[call])
+def test_unusual_calls_of_a_layer_compute_the_same(call):
+    notes_if_same(partial(pyg.GATConv, FEATURES, 4, heads=2, edge_dim=1), CALLS[call])
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_torchscript_sees_the_true_features():
-    findings_if_same(lambda: torch.jit.script(nn.Linear(FEATURES, 4)), lambda net, x, _: net.conv(x))
+    notes_if_same(lambda: torch.jit.script(nn.Linear(FEATURES, 4)), lambda net, x, _: net.conv(x))
 
 
 def test_a_second_derivative_is_never_taken_for_zero():
@@ -301,13 +301,13 @@ def test_a_second_derivative_is_never_taken_for_zero():
         return torch.autograd.grad(net.conv(h, edge_index).square().sum(), h, create_graph=True)[0]
 
     with pytest.raises(UnfitError, match="gradient of a gradient"):
-        passes(partial(pyg.GCNConv, FEATURES, 4), call, True, Findings())
+        passes(partial(pyg.GCNConv, FEATURES, 4), call, True, SpeedNotes())
 
 
 def test_edges_that_lead_nowhere_are_refused_and_all_is_put_back():
     before = F.dropout, pyg.GCNConv.forward, pyg.MessagePassing.aggregate
     with pytest.raises(IndexError):
-        passes(partial(pyg.SAGEConv, FEATURES, 4), lambda net, x, edges: net.conv(x, edges + 5), True, Findings())
+        passes(partial(pyg.SAGEConv, FEATURES, 4), lambda net, x, edges: net.conv(x, edges + 5), True, SpeedNotes())
     assert before == (F.dropout, pyg.GCNConv.forward, pyg.MessagePassing.aggregate)
 
 
@@ -317,7 +317,7 @@ def test_edges_that_lead_nowhere_are_refused_and_all_is_put_back():
 def test_dropout_has_the_distribution_of_torchs(drop, sparse, kernels):
     """Each value is kept with chance 0.7, whatever happens to its neighbour or in another pass, and is scaled up."""
     stored = sp.random_array((400, 250), density=0.4, format="csr", dtype=np.float32, rng=0)
-    x, identity, accelerator = torch.tensor(stored.toarray()), torch.eye(250), Accelerator(nn.Identity(), Findings())
+    x, identity, accelerator = torch.tensor(stored.toarray()), torch.eye(250), Accelerator(nn.Identity(), SpeedNotes())
     given = accelerator.features(SparseMatrix.from_scipy(stored)) if sparse else x
 
     def forward():
@@ -342,9 +342,9 @@ def test_dropout_on_edges_has_the_distribution_of_pygs(make):
     copies = 3000
     edges = torch.cat([torch.tensor(EDGES) + NODES * index for index in range(copies)], dim=1)
     torch.manual_seed(0)
-    conv, x, findings = make(), torch.linspace(1, 2, NODES).repeat(copies)[:, None], Findings()
+    conv, x, notes = make(), torch.linspace(1, 2, NODES).repeat(copies)[:, None], SpeedNotes()
     with using_kernels(), torch.no_grad():
-        both = Accelerator(conv, findings).run(lambda: conv(x, edges), "cpu", []), conv(x, edges)
-    assert findings.faster == {"dropout", type(conv).__name__}
+        both = Accelerator(conv, notes).run(lambda: conv(x, edges), "cpu", []), conv(x, edges)
+    assert notes.faster == {"dropout", type(conv).__name__}
     ours, pygs = (torch.std_mean(out.view(copies, -1), dim=0) for out in both)
     torch.testing.assert_close(ours, pygs, rtol=0.15, atol=0.02)

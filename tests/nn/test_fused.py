@@ -34,14 +34,14 @@ def assert_close(plain, fused):
 @pytest.mark.parametrize("replicates", [1, 3])
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("model", MODELS)
-def test_every_model(model, sparse, replicates):
+def test_every_model_computes_the_same_in_the_kernels(model, sparse, replicates):
     task = small_task(factory(model, **SIZES.get(model, {"hidden": 136})), small_graph(sparse), splits=replicates)
 
     def compute():
         trainer, (stack, _) = Trainer(task), build_stack(task, task.replicates)
         if model == "polynormer":
             stack.begin_stage(1)
-        logits = stack(trainer.x, trainer.graph)
+        logits = stack(trainer.whole.x, trainer.whole.graph)
         direction = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
         return logits, *torch.autograd.grad(logits, list(stack.parameters()), direction, materialize_grads=True)
 
@@ -51,7 +51,7 @@ def test_every_model(model, sparse, replicates):
 @pytest.mark.parametrize("rows", [5, 1300])  # the larger is taken in several chunks
 @pytest.mark.parametrize("width", [1, 8, 21, 40, 64, 150])
 @pytest.mark.parametrize("block", [Dropout, ReluDropout])
-def test_products_with_what_dropout_leaves(block, width, rows):
+def test_products_with_what_dropout_leaves_equal_plain_torchs(block, width, rows):
     features = SparseMatrix.from_scipy(sp.random_array((rows, 130), density=0.3, format="csr", dtype="f", rng=0))
     states, weight, bias = (torch.randn(s, requires_grad=True) for s in [(rows, 130), (2, 130, width), (2, 1, width)])
     direction = torch.randn(2, rows, width) * (torch.rand(2, rows, 1) < 0.7)
@@ -87,8 +87,8 @@ def test_divergence_stays_visible():
 
 
 def test_no_two_compiled_versions_share_a_cache_file():
-    test_products_with_what_dropout_leaves(ReluDropout, 8, 5)
-    test_every_model("cagnn_gat", sparse=True, replicates=3)
+    test_products_with_what_dropout_leaves_equal_plain_torchs(ReluDropout, 8, 5)
+    test_every_model_computes_the_same_in_the_kernels("cagnn_gat", sparse=True, replicates=3)
     found = [value for module in (attention, masks, products, rows) for value in vars(module).values()]
     found += [value for width in (8, 32, 64) for value in products.for_width(width)]
     cached = [value for value in found if is_jitted(value) and value.stats.cache_path]

@@ -33,7 +33,7 @@ def outer_products_of(model, features):
     return seen.shapes
 
 
-def test_one_in_a_backward_pass_is_noticed():
+def test_an_outer_product_in_a_backward_pass_is_noticed():
     left = torch.ones(2, 5, 3, requires_grad=True)
     with OuterProducts() as seen:
         (left @ torch.ones(2, 3, 1)).sum().backward()
@@ -42,14 +42,14 @@ def test_one_in_a_backward_pass_is_noticed():
 
 @pytest.mark.parametrize("features", [1, 5])
 @pytest.mark.parametrize("model", MODELS)
-def test_no_built_in_model_has_one(monkeypatch, model, features):
+def test_no_built_in_model_has_a_batched_outer_product(monkeypatch, model, features):
     monkeypatch.setattr(global_attention, "CPU_CHUNK", 1)  # 16 rows at a time, so the last chunk has one
     stages = {"local_epochs": 1} if model == "polynormer" else {}
     assert outer_products_of(factory(model, **stages), features) == []
 
 
 @pytest.mark.parametrize("model", ["cagnn_gcn", "ph_gcn"])
-def test_nor_at_a_width_of_one(model):
+def test_a_width_of_one_gives_no_batched_outer_product(model):
     assert outer_products_of(factory(model, hidden=1), 5) == []
 
 

@@ -16,15 +16,16 @@ import torch.nn.functional as F
 from torch import nn
 from torch_geometric import nn as pyg
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import SettingsError
 from hetero_bench.data.graph import Graph
 from hetero_bench.models.custom import Custom
 from hetero_bench.records.running_stacks import RunningStack
-from hetero_bench.training.failures import GpuCheckError, is_device_fault
+from hetero_bench.training.failures import GpuCheckError, GpuFullError, is_device_fault
 from hetero_bench.training.hardware import replay
 from hetero_bench.training.hardware.footprint import Footprint
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import largest_stack
+from hetero_bench.training.stack_training import StackTraining
 from hetero_bench.training.task import Variant
 from tests.toys import MODELS, factory, small_graph, small_task, weighted
 
@@ -251,7 +252,7 @@ def test_running_out_of_memory_is_the_gpus_fault_only_if_others_have_filled_it()
     nearly_all = torch.cuda.mem_get_info()[0] - (1 << 30)
 
     ours = torch.empty(nearly_all, dtype=torch.uint8, device="cuda:0")
-    with pytest.raises(UserError, match="Training ran out of memory") as raised:
+    with pytest.raises(SettingsError, match="Training ran out of memory") as raised:
         replays_of(task)
     assert not is_device_fault(raised.value)
     del ours, raised
@@ -261,7 +262,7 @@ def test_running_out_of_memory_is_the_gpus_fault_only_if_others_have_filled_it()
     theirs = ctypes.c_void_p()  # which torch knows nothing of
     assert RUNTIME.cudaMalloc(ctypes.byref(theirs), ctypes.c_size_t(nearly_all)) == 0
     try:
-        with pytest.raises(UserError, match="Other processes hold most of the memory of cuda:0") as raised:
+        with pytest.raises(GpuFullError, match="Other processes hold most of the memory of cuda:0") as raised:
             replays_of(task)
     finally:
         RUNTIME.cudaFree(theirs)
@@ -320,7 +321,7 @@ def test_a_saved_stack_goes_on_and_is_captured_again(model, tmp_path):
     usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
     model = partial(Custom, cls=Reader, usual=usual, **usual) if model == "custom" else factory(model, local_epochs=2)
     task, heard = gpu_task(model, splits=1, epochs=12), []
-    shelf = RunningStack(tmp_path, ("row",), seconds=0)
+    store = RunningStack(tmp_path, ("row",), seconds=0)
 
     def cut_short(done, history):
         heard.append(done)
@@ -328,9 +329,9 @@ def test_a_saved_stack_goes_on_and_is_captured_again(model, tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, shelf=shelf)
+        Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, store=store)
     before = RUNTIME.mock_replays()
-    Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, shelf=shelf)
+    Trainer(task, "cuda:0").train(tuple(task.replicates), cut_short, store=store)
     assert heard == [*range(1, 8), *range(7, 13)]
     assert RUNTIME.mock_replays() - before == 12 - 7 - replay.EAGER_EPOCHS
 

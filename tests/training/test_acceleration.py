@@ -1,5 +1,9 @@
 """When a user's class is accelerated, when it runs as written, and what its user is told."""
 
+import inspect
+import pkgutil
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -9,10 +13,11 @@ import torch.nn.functional as F
 from torch import nn
 from torch_geometric.nn import GCN, GCNConv
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.models.custom import Custom
-from hetero_bench.nn.accelerated import layers
+from hetero_bench.nn.accelerated import layers, support
 from hetero_bench.training.foreign import both_ways
+from hetero_bench.training.foreign.acceleration import Acceleration
 from hetero_bench.training.loop import Trainer
 from tests.toys import factory, small_task
 
@@ -58,14 +63,14 @@ def as_written_because(model):
         (factory("cagnn_gcn", conv="torch_geometric.nn.GINConv"), ["GINConv"]),
     ],
 )
-def test_without_its_own_dropout_a_training_is_the_same_either_way(model, faster):
+def test_without_dropout_an_accelerated_training_equals_one_as_written(model, faster):
     (fast, told), (slow, told_when_off) = trained(model, epochs=3), trained(model, epochs=3, kernels=False)
     np.testing.assert_allclose(fast.curves["train_loss"], slow.curves["train_loss"], rtol=1e-3)
     assert told == {"faster": faster, "slow": []}
     assert told_when_off == {"faster": [], "slow": ["all of it, because train.kernels is false"]}
 
 
-def test_its_weights_load_into_the_plain_class():
+def test_accelerated_weights_load_into_the_plain_class():
     task = small_task(custom(GCN), save=True)
     (outcome,) = Trainer(task).train((task.replicates[0],))
     plain = GCN(task.x.shape[1], 64, 2, task.num_classes).eval()
@@ -160,3 +165,76 @@ def test_the_user_hears_what_keeps_a_class_slow(step, cause):
     _, told = trained(custom(step=step))
     assert "GCNConv" in told["faster"]
     assert told["slow"] == [cause]
+
+
+class Absent:
+    """It hides an attribute that a class inherits from C++, and that cannot be deleted."""
+
+    def __get__(self, instance, owner):
+        raise AttributeError("absent")
+
+
+def remove(monkeypatch, path):
+    owner, _, name = path.replace(":", ".").rpartition(".")
+    owner = pkgutil.resolve_name(owner)
+    if isinstance(owner, type):
+        monkeypatch.setattr(owner, name, Absent())
+    else:
+        monkeypatch.delattr(owner, name)
+
+
+@pytest.mark.parametrize("path", [*support.TORCH_PARTS, *support.PYG_PARTS])
+def test_a_missing_part_of_torch_or_pyg_turns_the_acceleration_off_by_name(monkeypatch, path):
+    build, acceleration = custom(step=plainly), Acceleration(wanted=True)
+    model = build(4, 2)
+    with monkeypatch.context() as patch:
+        remove(patch, path)
+        acceleration.offer(model, build, both_ways=None)  # which is never tried
+    assert model.foreign.accelerator is None
+    (cause,) = acceleration.facts()["acceleration"]["slow"]
+    assert path.replace(":", ".") in cause
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "torch:Tensor._make_wrapper_subclass",
+        "torch:Tensor._version",
+        "torch:_C._autograd._top_saved_tensors_default_hooks",
+        "torch.nn.modules.module:_has_any_global_hook",
+        "torch.utils._python_dispatch:_disable_current_modes",
+        "torch.utils._pytree:tree_map_only",
+        "torch_geometric.nn:GATConv.edge_update",
+    ],
+)
+def test_without_a_part_that_it_does_not_need_itself_a_class_trains_as_written(monkeypatch, path):
+    remove(monkeypatch, path)
+    assert path.replace(":", ".") in as_written_because(custom(GCN))
+
+
+def test_another_signature_in_pyg_turns_the_acceleration_off(monkeypatch):
+    reordered = inspect.signature(lambda self, edge_index, x, edge_weight=None: None)
+    monkeypatch.setattr(GCNConv.forward, "__signature__", reordered, raising=False)
+    assert "GCNConv.forward" in as_written_because(custom(GCN))
+
+
+def test_another_signature_in_torchs_own_cpp_turns_the_acceleration_off(monkeypatch):
+    monkeypatch.setattr(torch._C._autograd, "_top_saved_tensors_default_hooks", lambda: None)
+    assert "TypeError" in as_written_because(custom(GCN))
+
+
+def test_a_spill_is_refused_on_a_torch_that_counts_no_edits(monkeypatch):
+    remove(monkeypatch, "torch:Tensor._version")
+    with pytest.raises(MachineError):
+        trained(custom(GCN), spill=True)
+
+
+@pytest.mark.slow
+def test_the_package_imports_without_torchs_private_parts():
+    program = """
+from torch.utils import _python_dispatch, _pytree
+del _pytree.tree_leaves, _pytree.tree_map_only
+del _python_dispatch._disable_current_modes, _python_dispatch.TorchDispatchMode
+import hetero_bench.running.train, hetero_bench.predicting.predictor
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -21,7 +21,7 @@ from hetero_bench.models.custom import Custom
 from hetero_bench.nn import Adjacency, Dropout
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training.batching.sampling import Sampler
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Replicate, Task
@@ -47,7 +47,7 @@ def ring_task(model, nodes=300, **settings):
 
 def first_step(task):
     """The loss, and how one step of plain gradient descent changes the weights."""
-    training = StackTraining(Trainer(task), FIRST)
+    training = Trainer(task).build(FIRST)
     for module in training.model.modules():
         if isinstance(module, Dropout):
             module.rate = 0
@@ -80,7 +80,7 @@ def test_one_batch_of_all_training_nodes_and_neighbours_gives_the_full_step(name
 
 
 @pytest.mark.parametrize("name", sorted(set(REFUSING) - {"geom_gcn_p", "geom_gcn_s"}))
-def test_the_others_refuse_by_name_before_any_training(name):
+def test_models_that_cannot_take_batches_refuse_by_name_before_any_training(name):
     model = factory(name)
     with pytest.raises(UserError, match=rf"{model.func.__name__} cannot train in batches.*train\.batch_size=null"):
         make_plan(small_task(model, small_graph(nodes=30), batch_size=8))
@@ -132,7 +132,7 @@ def custom(cls, **keys):
 )
 def test_a_users_class_gets_batches_that_reach_as_far_as_it_reads(model, hops):
     assert_one_batch_gives_the_full_step(model)
-    assert len(StackTraining(Trainer(ring_task(model, batch_size=2)), FIRST).batches.sampler.fanout) == hops
+    assert len(Trainer(ring_task(model, batch_size=2)).build(FIRST).batches.sampler.fanout) == hops
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_a_hub_with_a_million_neighbours_makes_a_small_batch():
 
 def test_epochs_of_a_few_steps_pass_over_every_training_node_in_turn():
     task = small_task("mlp", batch_size=13, steps=2)
-    batches, taken = StackTraining(Trainer(task), FIRST).batches, []
+    batches, taken = Trainer(task).build(FIRST).batches, []
     for epoch in range(6):
         with batches.after_epoch(epoch, lambda step: taken.append(step.graph.members) or torch.zeros(1), []):
             assert len(taken) == 2 * (epoch + 1)
@@ -204,7 +204,7 @@ def test_epochs_of_a_few_steps_pass_over_every_training_node_in_turn():
 
 
 def test_an_epoch_is_scored_by_its_mean_weights_and_the_next_goes_on_from_its_last():
-    batches, weight = StackTraining(Trainer(small_task("mlp", batch_size=5, steps=3)), FIRST).batches, torch.zeros(1)
+    batches, weight = Trainer(small_task("mlp", batch_size=5, steps=3)).build(FIRST).batches, torch.zeros(1)
     with batches.after_epoch(0, lambda step: weight.add_(6).clone(), [weight]) as loss:
         assert (weight.item(), loss.item()) == pytest.approx(((6 + 2 * 12 + 3 * 18) / 6, 12))
     assert weight == 18
@@ -212,7 +212,7 @@ def test_an_epoch_is_scored_by_its_mean_weights_and_the_next_goes_on_from_its_la
 
 def test_a_step_depends_only_on_the_seeds_and_its_number():
     def members(numbers, seed=0):
-        batches = StackTraining(Trainer(small_task(seed=seed, batch_size=10, fanout=2)), FIRST).batches
+        batches = Trainer(small_task(seed=seed, batch_size=10, fanout=2)).build(FIRST).batches
         return [batches.step(number).graph.members.tolist() for number in numbers][-1]
 
     assert members([9]) == members(range(10)) != members([9], seed=1)

@@ -6,7 +6,7 @@ import torch
 
 from hetero_bench.nn import sparse
 from hetero_bench.training.hardware import replay
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.task import Variant
 from tests.toys import MODELS, factory, small_graph, small_task, trained
 
@@ -39,7 +39,7 @@ def test_a_job_passes_its_self_check_and_learns():
 
 def test_each_replay_draws_fresh_masks():
     task = small_task("mlp", lr=1e-12, epochs=12)  # the weights stand still
-    training = StackTraining(Trainer(task, GPU), tuple(task.replicates))
+    training = Trainer(task, GPU).build(tuple(task.replicates))
     epoch = replay.Replayed(training.epoch, torch.device(GPU), training.model)
     for _ in range(12):
         epoch()

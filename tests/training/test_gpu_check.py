@@ -47,7 +47,7 @@ def repeats_masks(curves):
 
 
 @pytest.mark.parametrize("model", [*MODELS, factory("gin", layers=60), factory("res_gcn", norm="batch", layers=12)])
-def test_other_rounding_passes(model):
+def test_a_gpu_that_only_rounds_differently_passes(model):
     assert gpu_check.check_gpu(small_task(model, small_graph(sparse=model != "gcn")), GPU, gpu()) == "passed"
 
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.nn.switch import using_kernels
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.scoring.decisions import score_nodes
 from hetero_bench.training.scoring.labeled import Labeled
 from hetero_bench.training.stack import build_stack
@@ -36,10 +36,10 @@ def test_the_loop_equals_a_plain_one(optimizer, dropout):
     rows, outputs = [], []
     for _ in range(task.settings.epochs):
         steps.zero_grad()
-        loss = F.cross_entropy(model.train()(trainer.x, trainer.graph)[train_nodes], train_labels)
+        loss = F.cross_entropy(model.train()(trainer.whole.x, trainer.whole.graph)[train_nodes], train_labels)
         loss.backward()
         steps.step()
-        outputs.append(model.eval()(trainer.x, trainer.graph).detach())
+        outputs.append(model.eval()(trainer.whole.x, trainer.whole.graph).detach())
         val = outputs[-1][val_nodes]
         rows.append((loss.item(), F.cross_entropy(val, val_labels), (val.argmax(1) == val_labels).double().mean()))
 
@@ -91,7 +91,7 @@ def test_scrambled_test_labels_change_no_prediction(model):
 @pytest.mark.parametrize("model", ["mlp", "gcn", "cagnn_gcn", "cagnn_gat"])
 def test_a_diverged_replicate_does_not_spoil_its_stack(model):
     task = small_task(model)
-    training = StackTraining(Trainer(task), tuple(task.replicates))
+    training = Trainer(task).build(tuple(task.replicates))
     for epoch in range(task.settings.epochs):
         if epoch == 3:
             next(training.model.parameters()).data[1] = torch.nan

@@ -35,7 +35,7 @@ def test_omp_num_threads_bounds_processes_and_threads_together(monkeypatch, spli
 
 
 @pytest.mark.usefixtures("_eight_cores")
-def test_it_holds_in_an_allocation_but_a_submitted_job_uses_the_cores_that_it_asked_for(monkeypatch):
+def test_omp_num_threads_holds_in_an_allocation_but_not_in_a_submitted_job(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "6")
     assert machine.usable_cores() == 1

@@ -7,13 +7,13 @@ import torch.nn.functional as F
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.training.inspection import check_model
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.stack import build_stack
 from tests.toys import factory, small_task
 
 
 def trained(task):
-    training = StackTraining(Trainer(task), tuple(task.replicates))
+    training = Trainer(task).build(tuple(task.replicates))
     for _ in range(task.settings.epochs):
         training.epoch()
     return training
@@ -40,7 +40,9 @@ def test_each_replicate_follows_torchs_scheduler_with_a_penalty_and_an_undecayed
             scheduler = schedulers.ReduceLROnPlateau(optimizer, factor=0.9, patience=2)
 
         def loss(model, part):
-            return F.cross_entropy(model(trainer.x, trainer.graph)[part.nodes], torch.from_numpy(part.labels))
+            return F.cross_entropy(
+                model(trainer.whole.x, trainer.whole.graph)[part.nodes], torch.from_numpy(part.labels)
+            )
 
         for expected in outcome.curves["val_loss"]:
             optimizer.zero_grad()

@@ -27,7 +27,7 @@ def megabytes(scratch, weights):
     return peak_bytes(small_task(model), "cpu") / 1e6
 
 
-def test_it_counts_what_is_held_at_once():
+def test_the_peak_counts_what_is_held_at_once():
     assert megabytes(1, 1) < 0.5
     assert 4 < megabytes(1_000_000, 1) < 4.5
     assert megabytes(1, 1_000_000) >= 16  # the weights, their gradient and Adam's two averages

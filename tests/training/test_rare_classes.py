@@ -32,7 +32,7 @@ def best_macro_f1(labels, margins):
         ("average_precision", 2, 0, lambda y, z: metrics.average_precision_score(y == 0, z[:, 0] - z[:, 1])),
     ],
 )
-def test_a_stack_of_unequal_parts_with_ties(score, classes, rare, expected):
+def test_scores_are_right_for_a_stack_of_unequal_parts_with_ties(score, classes, rare, expected):
     random = np.random.default_rng(0)
     labels = random.integers(min(classes, 3), size=60)  # of four classes, one has no node
     logits = random.integers(4, size=(2, 60, classes)).astype(np.float32)

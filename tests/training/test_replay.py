@@ -8,9 +8,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import SettingsError
 from hetero_bench.training.hardware import replay
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.stack_training import StackTraining
 from tests.toys import MODELS, factory, small_graph, small_task
 
 WAITS_FOR_THE_DEVICE = (torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape)
@@ -40,7 +41,7 @@ class Tape(TorchDispatchMode):
 
 
 def as_on_a_gpu(task):
-    training = StackTraining(Trainer(task), tuple(task.replicates))
+    training = Trainer(task).build(tuple(task.replicates))
     training.masks.on_device = training.history.on_device = True
     training.reuses_pass = training.focused = False
     torch.manual_seed(0)
@@ -80,7 +81,10 @@ def test_a_stack_is_halved_until_it_fits(monkeypatch, room):
 
     monkeypatch.setattr(StackTraining, "epoch", epoch)
     task = small_task(splits=8, epochs=1)
-    with pytest.warns(UserWarning, match="halved"), nullcontext() if room else pytest.raises(UserError, match="Lower"):
+    with (
+        pytest.warns(UserWarning, match="halved"),
+        nullcontext() if room else pytest.raises(SettingsError, match="Lower"),
+    ):
         outcomes = Trainer(task).train(tuple(task.replicates))
     assert tried == ([8, 4, 2, 2, 2, 2] if room else [8, 4, 2, 1, 1])  # the last try spills
     assert not room or [outcome.replicate for outcome in outcomes] == task.replicates

@@ -18,7 +18,8 @@ from hetero_bench.models.custom import Custom
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.records.formats import NewerFormatError
 from hetero_bench.records.running_stacks import RunningStack, saved_stacks
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
+from hetero_bench.training.stack_training import StackTraining
 from tests.toys import factory, small_task
 
 USUAL = {"hidden": 64, "layers": 2, "dropout": 0.5}
@@ -42,9 +43,9 @@ def train(task, folder=None, killed_at=None, seconds=0, rows=None, on_epoch=lamb
         if done == killed_at:
             raise Killed
 
-    shelf = RunningStack(folder, tuple(map(str, stack)), seconds) if folder else None
+    store = RunningStack(folder, tuple(map(str, stack)), seconds) if folder else None
     try:
-        return Trainer(task).train(stack, hear, shelf=shelf), heard
+        return Trainer(task).train(stack, hear, store=store), heard
     except Killed:
         return None, heard
 
@@ -62,7 +63,7 @@ def assert_survives(task, folder, kills, rows=None):
 
 
 @pytest.mark.parametrize("model", ["mlp", "cagnn_gat", "res_gcn", "gprgnn", "linkx", "fsgnn", "dir_gnn"])
-def test_a_built_in_model(model, tmp_path):
+def test_a_built_in_model_resumes(model, tmp_path):
     assert_survives(small_task(model, splits=2, epochs=4, save=True), tmp_path, [2])
 
 
@@ -73,7 +74,7 @@ def test_a_built_in_model(model, tmp_path):
         {"stop": "either", "optimizer": "sgd", "lr": 3.0},
     ],
 )
-def test_a_stack_that_has_lost_rows_to_early_stopping(settings, tmp_path):
+def test_a_stack_that_has_lost_rows_to_early_stopping_resumes(settings, tmp_path):
     task = small_task("gcn", splits=5, **{"epochs": 40, "patience": 3, "lr": 0.05} | settings)
     with using_kernels():
         first, *_, last = sorted(outcome.epochs for outcome in train(task)[0])
@@ -82,12 +83,12 @@ def test_a_stack_that_has_lost_rows_to_early_stopping(settings, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["res_sage", "custom"])
-def test_batches(model, tmp_path):
+def test_a_training_in_batches_resumes(model, tmp_path):
     model = custom(GraphSAGE) if model == "custom" else model
     assert_survives(small_task(model, splits=1, epochs=5, batch_size=16, steps=2, fanout=(2, 2)), tmp_path, [3])
 
 
-def test_stages(tmp_path):
+def test_a_training_in_stages_resumes(tmp_path):
     assert_survives(small_task(factory("polynormer", local_epochs=4, hidden=8), splits=2), tmp_path, [3, 4, 6])
 
 
@@ -129,7 +130,7 @@ class Stateful(nn.Module):
         return self.last(self.drop(h + self.hidden + self.shared + float(sum(self.recent)) + self.average.value))
 
 
-def test_a_users_class_with_state_of_its_own(tmp_path):
+def test_a_users_class_with_state_of_its_own_resumes(tmp_path):
     assert_survives(small_task(custom(Stateful), save=True), tmp_path, [2, 5], rows=1)
     (path,) = tmp_path.iterdir()
     with np.load(path, allow_pickle=False) as stored:

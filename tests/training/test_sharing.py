@@ -11,8 +11,9 @@ import torch.nn.functional as F
 from hetero_bench.models import MLP
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training import loop
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.stack import can_share_stack
+from hetero_bench.training.stack_training import StackTraining
 from hetero_bench.training.task import Replicate, Variant
 from tests.toys import MODELS, factory, small_graph, small_task
 

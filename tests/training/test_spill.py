@@ -64,23 +64,23 @@ def assert_spilling_changes_nothing(model):
 
 
 @pytest.mark.parametrize("model", MODELS[::2])
-def test_the_models_give_the_same_bits(model):
+def test_spilling_changes_no_bit_of_a_model(model):
     assert_spilling_changes_nothing(model)
 
 
 @pytest.mark.parametrize("model", ["cagnn_gat", "mlp"])
-def test_so_do_the_kernels(model):
+def test_spilling_changes_no_bit_of_the_kernels(model):
     with using_kernels():
         assert_spilling_changes_nothing(factory(model, hidden=128, dropout=0.5))
 
 
-def test_so_does_a_users_class_whose_files_have_no_name_and_do_not_grow(tmp_path):
+def test_a_users_class_spills_the_same_bits_to_nameless_files_that_do_not_grow(tmp_path):
     model = partial(Custom, cls=Awkward, usual=USUAL, **USUAL)
     assert_spilling_changes_nothing(model)
     sizes, opened = [], psutil.Process().num_fds()
 
     def look(done, history):
-        sizes.append(sum(os.fstat(shelf.file.fileno()).st_size for shelf in spill._active.shelves))
+        sizes.append(sum(os.fstat(file.stream.fileno()).st_size for file in spill._active.files))
         assert not list(tmp_path.iterdir())
 
     task = small_task(model, spill=True)

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from hetero_bench.nn.accelerated.features import Features
 from hetero_bench.nn.accelerated.lazy import true_values
-from hetero_bench.nn.accelerated.state import Findings, State, is_plain, saving_hooks
+from hetero_bench.nn.accelerated.state import SpeedNotes, State, is_plain, saving_hooks
+from hetero_bench.nn.accelerated.support import is_as_shipped
 from hetero_bench.nn.sparse import SparseMatrix
 
 
@@ -23,7 +24,7 @@ class Swap(NamedTuple):
 
 
 class Accelerator:
-    """Serves one model, and adds what it sees to `findings`.
+    """It serves one model, and adds what it sees to `notes`.
 
     `tried` is what a trial found could be made faster. The trial itself has none, and replaces all that it can.
 
@@ -31,8 +32,8 @@ class Accelerator:
     catch dropout too, but would slow down every other operation.
     """
 
-    def __init__(self, model: nn.Module, findings: Findings, tried: Collection[str] | None = None) -> None:
-        self.state = State(findings, thorough=tried is None)
+    def __init__(self, model: nn.Module, notes: SpeedNotes, tried: Collection[str] | None = None) -> None:
+        self.state = State(notes, thorough=tried is None)
         self.swaps: list[Swap] = []
         self._swap(F, "dropout", _dropout)
         kinds = {type(module) for module in model.modules() if tried is None or type(module).__name__ in tried}
@@ -42,7 +43,7 @@ class Accelerator:
             self._swap(messages.MessagePassing, "_index_select", messages.gather)
             self._swap(messages.MessagePassing, "aggregate", messages.aggregate)
             for cls in kinds.intersection(layers.REPLACED):
-                if all(_is_as_shipped(getattr(cls, step)) for step in layers.STEPS):
+                if all(is_as_shipped(getattr(cls, step)) for step in layers.STEPS):
                     self._swap(cls, "forward", layers.forward)
 
     def __getstate__(self) -> None:
@@ -78,13 +79,8 @@ class Accelerator:
         def swapped(*args: Any, **kwargs: Any) -> Any:
             return replacement(state, as_written, *args, **kwargs)
 
-        if _is_as_shipped(as_written):
+        if is_as_shipped(as_written):
             self.swaps.append(Swap(owner, name, as_written, swapped))
-
-
-def _is_as_shipped(function: Any) -> bool:
-    """Whether it is torch's or PyG's, and not one that the user put in its place."""
-    return getattr(function, "__globals__", {}).get("__name__", "").startswith(("torch.", "torch_geometric."))
 
 
 def _dropout(

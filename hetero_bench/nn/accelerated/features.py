@@ -41,7 +41,7 @@ class Features(Projectable):
         return self
 
     def _compute(self, asker: str) -> Tensor:
-        self.state.findings.slow.add(f"{asker} needs the sparse features as a dense matrix")
+        self.state.notes.slow.add(f"{asker} needs the sparse features as a dense matrix")
         return self.matrix.to_dense()
 
     def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
@@ -68,12 +68,12 @@ class Features(Projectable):
             return self
         if inplace:
             return None
-        self.state.findings.faster.add("dropout")
+        self.state.notes.faster.add("dropout")
         return Features.of(self.state, self.matrix.with_values(self.state.dropout(self.matrix.values, p)))
 
 
-class Spread(Projectable):
-    """`hops` applied in turn to sparse features, plus `own` times those. A linear layer can go first."""
+class NeighborSum(Projectable):
+    """It applies `hops` in turn to sparse features, and adds `own` times those. A linear layer can go first."""
 
     x: SparseMatrix
     hops: Sequence[SparseMatrix]
@@ -87,7 +87,7 @@ class Spread(Projectable):
         return self
 
     def _compute(self, asker: str) -> Tensor:
-        self.state.findings.slow.add(f"{asker} needs the neighbours' sparse features as a dense matrix")
+        self.state.notes.slow.add(f"{asker} needs the neighbours' sparse features as a dense matrix")
         return spread(self.x.to_dense(), self.hops, self.own)
 
     def _times(self, matrix: Tensor, bias: Tensor | None) -> Tensor:
@@ -107,5 +107,5 @@ def is_sparse(x: object) -> bool:
 
 
 def _projected(state: State, x: SparseMatrix, matrix: Tensor, bias: Tensor | None) -> Tensor:
-    state.findings.faster.add("linear layers on the sparse features")
+    state.notes.faster.add("linear layers on the sparse features")
     return product(x, matrix, bias)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch_geometric import nn as pyg
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
-from hetero_bench.nn.accelerated.features import Spread, is_sparse, spread
+from hetero_bench.nn.accelerated.features import NeighborSum, is_sparse, spread
 from hetero_bench.nn.accelerated.lazy import true_values
 from hetero_bench.nn.accelerated.messages import by_head, is_hooked, is_linear, matrix_of
 from hetero_bench.nn.accelerated.patterns import EdgeList
@@ -59,7 +59,9 @@ def gin(state: State, layer: Any, x: Any, edge_index: Any, size: Any = None) -> 
     if size is not None or not (edges := _edges(state, x, edge_index)):
         return None
     hops, own = [matrix_of(state, layer, edges, None)], 1 + layer.eps
-    return layer.nn(Spread.of(state, x, hops, own) if is_sparse(x) else spread(true_values(x, "GINConv"), hops, own))
+    return layer.nn(
+        NeighborSum.of(state, x, hops, own) if is_sparse(x) else spread(true_values(x, "GINConv"), hops, own)
+    )
 
 
 def sgc(state: State, layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor | None:
@@ -138,12 +140,12 @@ REPLACED: dict[Any, Callable[..., Tensor | None]] = {
 
 
 def forward(state: State, as_written: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
-    """For the `forward` of each class in `REPLACED`."""
+    """Stand in for the `forward` of each class in `REPLACED`."""
     replacement = REPLACED.get(type(layer))
     if replacement and _is_usual(layer) and state.applies_to(args[0] if args else kwargs.get("x")):
         out = replacement(state, layer, *args, **kwargs)
         if out is not None:
-            state.findings.faster.add(type(layer).__name__)
+            state.notes.faster.add(type(layer).__name__)
             return out
     return as_written(layer, *args, **kwargs)
 
@@ -156,14 +158,12 @@ def _is_usual(layer: Any) -> bool:
 
 
 def _is_bare(linear: Any) -> bool:
-    """Whether its weights may be used without calling it."""
     return type(linear) is pyg.Linear and not is_hooked(linear)
 
 
 def _linear_of_spread(state: State, linear: Any, x: Any, hops: list[SparseMatrix]) -> Tensor:
-    """The hops are taken on the narrower side."""
     if is_sparse(x):
-        return linear(Spread.of(state, x, hops))
+        return linear(NeighborSum.of(state, x, hops))
     x = true_values(x, "a layer")
     if _is_bare(linear) and linear.out_channels < x.shape[1]:
         return spread(F.linear(x, linear.weight), hops, bias=linear.bias)
@@ -213,11 +213,10 @@ def _gcn_matrix(state: State, layer: Any, x: Any, edge_index: Any, weights: Any)
 
 
 def _attention(layer: Any, edges: EdgeList, as_reader: Tensor, as_read: Tensor) -> SparseMatrix:
-    """From scores of shape (nodes, heads), a matrix for each head."""
     fused = fused_for(as_read)
     if not fused or not 0 <= layer.negative_slope <= 1:
         ends = as_read.index_select(0, edges.read), as_reader.index_select(0, edges.reader)
         return edges.matrix(layer.edge_update(*ends, None, edges.reader, None, edges.nodes).T, mean=False)
     scores = torch.stack([as_reader.T, as_read.T], dim=-1).squeeze(0)
-    weights = first_order(fused.Attention.apply(scores, edges.pattern, layer.negative_slope))
+    weights = first_order(fused.FusedAttention.apply(scores, edges.pattern, layer.negative_slope))
     return SparseMatrix(edges.pattern, F.dropout(weights, layer.dropout, layer.training))

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from hetero_bench.nn.accelerated.state import State, UnfitError
 
@@ -18,7 +17,7 @@ DESCRIPTIONS = frozenset(
 
 
 class Lazy(Tensor):
-    """`sources` are the tensors that its values will be computed from, and `like` gives its type and device."""
+    """Its values will be computed from `sources`, and `like` gives its type and device."""
 
     state: State
     _dense: Tensor | None
@@ -39,23 +38,25 @@ class Lazy(Tensor):
         raise NotImplementedError
 
     def _shortcut(self, name: str, args: Any, kwargs: dict[str, Any]) -> Tensor | None:
-        """The result of the torch function of that name, if it can be had without the values."""
+        """Return the result of the torch function of that name, if it can be had without the values."""
         raise NotImplementedError
 
     @property
     def is_intact(self) -> bool:
-        """Whether its values are still those that `_compute` gives."""
         dense = self._dense
         if dense is None:
-            if any(source._version != version for source, version in self._sources):
-                raise UnfitError("it changes a layer's input in place while that layer's messages are in use")
+            self._require_unedited_sources()
             return self._records_gradients == torch.is_grad_enabled() or not self._sources
         return not (self._is_exposed or self._sources or dense.requires_grad) and dense._version == self._dense_version
 
+    def _require_unedited_sources(self) -> None:
+        if any(source._version != version for source, version in self._sources):
+            raise UnfitError("it changes a layer's input in place while that layer's messages are in use")
+
     def dense(self, asker: str) -> Tensor:
-        """The true values, which are the same tensor from now on. The user is told that `asker` needed them."""
+        """Return the true values, which are the same tensor from now on. The user is told that `asker` needed them."""
         if self._dense is None:
-            _ = self.is_intact  # which checks the sources
+            self._require_unedited_sources()
             with torch.set_grad_enabled(self._records_gradients):
                 self._dense = self._compute(asker)
             self._dense_version = self._dense._version
@@ -85,7 +86,7 @@ class Lazy(Tensor):
 
     @classmethod
     def __torch_dispatch__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
-        """Reached from TorchScript and C++, beneath autograd."""
+        """This is reached from TorchScript and C++, beneath autograd."""
         with torch.no_grad():
             result, used = _on_true_values(func, "compiled code", args, kwargs or {})
         for lazy in used:
@@ -94,7 +95,6 @@ class Lazy(Tensor):
 
 
 def true_values(value: Any, asker: str) -> Any:
-    """For code that only reads them."""
     return value.dense(asker) if isinstance(value, Lazy) else value
 
 
@@ -105,17 +105,18 @@ def _on_true_values(func: Any, asker: str, args: Any, kwargs: dict[str, Any]) ->
         used.append(lazy)
         return lazy.dense(asker)
 
-    args, kwargs = tree_map_only(Lazy, values_of, (args, kwargs))
+    args, kwargs = torch.utils._pytree.tree_map_only(Lazy, values_of, (args, kwargs))
     if not used:  # and calling it again would never end
         raise UnfitError(f"it passes the features to {asker} inside a container of its own")
     return func(*args, **kwargs), used
 
 
 def _is_separate(result: Any, dense: Tensor) -> bool:
-    """Whether nothing can change `dense` through `result`, which a view, an array or a setter's None leaves open."""
-    return all(
-        type(leaf) is Tensor and leaf.layout is torch.strided and leaf.untyped_storage() is not dense.untyped_storage()
-        if isinstance(leaf, Tensor)
-        else isinstance(leaf, Number | str | torch.Size)
-        for leaf in tree_leaves(result)
-    )
+    """Say whether `result` leaves no way to change `dense`. A view, an array or a setter's None leaves one."""
+    for leaf in torch.utils._pytree.tree_leaves(result):
+        if type(leaf) is Tensor and leaf.layout is torch.strided:
+            if leaf.untyped_storage() is dense.untyped_storage():
+                return False
+        elif not isinstance(leaf, Number | str | torch.Size):
+            return False
+    return True

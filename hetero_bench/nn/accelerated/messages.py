@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
-from hetero_bench.nn.accelerated.features import Spread, is_sparse
+from hetero_bench.nn.accelerated.features import NeighborSum, is_sparse
 from hetero_bench.nn.accelerated.lazy import Lazy, true_values
 from hetero_bench.nn.accelerated.patterns import EdgeList
 from hetero_bench.nn.accelerated.state import HOLDS_ROWS, State, is_plain, product
@@ -19,7 +19,7 @@ WORTH_A_PRODUCT = 2**16  # numbers in the rows of all edges. PyG's own way is qu
 
 
 class Gathered(Lazy):
-    """`scale * x[read]`, where x has shape (nodes, width) or (nodes, heads, width)."""
+    """It stands for `scale * x[read]`, where x has shape (nodes, width) or (nodes, heads, width)."""
 
     layer: MessagePassing
     x: Tensor
@@ -50,7 +50,7 @@ class Gathered(Lazy):
 
 
 def gather(state: State, as_written: Callable[..., Tensor], layer: MessagePassing, src: Any, index: Any) -> Tensor:
-    """For `MessagePassing._index_select`."""
+    """Stand in for `MessagePassing._index_select`."""
     if id(layer) in state.slow_layers or type(index) is not Tensor or not isinstance(src, Tensor):
         return as_written(layer, src, index)
     x = src.clone() if is_sparse(src) and state.applies_to(src) else true_values(src, type(layer).__name__)
@@ -72,23 +72,22 @@ def aggregate(
     *args: Any,
     **more: Any,
 ) -> Tensor:
-    """For `MessagePassing.aggregate`."""
+    """Stand in for `MessagePassing.aggregate`."""
     if isinstance(inputs, Gathered) and inputs.is_intact and state.applies_to(inputs) and is_linear(layer):
         x, nodes = inputs.x, len(inputs.x)
         is_square = not args and more.get("ptr") is None and more.get("dim_size") == nodes
         is_usual = is_square and _reads_rows(layer, x) and id(layer) not in state.slow_layers
         if is_usual and (edges := state.known.find(inputs.read, index, nodes)):
-            state.findings.faster.add(type(layer).__name__)
+            state.notes.faster.add(type(layer).__name__)
             weights = None if inputs.scale is None else inputs.scale.squeeze(-1).movedim(0, -1)
             matrix = matrix_of(state, layer, edges, weights)
             if isinstance(x, Lazy):
-                return Spread.of(state, x, [matrix])
+                return NeighborSum.of(state, x, [matrix])
             return product(matrix, x) if x.dim() == 2 else by_head(matrix, x)
     return as_written(layer, true_values(inputs, "aggregate"), index, *args, **more)
 
 
 def is_linear(layer: MessagePassing) -> bool:
-    """Whether its aggregation is a sum or a mean that nothing watches."""
     aggregation = layer.aggr_module
     return type(aggregation) in (SumAggregation, MeanAggregation) and not is_hooked(aggregation)
 
@@ -115,4 +114,4 @@ def is_hooked(module: torch.nn.Module) -> bool:
 
 def _holds_rows(state: State, layer: MessagePassing) -> None:
     state.slow_layers.add(id(layer))
-    state.findings.slow.add(f"{type(layer).__name__} {HOLDS_ROWS}")
+    state.notes.slow.add(f"{type(layer).__name__} {HOLDS_ROWS}")

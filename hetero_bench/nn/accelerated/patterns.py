@@ -17,7 +17,7 @@ EDITED = -1  # no tensor has this version
 
 
 class EdgeList:
-    """Edges in the order in which PyG has them. One may be listed twice."""
+    """The edges keep PyG's order. One may be listed twice."""
 
     def __init__(self, read: Tensor, reader: Tensor, nodes: int) -> None:
         self.read, self.reader, self.nodes = read, reader, nodes
@@ -30,7 +30,6 @@ class EdgeList:
 
     @cached_property
     def order(self) -> Tensor:
-        """That in which a matrix holds the edges."""
         return (self.reader * self.nodes + self.read).argsort(stable=True).int()
 
     @cached_property
@@ -41,7 +40,7 @@ class EdgeList:
 
     @cached_property
     def with_loops(self) -> "EdgeList":
-        """As PyG's layers add them: each node gets exactly one, after all other edges."""
+        """As in PyG's layers, each node gets exactly one, after all other edges."""
         others, loops = self.read != self.reader, torch.arange(self.nodes, device=self.read.device)
         return EdgeList(torch.cat([self.read[others], loops]), torch.cat([self.reader[others], loops]), self.nodes)
 
@@ -80,12 +79,12 @@ class KnownEdges(TorchFunctionMode):
             self.watched.setdefault(tensor.untyped_storage(), tensor._version)
 
     def begin_pass(self) -> None:
-        """Forgets the edges of earlier batches, and those that a class draws anew in each pass."""
+        """Forget the edges of earlier batches, and those that a class draws anew in each pass."""
         self.passes += 1
         self.lists = [edges for edges in self.lists if self.passes - edges.last_pass <= KEPT_PASSES]
 
     def find(self, read: Tensor, reader: Tensor, nodes: int) -> EdgeList | None:
-        """None for edges that cannot be recognised, and for faulty ones, which PyG is left to refuse."""
+        """Return None for edges that cannot be recognised, and for faulty ones, which PyG is left to refuse."""
         for ends in (read, reader):
             if type(ends) is not Tensor or ends.dtype is not torch.int64 or not self._can_recognise(ends):
                 return None
@@ -105,7 +104,7 @@ class KnownEdges(TorchFunctionMode):
     def matrix(
         self, edges: EdgeList, weights: Tensor | None, kind: Hashable, build: Callable[[], SparseMatrix]
     ) -> SparseMatrix:
-        """`build()`, unless the last matrix of that kind had the same weights."""
+        """Call `build()`, unless the last matrix of that kind had the same weights."""
         if weights is not None and (weights.requires_grad or weights.dim() > 1 or not self._can_recognise(weights)):
             return build()
         key = kind, weights is None

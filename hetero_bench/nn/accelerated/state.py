@@ -23,16 +23,16 @@ class UnfitError(Exception):
 
 
 @dataclass
-class Findings:
-    """For the user: the parts of a class that were made faster, and those that keep it slow."""
+class SpeedNotes:
+    """They tell the user which parts of a class were made faster, and which keep it slow."""
 
     faster: set[str] = field(default_factory=set)
     slow: set[str] = field(default_factory=set)
 
 
 class State:
-    def __init__(self, findings: Findings, thorough: bool) -> None:
-        self.findings = findings
+    def __init__(self, notes: SpeedNotes, thorough: bool) -> None:
+        self.notes = notes
         self.thorough = thorough  # whether it replaces even what is too small to gain by it
         self.known = KnownEdges()
         self.in_pass = False
@@ -40,7 +40,7 @@ class State:
         self.slow_layers: set[int] = set()  # by id, those that were seen to need a row for each edge
 
     def applies_to(self, x: object) -> bool:
-        """Not under autocast, a compiler or `torch.func`; nor in a checkpoint, whose second run is outside the pass."""
+        """Rule out autocast, a compiler, `torch.func` and a checkpoint, whose second run is outside the pass."""
         return (
             self.in_pass
             and isinstance(x, Tensor)
@@ -56,7 +56,7 @@ class State:
         least = WORTH_A_MASK_WITH_GRADIENT if x.requires_grad else WORTH_A_MASK
         if not x.is_cpu or x.numel() < least or not x.is_contiguous():
             return torch.dropout(x, rate, train=True)
-        self.findings.faster.add("dropout")
+        self.notes.faster.add("dropout")
         source = MaskSource([int(torch.randint(2**62, ()))])
         fused = fused_for(x)
         if fused and x.dim() == 2:
@@ -69,7 +69,6 @@ def saving_hooks() -> Any:
 
 
 def is_plain(x: object) -> bool:
-    """An ordinary dense tensor of the usual precision."""
     return type(x) in (Tensor, nn.Parameter) and x.dtype is torch.float32 and x.layout is torch.strided  # type: ignore[attr-defined]
 
 

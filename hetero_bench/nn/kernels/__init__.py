@@ -19,7 +19,7 @@ PROCESSOR = zlib.crc32(get_host_cpu_name().encode() + get_host_cpu_features().en
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """For a function that Python calls, always with the same types.
+    """Compile a function that Python calls, always with the same types.
 
     Numba numbers the cached versions of one name without a lock, so processes that compile different ones at once
     could later load each other's. Each version therefore gets a name of its own: by processor, and by closure.
@@ -33,13 +33,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """For a function that only kernels call. It is cached as part of them."""
+    """Compile a function that only kernels call. It is cached as part of them."""
     return numba.njit(**OPTIONS)(function)
 
 
 @helper
 def empty(replicates: int, rows: int, width: int) -> np.ndarray:
-    """Starts on a cache line, as torch's tensors do: the rounding of a BLAS product can depend on that."""
+    """The array starts on a cache line, as torch's tensors do: the rounding of a BLAS product can depend on that."""
     size = replicates * rows * width
     room = np.empty(size + 16, np.float32)
     skip = np.intp(64 - room.ctypes.data % 64) // 4

@@ -10,7 +10,7 @@ ZERO, ONE, LOWEST = np.float32(0), np.float32(1), np.float32(-np.inf)
 
 @kernel
 def shifted_scores(offsets: Array, columns: Array, scores: Array, slope: float) -> Array:
-    """Each edge's LeakyReLU score, less the largest in its row. The caller's `exp` is the faster one."""
+    """Return each edge's LeakyReLU score, less the largest in its row. The caller's `exp` is the faster one."""
     out = empty(len(scores), 1, len(columns))
     for r in range(len(scores)):
         for i in range(len(offsets) - 1):

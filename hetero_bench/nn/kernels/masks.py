@@ -24,7 +24,6 @@ def drop(x: Array, words: Array, least: Array, scales: Array) -> Array:
 def thin_sparse(
     offsets: Array, columns: Array, values: Array, wanted: Array, words: Array, least: Array, scales: Array
 ) -> tuple[Array, Array, Array]:
-    """The entries of one compressed matrix that each replicate keeps in its `wanted` rows."""
     starts, where, what = _room(len(words), len(offsets) - 1, words.size)
     count = np.uint64(0)
     for r in range(len(words)):
@@ -41,7 +40,6 @@ def thin_sparse(
 
 @kernel
 def thin_rectified(x: Array, wanted: Array, words: Array, least: Array, scales: Array) -> tuple[Array, Array, Array]:
-    """What ReLU and dropout leave of the `wanted` rows of x, compressed."""
     _, rows, width = x.shape
     starts, where, what = _room(len(words), rows, words.size)
     count, kept = np.uint64(0), np.empty(width, np.uint8)
@@ -64,7 +62,6 @@ def thin_rectified(x: Array, wanted: Array, words: Array, least: Array, scales: 
 
 @kernel
 def spread(offsets: Array, columns: Array, values: Array, scales: Array, width: int) -> Array:
-    """Compressed rows, scaled, as dense ones."""
     out = empty(len(offsets), offsets.shape[1] - 1, width)
     for r in range(len(out)):
         scale = scales[r]

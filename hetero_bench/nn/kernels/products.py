@@ -18,7 +18,7 @@ ROWS_IN_CACHE = 512
 
 
 class Products(NamedTuple):
-    """For dense widths that are a multiple of `lanes`. The gradients skip all but the `live` rows of `grad`."""
+    """Dense widths must be a multiple of `lanes`. The gradients skip all but the `live` rows of `grad`."""
 
     lanes: int
     forward: Any
@@ -111,7 +111,7 @@ def _compile(lanes: int) -> Products:
 
 @kernel
 def live_rows(grad: Array) -> Array:
-    """Those that are not all zero. A node that no training node reads has no gradient."""
+    """Mark the rows that are not all zero. A node that no training node reads has no gradient."""
     live = np.zeros(grad.shape[:2], np.bool_)
     for r in range(len(grad)):
         for i in range(grad.shape[1]):
@@ -125,7 +125,7 @@ def live_rows(grad: Array) -> Array:
 
 @helper
 def _transpose(offsets: Array, columns: Array, values: Array, rows: Array, width: int) -> tuple[Array, Array, Array]:
-    """Some rows, compressed by column: offsets, places in `rows`, and values."""
+    """Compress some rows by column, into offsets, places in `rows`, and values."""
     starts = np.zeros(width + 2, np.uint32)
     for row in rows:
         for e in range(offsets[row], offsets[row + 1]):
@@ -145,4 +145,6 @@ _PRODUCTS = {lanes: _compile(lanes) for lanes in (NARROW, MIDDLING, WIDE)}
 
 
 def for_width(width: int) -> Products:
-    return _PRODUCTS[NARROW if width <= 3 * NARROW else MIDDLING if width <= 3 * MIDDLING else WIDE]
+    if width <= 3 * NARROW:
+        return _PRODUCTS[NARROW]
+    return _PRODUCTS[MIDDLING if width <= 3 * MIDDLING else WIDE]

@@ -14,13 +14,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from hetero_bench.nn import Adjacency, NodeFeatures, SparseMatrix
+from hetero_bench.nn import NodeFeatures, SparseMatrix
 from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import at_least_float32
 from hetero_bench.nn.norms import BatchNorm
 from hetero_bench.training.batching.reach import fanout_of
 from hetero_bench.training.batching.sampling import Sampler
-from hetero_bench.training.task import Replicate, Task
+from hetero_bench.training.stack import PlacedTask
+from hetero_bench.training.task import Replicate
 from hetero_bench.training.traits import ModelFactory, Traits
 
 FOR_ORDER, FOR_STEP = range(2)  # what a stream of random numbers serves
@@ -35,25 +36,17 @@ class Step(NamedTuple):
     weights: Tensor | None
 
     def loss(self, logits: Tensor) -> Tensor:
-        """Of shape (1,), as for a stack of one."""
         losses = F.cross_entropy(at_least_float32(logits[: len(self.labels)]), self.labels, reduction="none")
         return (losses if self.weights is None else losses * self.weights).mean(dim=0, keepdim=True)
 
 
 class Batches:
-    """One replicate's. Each pass over the training nodes shuffles them, and an epoch goes on where the last ended."""
+    """Each pass over the training nodes shuffles them, and an epoch goes on where the last ended."""
 
-    def __init__(
-        self,
-        task: Task,
-        replicate: Replicate,
-        model: nn.Module,
-        factory: ModelFactory,
-        inputs: tuple[NodeFeatures, Adjacency],
-    ) -> None:
+    def __init__(self, placed: PlacedTask, replicate: Replicate, model: nn.Module, factory: ModelFactory) -> None:
+        task, self.x, self.graph = placed
         assert task.settings.batch_size is not None
         self.task, self.replicate = task, replicate
-        self.x, self.graph = inputs
         self.train = task.train[replicate.split]
         self.weights = self.train.balancing_weights.astype(np.float32) if task.settings.balances_classes else None
         self.in_a_pass = math.ceil(len(self.train.nodes) / task.settings.batch_size)
@@ -95,7 +88,7 @@ class Batches:
         return Step(self._features(batch), batch, labels, weights)
 
     def _chosen(self, number: int) -> np.ndarray:
-        """Places among the training nodes. The batches of a pass differ in size by one at most."""
+        """Return places among the training nodes. The batches of a pass differ in size by one at most."""
         this_pass, place = divmod(number, self.in_a_pass)
         if self._pass[0] != this_pass:
             order = self._random(FOR_ORDER, this_pass).permutation(len(self.train.nodes))

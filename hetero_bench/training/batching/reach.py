@@ -18,7 +18,6 @@ USUAL_HOPS = 2
 
 
 def fanout_of(model: nn.Module, factory: ModelFactory, task: Task) -> list[int | None]:
-    """The most neighbours to read at each of the model's hops."""
     if not foreign_parts(model):
         return task.settings.fanout_over(_declared_hops(model))
     read, exact = _found_hops(foreign_parts(model)[0].name, factory, task)
@@ -27,7 +26,6 @@ def fanout_of(model: nn.Module, factory: ModelFactory, task: Task) -> list[int |
 
 
 def likely_hops(model: nn.Module) -> int:
-    """Without running the model."""
     return USUAL_HOPS if foreign_parts(model) else _declared_hops(model)
 
 
@@ -43,7 +41,7 @@ def _declared_hops(model: nn.Module) -> int:
 
 
 def _found_hops(name: str, factory: ModelFactory, task: Task) -> tuple[int, int]:
-    """Those that the class reads, and those that give its exact answer. Both are found on a path.
+    """Find, on a path, the hops that the class reads and those that give its exact answer.
 
     A NaN shows how far the features travel. The exact answer may take one more hop, since PyG's layers count degrees
     in the edges that they get.
@@ -92,7 +90,6 @@ def _seeded(model: nn.Module, x: Tensor, graph: Adjacency) -> Tensor:
 
 
 def _path(task: Task, neighbors: Neighbors) -> Adjacency:
-    """With the kinds of value that the task's edges have."""
     nodes = np.arange(PATH_NODES)
     links = np.stack([nodes[:-1], nodes[1:]])
     weight = None if task.edge_weight is None else np.ones(PATH_NODES - 1)

@@ -16,7 +16,7 @@ class Sampler:
     """`fanout` has the most neighbours that a node reads at each hop, or None for all. Its own loop comes on top."""
 
     def __init__(self, graph: Adjacency, fanout: Sequence[int | None], both_ways: bool = False) -> None:
-        self.graph, self.fanout = graph, fanout
+        self.fanout = fanout
         self.directions = [graph, graph.derived(_reversed)] if both_ways else [graph]
         self.places = np.full(graph.num_nodes, ABSENT, dtype=np.int32)  # in the batch that is being drawn
 
@@ -27,7 +27,7 @@ class Sampler:
         drawn: list[list[_Drawn]] = [[] for _ in self.directions]
         for most in self.fanout:
             for graph, hops in zip(self.directions, drawn, strict=True):
-                hops.append(graph.derived(_Rows).draw(frontier, most, random))
+                hops.append(graph.derived(_NeighborLists).draw(frontier, most, random))
             read = np.concatenate([hops[-1].read for hops in drawn])
             frontier = _distinct(read[self.places[read] == ABSENT])
             self.places[frontier] = len(members) + np.arange(len(frontier))
@@ -57,9 +57,7 @@ class _Drawn(NamedTuple):
     stands_for: np.ndarray
 
 
-class _Rows:
-    """Whom each node reads, with its own loop set apart."""
-
+class _NeighborLists:
     def __init__(self, graph: Adjacency) -> None:
         self.matrix, self.is_weighted = graph.on_host, graph.weights is not None
         read, reader = graph.edges
@@ -72,7 +70,7 @@ class _Rows:
             self.others_weight = np.bincount(reader, graph.weights * (read != reader), graph.num_nodes)
 
     def draw(self, nodes: np.ndarray, most: int | None, random: np.random.Generator) -> _Drawn:
-        """Each node's loop, and up to `most` of its other edges, which then share the weight of all those."""
+        """Draw each node's loop, and up to `most` of its other edges, which then share the weight of all those."""
         others, has_loop = self.others[nodes], self.has_loop[nodes]
         taken = others if most is None else np.minimum(others, most)
         counts = taken + has_loop
@@ -97,7 +95,7 @@ class _Rows:
 
 
 def _choose(count: int, among: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """For each of `among`, `count` distinct numbers below it, all with the same chance.
+    """For each of `among`, draw `count` distinct numbers below it, all with the same chance.
 
     The numbers lie on a ring, which is turned at random and cut into `count` arcs. One is drawn from each arc.
     """

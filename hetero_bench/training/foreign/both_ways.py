@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features
 from hetero_bench.nn import Adjacency, NodeFeatures
-from hetero_bench.nn.accelerated.state import HOLDS_ROWS, Findings, UnfitError
+from hetero_bench.nn.accelerated.state import HOLDS_ROWS, SpeedNotes, UnfitError
 from hetero_bench.nn.foreign import accelerate, describe
 from hetero_bench.nn.sparse import node_features
 from hetero_bench.training.building import build_model
@@ -32,7 +32,7 @@ OUTPUT_TOLERANCE, GRADIENT_TOLERANCE = 2e-4, 5e-3
 NOISE_FLOOR = 1e-5  # of the largest gradient. One that should be zero, such as a bias's before a norm, is all rounding
 
 
-class Verdict(NamedTuple):
+class Clearance(NamedTuple):
     obstacle: str | None = None  # why the class must run as written
     faster: frozenset[str] = frozenset()  # what in it can be made faster
     slow: frozenset[str] = frozenset()  # what cannot
@@ -45,8 +45,8 @@ class _Results(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """What a class is tried on. `known` has the labels that it may read, and -1 on every other node."""
+class BothWays:
+    """A class is tried on this graph. `known` has the labels that it may read, and -1 on every other node."""
 
     x: Features
     edges: Edges
@@ -54,12 +54,12 @@ class Trial:
     classes: int
     device: torch.device
 
-    def verdict(self, factory: ModelFactory) -> Verdict:
+    def clearance(self, factory: ModelFactory) -> Clearance:
         part = self._part()
         if part is not self:
             try:
                 # A class may keep the first graph that it sees, in a global variable or a file.
-                with self._model(factory, Findings()) as (model, inputs), torch.no_grad():
+                with self._model(factory, SpeedNotes()) as (model, inputs), torch.no_grad():
                     model.train()(*inputs)
                 return part._compare(factory)
             except Exception as error:  # it may work on the whole graph alone
@@ -67,10 +67,9 @@ class Trial:
         try:
             return self._compare(factory)
         except Exception as error:
-            return Verdict(cause_of(error))
+            return Clearance(cause_of(error))
 
     def _part(self) -> Self:
-        """The first nodes, and the edges among them."""
         most = MOST_NUMBERS // max(self.x.shape[1], WIDE_LAYER) + 1
         later_ends = self.edges.edge_index[:2].max(axis=0)
         nodes = min(self.x.shape[0], most)
@@ -80,28 +79,27 @@ class Trial:
             return self
         return replace(self, x=self.x[:nodes], edges=self.edges.take(later_ends < nodes), known=self.known[:nodes])
 
-    def _compare(self, factory: ModelFactory) -> Verdict:
+    def _compare(self, factory: ModelFactory) -> Clearance:
         expected = self._step(factory, None)
         if not all(np.isfinite(each).all() for each in (*expected.outputs, *expected.gradients)):
             raise UnfitError("it gave NaN or infinity in a trial, so the two ways could not be compared")
-        findings = Findings()
+        notes = SpeedNotes()
         try:
-            found = self._step(factory, findings)
+            found = self._step(factory, notes)
         except Exception as error:
-            return Verdict(cause_of(error))
+            return Clearance(cause_of(error))
         if not _are_close(found.outputs, expected.outputs, OUTPUT_TOLERANCE):
-            return Verdict("its outputs differed when it was accelerated")
+            return Clearance("its outputs differed when it was accelerated")
         if not _are_close(found.gradients, expected.gradients, GRADIENT_TOLERANCE):
-            return Verdict("its gradients differed when it was accelerated")
-        if found.watch.saw_rows and not any(HOLDS_ROWS in cause for cause in findings.slow):
-            findings.slow.add(f"its own code {HOLDS_ROWS}")
+            return Clearance("its gradients differed when it was accelerated")
+        if found.watch.saw_rows and not any(HOLDS_ROWS in cause for cause in notes.slow):
+            notes.slow.add(f"its own code {HOLDS_ROWS}")
         if found.watch.saw_dropout:
-            findings.faster.add("dropout")
-        return Verdict(faster=frozenset(findings.faster), slow=frozenset(findings.slow))
+            notes.faster.add("dropout")
+        return Clearance(faster=frozenset(notes.faster), slow=frozenset(notes.slow))
 
-    def _step(self, factory: ModelFactory, findings: Findings | None) -> _Results:
-        """A training pass with dropout off, and an evaluation."""
-        with self._model(factory, findings) as (model, inputs), _Watch(self.x.shape[0]) as watch, torch.no_grad():
+    def _step(self, factory: ModelFactory, notes: SpeedNotes | None) -> _Results:
+        with self._model(factory, notes) as (model, inputs), _Watch(self.x.shape[0]) as watch, torch.no_grad():
             if any(map(is_lazy, model.parameters())):
                 model.eval()(*inputs)
             parameters = [each for each in model.parameters() if each.requires_grad and not is_lazy(each)]
@@ -116,15 +114,15 @@ class Trial:
 
     @contextmanager
     def _model(
-        self, factory: ModelFactory, findings: Findings | None
+        self, factory: ModelFactory, notes: SpeedNotes | None
     ) -> Iterator[tuple[nn.Module, tuple[NodeFeatures, Adjacency]]]:
-        """A new one and its inputs, always with the same random numbers. With `findings`, it is accelerated."""
+        """Build a model and its inputs, always with the same random numbers. With `notes`, it is accelerated."""
         nodes, width = self.x.shape
         x = node_features(self.x, self.device)
         with _same_random_numbers(self.device):
             model = build_model(factory, width, self.classes, nodes).to(self.device)
-            if findings:
-                accelerate(model, findings)
+            if notes:
+                accelerate(model, notes)
             traits = Traits.of(model)
             if traits.take_labels:
                 traits.take_labels(torch.tensor(self.known, device=self.device))
@@ -141,7 +139,6 @@ def raise_if_the_machines(error: Exception) -> None:
 
 
 def cause_of(error: Exception) -> str:
-    """Why a class that raised this is to run as written."""
     raise_if_the_machines(error)
     if "fail_on_recompile" in str(error):
         return "it uses torch.compile"
@@ -161,7 +158,7 @@ def _are_close(found: list[np.ndarray], expected: list[np.ndarray], tolerance: f
 
 
 class _Watch(TorchFunctionMode):
-    """Turns dropout into a copy, and notices a selection of more rows than there are nodes."""
+    """It turns dropout into a copy, and notices a selection of more rows than there are nodes."""
 
     def __init__(self, nodes: int) -> None:
         super().__init__()

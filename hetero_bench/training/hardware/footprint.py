@@ -39,7 +39,7 @@ class Footprint:
     def of(
         cls, factory: ModelFactory, size: Size, epochs: int = 0, settings: TrainSettings | None = None
     ) -> "Footprint":
-        """Of a training on the whole graph, unless the `settings` ask for batches."""
+        """Estimate a training on the whole graph, unless the `settings` ask for batches."""
         model = blank_model(factory, size.features, size.classes, size.nodes)
         traits = Traits.of(model)
         if traits.most_nodes is not None and size.nodes > traits.most_nodes:
@@ -89,14 +89,14 @@ class Footprint:
         return cls(least, most, weights, spillable, not (foreign_parts(model) or traits.is_fitted), remedy)
 
     def spills(self, settings: TrainSettings, device: torch.device) -> bool:
-        """What `train.spill` stands for. A GPU that runs out can try again, but a host kills the process."""
+        """Resolve `train.spill`. A GPU that runs out can try again, but a host kills the process."""
         if settings.spill != "auto":
             return settings.spill
         needed = self.least if device.type == "cuda" else HOST_MARGIN * self.least
         return self.spillable > 0 and needed > usable_bytes(device)
 
     def under(self, settings: TrainSettings, device: torch.device) -> "Footprint":
-        """What is left of it if the training spills there."""
+        """Return what is left of it if the training spills there."""
         spilled = replace(
             self,
             least=self.least - LEAST_STATE_BYTES * self.spillable,
@@ -119,7 +119,7 @@ class Footprint:
 
 
 def _batch_nodes(size: Size, batch_size: int, fanout: list[int | None]) -> int:
-    """If every node had the mean degree, and no two shared a neighbour."""
+    """Count as if every node had the mean degree, and no two shared a neighbour."""
     degree = size.edges / size.nodes
     nodes = reached = float(batch_size)
     for most in fanout:
@@ -129,7 +129,6 @@ def _batch_nodes(size: Size, batch_size: int, fanout: list[int | None]) -> int:
 
 
 def _shrink(factory: ModelFactory) -> str:
-    """The remedy for a model that is too large, which names its own keys."""
     if Traits.of_class(factory).is_fitted:
         return "Use another model, or a graph with fewer nodes or classes."
     arguments = getattr(factory, "keywords", {})
@@ -138,7 +137,6 @@ def _shrink(factory: ModelFactory) -> str:
 
 
 def outcome_bytes(size: Size, epochs: int) -> int:
-    """Of one replicate's logits and curves."""
     return 4 * size.nodes * size.classes + CURVE_BYTES * epochs
 
 

@@ -36,7 +36,7 @@ _verdicts: dict[object, str] = {}
 
 
 def check_gpu(task: Task, device: torch.device, train: Train) -> str:
-    """Once in a process for each kind of model. A wrong replay ends replaying, and a wrong GPU raises."""
+    """Check once in a process for each kind of model. A wrong replay ends replaying, and a wrong GPU raises."""
     model = blank_model(task.model, task.x.shape[1], task.num_classes)
     kinds = frozenset(type(module) for module in model.modules())
     key = device, kinds, type(task.x), task.settings.replay
@@ -51,8 +51,9 @@ def confirm(outcomes: Sequence[Outcome], task: Task, device: torch.device) -> No
     for outcome in outcomes:
         if outcome.state == "diverged":
             continue
+        best = slice(outcome.best_epoch, outcome.best_epoch + 1)
         loss = np.array([loss_of(outcome.logits, task.val[outcome.replicate.split], task)])
-        if not _agree(outcome.curves["val_loss"][outcome.best_epoch :][:1], loss, CALM):
+        if not _agree(outcome.curves["val_loss"][best], loss, CALM):
             raise _failure(str(device), "the logits of a training do not give its validation loss")
 
 
@@ -103,7 +104,6 @@ def _failure(device: str, what: str) -> GpuCheckError:
 
 
 def _probe(task: Task, with_its_model: bool) -> Task:
-    """A tiny random graph, with features and edges of the same kind as the task's."""
     random = np.random.default_rng(0)
     x = random.random((NODES, FEATURES)) * (random.random((NODES, FEATURES)) < 0.03) + np.eye(NODES, FEATURES)
     x = x.astype(np.float32)

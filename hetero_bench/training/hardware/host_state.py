@@ -18,7 +18,7 @@ LIBRARIES = ("builtins", "abc", "torch", "torch_geometric", "hetero_bench")
 
 
 class Fingerprint(pickle.Pickler):
-    """Of any value, at one moment. The pickle is only compared, and never loaded.
+    """It records any value at one moment. The pickle is only compared, and never loaded.
 
     A tensor counts by its identity, and on the CPU by its edits too.
     """
@@ -44,7 +44,7 @@ class Fingerprint(pickle.Pickler):
 
 
 class HostState(Fingerprint):
-    """A model's attributes, the variables that its methods name, and the CPU's random generators."""
+    """It covers a model's attributes, the variables that its methods name, and the CPU's random generators."""
 
     def __init__(self, model: nn.Module) -> None:
         generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
@@ -56,7 +56,7 @@ class HostState(Fingerprint):
 
 
 def shared_variables(model: nn.Module) -> Iterator[tuple[str, object]]:
-    """Of the user's classes: their attributes, and the global and enclosed variables of their methods."""
+    """Yield the attributes of the user's classes, and the global and enclosed variables of their methods."""
     for kind in dict.fromkeys(base for module in model.modules() for base in type(module).__mro__):
         if kind.__module__.partition(".")[0] in LIBRARIES:
             continue

@@ -29,7 +29,7 @@ RETURNING_MEMORY = {M_MMAP_MAX: 65536, M_MMAP_THRESHOLD: 32 << 20, M_TRIM_THRESH
 
 
 def usable_cores() -> int:
-    """The cores that a scheduler, a container and OMP_NUM_THREADS leave to this process and its workers together."""
+    """Count the cores that a scheduler, a container and OMP_NUM_THREADS leave to this process and its workers."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     for group in cgroups.groups("cpu"):
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # cgroup v2, and v1
@@ -48,7 +48,7 @@ def usable_cores() -> int:
 
 
 def devices(name: str) -> list[str]:
-    """What `train.device` stands for: the CPU, the free GPUs, or the one named. This opens no CUDA context."""
+    """Resolve `train.device` to the CPU, the free GPUs, or the one named. This opens no CUDA context."""
     if name == "cpu":
         return ["cpu"]
     with warnings.catch_warnings(action="ignore"):  # torch's own words on an old driver or GPU
@@ -72,12 +72,11 @@ def devices(name: str) -> list[str]:
 
 
 def choose_device(name: str) -> torch.device:
-    """The first of `devices`."""
     return torch.device(devices(name)[0])
 
 
 def _free_ones(gpus: list[str]) -> list[str]:
-    """From the emptiest, and without those whose free share of memory is under half of that one's.
+    """Order them from the emptiest, and drop those whose free share of memory is under half of that one's.
 
     Torch would open a context on each GPU to ask. One that nvidia-smi says nothing of is taken to be empty.
     """

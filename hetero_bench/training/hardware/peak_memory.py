@@ -9,48 +9,44 @@ from typing import Any
 
 import torch
 from torch.nn.parameter import is_lazy
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.task import Task
 
 
 def peak_bytes(task: Task, device: str, spills: bool = False) -> int:
-    """Of an epoch that is trained for this alone: weights, gradients, the optimiser's state, inputs and activations."""
-    settings = replace(task.settings.for_one_step(), replay=False, save=False)
-    settings = replace(settings, spill=True) if spills else settings
+    """Train an epoch for this alone, and count its weights, gradients, optimiser's state, inputs and activations."""
+    # These are private. On a torch without them, only this figure is lost.
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_leaves
+
+    settings = replace(task.settings.for_one_step(spills), replay=False, save=False)
     trainer = Trainer(replace(task, settings=settings), device)
-    with _Tally(trainer.device.type) as tally:
+    sizes: weakref.WeakKeyDictionary[torch.UntypedStorage, int] = weakref.WeakKeyDictionary()
+    peak = 0
+
+    class Tally(TorchDispatchMode):
+        """It counts a storage from when an operation first touches it until it is freed."""
+
+        @classmethod
+        def _should_skip_dynamo(cls) -> bool:
+            return False  # or torch imports its compiler, which takes seconds
+
+        def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            nonlocal peak
+            output = func(*args, **(kwargs or {}))
+            for tensor in tree_leaves((args, output)):
+                if _is_dense_on(trainer.device, tensor) and (storage := tensor.untyped_storage()) not in sizes:
+                    sizes[storage] = storage.nbytes()
+                    peak = max(peak, sum(sizes.values()))
+            return output
+
+    with Tally():
         trainer.train((task.replicates[0],))
-    return tally.peak
+    return peak
 
 
-class _Tally(TorchDispatchMode):
-    """Counts a storage from when an operation first touches it until it is freed."""
-
-    def __init__(self, device_type: str) -> None:
-        super().__init__()
-        self.device_type = device_type
-        self.sizes: weakref.WeakKeyDictionary[torch.UntypedStorage, int] = weakref.WeakKeyDictionary()
-        self.peak = 0
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or torch imports its compiler, which takes seconds
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        output = func(*args, **(kwargs or {}))
-        grew = False
-        for tensor in tree_leaves((args, output)):
-            if self._counts(tensor) and (storage := tensor.untyped_storage()) not in self.sizes:
-                self.sizes[storage] = storage.nbytes()
-                grew = True
-        if grew:
-            self.peak = max(self.peak, sum(self.sizes.values()))
-        return output
-
-    def _counts(self, value: object) -> bool:
-        if not isinstance(value, torch.Tensor) or is_lazy(value):
-            return False
-        return value.layout == torch.strided and value.device.type == self.device_type
+def _is_dense_on(device: torch.device, value: object) -> bool:
+    if not isinstance(value, torch.Tensor) or is_lazy(value):
+        return False
+    return value.layout == torch.strided and value.device.type == device.type

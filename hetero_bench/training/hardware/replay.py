@@ -37,7 +37,7 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
 
 
 class Paced:
-    """Calls `epoch`, and waits for the GPU whenever about `QUEUE_SECONDS` of work are queued there."""
+    """It calls `epoch`, and waits for the GPU whenever about `QUEUE_SECONDS` of work are queued there."""
 
     def __init__(self, epoch: Callable[[], None], device: torch.device) -> None:
         self.epoch, self.device = epoch, device
@@ -57,7 +57,7 @@ class Paced:
 
 
 class Replayed:
-    """Calls `epoch` a few times, then replays it.
+    """It calls `epoch` a few times, then replays it.
 
     A replay repeats the GPU's work and none of Python's. So an epoch stays eager if it is seen to wait for the GPU,
     or to change anything that `model` keeps outside the GPU.

@@ -17,35 +17,23 @@ from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.training.building import is_built_in
 from hetero_bench.training.hardware.host_state import Fingerprint, shared_variables
 from hetero_bench.training.resuming.packing import REGISTERS, Arrays, Packed, Unpacker
+from hetero_bench.training.stack_training import StackTraining
 
 SLOW_SAVE = 10  # seconds. After a save that took longer than this, the next one comes later in proportion
 
 
 class SavedState(Protocol):
-    """Where a stack's state is kept. If the stack is trained in parts, each has its own, by its `rows`."""
+    """It keeps a stack's state. If the stack is trained in parts, each has its own, by its `rows`."""
 
     @property
     def seconds(self) -> float:
-        """Between two saves."""
+        """Return the time between two saves."""
 
     def read(self, rows: range) -> Arrays | None: ...
 
     def write(self, rows: range, epochs: int, arrays: Arrays) -> None: ...
 
     def discard(self) -> None: ...
-
-
-class Training(Protocol):
-    model: nn.Module
-    device: torch.device
-
-    def state(self) -> dict[str, Any]:
-        """All but the model and torch's random numbers."""
-
-    def take_shape(self, state: Mapping[str, Any]) -> None:
-        """Get the rows and the stage that it had."""
-
-    def take_state(self, state: Mapping[str, Any]) -> None: ...
 
 
 class MisfitError(Exception):
@@ -58,8 +46,8 @@ class Keeper:
     Whatever a model builds on first use is then there, and only what changes later has to be stored.
     """
 
-    def __init__(self, training: Training, store: SavedState | None, rows: range) -> None:
-        self.training, self.store, self.rows = training, store, rows
+    def __init__(self, training: StackTraining, store: SavedState | None) -> None:
+        self.training, self.store = training, store
         self.done = self.saved = 1  # epochs
         self.due = time.monotonic() + store.seconds if store else math.inf
         self.is_built_in = is_built_in(training.model)
@@ -71,11 +59,10 @@ class Keeper:
             self.unsaved = self._fingerprints(packed)
 
     def resume(self) -> bool:
-        """Bring the training to its saved state, if it has one."""
-        arrays = self.store.read(self.rows) if self.store else None
+        training = self.training
+        arrays = self.store.read(training.history.rows) if self.store else None
         if arrays is None:
             return False
-        training = self.training
         try:
             stored = Unpacker(arrays, training.device)
             state = stored.unpack("state")
@@ -118,7 +105,7 @@ class Keeper:
             )
         else:
             try:
-                self.store.write(self.rows, self.done, packed.arrays())
+                self.store.write(training.history.rows, self.done, packed.arrays())
             except OSError as error:
                 warnings.warn(f"The running training could not be saved ({error.strerror}).", stacklevel=1)
         self.saved, now = self.done, time.monotonic()
@@ -129,7 +116,7 @@ class Keeper:
         return any(part.accelerator for part in foreign_parts(self.training.model))
 
     def _changed(self, packed: Packed) -> str | None:
-        """The name of something that is not stored, and is not as it was after the first epoch."""
+        """Name something that is not stored, and is not as it was after the first epoch."""
         if self.is_built_in:
             return None
         now = self._fingerprints(packed)
@@ -163,16 +150,15 @@ class Keeper:
 
 
 def _inputs(model: nn.Module) -> Mapping[str, Any]:
-    """What a user's class is given in every pass."""
     return model.offered if isinstance(model, Custom) else {}
 
 
 def _edited_inputs(model: nn.Module) -> dict[str, Tensor]:
-    """Those that the class has changed in place."""
+    """Return those that the class has changed in place, or all on a torch that does not count edits."""
     edited = {}
     for name, value in _inputs(model).items():
         if isinstance(value, Lazy) and not value.is_intact:
             edited[name] = value.dense("saving")
-        elif type(value) is Tensor and value.layout == torch.strided and value._version > 0:
+        elif type(value) is Tensor and value.layout == torch.strided and getattr(value, "_version", 1) > 0:
             edited[name] = value
     return edited

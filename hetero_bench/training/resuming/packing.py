@@ -104,7 +104,7 @@ class Unpacker:
         self._done: dict[str, Any] = {}
 
     def unpack(self, name: str, present: Any = None) -> Any:
-        """One of the packed values, in the order in which they were given. `present` is what stands in its place."""
+        """Unpack the values in the order in which they were given. `present` is what stands in its place."""
         return self._unpack(self._tree[name], present)
 
     def _unpack(self, node: Any, present: Any) -> Any:
@@ -131,7 +131,7 @@ class Unpacker:
         return value
 
     def _shell(self, node: dict[str, Any], present: Any) -> Any:
-        """The value; or of one that holds others, the thing that is to be filled."""
+        """Return the value or, if it holds others, the thing that is to be filled."""
         kind = node["kind"]
         if kind == "tensor":
             return self._tensor(node, present)
@@ -165,7 +165,6 @@ class Unpacker:
 
 
 def _is_a_record(value: object) -> bool:
-    """An instance of a class of the user's own, such as a small helper that keeps a running average."""
     file = frozen.file_of(type(value).__module__)
     is_users = type(value).__module__ == "__main__" or (file is not None and frozen.is_users(file))
     return is_users and hasattr(value, "__dict__") and not isinstance(value, Tensor | Enum | dict)

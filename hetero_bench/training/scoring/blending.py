@@ -21,7 +21,7 @@ class Mixture:
 
     @classmethod
     def fit(cls, logits: np.ndarray, val: Labeled, balanced: bool) -> "Mixture":
-        """A temperature for each model. Then, round by round, add the one that helps most; it may be in already."""
+        """Fit a temperature for each model. Then, round by round, add the one that helps most; it may be in already."""
         importance = val.balancing_weights if balanced else np.ones(len(val.nodes))
         temperatures, chances = [], []  # `chances` are those of the true classes
         for model in logits[:, val.nodes]:
@@ -46,7 +46,7 @@ def as_logits(probabilities: np.ndarray) -> np.ndarray:
 
 
 def cross_fitted(logits: np.ndarray, val: Labeled, balanced: bool) -> np.ndarray:
-    """(nodes, classes), in which each validation node has the logits of a mixture that was fitted without it."""
+    """Give each validation node the logits of a mixture that was fitted without it."""
     out = np.zeros(logits.shape[1:], dtype=np.float32)
     folds = np.empty(len(val.nodes), dtype=int)
     folds[np.argsort(val.labels, stable=True)] = np.arange(len(folds)) % FOLDS  # so that each has every class

@@ -16,7 +16,7 @@ class Guesses(NamedTuple):
     rare_class: int
 
     def odds(self, label: int) -> np.ndarray:
-        """Of one of two classes. They keep an order that its probability rounds away."""
+        """The odds of one of two classes keep an order that its probability rounds away."""
         with np.errstate(divide="ignore"):
             return self.probabilities[:, label].astype(float) / self.probabilities[:, 1 - label]
 
@@ -55,7 +55,7 @@ def average_precision(guesses: Guesses) -> np.ndarray:
 
 
 def roc_auc(guesses: Guesses) -> np.ndarray:
-    """From DeLong's placements: the share of the other class that a node is ranked rightly against."""
+    """DeLong's placement is the share of the other class that a node is ranked rightly against."""
     positive, odds = guesses.labels == 1, guesses.odds(1)
     if positive.all() or not positive.any():
         return np.full(len(positive), np.nan)
@@ -66,6 +66,5 @@ def roc_auc(guesses: Guesses) -> np.ndarray:
 
 
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """A tie counts half."""
     others = np.sort(others)
     return (np.searchsorted(others, values) + np.searchsorted(others, values, side="right")) / (2 * len(others))

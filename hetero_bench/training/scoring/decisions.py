@@ -35,13 +35,12 @@ class Decision:
 
     @cached_property
     def thresholded(self) -> np.ndarray:
-        """With two classes, the predictions at the threshold, whatever the score."""
         rare = self.val.rare_class
         return np.where(self._margins >= self._least_margin, rare, 1 - rare)
 
     @property
     def threshold(self) -> float:
-        """The probability of the split's rarer class from which on it is predicted."""
+        """Return the probability of the split's rarer class from which on it is predicted."""
         return float(expit(self._least_margin))
 
     def score(self, part: Labeled) -> float:
@@ -54,7 +53,7 @@ class Decision:
 
     @cached_property
     def _least_margin(self) -> float:
-        """The one with the best F1 on validation: halfway between the last node that it takes and the next."""
+        """Find the margin with the best F1 on validation: halfway between the last node that it takes and the next."""
         targets = Targets([self.val], len(self.logits))
         f1 = SCORES[self.task.score].threshold_merit(targets, targets.pick(torch.from_numpy(self.logits)))
         margins = self._margins[self.val.nodes]
@@ -70,7 +69,6 @@ def for_one_class(thresholds: list[tuple[float, int]]) -> tuple[list[float], int
 
 
 def majority_score(task: Task, train: Labeled, part: Labeled) -> float:
-    """Of always answering the largest class among the training nodes."""
     majority = int(np.bincount(train.labels).argmax())
     logits = np.zeros((task.x.shape[0], task.num_classes), dtype=np.float32)
     logits[:, majority] = 1
@@ -86,7 +84,6 @@ def score_answers(logits: np.ndarray, predicted: np.ndarray, part: Labeled, scor
 
 
 def score_nodes(logits: np.ndarray, part: Labeled, score: ScoreKey) -> float:
-    """One replicate's score, as an epoch's evaluation takes it."""
     targets = Targets([part], len(logits))
     return float(SCORES[score].formula(targets, targets.pick(torch.from_numpy(logits))))
 

@@ -6,8 +6,6 @@ import numpy as np
 
 
 class Labeled(NamedTuple):
-    """One part of a split."""
-
     nodes: np.ndarray
     labels: np.ndarray
     rare_class: int = 1  # of two, among the split's training and validation nodes
@@ -18,12 +16,12 @@ class Labeled(NamedTuple):
 
     @property
     def balancing_weights(self) -> np.ndarray:
-        """For each node. They average 1, and give every class the same total."""
+        """The nodes' weights average 1, and give every class the same total."""
         sizes = np.bincount(self.labels)
         return len(self.labels) / (np.count_nonzero(sizes) * sizes[self.labels])
 
     def spread_over(self, num_nodes: int) -> np.ndarray:
-        """These labels, and -1 on every other node."""
+        """Return these labels, and -1 on every other node."""
         labels = np.full(num_nodes, -1)
         labels[self.nodes] = self.labels
         return labels

@@ -76,7 +76,6 @@ DOMINANT = 0.75  # where one class holds more of the nodes, accuracy says little
 
 
 def for_rare_classes(num_classes: int) -> Score:
-    """The score to use where one class holds most nodes, so that accuracy says little."""
     return AVERAGE_PRECISION if num_classes == 2 else F1_MACRO
 
 

@@ -14,7 +14,7 @@ PADDING = -1
 
 
 class Targets:
-    """Each replicate's labelled nodes, padded to one length. Results have shape (replicates,)."""
+    """Each replicate's labelled nodes are padded to one length. Results have shape (replicates,)."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Targets:
         return (picked.max(dim=1).indices == self.labels).sum(dim=1, dtype=torch.float64) / self.counts
 
     def balanced_accuracy(self, picked: Tensor) -> Tensor:
-        """The mean recall of the classes that some node has."""
+        """Average the recall of the classes that some node has."""
         hits, actual, _ = self._class_counts(picked.max(dim=1).indices, picked.shape[1])
         return (hits / actual).nanmean(dim=1)
 
@@ -69,23 +69,22 @@ class Targets:
         return self.f1_macro(picked.max(dim=1).indices, picked.shape[1])
 
     def f1_macro(self, predicted: Tensor, num_classes: int) -> Tensor:
-        """The mean F1 of the classes that some node has, or is predicted to have."""
+        """Average the F1 of the classes that some node has, or is predicted to have."""
         hits, actual, guessed = self._class_counts(predicted, num_classes)
         return (2 * hits / (actual + guessed)).nanmean(dim=1)
 
     def _class_counts(self, predicted: Tensor, num_classes: int) -> tuple[Tensor, Tensor, Tensor]:
-        """For each class, how many nodes are rightly predicted to have it, have it, and are predicted to have it."""
+        """Count, for each class, the right guesses, its nodes, and all guesses of it."""
         classes = torch.arange(num_classes, device=predicted.device)[:, None]
         actual = self.labels[:, None] == classes
         guessed = (predicted[:, None] == classes) & (self.labels[:, None] != PADDING)
         return (actual & guessed).sum(dim=2, dtype=torch.float64), actual.sum(dim=2), guessed.sum(dim=2)
 
     def margins(self, picked: Tensor) -> Tensor:
-        """The log-odds of the rarer of two classes."""
         return (picked[:, 1] - picked[:, 0]) * self.toward_rare
 
     def f1_by_threshold(self, picked: Tensor, macro: bool) -> Tensor:
-        """For each node, F1 if its margin were the threshold: of the rarer class, or the mean of both classes'."""
+        """Take each node's margin as the threshold, and return the rarer class's F1, or the mean of both classes'."""
         flagged, hits = self._from_each_node_up(picked)
         nodes, rare = self.counts[:, None], self.is_rare.sum(dim=1, keepdim=True)
         f1 = 2 * hits / (flagged + rare)
@@ -95,7 +94,7 @@ class Targets:
         return torch.where(self.labels == PADDING, -1, f1)
 
     def _from_each_node_up(self, picked: Tensor) -> tuple[Tensor, Tensor]:
-        """For each node, how many have at least its margin: in all, and of the rarer class."""
+        """For each node, count those with at least its margin: in all, and of the rarer class."""
         margins = self.margins(picked)
 
         def counted(among: Tensor) -> Tensor:
@@ -105,7 +104,7 @@ class Targets:
         return counted(self.labels != PADDING), counted(self.is_rare)
 
     def roc_auc(self, picked: Tensor) -> Tensor:
-        """The share of (positive, negative) pairs that are ranked rightly, a tie counting half."""
+        """Return the share of (positive, negative) pairs that are ranked rightly, a tie counting half."""
         margin = picked[:, 1] - picked[:, 0]
         positive, negative = self.labels == 1, self.labels == 0
         negatives = torch.where(negative, margin, torch.inf).sort(dim=1).values

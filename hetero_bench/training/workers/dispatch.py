@@ -29,8 +29,6 @@ AFTER_A_LOSS = (
 
 
 class Parent(Protocol):
-    """How running work reaches the `hear` of its `Workload`."""
-
     def tell(self, message: Any) -> None: ...
 
     def ask(self, message: Any) -> Any: ...
@@ -106,8 +104,6 @@ class _Attempt(Generic[W]):
 
 @dataclass(eq=False)
 class _Seat(Generic[W]):
-    """A worker's place. Its process starts when there is work for it."""
-
     device: str
     pipe: Connection | None = None
     attempt: _Attempt[W] | None = None
