@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from hetero_bench.nn import sparse
 from hetero_bench.training.hardware.machine import usable_cores
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.task import Task
 
 
@@ -29,7 +29,7 @@ def product_rate(device: str) -> float:
 
 def epoch_operations(task: Task) -> int:
     """Those in the dense and sparse products of one replicate's epoch on the plain path, which skips no zeros."""
-    training = StackTraining(Trainer(replace(task, settings=replace(task.settings, epochs=1))), (task.replicates[0],))
+    training = Trainer(replace(task, settings=replace(task.settings, epochs=1))).build((task.replicates[0],))
     total = 0
 
     def counting(product: Any) -> Any:

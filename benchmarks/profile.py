@@ -12,7 +12,7 @@ from torch.profiler import profile
 from benchmarks import workloads
 from benchmarks.measuring import hardware, publish
 from hetero_bench.training.hardware.machine import tuned_process
-from hetero_bench.training.loop import StackTraining, Trainer
+from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 
 ROUNDS, ROUND_SECONDS = 6, 0.1
@@ -30,7 +30,7 @@ def shares(workload: str) -> dict[str, float]:
     plan = make_plan(task)
     total, spent = 0.0, defaultdict[str, float](float)
     with tuned_process(1, plan.kernels):
-        training = StackTraining(Trainer(task), plan.cut(task.replicates)[0])
+        training = Trainer(task).build(plan.cut(task.replicates)[0])
 
         def run(epochs: int) -> float:
             started = time.perf_counter()

@@ -46,7 +46,7 @@ def test_the_peers_compute_the_same_function(model, kind):
         pairs = zip(peer.layers, ours.layers, strict=True)
     for theirs, layer in pairs:
         theirs.load_state_dict(weights_of(layer))
-    torch.testing.assert_close(peer(loop.x, loop.graph), ours(trainer.x, trainer.graph))
+    torch.testing.assert_close(peer(loop.x, loop.graph), ours(trainer.whole.x, trainer.whole.graph))
 
 
 def test_operations_are_counted():

@@ -104,7 +104,7 @@ class Experiment:
 
     @property
     def saves_model(self) -> bool:
-        return self.graph.names is not None if self.config.train.save == "auto" else self.config.train.save
+        return self.config.train.saves(self.graph.names is not None)
 
     @property
     def score(self) -> ScoreKey:

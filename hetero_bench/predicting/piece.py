@@ -20,7 +20,7 @@ from hetero_bench.nn.foreign import describe
 from hetero_bench.records.saved_model import Piece
 from hetero_bench.training.building import build_model, is_built_in, weights_of
 from hetero_bench.training.foreign.acceleration import Acceleration
-from hetero_bench.training.foreign.both_ways import Trial
+from hetero_bench.training.foreign.both_ways import BothWays
 from hetero_bench.training.stack import replicate_seeds
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.traits import Traits
@@ -104,7 +104,7 @@ class TrainedPiece:
                 self._load(model, state)
                 edges = Edges(adjacency.edges, adjacency.weights, adjacency.attributes)
                 self._acceleration.offer(
-                    model, factory, Trial(x, edges, inputs.known, self.classes, torch.device("cpu"))
+                    model, factory, BothWays(x, edges, inputs.known, self.classes, torch.device("cpu"))
                 )
                 if traits.stage_starts:
                     traits.begin_stage(sum(best_epoch >= start for start in traits.stage_starts))

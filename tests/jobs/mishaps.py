@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from hetero_bench.base.interrupts import handling
 from hetero_bench.base.processes import is_worker
-from hetero_bench.training.loop import StackTraining
+from hetero_bench.training.stack_training import StackTraining
 from hetero_bench.training.workers import dispatch
 
 KINDS = "full disk", "kill", "signal"

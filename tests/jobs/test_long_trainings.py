@@ -9,7 +9,7 @@ import pytest
 
 from hetero_bench.base import processes
 from hetero_bench.records import running_stacks
-from hetero_bench.training.loop import StackTraining
+from hetero_bench.training.stack_training import StackTraining
 from tests.running import UNTRACKED, read_result, wait_for
 from tests.sweep.test_sweeps import storage_of
 
