@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from omegaconf import OmegaConf
-
-from hetero_bench.config.resolvers import literal, register
 from hetero_bench.config.trees import Tree, flatten
 
 REFERENCE = re.compile(r"(?<!\\)\$\{\s*(?:oc\.select:\s*)?(\.*)([\w.]+)\s*[,}]")
@@ -29,6 +26,10 @@ def followers(references: Mapping[str, Any], keys: Iterable[str]) -> dict[str, A
 
 
 def resolved(references: Mapping[str, Any], tree: Tree) -> dict[str, Any]:
+    from omegaconf import OmegaConf  # which the benchmarks' machines lack
+
+    from hetero_bench.config.resolvers import literal, register
+
     register()
     values = OmegaConf.create(literal(tree))
     for key, written in references.items():

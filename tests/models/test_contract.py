@@ -86,7 +86,7 @@ def test_the_worked_example_ends_with_a_clean_runs_table_after_a_real_projects_d
     assert {read_result(cell)["config"]["model"]["hops"] for cell in cells} == {0, 1, 2, 4}
     text = (cli.output / "report/ablation/table.tex").read_text()
     assert re.findall(r"(?m)^(Ours.*?) &", text) == ["Ours", "Ours without labels", "Ours without propagation"]
-    assert "the winner of 2 shared trials for every model" in text
+    assert "an untuned variant of the winner of 2 shared trials" in text
 
     cli(*report)
     table = (cli.output / "report/table.tex").read_text()
