@@ -13,7 +13,7 @@ SAME_WEIGHT = 1e-5  # relative. A similarity that was computed for each directio
 
 def distinct(edges: np.ndarray, num_nodes: int) -> np.ndarray:
     """Each edge once, sorted by source and then by target."""
-    return _distinct_pairs(_codes(edges, num_nodes), num_nodes)
+    return _distinct_pairs(codes(edges, num_nodes), num_nodes)
 
 
 def mirrored(edges: np.ndarray) -> np.ndarray:
@@ -35,8 +35,8 @@ def messages(edges: np.ndarray, num_nodes: int, neighbors: Neighbors, self_loops
         raise UserError(f"neighbors={neighbors!r} is not a direction. Use 'in', 'out' or 'both'.")
     is_pair = edges[0] != edges[1]
     loops = np.arange(num_nodes if self_loops else 0) * (num_nodes + 1)
-    codes = np.concatenate([*(_codes(way, num_nodes)[is_pair] for way in directions[neighbors]), loops])
-    return _distinct_pairs(codes, num_nodes)
+    listed = np.concatenate([*(codes(way, num_nodes)[is_pair] for way in directions[neighbors]), loops])
+    return _distinct_pairs(listed, num_nodes)
 
 
 def simple(edges: np.ndarray, num_nodes: int) -> np.ndarray:
@@ -78,9 +78,9 @@ class Edges(NamedTuple):
         """Each edge once and sorted, with the sum of its repeats' weights and the mean of their attributes."""
         if not self.has_values:
             return Edges(distinct(self.edge_index, num_nodes))
-        codes = _codes(self.edge_index, num_nodes)
-        order = np.argsort(codes, stable=True)
-        starts = np.flatnonzero(_is_first(codes[order]))
+        numbers = codes(self.edge_index, num_nodes)
+        order = np.argsort(numbers, stable=True)
+        starts = np.flatnonzero(_is_first(numbers[order]))
         weight = attr = None
         if self.edge_weight is not None:
             weight = np.add.reduceat(self.edge_weight[order], starts, dtype=np.float64).astype(np.float32)
@@ -102,7 +102,7 @@ class Edges(NamedTuple):
     def undirected(self, num_nodes: int) -> "Edges":
         """A mirrored list names each edge twice already. In any other list, u -> v and v -> u are repeats."""
         if not self.has_values:
-            both_ways = np.concatenate([_codes(way, num_nodes) for way in (self.edge_index, self.edge_index[::-1])])
+            both_ways = np.concatenate([codes(way, num_nodes) for way in (self.edge_index, self.edge_index[::-1])])
             return Edges(_distinct_pairs(both_ways, num_nodes))
         if self.is_mirrored(num_nodes):
             return self.distinct(num_nodes)
@@ -124,12 +124,12 @@ class Edges(NamedTuple):
         return (listed.reversed() if neighbors == "out" else listed).distinct(num_nodes)
 
 
-def _codes(edges: np.ndarray, num_nodes: int) -> np.ndarray:
+def codes(edges: np.ndarray, num_nodes: int) -> np.ndarray:
     """One number for each edge, which sorts by source and then by target."""
-    codes = edges[0].astype(np.int64)
-    codes *= num_nodes
-    codes += edges[1].astype(np.int64, copy=False)
-    return codes
+    numbers = edges[0].astype(np.int64)
+    numbers *= num_nodes
+    numbers += edges[1].astype(np.int64, copy=False)
+    return numbers
 
 
 def _is_first(ascending: np.ndarray) -> np.ndarray:
@@ -138,11 +138,11 @@ def _is_first(ascending: np.ndarray) -> np.ndarray:
     return first
 
 
-def _distinct_pairs(codes: np.ndarray, num_nodes: int) -> np.ndarray:
-    """It sorts `codes` in place, and copies little, since a large graph's take gigabytes."""
-    codes.sort()
-    first = _is_first(codes)
+def _distinct_pairs(numbers: np.ndarray, num_nodes: int) -> np.ndarray:
+    """It sorts `numbers` in place, and copies little, since a large graph's take gigabytes."""
+    numbers.sort()
+    first = _is_first(numbers)
     pairs = np.empty((2, np.count_nonzero(first)), dtype=np.int64)
-    pairs[0] = codes[first]
+    pairs[0] = numbers[first]
     np.divmod(pairs[0], num_nodes, out=(pairs[0], pairs[1]))
     return pairs

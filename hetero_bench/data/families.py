@@ -32,9 +32,8 @@ class MixHopGraphs:
         _check_level(self.homophily, TENTHS)
 
     def files(self) -> list[str]:
-        return [
-            f"mixhop/data/synthetic/ind.n5000-h{self.homophily:.1f}-c10.{part}" for part in ("allx", "ally", "graph")
-        ]
+        stem = f"mixhop/data/synthetic/ind.n5000-h{self.homophily:.1f}-c10"
+        return [f"{stem}.{part}" for part in ("allx", "ally", "graph")]
 
     def read(self, folder: DataFolder) -> tuple[Graph, Splits]:
         x, y, neighbors = (folder.read(name) for name in self.files())

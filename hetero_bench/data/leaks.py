@@ -31,9 +31,8 @@ def repeats_label(values: np.ndarray, y: np.ndarray) -> bool:
     """The same for one column, among the nodes that have a value in it."""
     nodes = np.flatnonzero((y >= 0) & ~np.isnan(values))
     nodes, classes = nodes[:: 1 + len(nodes) // MOST_NODES], int(y.max()) + 1
-    return len(nodes) >= max(FEWEST_NODES, FEWEST_ALIKE * classes) and bool(
-        _copies(values[nodes, None], y[nodes], classes)
-    )
+    are_enough = len(nodes) >= max(FEWEST_NODES, FEWEST_ALIKE * classes)
+    return are_enough and bool(_copies(values[nodes, None], y[nodes], classes))
 
 
 def _copies(x: Features, y: np.ndarray, classes: int) -> list[int]:

@@ -13,6 +13,15 @@ from hetero_bench.data.graph import Graph
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import PARTS, Splits
 
+# These are all the names that a pickle may use.
+TODAYS_MODULES = {
+    "list": "builtins",
+    "defaultdict": "collections",
+    **dict.fromkeys(("dtype", "ndarray"), "numpy"),
+    **dict.fromkeys(("_reconstruct", "scalar"), "numpy._core.multiarray"),
+    "csr_matrix": "scipy.sparse",
+}
+
 
 class Reader(Protocol):
     def files(self) -> list[str]:
@@ -108,21 +117,10 @@ def _geom_gcn_splits(folder: DataFolder, stem: str) -> Splits:
 class ArrayUnpickler(pickle.Unpickler):
     """Builds arrays and containers only. `DataFolder.read` has already matched the checksum."""
 
-    TODAYS_MODULES = (
-        ("builtins", "list"),
-        ("collections", "defaultdict"),
-        ("numpy", "dtype"),
-        ("numpy", "ndarray"),
-        ("numpy._core.multiarray", "_reconstruct"),
-        ("numpy._core.multiarray", "scalar"),
-        ("scipy.sparse", "csr_matrix"),
-    )
-
     def __init__(self, content: bytes) -> None:
         super().__init__(io.BytesIO(content), encoding="latin1")
 
     def find_class(self, module: str, name: str) -> Any:
-        for todays_module, allowed in self.TODAYS_MODULES:
-            if name == allowed:
-                return getattr(importlib.import_module(todays_module), name)
-        raise pickle.UnpicklingError(f"{module}.{name} has no place in a file of arrays")
+        if name not in TODAYS_MODULES:
+            raise pickle.UnpicklingError(f"{module}.{name} has no place in a file of arrays")
+        return getattr(importlib.import_module(TODAYS_MODULES[name]), name)

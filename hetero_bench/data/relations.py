@@ -71,9 +71,8 @@ def from_isomap(edge_index: np.ndarray, num_nodes: int) -> np.ndarray:
     places = landmark_isomap(edge_index, num_nodes)
     count = min(num_nodes - 1, max(1, round(edges.without_loops(edge_index).shape[1] / num_nodes)))
     nearest = KDTree(places).query(places, count + 1)[1].reshape(num_nodes, -1)
-    others = np.take_along_axis(nearest, np.argsort(nearest == np.arange(num_nodes)[:, None], stable=True), 1)[
-        :, :count
-    ]
+    itself_last = np.argsort(nearest == np.arange(num_nodes)[:, None], stable=True)
+    others = np.take_along_axis(nearest, itself_last[:, :count], 1)
     latent = np.stack([others.ravel(), np.arange(num_nodes).repeat(count)])
 
     def typed(pairs: np.ndarray, first: int) -> np.ndarray:

@@ -121,6 +121,7 @@ class Splits:
 def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]) -> Splits | None:
     """A user's splits, from masks of shape (3, splits, nodes) that may lack a part. Held-out nodes stay held out."""
     has_label = labels >= 0
+    masks = np.pad(masks, [(0, 0), (0, 0), (0, len(labels) - masks.shape[2])])  # for the other kind of node
     if unlabelled := int(masks[:, :, ~has_label].any(axis=(0, 1)).sum()):
         notes.append(f"{unlabelled:,} node(s) without a label were taken out of the split.")
     masks = masks & has_label

@@ -28,63 +28,44 @@ class Finding:
 
 def audit(graph: Graph, splits: Splits, classes: list[str], score: str) -> list[Finding]:
     sizes = np.bincount(graph.y[graph.y >= 0])
-    unlabelled = int((graph.y[: num_listed(graph)] < 0).sum())
     largest = sizes.max() / sizes.sum()
-    skewed = largest > DOMINANT and score == ACCURACY.key
-    advice = f" Accuracy then says little; try dataset.score={for_rare_classes(len(sizes)).key}."
-    tiny = [f"{classes[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < TINY_CLASS)]
-    isolated = graph.num_nodes - len(np.unique(edges.without_loops(graph.edge_index)))
-    giveaways = list(dict.fromkeys(_giveaways(graph, classes)))
-    remedy = "If it is not known when you predict, remove it" + (" with dataset.ignore." if graph.names else ".")
+    balance = f"The largest class, {classes[sizes.argmax()]}, holds {largest:.0%} of the labelled nodes."
+    if is_skewed := bool(largest > DOMINANT and score == ACCURACY.key):
+        balance += f" Accuracy then says little; try dataset.score={for_rare_classes(len(sizes)).key}."
+
+    smallest = f"The smallest has {sizes.min():,} nodes."
+    if tiny := [f"{classes[label]} ({sizes[label]})" for label in np.flatnonzero(sizes < TINY_CLASS)]:
+        smallest = f"Under {TINY_CLASS} nodes, too few to learn or score: {listing(tiny)}."
+
+    alone = outside = "None."
+    if isolated := graph.num_nodes - len(np.unique(edges.without_loops(graph.edge_index))):
+        alone = f"{count(isolated, 'node')} ({isolated / graph.num_nodes:.0%}), which no GNN can help."
+    if unlabelled := int((graph.y[: num_listed(graph)] < 0).sum()):
+        outside = f"{count(unlabelled, 'node')}, in the graph but in no split."
+
+    leak = "No single feature gives it away."
+    if giveaways := list(dict.fromkeys(_giveaways(graph, classes))):
+        remedy = "If it is not known when you predict, remove it" + (" with dataset.ignore." if graph.names else ".")
+        leak = f"One feature gives the label away: {listing(giveaways)}. {remedy}"
     return [
-        Finding(
-            "Class balance",
-            bool(skewed),
-            f"The largest class, {classes[sizes.argmax()]}, holds {largest:.0%} of the labelled nodes."
-            + (advice if skewed else ""),
-        ),
-        Finding(
-            "Tiny classes",
-            bool(tiny),
-            f"Under {TINY_CLASS} nodes, too few to learn or score: {listing(tiny)}."
-            if tiny
-            else f"The smallest has {sizes.min():,} nodes.",
-        ),
-        Finding(
-            "Isolated nodes",
-            isolated > MANY_ISOLATED * graph.num_nodes,
-            f"{count(isolated, 'node')} ({isolated / graph.num_nodes:.0%}), which no GNN can help."
-            if isolated
-            else "None.",
-        ),
-        Finding(
-            "Unlabelled nodes",
-            False,
-            f"{count(unlabelled, 'node')}, in the graph but in no split." if unlabelled else "None.",
-        ),
+        Finding("Class balance", is_skewed, balance),
+        Finding("Tiny classes", bool(tiny), smallest),
+        Finding("Isolated nodes", isolated > MANY_ISOLATED * graph.num_nodes, alone),
+        Finding("Unlabelled nodes", False, outside),
         _duplicates(graph, splits),
-        Finding(
-            "Label in a feature",
-            bool(giveaways),
-            f"One feature gives the label away: {listing(giveaways)}. {remedy}"
-            if giveaways
-            else "No single feature gives it away.",
-        ),
+        Finding("Label in a feature", bool(giveaways), leak),
     ]
 
 
 def _duplicates(graph: Graph, splits: Splits) -> Finding:
     twins = Twins.of(graph)
     leaked = np.mean([twins.in_training(split)[split.test].mean() for split in splits.members])
-    text = f"{twins.share:.0%} of the nodes have the same out-neighbours and label as another"
-    if not twins.are_many:
-        return Finding("Duplicate nodes", False, f"{text}, and {twins.beyond_leaves:.0%} without counting leaves.")
-    return Finding(
-        "Duplicate nodes",
-        True,
-        f"{text}, and {leaked:.0%} of the test nodes have such a twin in training. That leaks labels, "
-        "and flatters a GNN.",
-    )
+    text = f"{twins.share:.0%} of the nodes have the same out-neighbours and label as another, and "
+    if twins.are_many:
+        text += f"{leaked:.0%} of the test nodes have such a twin in training. That leaks labels, and flatters a GNN."
+    else:
+        text += f"{twins.beyond_leaves:.0%} without counting leaves."
+    return Finding("Duplicate nodes", twins.are_many, text)
 
 
 def _giveaways(graph: Graph, classes: list[str]) -> Iterator[str]:
@@ -110,9 +91,8 @@ def _giveaways(graph: Graph, classes: list[str]) -> Iterator[str]:
     is_set = (x != 0).astype(np.float64)
     together = sp.coo_array(is_set.T @ sp.csr_array((np.ones(len(y)), (np.arange(len(y)), y))))
     overlap = together.data / (is_set.sum(axis=0)[together.row] + sizes[together.col] - together.data)
-    telling = (
-        (overlap >= (1 + GIVEAWAY) / 2) & (sizes[together.col] >= TINY_CLASS) & (sizes[together.col] <= len(y) / 2)
-    )
+    class_size = sizes[together.col]
+    telling = (overlap >= (1 + GIVEAWAY) / 2) & (class_size >= TINY_CLASS) & (class_size <= len(y) / 2)
     for feature, label in zip(together.row[telling], together.col[telling], strict=True):
         if names[feature] not in whole:
             yield f"{names[feature]} (for class {classes[label]})"

@@ -81,7 +81,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Backtest:
+class Rematch:
     """The same models under `split=time`."""
 
     scores: list[Candidate]
@@ -101,7 +101,7 @@ class Evidence:
     rewired: Candidate
     budget: str
     score: ScoreKey
-    backtest: Backtest | None
+    backtest: Rematch | None
 
     @property
     def blind(self) -> Candidate:
@@ -124,16 +124,15 @@ class Contest:
         first = Experiment.load(job.config, job.graphs)
         self.graph, self.remarks = first.whole.graph, list[str]()
         if self.graph.names and self.graph.names.from_degrees:
-            self.remarks.append(
-                "The only features are the degrees, so this asks whether the edges tell more than those."
-            )
+            remark = "The only features are the degrees, so this asks whether the edges tell more than those."
+            self.remarks.append(remark)
         self.score = first.score
         if self.score != ACCURACY.key:
             self.remarks += first.chosen
         self.shared = self._shared(first)
-        directions = [job.config.graph.neighbors] if "graph.neighbors" in job.typed_keys else ["both"]
-        if self.graph.directed and "graph.neighbors" not in job.typed_keys:
-            directions += ["out", "in"]
+        directions = ["both", "out", "in"] if self.graph.directed else ["both"]
+        if "graph.neighbors" in job.typed_keys:
+            directions = [job.config.graph.neighbors]
         self.entrants = [self._entrant(model, "both").on(without_summaries) for model in BLIND]
         if self.graph.names and self.graph.names.preparation.summaries:
             self.entrants += [self._entrant(model, "both")._replace(needs_summaries=True) for model in BLIND]
@@ -175,7 +174,7 @@ class Contest:
         mlp, logreg, *gnns = scores
         return Evidence(mlp, logreg, gnns, scores[best], control, self.budget, self.score, backtest)
 
-    def _backtest(self) -> Backtest:
+    def _backtest(self) -> Rematch:
         """The contest once more, with its own validation nodes. Its two winners get more seeds, for an interval."""
 
         def score(place: int, seeds: int) -> Candidate:
@@ -191,7 +190,7 @@ class Contest:
         splits = in_time(self.entrants[0].experiment.config, self.job).whole.splits
         assert splits.earlier is not None
         assert splits.earlier.dates is not None
-        return Backtest(scores, scores[blind], scores[best], *splits.earlier.dates, splits.members[0].sizes["test"])
+        return Rematch(scores, scores[blind], scores[best], *splits.earlier.dates, splits.members[0].sizes["test"])
 
     def _shared(self, first: Experiment) -> dict[str, Any]:
         budget, typed = self.job.config.budget, self.job.typed_keys

@@ -10,7 +10,7 @@ from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.diagnosis.audit import Finding
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
-from hetero_bench.diagnosis.verdict import Verdict, spread
+from hetero_bench.diagnosis.verdict import Conclusion, spread
 from hetero_bench.metrics import nic
 from hetero_bench.records.result import GraphResult
 from hetero_bench.reports.pages.charts import COLORS, Chart, series, shorten
@@ -32,7 +32,7 @@ class Diagnosis:
     findings: list[Finding]
     shuffled: pd.DataFrame
     evidence: Evidence
-    verdict: Verdict
+    verdict: Conclusion
     remarks: list[str]
     command: str
 
@@ -52,25 +52,18 @@ class Diagnosis:
 
     def page(self) -> Page:
         dataset = self.result.dataset
-        audit: list[Row] = [
+        rows: list[Row] = [
             [f.check, Entry("flagged" if f.flagged else "fine", bold=f.flagged), f.text] for f in self.findings
         ]
-        reading: list[Block] = [Heading("How the data was read"), Bullets(dataset.notes)] if dataset.notes else []
-        return Page(
-            f"Will a GNN help on {dataset.name}?",
-            [
-                f"{graph_size(dataset)}, {dataset.features:,} features; "
-                f"{'directed' if dataset.directed else 'undirected'}.",
-                *self.summary(),
-                *(Heading("Evidence from training"), self.scores_table(), self._gains_chart()),
-                *(
-                    Heading("Audit"),
-                    Tabular("audit", "What could make the scores mislead.", ["Check", "Result", ""], audit, labels=3),
-                ),
-                *(Heading("The graph's metrics"), *self._metrics()),
-                *reading,
-            ],
-        )
+        audit = Tabular("audit", "What could make the scores mislead.", ["Check", "Result", ""], rows, labels=3)
+        direction = "directed" if dataset.directed else "undirected"
+        blocks = [f"{graph_size(dataset)}, {dataset.features:,} features; {direction}.", *self.summary()]
+        blocks += [Heading("Evidence from training"), self.scores_table(), self._gains_chart()]
+        blocks += [Heading("Audit"), audit]
+        blocks += [Heading("The graph's metrics"), *self._metrics()]
+        if dataset.notes:
+            blocks += [Heading("How the data was read"), Bullets(dataset.notes)]
+        return Page(f"Will a GNN help on {dataset.name}?", blocks)
 
     def scores_table(self) -> Tabular:
         evidence = self.evidence
@@ -96,9 +89,8 @@ class Diagnosis:
 
     def _scores(self) -> dict[str, Candidate]:
         evidence = self.evidence
-        return {score.name: score for score in (evidence.mlp, evidence.logreg, *evidence.gnns)} | {
-            f"{evidence.rewired.name}, rewired": evidence.rewired
-        }
+        scores = {score.name: score for score in (evidence.mlp, evidence.logreg, *evidence.gnns)}
+        return scores | {f"{evidence.rewired.name}, rewired": evidence.rewired}
 
     def _gains_chart(self) -> Chart:
         blind = self.evidence.blind
@@ -125,16 +117,15 @@ class Diagnosis:
         ours, rows = metrics_of(self.result), list[Row]()
         for metric in METRICS:
             low, mean, high = self.shuffled[metric].agg(["min", "mean", "max"])
-            side = "above" if ours[metric] > high + 1e-9 else "below" if ours[metric] < low - 1e-9 else "within"
+            side = Entry("within")
+            if ours[metric] > high + 1e-9 or ours[metric] < low - 1e-9:
+                side = Entry("above" if ours[metric] > high else "below", bold=True)
             span = f"{number(low)} to {number(high)}"
-            rows.append(
-                [METRIC_NAMES[metric], number(ours[metric]), number(mean), span, Entry(side, bold=side != "within")]
-            )
+            rows.append([METRIC_NAMES[metric], number(ours[metric]), number(mean), span, side])
         caption = (
             f"Each metric beside what {len(self.shuffled)} shuffles of the labels give. "
-            "Only a value outside their range says "
-            "anything of the labels. A higher NIC, or a lower H_neighbor, "
-            "means that neighbours tell more of a node's class."
+            "Only a value outside their range says anything of the labels. "
+            "A higher NIC, or a lower H_neighbor, means that neighbours tell more of a node's class."
         )
         return Tabular("chance", caption, ["Metric", "This graph", "Shuffled", "Their range", "Against chance"], rows)
 
@@ -152,15 +143,10 @@ class Diagnosis:
             axes.set_yticks(range(len(names)), labels)
             axes.set(xlabel="Class of the neighbour", ylabel="Class of the node")
             axes.grid(False)
-            for (row, column), share in np.ndenumerate(matrix if len(names) <= MOST_ANNOTATED else np.empty((0, 0))):
-                axes.text(
-                    column,
-                    row,
-                    f"{share:.2f}",
-                    ha="center",
-                    va="center",
-                    color="white" if share > 0.6 * matrix.max() else "black",
-                )
+            if len(names) <= MOST_ANNOTATED:
+                for (row, column), share in np.ndenumerate(matrix):
+                    color = "white" if share > 0.6 * matrix.max() else "black"
+                    axes.text(column, row, f"{share:.2f}", ha="center", va="center", color=color)
 
         by_class = pd.DataFrame(
             {"Class": names, "Nodes": sizes[shown], "Share": sizes[shown] / sizes.sum()}
@@ -171,12 +157,8 @@ class Diagnosis:
             f"A GNN can tell two classes apart by their neighbours if their rows differ.{which}"
         )
         chart = Chart("compatibility", caption, pd.DataFrame(matrix), draw, panel_inches=(6, 3.2 + 0.1 * len(names)))
-        return [
-            chart,
-            Tabular.of(
-                "classes", f"The lower a class's H_neighbor, the more alike its nodes' neighbourhoods.{which}", by_class
-            ),
-        ]
+        caption = f"The lower a class's H_neighbor, the more alike its nodes' neighbourhoods.{which}"
+        return [chart, Tabular.of("classes", caption, by_class)]
 
     def _benchmarks_chart(self) -> Chart:
         ours = metrics_of(self.result) | {"nic": nic(self.graph, "both")}
@@ -192,6 +174,5 @@ class Diagnosis:
                 axes.set(xlabel=METRIC_NAMES[str(metric)])
                 axes.grid(False, axis="y")
 
-        return Chart(
-            "benchmarks", "This graph among the benchmarks, all taken as undirected.", numbers, draw, numbers.shape[1]
-        )
+        caption = "This graph among the benchmarks, all taken as undirected."
+        return Chart("benchmarks", caption, numbers, draw, numbers.shape[1])

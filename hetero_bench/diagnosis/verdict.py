@@ -27,7 +27,7 @@ DIRECTIONS = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     answer: Answer
     reasons: str
     choice: Candidate  # on validation
@@ -47,7 +47,7 @@ def decide(over_blind: Difference, over_rewired: Difference) -> Answer:
     return "cannot tell"
 
 
-def verdict_on(evidence: Evidence) -> Verdict:
+def verdict_on(evidence: Evidence) -> Conclusion:
     best, blind = evidence.best, evidence.blind
     over_blind, over_rewired = evidence.gain(best, blind), evidence.gain(best, evidence.rewired)
     answer = decide(over_blind, over_rewired)
@@ -70,20 +70,16 @@ def verdict_on(evidence: Evidence) -> Verdict:
     advice = f"Validation chooses {choice.model}.{DIRECTIONS[choice.neighbors]}"
     if answer == "cannot tell":
         advice += " More labelled nodes would narrow the intervals."
+    elif answer == "does not help" and choice is best and over_blind.interval()[0] <= 0:
+        advice += f" The simpler {blind.model} would serve about as well."
     elif answer == "does not help" and choice is best:
-        advice += (
-            f" The simpler {blind.model} would serve about as well."
-            if over_blind.interval()[0] <= 0
-            else " Its gain is not from who links to whom."
-        )
-    return Verdict(answer, reasons, choice, advice)
+        advice += " Its gain is not from who links to whom."
+    return Conclusion(answer, reasons, choice, advice)
 
 
 def spread(difference: Difference) -> str:
     low, high = difference.interval()
     if math.isnan(difference.mean):
         return "unknown"
-    return (
-        f"{points(difference.mean)} "
-        f"({f'{points(low)} to {points(high)}' if difference.is_tested else 'no interval from one split'})"
-    )
+    interval = f"{points(low)} to {points(high)}" if difference.is_tested else "no interval from one split"
+    return f"{points(difference.mean)} ({interval})"

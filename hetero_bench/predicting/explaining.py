@@ -13,7 +13,8 @@ from hetero_bench.base.errors import UserError, listing
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.data import edges
-from hetero_bench.data.graph import Features, Graph, dense
+from hetero_bench.data.graph import Features, Graph, Names, dense
+from hetero_bench.data.own.features.encoding import degrees
 from hetero_bench.predicting.origin import Origin
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.predictions import Predictions
@@ -48,15 +49,14 @@ class Reason(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Column:
+class _Factor:
     name: str
     features: np.ndarray  # none for the label
     usual: int  # a node that has the usual value
 
 
-def find_nodes(graph: Graph, ids: Sequence[str]) -> list[int]:
-    assert graph.names is not None
-    places = {str(graph.names.ids[node]): int(node) for node in graph.names.file_order}
+def find_nodes(names: Names, ids: Sequence[str]) -> list[int]:
+    places = {str(names.ids[node]): int(node) for node in names.file_order}
     if unknown := [id for id in ids if id not in places]:
         raise UserError(
             f"predict.explain names {listing(unknown)}, which the scored nodes lack. "
@@ -68,10 +68,8 @@ def find_nodes(graph: Graph, ids: Sequence[str]) -> list[int]:
 def explain(predictor: Predictor, origin: Origin, predictions: Predictions, nodes: list[int]) -> "pd.DataFrame":
     import pandas as pd
 
-    graph = origin.graph
-    assert graph.names is not None
-    scored = graph.names.file_order
-    columns = {OWN: _columns(graph, scored), NEIGHBOURS: _columns(graph, _neighbours(graph, scored))}
+    scored = origin.names.file_order
+    columns = {OWN: _columns(origin, scored), NEIGHBOURS: _columns(origin, _neighbours(origin.graph, scored))}
     reasons: list[Reason] = []
     with predictor.own_source(), Progress("Explaining", len(nodes) * len(columns)) as progress:
         for number, node in enumerate(nodes):
@@ -96,7 +94,7 @@ class _Question:
 
     def __init__(self, predictor: Predictor, origin: Origin, predictions: Predictions, node: int, whose: str) -> None:
         self.predictor, self.origin, self.node, self.whose = predictor, origin, node, whose
-        self.graph = origin.graph
+        self.graph, self.names = origin.graph, origin.names
         self.changed = np.array([node]) if whose == OWN else _neighbours(self.graph, np.array([node]))
         self.of_class = _explained_class(predictor, predictions, node)
         self.replicates = np.flatnonzero(predictions.counted[:, node]).tolist()
@@ -104,9 +102,7 @@ class _Question:
         self.score = float(self.scores[self.replicates].mean())
         self.known = [predictor.labels_for(origin, index, node) for index in range(len(self.scores))]
 
-    def reasons(self, columns: list[_Column]) -> list[Reason]:
-        names = self.graph.names
-        assert names is not None
+    def reasons(self, columns: list[_Factor]) -> list[Reason]:
         unusual = self._unusual(columns)
         while len(unusual) > GROUPS:
             groups = self._strongest([unusual[start::GROUPS] for start in range(GROUPS)], KEPT_GROUPS)
@@ -114,35 +110,29 @@ class _Question:
         if len(self.replicates) > 1 and len(unusual) > CONFIRMED:
             unusual = [column for (column,) in self._strongest([[column] for column in unusual], CONFIRMED)]
         if self.whose == NEIGHBOURS and self.predictor.reads_labels and len(self.changed):
-            unusual.append(_Column(names.preparation.columns.get("label", "label"), np.zeros(0, int), -1))
-        reasons = []
-        for column in unusual:
-            if_usual = float(np.mean([self._score([column], index) for index in self.replicates]))
-            value, usual = self._values(column)
-            reasons.append(
-                self.no_reason._replace(
-                    whose=self.whose,
-                    column=column.name,
-                    value=value,
-                    usual=usual,
-                    probability_if_usual=round(if_usual, 6),
-                    odds_ratio=float(f"{math.exp(_log_odds(self.score) - _log_odds(if_usual)):.4g}"),
-                )
-            )
-        reasons.sort(key=lambda reason: -abs(math.log(reason.odds_ratio)))
-        return [
-            reason for reason in reasons[:LISTED] if not 1 / LEAST_ODDS_RATIO < reason.odds_ratio < LEAST_ODDS_RATIO
-        ]
+            unusual.append(_Factor(self.names.preparation.columns.get("label", "label"), np.zeros(0, int), -1))
+        reasons = sorted(map(self._reason, unusual), key=lambda reason: -abs(math.log(reason.odds_ratio)))
+        return [each for each in reasons[:LISTED] if not 1 / LEAST_ODDS_RATIO < each.odds_ratio < LEAST_ODDS_RATIO]
+
+    def _reason(self, column: _Factor) -> Reason:
+        if_usual = float(np.mean([self._score([column], index) for index in self.replicates]))
+        value, usual = self._values(column)
+        return self.no_reason._replace(
+            whose=self.whose,
+            column=column.name,
+            value=value,
+            usual=usual,
+            probability_if_usual=round(if_usual, 6),
+            odds_ratio=float(f"{math.exp(_log_odds(self.score) - _log_odds(if_usual)):.4g}"),
+        )
 
     @property
     def no_reason(self) -> Reason:
         """The row of a node whose score no single column moves."""
-        names = self.graph.names
-        assert names is not None
-        score = round(self.score, 6)
+        names, score = self.names, round(self.score, 6)
         return Reason(names.ids[self.node], names.classes[self.of_class], probability=score, probability_if_usual=score)
 
-    def _unusual(self, columns: list[_Column]) -> list[_Column]:
+    def _unusual(self, columns: list[_Factor]) -> list[_Factor]:
         """Those whose usual value would be a change, from the largest."""
         if not len(self.changed):
             return []
@@ -151,12 +141,12 @@ class _Question:
         by_column = {column: gaps[column.features].max() for column in columns}
         return sorted(filter(by_column.get, columns), key=lambda column: -by_column[column])
 
-    def _strongest(self, groups: list[list[_Column]], count: int) -> list[list[_Column]]:
+    def _strongest(self, groups: list[list[_Factor]], count: int) -> list[list[_Factor]]:
         first = self.replicates[0]
         now = _log_odds(self.scores[first])
         return sorted(groups, key=lambda group: -abs(_log_odds(self._score(group, first)) - now))[:count]
 
-    def _score(self, columns: list[_Column], replicate: int) -> float:
+    def _score(self, columns: list[_Factor], replicate: int) -> float:
         x, known = self.graph.x, self.known[replicate]
         if len(columns[0].features):
             x = _with_usual_values(x, self.changed, columns)
@@ -165,11 +155,10 @@ class _Question:
             known[self.changed] = -1
         return self.predictor.what_if(self.origin, replicate, x, known)[self.node, self.of_class]
 
-    def _values(self, column: _Column) -> tuple[str, str]:
+    def _values(self, column: _Factor) -> tuple[str, str]:
         """The present one, and the usual one."""
-        assert self.graph.names is not None
         if not len(column.features):
-            classes = [*self.graph.names.classes, "unknown"]  # -1 takes the last
+            classes = [*self.names.classes, "unknown"]  # -1 takes the last
             labels = np.max([self.known[index][self.changed] for index in self.replicates], axis=0)
             return _commonest([classes[label] for label in labels]), "unknown"
         (usual,) = _cells(self.origin, column, [column.usual])
@@ -178,7 +167,7 @@ class _Question:
         if self.whose == OWN:
             return cells[0], usual
         known = [cell for cell in cells if cell != EMPTY]
-        kinds = {rule.kind for rule in self.graph.names.preparation.rules if rule.column == column.name}
+        kinds = {rule.kind for rule in self.names.preparation.rules if rule.column == column.name}
         if len(set(known)) <= FEW_VALUES or not kinds <= IN_ORDER:
             return _commonest(cells), usual
         return f"{known[0]} to {known[-1]}, median {known[len(known) // 2]}", usual
@@ -194,12 +183,11 @@ def _neighbours(graph: Graph, nodes: np.ndarray) -> np.ndarray:
     return np.union1d(targets[np.isin(sources, nodes)], sources[np.isin(targets, nodes)])
 
 
-def _columns(graph: Graph, among: np.ndarray) -> list[_Column]:
+def _columns(origin: Origin, among: np.ndarray) -> list[_Factor]:
     """The usual value of a number is its median `among` those nodes. Otherwise it is the nearest to the mean."""
-    assert graph.names is not None
     if not len(among):
         return []
-    preparation = graph.names.preparation
+    graph, preparation = origin.graph, origin.names.preparation
     of_rules = [(place, rule.column) for place, rule in enumerate(preparation.rules) for _ in range(rule.width)]
     of_matrix = [(-1, name) for name in graph.feature_names[: graph.x.shape[1] - len(of_rules)]]
     owners = of_matrix + of_rules
@@ -211,11 +199,11 @@ def _columns(graph: Graph, among: np.ndarray) -> list[_Column]:
             usual = np.argpartition(dense(block[:, :1])[:, 0], len(among) // 2)[len(among) // 2]
         else:
             usual = ((block * block).sum(axis=1) - 2 * (block @ block.mean(axis=0))).argmin()
-        columns.append(_Column(name, np.array(features), int(among[usual])))
+        columns.append(_Factor(name, np.array(features), int(among[usual])))
     return columns
 
 
-def _usual_features(x: Features, columns: list[_Column]) -> np.ndarray:
+def _usual_features(x: Features, columns: list[_Factor]) -> np.ndarray:
     """One row, which is 0 in all other columns."""
     features = np.concatenate([column.features for column in columns])
     nodes = np.concatenate([np.full(len(column.features), column.usual) for column in columns])
@@ -224,36 +212,31 @@ def _usual_features(x: Features, columns: list[_Column]) -> np.ndarray:
     return row
 
 
-def _with_usual_values(x: Features, nodes: np.ndarray, columns: list[_Column]) -> Features:
+def _with_usual_values(x: Features, nodes: np.ndarray, columns: list[_Factor]) -> Features:
     features = np.concatenate([column.features for column in columns])
     usual = _usual_features(x, columns)
     if isinstance(x, np.ndarray):
         x = x.copy()
         x[np.ix_(nodes, features)] = usual[features]
         return x
-    rows, places = (
-        np.isin(np.arange(size), chosen) * np.float32(1)
-        for size, chosen in zip(x.shape, (nodes, features), strict=True)
-    )
+    rows = np.isin(np.arange(x.shape[0]), nodes).astype(np.float32)
+    places = np.isin(np.arange(x.shape[1]), features).astype(np.float32)
     present = sp.diags_array(rows) @ x @ sp.diags_array(places)
     return sp.csr_array(x - present + sp.csr_array(rows[:, None]) @ sp.csr_array(usual[None]))
 
 
-def _cells(origin: Origin, column: _Column, nodes: list[int]) -> list[str]:
+def _cells(origin: Origin, column: _Factor, nodes: list[int]) -> list[str]:
     """As the user's file has them. A matrix has only its numbers, and a graph without features its degrees."""
-    graph = origin.graph
-    assert graph.names is not None
-    cells = graph.names.cells.get(column.name)
+    cells = origin.names.cells.get(column.name)
     as_read = np.argsort(origin.as_given)[nodes]
     if isinstance(cells, np.ndarray):
         numbers = cells[as_read]
     elif cells is not None:  # which the other kind of node lacks
         return [(cells[place].as_py() if place < len(cells) else "") or EMPTY for place in as_read.tolist()]
-    elif graph.names.from_degrees:
-        sources, targets = edges.without_loops(graph.edge_index)
-        numbers = np.bincount(targets if column.name == "in-degree" else sources, minlength=graph.num_nodes)[nodes]
+    elif origin.names.from_degrees:
+        numbers = degrees(origin.graph, column.name)[nodes]
     else:
-        numbers = dense(graph.x[nodes][:, column.features])[:, 0]
+        numbers = dense(origin.graph.x[nodes][:, column.features])[:, 0]
     return [_written(float(number)) for number in numbers]
 
 
@@ -264,6 +247,5 @@ def _written(number: float) -> str:
 
 
 def _commonest(cells: list[str]) -> str:
-    return ", ".join(
-        f"{listing([cell])} ({times:,} of {len(cells):,})" for cell, times in Counter(cells).most_common(FEW_VALUES)
-    )
+    counted = Counter(cells).most_common(FEW_VALUES)
+    return ", ".join(f"{listing([cell])} ({times:,} of {len(cells):,})" for cell, times in counted)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hetero_bench.base.terminal import count, note, warn
-from hetero_bench.data.own.features.encoding import FAR_OUTSIDE
+from hetero_bench.data.own.settings import Alarming
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.predicting.explaining import explain, find_nodes
 from hetero_bench.predicting.origin import Origin
 from hetero_bench.predicting.predictor import Predictor
-from hetero_bench.predicting.reading import read_like_the_training, refuse_reversed_edges
+from hetero_bench.predicting.reading import read_like_the_training
 from hetero_bench.records.predictions import Predictions
 from hetero_bench.training.scoring.blending import as_logits
 from hetero_bench.training.scoring.decisions import score_answers
@@ -35,15 +35,10 @@ def predict(
 ) -> Scored:
     """Without a `reader`, for the graph of the training. `typed` names the reader's keys that the user has set now."""
     predictor = Predictor.load(run)
-    saved, training = predictor.description, predictor.training
-    graph = read_like_the_training(saved, reader, typed, data)
-    refuse_reversed_edges(saved, reader, typed, graph, training.ids, training.edge_index)
-    origin = Origin.find(training, graph)
-    names = origin.graph.names
-    assert names is not None
-    nodes = find_nodes(origin.graph, explained) if explained else []
-    for line in names.notes:
-        if line.startswith(FAR_OUTSIDE):
+    origin = Origin.find(predictor.training, read_like_the_training(predictor, reader, typed, data))
+    nodes = find_nodes(origin.names, explained) if explained else []
+    for line in origin.names.notes:
+        if isinstance(line, Alarming):
             warn(line)
         else:
             note(f"note: {line}")
@@ -52,9 +47,9 @@ def predict(
         note(f"note: {(origin.places >= 0).sum():,} of the {count(len(origin.places), 'node')} were in the training.")
     if predictor.reads_labels:
         _tell_of_labels(origin)
-    score = SCORES[saved.dataset["score"]]
+    score = SCORES[predictor.description.dataset["score"]]
     reasons = explain(predictor, origin, predictions, nodes) if nodes else None
-    return Scored(predictions.frame(names, origin.graph.y), _backtest(predictions, origin, score), reasons)
+    return Scored(predictions.frame(origin.names, origin.graph.y), _backtest(predictions, origin, score), reasons)
 
 
 def _tell_of_labels(origin: Origin) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from hetero_bench.data import edges
-from hetero_bench.data.graph import BLOCK_CELLS, Features, Graph
+from hetero_bench.data.graph import BLOCK_CELLS, Features, Graph, Names
 from hetero_bench.data.splits import Split
 from hetero_bench.records.formats import read_arrays, write_arrays
 from hetero_bench.records.migrations.files import upgrade_graph
@@ -31,7 +31,7 @@ class TrainingGraph:
     edge_index: np.ndarray
     train_mask: np.ndarray  # (replicates, nodes)
     val_mask: np.ndarray
-    edge_values: str = ""  # a digest of the edges' weights and attributes, if they have any
+    edge_values: str  # a digest of the edges' weights and attributes, if they have any
 
     @classmethod
     def of(cls, graph: Graph, splits: list[Split]) -> Self:
@@ -56,12 +56,9 @@ class TrainingGraph:
     def read(cls, path: Path) -> Self:
         try:
             arrays = upgrade_graph(read_arrays(path))
-            return cls(
-                ids=json.loads(arrays.pop("ids").tobytes()),
-                features=str(arrays.pop("features")),
-                edge_values=str(arrays.pop("edge_values", "")),
-                **arrays,
-            )
+            ids = json.loads(arrays.pop("ids").tobytes())
+            features, edge_values = str(arrays.pop("features")), str(arrays.pop("edge_values"))
+            return cls(ids=ids, features=features, edge_values=edge_values, **arrays)
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(path) from error
 
@@ -81,6 +78,11 @@ class Origin:
         if len(places) == len(training.ids) and (places >= 0).all():
             return cls(training, _reordered(graph, places), places=in_order, as_given=places)
         return cls(training, graph, places=places, as_given=in_order)
+
+    @property
+    def names(self) -> Names:
+        assert self.graph.names is not None
+        return self.graph.names
 
     @property
     def has_the_same_nodes(self) -> bool:
@@ -122,14 +124,14 @@ def _match(training: TrainingGraph, graph: Graph) -> np.ndarray:
             return True
         return _share_of_edges(training, graph, places) >= LEAST_SHARED
 
-    by_id = _places(_ids(graph), training.ids)
+    by_id = places_of(_ids(graph), training.ids)
     if is_confirmed(by_id):
         return by_id
     by_row, rows = np.full(graph.num_nodes, -1), min(len(_file_order(graph)), len(training.file_order))
     by_row[_file_order(graph)[:rows]] = training.file_order[:rows]
     if _share_of_edges(training, graph, by_row) == 1:  # with less, a row may have been removed, and the rest shifted
         return by_row
-    by_features = _places(now.tolist(), then.tolist())
+    by_features = places_of(now.tolist(), then.tolist())
     return by_features if is_confirmed(by_features) else np.full(graph.num_nodes, -1)
 
 
@@ -139,12 +141,12 @@ def _share_of_edges(training: TrainingGraph, graph: Graph, places: np.ndarray) -
     is_matched = np.isin(np.arange(nodes), places)
     now = edges.without_loops(places[graph.edge_index])
     now = now[:, (now >= 0).all(axis=0)]
-    then = edges.without_loops(training.edge_index.astype(np.int64))
+    then = edges.without_loops(training.edge_index)
     then = then[:, is_matched[then].all(axis=0)]
     possible = min(now.shape[1], then.shape[1])
     if not possible:
         return 0
-    shared = np.isin(now[0] * nodes + now[1], then[0] * nodes + then[1]).sum()
+    shared = np.isin(edges.codes(now, nodes), edges.codes(then, nodes)).sum()
     out_degree, in_degree = (np.bincount(end, minlength=nodes) for end in then)
     chance = np.minimum(out_degree[now[0]] * in_degree[now[1]] / then.shape[1], 1).sum()
     if shared == now.shape[1] == then.shape[1]:
@@ -154,7 +156,7 @@ def _share_of_edges(training: TrainingGraph, graph: Graph, places: np.ndarray) -
     return (shared - chance) / (possible - chance)
 
 
-def _places(wanted: Sequence[object], among: Sequence[object]) -> np.ndarray:
+def places_of(wanted: Sequence[object], among: Sequence[object]) -> np.ndarray:
     places = {value: place for place, value in enumerate(among)}
     return np.array([places.get(value, -1) for value in wanted], dtype=np.int64)
 

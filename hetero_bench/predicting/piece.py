@@ -17,6 +17,7 @@ from hetero_bench.data.transforms import GraphSettings, feature_moments, read_ed
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.foreign import describe
+from hetero_bench.records.migrations.files import possible_seeds
 from hetero_bench.records.saved_model import Piece
 from hetero_bench.training.building import build_model, is_built_in, weights_of
 from hetero_bench.training.foreign.acceleration import Acceleration
@@ -68,9 +69,10 @@ class TrainedPiece:
 
     def logits(self, replicate: Replicate, inputs: Inputs) -> np.ndarray:
         """The model is built from the replicate's own seed, since a class may draw numbers that are no weights."""
-        logits, model = self._run(replicate, inputs, seed=self.settings.seed or 0)
-        if self.settings.seed is None and not is_built_in(model):
-            with_another_seed, _ = self._run(replicate, inputs, seed=1)
+        seed, *other_seeds = possible_seeds(self.settings.seed)
+        logits, model = self._run(replicate, inputs, seed)
+        if other_seeds and not is_built_in(model):
+            with_another_seed, _ = self._run(replicate, inputs, other_seeds[0])
             if not np.allclose(logits, with_another_seed, atol=1e-5):
                 raise UserError(
                     f"{self._name} draws random numbers that were not saved with its weights, "

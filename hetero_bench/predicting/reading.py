@@ -2,11 +2,13 @@
 
 from collections.abc import Set
 from dataclasses import fields, replace
+from pathlib import Path
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.config.schema import DatasetConfig
+from hetero_bench.data.edges import codes
 from hetero_bench.data.graph import Graph, Names
 from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.formats.content import Held
@@ -16,6 +18,8 @@ from hetero_bench.data.own.pyg import Pyg
 from hetero_bench.data.own.settings import PATH_KEYS, Settings
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
+from hetero_bench.predicting.origin import TrainingGraph, places_of
+from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.migrations.files import code_pages
 from hetero_bench.records.saved_model import SavedModel
 
@@ -24,8 +28,9 @@ OF_THE_TRAINING_ONLY |= {"weight", "time", "as_of"}
 ENDS = {"source", "target"}
 
 
-def read_like_the_training(saved: SavedModel, reader: Reader | None, typed: Set[str], data: DataFolder) -> Graph:
-    """Without a `reader`, the training's own graph. `typed` names the reader's keys that the user has set now."""
+def read_like_the_training(predictor: Predictor, reader: Reader | None, typed: Set[str], data: DataFolder) -> Graph:
+    """Without a `reader`, read the training's own graph. `typed` names the reader's keys that the user has set now."""
+    saved = predictor.description
     reader = reader or DatasetConfig.parse(saved.dataset).reader
     preparation = saved.preparation
     if isinstance(reader, Pyg):
@@ -37,6 +42,9 @@ def read_like_the_training(saved: SavedModel, reader: Reader | None, typed: Set[
         raw = read_files(settings, [*columns.values(), *(rule.column for rule in preparation.rules)])
         graph = apply(replace(preparation, columns=columns), raw, settings)
         assert graph.names is not None
+        has_named_ends = ENDS & typed or preparation.columns.keys() >= ENDS
+        if reader.edges and graph.directed and not has_named_ends:
+            _refuse_reversed_edges(reader.edges, graph.names.ids, graph.edge_index, predictor.training)
         return replace(graph, names=replace(graph.names, preparation=preparation))
     graph = reader.read(data)[0]
     if graph.x.shape[1] != preparation.width or graph.num_classes > len(preparation.classes):
@@ -48,35 +56,21 @@ def read_like_the_training(saved: SavedModel, reader: Reader | None, typed: Set[
     return replace(graph, names=Names(numbers.astype(str).astype(object), numbers, [], preparation))
 
 
-def refuse_reversed_edges(
-    saved: SavedModel, reader: Reader | None, typed: Set[str], graph: Graph, ids: list[str], edge_index: np.ndarray
-) -> None:
-    """Where a model has no names for the ends, its training's `ids` and `edge_index` show if they changed places."""
-    reader = reader or DatasetConfig.parse(saved.dataset).reader
-    if not (isinstance(reader, Files) and reader.edges and graph.directed and graph.names):
-        return
-    if ENDS & typed or saved.preparation.columns.keys() >= ENDS:
-        return
-    places = {id: place for place, id in enumerate(ids)}
-    earlier = np.array([places.get(id, -1) for id in graph.names.ids])
-    now = earlier[graph.edge_index]
-    now = _one_way(now[:, (now >= 0).all(axis=0)], len(ids))
-    then = _one_way(edge_index[:, np.isin(edge_index, earlier).all(axis=0)], len(ids))
-    same = np.isin(_codes(now, len(ids)), _codes(then, len(ids))).sum()
-    turned = np.isin(_codes(now[::-1], len(ids)), _codes(then, len(ids))).sum()
+def _refuse_reversed_edges(path: Path, ids: np.ndarray, edge_index: np.ndarray, training: TrainingGraph) -> None:
+    nodes, earlier = len(training.ids), places_of(ids.tolist(), training.ids)
+    now = earlier[edge_index]
+    now = _one_way(now[:, (now >= 0).all(axis=0)], nodes)
+    then = _one_way(training.edge_index[:, np.isin(training.edge_index, earlier).all(axis=0)], nodes)
+    same, turned = (np.isin(codes(way, nodes), codes(then, nodes)).sum() for way in (now, now[::-1]))
     if turned > 3 * same and 10 * turned > min(now.shape[1], then.shape[1]):  # more than chance gives
         raise UserError(
-            f"{turned:,} edges of {reader.edges} run against their direction in the training, and {same:,} with it, "
+            f"{turned:,} edges of {path} run against their direction in the training, and {same:,} with it, "
             "so its columns may have changed places. Name its ends with dataset.source and dataset.target."
         )
 
 
 def _one_way(edges: np.ndarray, num_nodes: int) -> np.ndarray:
-    return edges[:, ~np.isin(_codes(edges[::-1], num_nodes), _codes(edges, num_nodes))]
-
-
-def _codes(edges: np.ndarray, num_nodes: int) -> np.ndarray:
-    return edges[0].astype(np.int64) * num_nodes + edges[1]
+    return edges[:, ~np.isin(codes(edges[::-1], num_nodes), codes(edges, num_nodes))]
 
 
 def _chosen_keys(reader: Files, typed: Set[str]) -> set[str]:

@@ -1,6 +1,6 @@
 """What every format is read into."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,15 +8,16 @@ from hetero_bench.data.graph import Features
 from hetero_bench.data.own.formats.table import Column, Table
 
 
-@dataclass
+@dataclass(frozen=True)
 class Parts:
-    """Nodes are in the file's order, and `edge_index` holds positions in it."""
+    """Nodes are in the file's order, and `edge_index` holds positions in it. Each stage may add to `notes`."""
 
     ids: Column
     edge_index: np.ndarray
     notes: list[str]
     nodes: Table | None = None  # None in a format of arrays, which sets `labels` and `x` itself
     id_position: int | None = None  # in `nodes`
+    label_position: int | None = None
     labels: Column | None = None
     columns: list[Column] = field(default_factory=list)  # those that may become features
     x: Features | None = None  # in place of the node table's columns; NaN in its gaps
@@ -41,6 +42,10 @@ class Parts:
     def edge_count(self) -> int:
         return len(self.ends[0].cells) if self.ends else self.edge_index.shape[1]
 
-    def copy(self) -> "Parts":
-        """Preparing a graph changes its parts."""
-        return replace(self, notes=list(self.notes), names=dict(self.names), kept=set(), ignored=set())
+    @property
+    def node_columns(self) -> dict[int, Column]:
+        """Return the columns that are neither the id nor the label, by position."""
+        if self.nodes is None:
+            return {}
+        taken = self.id_position, self.label_position
+        return {p: self.nodes.column(p) for p in range(len(self.nodes.cells)) if p not in taken}

@@ -21,6 +21,12 @@ class Rule:
     year_first: bool = False  # as in 22/01/31
     stand_ins: list[float] = field(default_factory=list)  # values that mean a gap, such as the day 9999-12-31
 
+    @property
+    def date_order(self) -> str | None:
+        if self.year_first:
+            return "year_first"
+        return {True: "day_first", False: "month_first", None: None}[self.day_first]
+
 
 @dataclass(frozen=True)
 class EdgeRules:

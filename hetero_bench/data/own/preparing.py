@@ -17,9 +17,9 @@ from hetero_bench.data.own.features.encoding import Encoder
 from hetero_bench.data.own.features.matrices import column_means, filled, matrix_columns, off_scale
 from hetero_bench.data.own.features.rules import choose_rules, degree_rules
 from hetero_bench.data.own.features.summaries import Summaries
-from hetero_bench.data.own.formats.feature_files import read_features
-from hetero_bench.data.own.formats.table import Table, folded
-from hetero_bench.data.own.layout.columns import choose_features, label_column, mark_edge_columns, names_in, take_label
+from hetero_bench.data.own.formats.feature_files import with_features
+from hetero_bench.data.own.formats.table import Table, folded, is_position_among
+from hetero_bench.data.own.layout.columns import choose_features, label_column, mark_edge_columns, names_in, with_label
 from hetero_bench.data.own.layout.edge_columns import EdgeValues, apply_edges, fit_edges
 from hetero_bench.data.own.layout.ids import sorted_order
 from hetero_bench.data.own.layout.joining import Tables
@@ -39,63 +39,42 @@ class Past(NamedTuple):
     classes: list[str]  # of the labels by then, read as those of the whole graph are
 
 
+class _Matrix(NamedTuple):
+    fill: np.ndarray  # for the gaps in each column; empty if the features are no matrix
+    taken_out: list[int]  # the columns that are treated as a table's
+
+
 def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tuple[Graph, Splits | None]:
-    """The graph has its preparation in `names`."""
-    label = label_column(raw.nodes, settings) if raw.nodes else None
-    parts = raw.join(settings, taken={label}) if isinstance(raw, Tables) else raw.copy()
-    if isinstance(raw, Tables) and not parts.edge_count:
-        raise UserError(f"{settings.edges} has no edges. Export it again.")
-    settings = mark_edge_columns(parts, take_label(parts, parts.nodes, label) if parts.nodes else {}, settings)
-    values = fit_edges(parts, settings, past.moment if past else None)
+    """Return the graph, which has its preparation in `names`, and any splits that its files give."""
+    parts, settings = mark_edge_columns(_labelled(raw, settings), settings)
+    parts, values = fit_edges(parts, settings, past.moment if past else None)
     if isinstance(raw, Tables) and not parts.edge_count:
         raise UserError(f"No row of {settings.edges} is left as an edge. Check its ids and its weights.")
     order = sorted_order(parts.ids)
     if past:
         order = order[np.isin(order, parts.edge_index)]
 
-    columns = take_label(parts, parts.nodes, label) if parts.nodes else {}  # with any nodes that the edges added
-    more = read_features(parts, settings.features, settings) if settings.features else []
-    fill, taken_out = np.zeros(0), list[int]()
-    if parts.x is not None:
-        matrix = parts.x[np.sort(order)] if past else parts.x
-        fill = column_means(matrix)
-        taken_out = _like_a_table(filled(matrix, fill), settings, parts.notes)
-        more = matrix_columns(settings.features or parts.ids.path, parts.x, taken_out)
-    choose_features(parts, columns | {-1 - index: column for index, column in enumerate(more)}, settings)
-
+    parts = with_features(parts, settings)
+    matrix = _fit_matrix(parts, order if past else None, settings)
+    parts = choose_features(_with_matrix_columns(parts, matrix, settings), settings)
     masks = None if parts.masks is None or past else parts.masks[:, :, order]
-    in_a_split = masks.sum(axis=(0, 1)) > 0 if masks is not None and masks[0].any() and masks[2].any() else None
-    assert parts.labels is not None
-    if past:
-        y, classes = known_labels(parts.labels.take(order), past.classes, settings.unlabeled, []), past.classes
-    else:
-        y, classes = read_labels(parts.labels.take(order), settings.unlabeled, in_a_split, parts.notes)
+    y, classes = _fit_labels(parts, order, masks, settings, past)
     summaries = _in_order(parts, order, values)
     values.rules = replace(values.rules, has_sides=_has_sides(parts, summaries, settings), listed_end=parts.listed_end)
     graph = _bare_graph(parts, summaries, y, settings)
     encoder = Encoder(parts, order, graph, settings, values.today)
-    rules, used = choose_rules(encoder, parts.categorical)
-    _refuse_idle_as_of(settings, values.rules, rules)
-    summary_rules, summarised, copies = summaries.choose(parts, graph.y, is_whole=past is None)
-    if not rules and not summary_rules and len(taken_out) == len(fill):
-        parts.notes.append("There are no features, so each node gets features of its degree.")
-        rules = degree_rules(encoder)
-    x = _features(parts, order, encoder.encode(rules, used) if rules else None, fill, taken_out, summarised)
-    parts.notes += encoder.notes
-    splits = None
-    if masks is not None:
-        masks = np.pad(masks, [(0, 0), (0, 0), (0, graph.num_nodes - len(y))])
-        splits = completed(parts.split_name, masks, graph.y, parts.notes)
+    x, rules, giveaways = _fit_features(parts, order, matrix, encoder, summaries, is_whole=past is None)
+    splits = None if masks is None else completed(parts.split_name, masks, graph.y, parts.notes)
 
-    rules += summary_rules
-    preparation = Preparation(classes, x.shape[1], rules, parts.names, fill.tolist(), taken_out, values.rules)
-    graph = replace(graph, x=x, names=(names := _names(parts, order, preparation)))
-    of_edges = {rule.column for rule in summary_rules}
-    copies += [name for name in label_copies(graph) if folded(name) not in parts.kept and name not in of_edges]
+    fill, taken_out = matrix.fill.tolist(), matrix.taken_out
+    names = _names(parts, order, Preparation(classes, x.shape[1], rules, parts.names, fill, taken_out, values.rules))
+    graph = replace(graph, x=x, names=names)
+    of_edges = {rule.column for rule in names.preparation.summaries}
+    copies = [name for name in label_copies(graph) if folded(name) not in parts.kept and name not in of_edges]
     names = replace(
         names,
         free_text=tuple(encoder.free_text),
-        label_copies=tuple(copies),
+        label_copies=(*giveaways, *copies),
         direction_is_guessed=graph.directed and settings.directed == "auto" and parts.directed is None,
         births=summaries.births,
     )
@@ -105,26 +84,16 @@ def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tu
 def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> Graph:
     """The graph needs no labels and no edges. A name in `preparation.columns` goes before the key in `settings`."""
     label = _known_label(preparation, raw.nodes, settings) if raw.nodes else None
-    parts = _join_as_before(preparation, raw, label, settings) if isinstance(raw, Tables) else raw.copy()
+    parts = _join_as_before(preparation, raw, label, settings) if isinstance(raw, Tables) else raw
     if preparation.edges.listed_end is not None and not isinstance(raw, Tables):
         raise UserError("The model was trained on two kinds of node. Give it dataset.nodes and dataset.edges.")
     if preparation.edges.listed_end is None and settings.bipartite:
         raise UserError("The model was trained on one kind of node. Remove dataset.bipartite, or train with it.")
-    parts.listed_end = preparation.edges.listed_end
     _refuse_idle_as_of(settings, preparation.edges, preparation.rules)
-    values = apply_edges(preparation.edges, parts, replace(settings, bipartite=False))
-    parts.columns = list(take_label(parts, parts.nodes, label).values()) if parts.nodes else []
-    parts.columns += read_features(parts, settings.features, settings) if settings.features else []
-    rules, fill = [rule for rule in preparation.rules if rule.kind != "summary"], np.array(preparation.matrix_fill)
-    if parts.x is not None:
-        if not len(fill) and any(np.any(rule.mean) for rule in rules):
-            raise UserError("The model was trained on a table's columns, and not on a matrix. Give it those columns.")
-        parts.x = _of_width(parts, parts.x, len(fill) or preparation.width - len(preparation.summaries))
-        parts.columns = matrix_columns(settings.features or parts.ids.path, parts.x, preparation.taken_out)
-        if not len(fill):  # a table's model, or one of an earlier release
-            rules, fill = [], column_means(parts.x)
-    elif len(fill) or not preparation.rules:
-        raise UserError("The model was trained on a matrix of features. Give this graph's as dataset.features.")
+    parts = replace(parts, notes=list(parts.notes), listed_end=preparation.edges.listed_end)
+    parts, values = apply_edges(preparation.edges, parts, replace(settings, bipartite=False))
+    parts = with_features(with_label(parts, label), settings)
+    parts, matrix, rules = _columns_as_before(preparation, parts, settings)
 
     order = sorted_order(parts.ids)
     y = np.full(len(order), -1)
@@ -134,13 +103,81 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
     graph = _bare_graph(parts, summaries, y, settings)
     encoder = Encoder(parts, order, graph, settings, values.today)
     columns = encoder.columns_named_in(rules) if rules else []
-    encoded = encoder.encode(rules, columns) if rules else None
+    encoded = encoder.encode(rules, columns)
     figures = summaries.figures(preparation.summaries)
-    summarised = summaries.encode(preparation.summaries, figures, parts.notes)
-    x = _features(parts, order, encoded, fill, preparation.taken_out, summarised)
-    parts.notes += encoder.notes
+    x = _features(parts, order, matrix, encoded, summaries.encode(preparation.summaries, figures, parts.notes))
+    parts.notes.extend(encoder.notes)
     cells = {rule.column: column.cells for rule, column in zip(rules, columns, strict=False)}  # a degree has none
     return replace(graph, x=x, names=replace(_names(parts, order, preparation), cells=cells | figures))
+
+
+def _labelled(raw: Tables | Parts, settings: Settings) -> Parts:
+    label = label_column(raw.nodes, settings) if raw.nodes else None
+    if isinstance(raw, Parts):
+        return with_label(replace(raw, notes=list(raw.notes)), label)  # as it may be prepared again
+    parts = raw.join(settings, taken={label})
+    if not parts.edge_count:
+        raise UserError(f"{settings.edges} has no edges. Export it again.")
+    return with_label(parts, label)
+
+
+def _fit_matrix(parts: Parts, among: np.ndarray | None, settings: Settings) -> _Matrix:
+    if parts.x is None:
+        return _Matrix(np.zeros(0), [])
+    x = parts.x if among is None else parts.x[np.sort(among)]
+    fill = column_means(x)
+    is_off = off_scale(filled(x, fill)) & settings.scale
+    if count := is_off.sum():
+        parts.notes.append(Chosen(f"{count:,} feature(s) are read as a table's (dataset.scale=false leaves them)."))
+    named = {folded(name) for name in names_in(settings.ignore) + names_in(settings.categories)}
+    return _Matrix(fill, [position for position, off in enumerate(is_off) if off or f"feature {position}" in named])
+
+
+def _with_matrix_columns(parts: Parts, matrix: _Matrix, settings: Settings) -> Parts:
+    if parts.x is None:
+        return parts
+    return replace(parts, columns=matrix_columns(settings.features or parts.ids.path, parts.x, matrix.taken_out))
+
+
+def _fit_labels(
+    parts: Parts, order: np.ndarray, masks: np.ndarray | None, settings: Settings, past: Past | None
+) -> tuple[np.ndarray, list[str]]:
+    assert parts.labels is not None
+    if past:
+        return known_labels(parts.labels.take(order), past.classes, settings.unlabeled, []), past.classes
+    in_a_split = masks.any(axis=(0, 1)) if masks is not None and masks[0].any() and masks[2].any() else None
+    return read_labels(parts.labels.take(order), settings.unlabeled, in_a_split, parts.notes)
+
+
+def _fit_features(
+    parts: Parts, order: np.ndarray, matrix: _Matrix, encoder: Encoder, summaries: Summaries, is_whole: bool
+) -> tuple[Features, list[Rule], list[str]]:
+    """Return the features, their rules, and the columns of the edges that give the label away."""
+    chosen = choose_rules(encoder, parts.categorical)
+    rules = list(chosen.values())
+    _refuse_idle_as_of(encoder.settings, summaries.values.rules, rules)
+    summary_rules, summarised, giveaways = summaries.choose(parts, encoder.graph.y, is_whole)
+    if not rules and not summary_rules and len(matrix.taken_out) == len(matrix.fill):
+        parts.notes.append("There are no features, so each node gets features of its degree.")
+        rules = degree_rules(encoder)
+    x = _features(parts, order, matrix, encoder.encode(rules, list(chosen)), summarised)
+    parts.notes.extend(encoder.notes)
+    return x, rules + summary_rules, giveaways
+
+
+def _columns_as_before(preparation: Preparation, parts: Parts, settings: Settings) -> tuple[Parts, _Matrix, list[Rule]]:
+    rules = [rule for rule in preparation.rules if rule.kind != "summary"]
+    matrix = _Matrix(np.array(preparation.matrix_fill), preparation.taken_out)
+    if parts.x is None:
+        if len(matrix.fill) or not preparation.rules:
+            raise UserError("The model was trained on a matrix of features. Give this graph's as dataset.features.")
+        return replace(parts, columns=[*parts.node_columns.values(), *parts.columns]), matrix, rules
+    if not len(matrix.fill) and any(np.any(rule.mean) for rule in rules):
+        raise UserError("The model was trained on a table's columns, and not on a matrix. Give it those columns.")
+    x = _of_width(parts, parts.x, len(matrix.fill) or preparation.width - len(preparation.summaries))
+    if not len(matrix.fill):  # the model knows no means, as that of a table or of a built-in graph does not
+        matrix, rules = matrix._replace(fill=column_means(x)), []
+    return _with_matrix_columns(replace(parts, x=x), matrix, settings), matrix, rules
 
 
 def _refuse_idle_as_of(settings: Settings, edge_rules: EdgeRules, rules: list[Rule]) -> None:
@@ -151,24 +188,9 @@ def _refuse_idle_as_of(settings: Settings, edge_rules: EdgeRules, rules: list[Ru
         )
 
 
-def _like_a_table(x: Features, settings: Settings, notes: list[str]) -> list[int]:
-    """The columns of a matrix that are treated as a table's."""
-    is_off = off_scale(x) & settings.scale
-    if is_off.any():
-        notes.append(Chosen(f"{is_off.sum():,} feature(s) are read as a table's (dataset.scale=false leaves them)."))
-    named = {folded(name) for name in names_in(settings.ignore) + names_in(settings.categories)}
-    return [position for position, off in enumerate(is_off) if off or f"feature {position}" in named]
-
-
-def _features(
-    parts: Parts,
-    order: np.ndarray,
-    encoded: Features | None,
-    fill: np.ndarray,
-    taken_out: list[int],
-    summarised: np.ndarray,
-) -> Features:
-    """What is left of the matrix, the `encoded` columns, and the summaries. The other kind of node has only those."""
+def _features(parts: Parts, order: np.ndarray, matrix: _Matrix, encoded: Features | None, sums: np.ndarray) -> Features:
+    """Join what is left of the matrix, the `encoded` columns and the summaries, which alone the other kind has."""
+    fill, taken_out = matrix
     blocks = [] if encoded is None else [encoded]
     if parts.x is not None and len(taken_out) < len(fill):
         if gaps := int((parts.x != parts.x).sum()):
@@ -177,7 +199,7 @@ def _features(
         blocks.insert(0, x[:, np.delete(np.arange(len(fill)), taken_out)] if taken_out else x)
     if parts.others is not None:
         blocks = [sp.vstack([sp.csr_array(x), sp.csr_array((len(parts.others.cells), x.shape[1]))]) for x in blocks]
-    blocks = [compact(block) for block in (*blocks, summarised) if block.shape[1]]
+    blocks = [compact(block) for block in (*blocks, sums) if block.shape[1]]
     if len(blocks) == 1:
         return blocks[0]
     if any(map(sp.issparse, blocks)):
@@ -189,7 +211,7 @@ def _known_label(preparation: Preparation, nodes: Table, settings: Settings) -> 
     if "label" in preparation.columns:
         name = preparation.columns["label"]
         return nodes.find("dataset.label", name) if nodes.named([name]) else None
-    if not (settings.label and nodes.has(settings.label)):
+    if not (settings.label and (nodes.named([settings.label]) or is_position_among(settings.label, len(nodes.cells)))):
         return None
     label = nodes.find("dataset.label", settings.label)
     is_a_feature = any(rule.column == nodes.column(label).name for rule in preparation.rules)

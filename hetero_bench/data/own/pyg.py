@@ -6,7 +6,7 @@ import pkgutil
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -57,8 +57,7 @@ class Pyg:
         data, name = self._only_graph(cls, folder), Path(cls.__name__)
         with parsing(name, "PyG"):
             parts = from_named(name, arrays_of(data, needs_labels=True))
-        parts.directed = is_directed(data, as_files_are=self.directed == "auto")
-        return parts
+        return replace(parts, directed=is_directed(data, as_files_are=self.directed == "auto"))
 
     def _class(self) -> type:
         from torch_geometric import datasets

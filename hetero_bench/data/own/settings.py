@@ -12,6 +12,10 @@ class Chosen(str):
     """A note that tells of a choice made for the user. The summary repeats it."""
 
 
+class Alarming(str):
+    """A note of this type is shown as a warning when a saved model predicts."""
+
+
 @dataclass(frozen=True)
 class Settings:
     edges: Path | None = None

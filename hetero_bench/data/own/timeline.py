@@ -35,9 +35,8 @@ def split_in_time(raw: Tables | Parts, settings: Settings, graph: Graph, shares:
     # A class that is new after the cut-off cannot be learned, and its nodes count as mistakes.
     seen = [names.classes[label] for label in np.unique(graph.y[(graph.y >= 0) & (births <= cut_off)])]
     if len(seen) < 2:
-        raise UserError(
-            f"Up to {in_words(cut_off, has_dates)}, all labelled nodes are {seen[0]}.", "Use random splits."
-        )
+        cause = f"Up to {in_words(cut_off, has_dates)}, all labelled nodes are {seen[0]}."
+        raise UserError(cause, "Use random splits.")
     settings = replace(settings, bipartite=bool(settings.bipartite))  # which the whole graph has settled
     earlier, _ = fit(raw, settings, Past(cut_off, seen))
     assert earlier.names is not None

@@ -87,8 +87,14 @@ def forbid_index(requirements: Path) -> None:
         write_text(requirements, f"--no-index\n{text}")
 
 
+def possible_seeds(seed: int | None) -> list[int]:
+    """Format 1 stored no seed, so its model can be trusted only if any two give the same answers."""
+    return [0, 1] if seed is None else [seed]
+
+
 def upgrade_graph(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Format 1 padded all ids to the longest, and knew a node by its id alone."""
+    """Format 1 padded all ids to the longest, and knew a node by its id alone. Edges had no values at first."""
+    arrays = {"edge_values": np.array("")} | arrays
     if arrays["ids"].dtype.kind != "U":
         return arrays
     nodes = len(arrays["ids"])

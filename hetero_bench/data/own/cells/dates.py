@@ -63,9 +63,8 @@ def _order(column: Column, dates: list[re.Match[str]], given: str | None) -> str
     first, second, third = np.array([(date[1], date[3], date[4]) for date in dates], dtype=int).T
     fitting = [order for order, month in {"day_first": second, "month_first": first}.items() if month.max() <= 12]
     has_dots = all(date[2] == "." for date in dates)  # those who write dots never put the month first
-    may_lead = (
-        all(len(date[1] + date[4]) == 4 for date in dates) and second.max() <= 12 and 0 < min(third) <= max(third) <= 31
-    )
+    has_short_years = all(len(date[1] + date[4]) == 4 for date in dates)
+    may_lead = has_short_years and second.max() <= 12 and 0 < min(third) <= max(third) <= 31
     if given in fitting or (given == "year_first" and may_lead):
         return str(given)
     if not fitting:  # some are mistakes

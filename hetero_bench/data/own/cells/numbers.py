@@ -66,8 +66,10 @@ class Numbers:
         if self._common_mark:
             return self._common_mark
         index = pc.index(pc.and_(doubtful, pc.match_substring(cells, ",")), True).as_py()
-        if index < 0 or self.delimiter == ";":
-            return "." if index < 0 else ","
+        if index < 0:
+            return "."
+        if self.delimiter == ";":
+            return ","
         raise UserError(
             f"{column.place(index)}: the comma of {column.text(index)} in '{column.name}' may mark decimals or "
             "thousands. Set dataset.decimal=comma or dataset.decimal=point."
@@ -123,4 +125,6 @@ def _evident_mark(cells: pa.Array) -> str | None:
     """The mark under which more cells are numbers."""
     sure = cells.filter(pc.invert(pc.match_substring_regex(cells, EITHER_WAY)))
     point, comma = (pc.sum(pc.match_substring_regex(sure, _pattern(mark)), min_count=0).as_py() for mark in ".,")
-    return None if point == comma else "." if point > comma else ","
+    if point == comma:
+        return None
+    return "." if point > comma else ","

@@ -15,10 +15,10 @@ from hetero_bench.data.own.formats.table import Column, folded
 from hetero_bench.data.own.layout.labels import as_zeros_and_ones, places_among
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import Rule
-from hetero_bench.data.own.settings import Chosen, Settings
+from hetero_bench.data.own.settings import Alarming, Chosen, Settings
 
 CELL_BYTES = 40  # at the peak of joining the columns
-FAR_OUTSIDE = "Far outside the range that the model was trained on"
+FAR_OUTSIDE = Alarming("Far outside the range that the model was trained on")
 
 
 class Encoder:
@@ -49,11 +49,9 @@ class Encoder:
     def dates(self, column: Column, order: str | None = None) -> Dates | None:
         return read_dates(column, self.settings.dates or order)
 
-    def log_degrees(self, name: str) -> np.ndarray:
-        sources, targets = edges.without_loops(self.graph.edge_index)
-        return np.log2(1 + np.bincount(targets if name == "in-degree" else sources, minlength=self.graph.num_nodes))
-
-    def encode(self, rules: list[Rule], columns: list[Column]) -> sp.csr_array:
+    def encode(self, rules: list[Rule], columns: list[Column]) -> sp.csr_array | None:
+        if not rules:
+            return None
         if rules[0].kind == "degree":
             return sp.csr_array(np.hstack([self._degree(rule) for rule in rules]))
         blocks, stored = [], 0
@@ -118,10 +116,7 @@ class Encoder:
             raise not_a_number(column, int(wrong.argmax()))
         if rule.kind == "number" or (np.isnan(values).all() and not wrong.any()):
             return values[:, None].repeat(rule.width - len(rule.categories), axis=1)
-        order = (
-            "year_first" if rule.year_first else {True: "day_first", False: "month_first", None: None}[rule.day_first]
-        )
-        if rule.kind != "vector" and (dates := self.dates(column, order)):
+        if rule.kind != "vector" and (dates := self.dates(column, rule.date_order)):
             return dates.days[:, None]
         if rule.kind == "vector" and (vectors := read_vectors(column)) is not None and vectors.shape[1] == rule.width:
             return vectors
@@ -140,10 +135,14 @@ class Encoder:
         return sp.csc_array((np.ones(len(rows), np.float32), (rows, category[rows])), shape=(len(codes), rule.width))
 
     def _degree(self, rule: Rule) -> np.ndarray:
-        logarithms = self.log_degrees(rule.column)[:, None]
-        return np.hstack(
-            [(logarithms - rule.mean) / rule.scale, logarithms.astype(int) == list(map(int, rule.categories))]
-        )
+        logarithms = np.log2(1 + degrees(self.graph, rule.column))[:, None]
+        powers = logarithms.astype(int) == list(map(int, rule.categories))
+        return np.hstack([(logarithms - rule.mean) / rule.scale, powers])
+
+
+def degrees(graph: Graph, name: str) -> np.ndarray:
+    sources, targets = edges.without_loops(graph.edge_index)
+    return np.bincount(targets if name == "in-degree" else sources, minlength=graph.num_nodes)
 
 
 def not_a_number(column: Column, index: int) -> UserError:

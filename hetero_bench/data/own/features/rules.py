@@ -9,7 +9,7 @@ import numpy as np
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.cells.dates import NEVER
 from hetero_bench.data.own.cells.numbers import read_vectors
-from hetero_bench.data.own.features.encoding import Encoder, not_a_number
+from hetero_bench.data.own.features.encoding import Encoder, degrees, not_a_number
 from hetero_bench.data.own.features.matrices import FEWEST_NODES, off_scale
 from hetero_bench.data.own.formats.table import Column, words_of
 from hetero_bench.data.own.layout.labels import values_of
@@ -24,17 +24,15 @@ NINES, FAR = np.array([sign * (10**digits - 1) for digits in range(3, 10) for si
 ID_NAME = re.compile(r"(^|\s)(id|uid|uuid|key|index|idx|no|nr|row)$|^unnamed")
 
 
-def choose_rules(encoder: Encoder, categorical: bool) -> tuple[list[Rule], list[Column]]:
-    """And the column of each."""
-    chosen = {column: rule for column in encoder.columns if (rule := _rule_for(encoder, column, categorical))}
-    return list(chosen.values()), list(chosen)
+def choose_rules(encoder: Encoder, categorical: bool) -> dict[Column, Rule]:
+    return {column: rule for column in encoder.columns if (rule := _rule_for(encoder, column, categorical))}
 
 
 def degree_rules(encoder: Encoder) -> list[Rule]:
     """The logarithm of the degree, standardised, and its power of two, one-hot. A directed graph has two degrees."""
     rules = []
     for name in ("out-degree", "in-degree") if encoder.graph.directed else ("degree",):
-        logarithms = encoder.log_degrees(name)
+        logarithms = np.log2(1 + degrees(encoder.graph, name))
         powers = list(map(str, np.unique(logarithms.astype(int))))
         mean, scale = float(logarithms.mean()), float(logarithms.std() or 1)
         rules.append(Rule(name, "degree", 1 + len(powers), mean=mean, scale=scale, categories=powers))
@@ -65,8 +63,7 @@ def _rule_for(encoder: Encoder, column: Column, categorical: bool) -> Rule | Non
         return replace(rule, day_first=day_first, year_first=dates.order == "year_first")
     if (vectors := read_vectors(column)) is not None:
         return _vector(encoder, column, vectors)
-    is_measure = len(np.unique(known)) > FEW_CATEGORIES or (known % 1).any()
-    if is_measure and len(known) >= MOSTLY * (len(known) + wrong.sum()):
+    if are_measurements(known, wrong):
         raise not_a_number(column, int(wrong.argmax()))
     return _categories(encoder, column)
 
@@ -109,6 +106,12 @@ def _scaled(
     scale = float(filled.std() if np.ptp(filled) else 0)
     rule = Rule(column.name, kind, 1, [known.mean()], float(filled.mean()), scale, known.min(), known.max())
     return replace(rule, stand_ins=stand_ins.astype(float).tolist())
+
+
+def are_measurements(known: np.ndarray, wrong: np.ndarray) -> bool:
+    """A few words among measurements are mistakes, and among codes they are codes."""
+    is_measure = len(np.unique(known)) > FEW_CATEGORIES or (known % 1).any()
+    return bool(is_measure and len(known) >= MOSTLY * (len(known) + wrong.sum()))
 
 
 def counts_rows(values: np.ndarray) -> bool:

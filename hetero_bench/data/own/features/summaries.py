@@ -17,7 +17,7 @@ from hetero_bench.data.own.layout.columns import COUNTS
 from hetero_bench.data.own.layout.edge_columns import EdgeValues
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import Rule
-from hetero_bench.data.own.settings import Chosen
+from hetero_bench.data.own.settings import Alarming, Chosen
 
 SIDES = ("sent", "received")
 MANY_REPEATS = 0.05  # of the rows. Fewer are taken for accidents of the export
@@ -50,30 +50,26 @@ class Summaries:
         giveaways = Counter[tuple[str, bool]]()  # by column and side
         for summary in self._all() if self._are_wanted(parts) else ():
             names.append(summary.name)
-            if {folded(summary.column), folded(summary.name)} & parts.ignored:
+            called = {folded(summary.column), folded(summary.name)}
+            if called & parts.ignored:
                 continue
-            if self._gives_away(summary, y) and not {folded(summary.column), folded(summary.name)} & parts.kept:
+            if self._gives_away(summary, y) and not called & parts.kept:
                 giveaways[summary.column, summary.words.endswith(SIDES[0])] += 1
             tamed = _signed_log(summary.values)
             known = tamed[~np.isnan(tamed)]
             if len(known) and np.ptp(known) and (content := tamed.tobytes()) not in seen:
                 seen.add(content)
                 mean, scale = float(known.mean(dtype=float)), float(known.std(dtype=float))
-                rules.append(
-                    Rule(summary.name, "summary", 1, [mean], mean, scale, known.min().item(), known.max().item())
-                )
+                low, high = known.min().item(), known.max().item()
+                rules.append(Rule(summary.name, "summary", 1, [mean], mean, scale, low, high))
                 features.append(_scaled(rules[-1], tamed))
-        for name in parts.ignored - set(map(folded, names)):
-            if ": " in name and is_whole:
-                raise UserError(f"dataset.ignore={name} is no summary of the edges. {suggest(name, names)}")
+        unknown = [name for name in parts.ignored - set(map(folded, names)) if ": " in name]
+        if unknown and is_whole:
+            raise UserError(f"dataset.ignore={unknown[0]} is no summary of the edges. {suggest(unknown[0], names)}")
         if rules:
-            columns = list(dict.fromkeys(rule.column.partition(": ")[0] for rule in rules))
-            parts.notes.append(
-                Chosen(
-                    f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out): "
-                    f"{listing(columns)}."
-                )
-            )
+            columns = listing(list(dict.fromkeys(rule.column.partition(": ")[0] for rule in rules)))
+            note = f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out)"
+            parts.notes.append(Chosen(f"{note}: {columns}."))
         copies = [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
         return rules, self._side_by_side(features), list(dict.fromkeys(copies))
 
@@ -90,7 +86,7 @@ class Summaries:
                 outside.append(f"{rule.column} ({count:,} nodes)")
             features.append(_scaled(rule, tamed))
         if outside:
-            notes.append(f"{FAR_OUTSIDE}: {listing(outside)}.")
+            notes.append(Alarming(f"{FAR_OUTSIDE}: {listing(outside)}."))
         return self._side_by_side(features)
 
     @property
@@ -200,7 +196,7 @@ class Summaries:
         pairs = edges.distinct(self.edge_index, self.num_nodes)
         partners = self._sum(pairs[0])
         yield Summary(COUNTS, f"partners {side}", partners.copy())
-        there, back = pairs[0] * self.num_nodes + pairs[1], np.sort(pairs[1] * self.num_nodes + pairs[0])
+        there, back = edges.codes(pairs, self.num_nodes), np.sort(edges.codes(pairs[::-1], self.num_nodes))
         is_answered = np.append(back, -1)[np.searchsorted(back, there)] == there
         yield Summary(COUNTS, f"share answered {side}", _ratio(self._sum(pairs[0][is_answered]), partners))
 

@@ -43,17 +43,7 @@ def read_delimited(path: Path, text: str, subject: str, settings: Settings, note
     elif f'{delimiter} "' in text:  # a space before a quoted cell; one within such a cell is stepped over
         text = re.sub(rf"(?<![^\{delimiter}\n]) ?({QUOTED})", r"\1", text)
     width = _width(path, text, delimiter)
-    try:
-        table = _parse(path, text, delimiter, width)
-    except _RaggedError as error:
-        number, cells = error.args
-        remedy = (
-            "Complete or remove the row, put quotes around a cell that holds the delimiter, or set dataset.delimiter."
-        )
-        if subject == "edge":
-            remedy += " If each row lists a node's neighbours, set dataset.layout=adjacency_list."
-        cause = f"{len(cells)} cell(s) where the other rows have {width} ({listing(cells, 4)})"
-        raise UserError(f"{path}, row {number}: {cause}. {remedy}") from error
+    table = _parse(path, text, delimiter, width, subject)
     rowlike = [row for line in comments if line[1:2].strip() and len(row := _split(line, delimiter)) == width]
     if comments:
         note = f"{path.name}: skipped {len(comments):,} comment line(s) that start with #."
@@ -91,8 +81,9 @@ def _without_comments(text: str, keep_rows: bool) -> tuple[str, list[str], str]:
         comments.append(found[1])
         return ""
 
-    end = text.find("\n", text.rfind("#")) % (len(text) + 1)  # usually near the top, which spares the search the rest
-    end = len(text) if '"' in text else end
+    end = text.find("\n", text.rfind("#"))  # usually near the top, which spares the search the rest
+    if end < 0 or '"' in text:
+        end = len(text)
     text = COMMENT.sub(remove, text[:end]) + text[end:]
     above = [line.strip() for line in leading[0].splitlines() if line.strip()]
     return text, comments, above[-1] if above and above[-1] in map(str.strip, comments) else ""
@@ -127,11 +118,15 @@ def _width(path: Path, text: str, delimiter: str) -> int:
     return width
 
 
-class _RaggedError(Exception):
-    """With a row's number and its cells."""
+def _ragged(path: Path, number: int, cells: list[str], width: int, subject: str) -> UserError:
+    remedy = "Complete or remove the row, put quotes around a cell that holds the delimiter, or set dataset.delimiter."
+    if subject == "edge":
+        remedy += " If each row lists a node's neighbours, set dataset.layout=adjacency_list."
+    cause = f"{len(cells)} cell(s) where the other rows have {width} ({listing(cells, 4)})"
+    return UserError(f"{path}, row {number}: {cause}. {remedy}")
 
 
-def _parse(path: Path, text: str, delimiter: str, width: int) -> Table:
+def _parse(path: Path, text: str, delimiter: str, width: int, subject: str) -> Table:
     odd: dict[int, str] = {}  # rows of another width
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -159,17 +154,13 @@ def _parse(path: Path, text: str, delimiter: str, width: int) -> Table:
         if not odd:
             raise UserError(f"{path} has an unclosed quote. Close it.") from error
         number, line = odd.popitem()
-        raise _RaggedError(number, _split(line, delimiter)) from error
+        raise _ragged(path, number, _split(line, delimiter), width, subject) from error
     rows = np.delete(np.arange(1, parsed.num_rows + len(odd) + 1), [number - 1 for number in odd])
     columns = [column.combine_chunks().fill_null("") for column in parsed.columns]
     if len(rows) and columns[-1][-1].as_py().endswith("\n"):  # the newline that was added above
         raise UserError(f"{path}, row {rows[-1]}: a quote opens and never closes. Close it, or remove it.")
-    return _with_odd_rows(path, columns, rows, odd, delimiter)
 
-
-def _with_odd_rows(path: Path, columns: list[pa.Array], rows: np.ndarray, odd: dict[int, str], delimiter: str) -> Table:
-    """Above the table they are titles or a short header. Within it, they may only end in empty cells."""
-    width = len(columns)
+    # Above the table, odd rows are titles or a short header. Within it, they may only end in empty cells.
     first = rows[np.argmax(~blank(tidy(columns[-1])) | ~blank(tidy(columns[0])))] if len(rows) and odd else 0
     mended, short_rows = {}, {}
     for number, line in odd.items():
@@ -178,17 +169,15 @@ def _with_odd_rows(path: Path, columns: list[pa.Array], rows: np.ndarray, odd: d
         if not any(cell.strip() for cell in cells):
             continue
         if number > first and (is_too_long or len(cells) < width):
-            raise _RaggedError(number, cells)
+            raise _ragged(path, number, cells, width, subject)
         if len(cells) == width - 1:
             short_rows[number] = line
         mended[number] = (([line] if is_too_long else cells) + [""] * width)[:width]
     if mended:
         rows = np.concatenate([rows, list(mended)])
         order = np.argsort(rows)
-        more = zip(*mended.values(), strict=True)
-        columns = [
-            pa.concat_arrays([column, pa.array(cells)]).take(order) for column, cells in zip(columns, more, strict=True)
-        ]
+        more = map(pa.array, zip(*mended.values(), strict=True))
+        columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, more, strict=True)]
         rows = rows[order]
     return Table.of(path, columns, rows, delimiter=delimiter, short_rows=short_rows)
 

@@ -1,8 +1,8 @@
 """`dataset.features`: a matrix as `.npy`, `.npz` or Matrix Market; JSON of lists by node id; or a table."""
 
 import json
-import math
 from collections import Counter
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -33,26 +33,27 @@ MOST_FEATURES = 1_000_000
 MATRIX_MARKET = b"%%MatrixMarket"
 
 
-def read_features(parts: Parts, path: Path, settings: Settings) -> list[Column]:
-    """A table's columns. A matrix becomes `parts.x`."""
+def with_features(parts: Parts, settings: Settings) -> Parts:
+    """A matrix becomes `parts.x`, and a table `parts.columns`."""
+    if not (path := settings.features):
+        return parts
     content, ids = read_bytes(path), parts.ids.cells.to_pylist()
-    if is_matrix_file(path, content):
-        with parsing(path, "matrix"):
-            parts.x = checked_matrix(path, load_matrix(path, content), len(ids))
+    if is_matrix_file(content):
         if set(ids) == set(counted := list(map(str, range(len(ids))))) and ids != counted:
             parts.notes.append(f"{path.name}: its rows follow the node table's order, which is not that of the ids.")
-    elif ".json" in path.suffixes or content.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"{"):
+        with parsing(path, "matrix"):
+            return replace(parts, x=checked_matrix(path, load_matrix(path, content), len(ids)))
+    if ".json" in path.suffixes or content.lstrip(b"\xef\xbb\xbf\xff\xfe \r\n").startswith(b"{"):
         check_size(path, len(content), MOST_SLOW_BYTES)
         with parsing(path, "JSON"):
             pairs = json.loads(as_text(path, content, settings, parts.notes), object_pairs_hook=tuple)
-            parts.x, parts.x_is_indices = _lists_by_node(path, pairs, ids, parts.notes)
-    else:
-        table = read_table(path, content, "feature", settings, parts.notes)
-        return _columns_by_node(table, parts, settings)
-    return []
+            x, are_indices = _lists_by_node(path, pairs, ids, parts.notes)
+        return replace(parts, x=x, x_is_indices=are_indices)
+    table = read_table(path, content, "feature", settings, parts.notes)
+    return replace(parts, columns=_columns_by_node(table, parts, settings))
 
 
-def is_matrix_file(path: Path, content: bytes) -> bool:
+def is_matrix_file(content: bytes) -> bool:
     return content.startswith((b"\x93NUMPY", MATRIX_MARKET)) or (content.startswith(b"PK") and b".npy" in content[:300])
 
 
@@ -81,10 +82,11 @@ def whole(matrix: Any) -> Any:
 def _columns_by_node(table: Table, parts: Parts, settings: Settings) -> list[Column]:
     table = headers.feature_rows(table, parts.ids.cells, settings.header, parts.notes)
     path, count = table.path, len(parts.ids.cells)
-    position = next(iter(table.named([parts.ids.name, *headers.ID_NAMES])), 0)
+    named = table.named([parts.ids.name, *headers.ID_NAMES])
+    position = named[0] if named else 0
     keys = table.column(position)
     rows = positions(parts.ids, keys, parts.notes)
-    is_keyed = (rows >= 0).mean() > 0.5 or bool(table.named([parts.ids.name, *headers.ID_NAMES]))
+    is_keyed = (rows >= 0).mean() > 0.5 or bool(named)
     if is_keyed:
         check_ids(keys)
         if (rows < 0).all():
@@ -140,7 +142,7 @@ def _lists_by_node(path: Path, pairs: Any, ids: list[str], notes: list[str]) -> 
     if _are_vectors(lists):
         notes.append(f"{path.name}: its lists are taken as vectors of {len(lists[0]):,} numbers.")
         check_size(path, 8 * len(ids) * len(lists[0]))
-        x = np.full((len(ids), len(lists[0])), math.nan)
+        x = np.full((len(ids), len(lists[0])), np.nan)
         x[rows] = np.array(lists, dtype=float)
         return checked_matrix(path, x, len(ids)), False
 

@@ -139,9 +139,8 @@ def _graphml_values(root: Element, edges: list[Element]) -> list[dict[str, Any]]
     for edge in edges:
         given = usual | {data.get("key"): data.text or "" for data in edge.iterfind("{*}data")}
         filled = {id: text for id, text in given.items() if text.strip()}
-        records.append(
-            {str(names.get(id, id)): float(text) if id in fractions else text for id, text in filled.items()}
-        )
+        typed = {id: float(text) if id in fractions else text for id, text in filled.items()}
+        records.append({str(names.get(id, id)): value for id, value in typed.items()})
     return records
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -85,15 +86,15 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: Seque
             f"Number the nodes from 0 to {nodes - 1}."
         )
     places = np.array([f"node {node}" for node in range(nodes)], dtype=object)
-    parts = Parts(Column(path, "id", texts(range(nodes)), places), edges, [], edge_columns=weights)
-    parts.labels = Column(path, "labels", cells, places)
-    parts.x = None if x is None else checked_matrix(path, x, nodes)
-    if any(mask is not None for mask in masks):
-        given = [np.atleast_2d(np.zeros(nodes) if mask is None else mask) for mask in masks]
-        if any(mask.shape[1:] != (nodes,) for mask in given):
-            raise UserError(f"{path}: a mask has not the shape (splits, {nodes}). Correct it, or remove the masks.")
-        parts.masks = np.array(np.broadcast_arrays(*given), dtype=bool)
-    return parts
+    ids, named = Column(path, "id", texts(range(nodes)), places), Column(path, "labels", cells, places)
+    x = None if x is None else checked_matrix(path, x, nodes)
+    parts = Parts(ids, edges, [], labels=named, x=x, edge_columns=weights)
+    if all(mask is None for mask in masks):
+        return parts
+    given = [np.atleast_2d(np.zeros(nodes) if mask is None else mask) for mask in masks]
+    if any(mask.shape[1:] != (nodes,) for mask in given):
+        raise UserError(f"{path}: a mask has not the shape (splits, {nodes}). Correct it, or remove the masks.")
+    return replace(parts, masks=np.array(np.broadcast_arrays(*given), dtype=bool))
 
 
 def in_two_rows(path: Path, edges: np.ndarray) -> np.ndarray:
@@ -135,10 +136,10 @@ def _with_names(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:
     with suppress(KeyError, ValueError):
         if len(names := texts(arrays["node_names"].tolist())) == len(parts.ids.cells):
             check_ids(ids := Column(parts.ids.path, "node_names", names, parts.ids.rows))
-            parts.ids = ids
+            parts = replace(parts, ids=ids)
     assert parts.labels is not None
     with suppress(KeyError, ValueError, IndexError):
         classes = arrays["class_names"].tolist()
         cells = texts(classes[int(cell)] if cell else None for cell in parts.labels.cells.to_pylist())
-        parts.labels = Column(parts.ids.path, "labels", cells, parts.ids.rows)
+        parts = replace(parts, labels=replace(parts.labels, cells=cells))
     return parts

@@ -88,8 +88,8 @@ class Table:
             used.append(is_filled.any() or more.get("header") is not None)
         if not filled.any():
             raise EmptyError(f"{path} has no rows. Export it again.")
-        first = used.index(True)
-        columns = columns[first : len(used) - used[::-1].index(True)]
+        first, last = np.flatnonzero(used)[[0, -1]].tolist()
+        columns = columns[first : last + 1]
         more["values"] = {position - first: values[filled] for position, values in more.get("values", {}).items()}
         return cls(path, columns if filled.all() else [c.filter(filled) for c in columns], rows[filled], **more)
 
@@ -107,9 +107,6 @@ class Table:
         rows = np.concatenate([self.rows, np.zeros(len(empty), dtype=self.rows.dtype)])
         values = {position: _with_gaps(values, len(empty)) for position, values in self.values.items()}
         return replace(self, cells=[pa.concat_arrays([c, empty]) for c in self.cells], rows=rows, values=values)
-
-    def has(self, name: str) -> bool:
-        return bool(self.named([name])) or (is_position(name) and -len(self.cells) <= int(name) < len(self.cells))
 
     def column(self, position: int) -> Column:
         name = self.header[position] if self.header and self.header[position] else f"column {position}"
@@ -133,7 +130,7 @@ class Table:
         if found:
             return found[0]
         width = len(self.cells)
-        if is_position(wanted) and -width <= int(wanted) < width:
+        if is_position_among(wanted, width):
             return int(wanted) % width
         if is_position(wanted) or not self.header:
             remedy = (
@@ -159,8 +156,12 @@ def texts(values: Iterable[Any]) -> pa.Array:
 
     def text(value: Any) -> str:
         if isinstance(value, float):
-            return "" if np.isnan(value) else str(int(value)) if value.is_integer() else repr(value)
-        return "" if value is None else value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+            if value.is_integer():
+                return str(int(value))
+            return "" if np.isnan(value) else repr(value)
+        if isinstance(value, bytes):
+            return value.decode(errors="replace")
+        return "" if value is None else str(value)
 
     return tidy(pa.array(map(text, values), pa.string()))
 
@@ -207,3 +208,7 @@ def words_of(name: str) -> str:
 
 def is_position(text: str) -> bool:
     return text.removeprefix("-").isdecimal()
+
+
+def is_position_among(text: str, count: int) -> bool:
+    return is_position(text) and -count <= int(text) < count

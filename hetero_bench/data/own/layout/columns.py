@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ LAYOUT_NAMES = ("r", "g", "b", "a", "x", "y", "z", "vx", "vy", "size", "color", 
 # A position alone may be a measurement. These show that a program drew the graph: Gephi, D3 and yEd.
 SIGNS_OF_A_LAYOUT = ({"r", "g", "b", "x", "y"}, {"r", "g", "b", "size"}, {"vx", "vy"}, {"shape type"})
 COUNTS = "edges"  # stands for a column in the names of the summaries that only count rows
+MATRIX_COLUMN = re.compile(r"feature \d+")
 COLOR_CODE = r"^(#[0-9a-fA-F]{6,8}|rgba?\(.*\))?$"
 
 
@@ -30,44 +32,37 @@ def label_column(nodes: Table, settings: Settings) -> int:
     return nodes.find("dataset.label", settings.label)
 
 
-def take_label(parts: Parts, nodes: Table, label: int | None) -> dict[int, Column]:
-    """Gives the columns that are neither the id nor the label, by position."""
-    if label is not None:
-        parts.labels = nodes.column(label)
-        parts.names |= nodes.names_of(label=label)
-        if label == parts.id_position:
-            raise UserError(f"dataset.label={parts.labels.name} is the column of ids in {nodes.path}. Choose another.")
-    return {p: nodes.column(p) for p in range(len(nodes.cells)) if p not in (parts.id_position, label)}
+def with_label(parts: Parts, label: int | None) -> Parts:
+    if parts.nodes is None or label is None:
+        return parts
+    labels = parts.nodes.column(label)
+    if label == parts.id_position:
+        raise UserError(f"dataset.label={labels.name} is the column of ids in {labels.path}. Choose another.")
+    return replace(parts, labels=labels, label_position=label, names=parts.names | parts.nodes.names_of(label=label))
 
 
-def mark_edge_columns(parts: Parts, columns: dict[int, Column], settings: Settings) -> Settings:
-    """Gives the edges' columns their roles, and returns the keys with what they say of the nodes' `columns`.
-
-    A name that both tables have means both columns.
-    """
-    of_nodes = {folded(column.name) for column in columns.values()}
+def mark_edge_columns(parts: Parts, settings: Settings) -> tuple[Parts, Settings]:
+    """Give the edges' columns their roles, and leave the nodes' names in the keys. A shared name means both columns."""
+    of_nodes = {folded(column.name) for column in parts.node_columns.values()}
+    of_edges = {COUNTS, *(folded(column.name) for column in parts.edge_columns)}
+    columns, named, rest = list(parts.edge_columns), {}, dict[str, Any]()
     for key in ("ignore", "keep", "categories"):
-        value, rest = getattr(settings, key), []
-        of_edges = {COUNTS, *(folded(column.name) for column in parts.edge_columns)}
-        is_one_name = isinstance(value, str) and folded(value) in of_nodes | of_edges
-        for name in [value] if is_one_name else names_in(value):
-            is_of_edges = folded(name) in of_edges or folded(name).partition(": ")[0] in of_edges
-            if folded(name) in of_nodes or not is_of_edges:
-                rest.append(name)
-            if is_of_edges:
-                parts.edge_columns = [
-                    replace(c, role=key)
-                    if folded(c.name) == folded(name) and (key, c.role) != ("keep", "attribute")
-                    else c
-                    for c in parts.edge_columns
-                ]
-                {"ignore": parts.ignored, "keep": parts.kept}.get(key, set()).add(folded(name))
-        settings = replace(settings, **{key: tuple(rest)})  # type: ignore[arg-type]
-    return settings
+        value = getattr(settings, key)
+        names = [value] if isinstance(value, str) and folded(value) in of_nodes | of_edges else names_in(value)
+        named[key] = {name for name in map(folded, names) if name in of_edges or name.partition(": ")[0] in of_edges}
+        rest[key] = tuple(name for name in names if folded(name) in of_nodes or folded(name) not in named[key])
+        for position, column in enumerate(columns):
+            if folded(column.name) in named[key] and (key, column.role) != ("keep", "attribute"):
+                columns[position] = replace(column, role=key)
+    return replace(parts, edge_columns=columns, ignored=named["ignore"], kept=named["keep"]), replace(settings, **rest)
 
 
-def choose_features(parts: Parts, columns: dict[int, Column], settings: Settings) -> None:
-    """Takes the split out of `columns`, and whatever else is no feature. Those from elsewhere have negative keys."""
+def choose_features(parts: Parts, settings: Settings) -> Parts:
+    """Add the node table's columns to `parts.columns`, and take out the split and whatever else is no feature."""
+    from_elsewhere = {-1 - index: column for index, column in enumerate(parts.columns)}
+    columns, kept = parts.node_columns | from_elsewhere, set(parts.kept)
+    if parts.x is not None:
+        kept.update(filter(MATRIX_COLUMN.fullmatch, map(folded, names_in(settings.keep))))
     for position in _listed(parts, columns, "ignore", settings.ignore):
         columns.pop(position, None)
     for key in ("keep", "categories", "text"):
@@ -75,18 +70,19 @@ def choose_features(parts: Parts, columns: dict[int, Column], settings: Settings
             if position not in columns:
                 raise UserError(f"dataset.{key} names the id, the label or an ignored column. Remove it there.")
             columns[position] = replace(columns[position], role=key)
-            parts.kept |= {folded(columns[position].name)} if key == "keep" else set()
-    _take_split(parts, columns, _listed(parts, columns, "split", (settings.split,) if settings.split else ()))
+            if key == "keep":
+                kept.add(folded(columns[position].name))
+    masks = _take_split(parts, columns, _listed(parts, columns, "split", (settings.split,) if settings.split else ()))
     copies = [p for p, column in columns.items() if column.cells.equals(parts.ids.cells) and not column.role]
     _leave_out(columns, copies, "they repeat the id", parts.notes)
     _leave_out(columns, layout_columns(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
     if parts.x is not None:
         _leave_out(columns, [p for p in columns if p >= 0], "the features come from a matrix", parts.notes)
-    parts.columns = list(columns.values())
+    return replace(parts, columns=list(columns.values()), masks=masks, kept=kept)
 
 
-def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> None:
-    """From columns of train, val and test, or from masks such as train_mask. Numbered masks are several splits."""
+def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> np.ndarray | None:
+    """A split is a column of train, val and test, or masks such as train_mask. Numbered masks are several splits."""
     if not set(named) <= columns.keys():
         raise UserError("dataset.split names the id, the label or an ignored column. Choose another.")
     free = {position: column for position, column in columns.items() if not column.role}
@@ -99,16 +95,18 @@ def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> N
     if not (words & {"train", "test"} or len(words) > 2):  # columns such as is_valid are ordinary ones
         masks = {position: mask for position, mask in masks.items() if "mask" in folded(free[position].name)}
     found = named or ([] if parts.masks is not None else worded or list(masks))
+    split = parts.masks
     if found and found != list(masks):
-        parts.masks = np.concatenate([read_parts(columns[position]) for position in found], axis=1)
+        split = np.concatenate([read_parts(columns[position]) for position in found], axis=1)
     elif found:
         numbers = list(dict.fromkeys(number for number, _, _ in masks.values()))
-        parts.masks = np.zeros((3, len(numbers), len(parts.ids.cells)), dtype=bool)
+        split = np.zeros((3, len(numbers), len(parts.ids.cells)), dtype=bool)
         for number, word, mask in masks.values():
-            parts.masks[PART_WORDS[word], numbers.index(number)] = mask
+            split[PART_WORDS[word], numbers.index(number)] = mask
     if (names := [columns.pop(position).name for position in found]) and not named:
         parts.notes.append(Chosen(f"Read as a split (dataset.keep makes them features): {listing(names)}."))
     _leave_out(columns, [p for p in (*worded, *masks) if p in columns], "they are another split", parts.notes)
+    return split
 
 
 def _holds_parts(column: Column) -> bool:
@@ -130,10 +128,8 @@ def layout_columns(columns: dict[int, Column], of_edges: bool = False) -> list[i
 
 
 def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, notes: list[str]) -> None:
-    if positions:
-        notes.append(
-            Chosen(f"Left out, as {reason}: {listing([columns.pop(position).name for position in positions])}.")
-        )
+    if names := [columns.pop(position).name for position in positions]:
+        notes.append(Chosen(f"Left out, as {reason}: {listing(names)}."))
 
 
 def names_in(value: Columns) -> tuple[str, ...]:
@@ -152,8 +148,8 @@ def _listed(parts: Parts, columns: dict[int, Column], key: str, value: Columns) 
     for name in [value] if isinstance(value, str) and nodes and nodes.named([value]) else names_in(value):
         if folded(name) in elsewhere and not (nodes and nodes.named([name])):
             found.append(elsewhere[folded(name)])
-        elif key == "keep" and parts.x is not None and re.fullmatch(r"feature \d+", folded(name)):
-            parts.kept.add(folded(name))
+        elif key == "keep" and parts.x is not None and MATRIX_COLUMN.fullmatch(folded(name)):
+            continue  # it stays in the matrix
         elif nodes:
             found.append(nodes.find(f"dataset.{key}", name))
         else:

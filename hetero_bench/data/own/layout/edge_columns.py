@@ -19,8 +19,8 @@ from hetero_bench.data.own.cells.times import (
     read_times,
 )
 from hetero_bench.data.own.features.encoding import not_a_number
-from hetero_bench.data.own.features.rules import FEW_CATEGORIES, ID_NAME, MOSTLY, counts_rows
-from hetero_bench.data.own.formats.table import Column, blank, folded, is_position, words_of
+from hetero_bench.data.own.features.rules import FEW_CATEGORIES, ID_NAME, are_measurements, counts_rows
+from hetero_bench.data.own.formats.table import Column, blank, folded, is_position_among, words_of
 from hetero_bench.data.own.layout.columns import layout_columns
 from hetero_bench.data.own.layout.headers import ROW_NUMBER_NAME
 from hetero_bench.data.own.layout.joining import link
@@ -56,24 +56,25 @@ class EdgeValues:
         return np.stack(columns, axis=1, dtype=np.float32) if columns else None
 
 
-def fit_edges(parts: Parts, settings: Settings, until: float | None) -> EdgeValues:
-    """This also sets `parts.edge_index`. Nothing is learned from the values of the rows after `until`."""
-    reader = _Reader(parts, settings)
+class _NoFeatureError(Exception):
+    """Its text is the reason to leave a column out."""
+
+
+def fit_edges(parts: Parts, settings: Settings, until: float | None) -> tuple[Parts, EdgeValues]:
+    """Link the edges, and choose their columns' roles. Nothing is learned from the rows after `until`."""
+    edges = _EdgeRows(parts, settings)
     free = [column for column in parts.edge_columns if column.role != "ignore"]
-    time = reader.named("time") or (reader.find_time(free) if settings.time is None else None)
-    weight = reader.named("weight") or (reader.find_weight(free) if settings.weight is None else None)
-    times = read_times(time, reader.numbers, settings.dates) if time else None
-    values = reader.current_rows(times, weight, until)
+    time = edges.named("time") or (edges.find_time(free) if settings.time is None else None)
+    weight = edges.named("weight") or (edges.find_weight(free) if settings.weight is None else None)
+    times = read_times(time, edges.numbers, settings.dates) if time else None
+    values = edges.current_rows(times, weight, until)
     rules = replace(values.rules, time=time.name if time else None, weight=weight.name if weight else None)
     if times and values.times is not None and values.now is not None:
         windows = choose_windows(times._replace(values=values.times), values.now)
         rules = replace(rules, date_order=times.order, windows=windows)
-        parts.notes.append(
-            Chosen(
-                f"The edges' times are in '{rules.time}' (dataset.time), and ages count from "
-                f"{in_words(values.now, times.are_dates)} (dataset.as_of)."
-            )
-        )
+        now = in_words(values.now, times.are_dates)
+        note = f"The edges' times are in '{rules.time}' (dataset.time), and ages count from {now} (dataset.as_of)."
+        parts.notes.append(Chosen(note))
     if values.weights is not None and (values.weights < 0).any():
         parts.notes.append(f"'{rules.weight}' has negative values, so it is summarised and weighs nothing.")
     elif values.weights is not None and len(values.weights) and np.ptp(np.nan_to_num(values.weights, nan=1)):
@@ -86,58 +87,59 @@ def fit_edges(parts: Parts, settings: Settings, until: float | None) -> EdgeValu
         if position in drawn:
             left_out["they are a drawing's layout"].append(column.name)
         elif column is not time:
-            found = reader.numbers_or_categories(reader.current(column), is_weight=column is weight)
-            if isinstance(found, str):
-                left_out[found].append(column.name)
-            elif isinstance(found, list):
-                categories[column.name] = found
-                values.categories[column.name] = _places(reader.current(column), found)
-            else:
-                values.numbers[column.name] = found
+            rows = edges.current(column)
+            try:
+                if (numbers := edges.measurements(rows, is_weight=column is weight)) is not None:
+                    values.numbers[column.name] = numbers
+                else:
+                    categories[column.name] = _commonest(rows)
+                    values.categories[column.name] = _places(rows, categories[column.name])
+            except _NoFeatureError as error:
+                left_out[str(error)].append(column.name)
     for reason, names in left_out.items():
         parts.notes.append(Chosen(f"Left out of the edges, as {reason}: {listing(names)}."))
     given = [column.name for column in free if column.role == "attribute"]
     others = [name for name in values.numbers if name != rules.weight or not rules.is_weighted]
     values.rules = replace(rules, numbers=list(values.numbers), categories=categories, attributes=given or others)
-    values.weights = reader.filled(values.weights) if rules.is_weighted else None
-    return values
+    values.weights = edges.filled(values.weights) if rules.is_weighted else None
+    return edges.parts, values
 
 
-def apply_edges(rules: EdgeRules, parts: Parts, settings: Settings) -> EdgeValues:
-    """This also sets `parts.edge_index`. The keys `time` and `weight` find a column that has another name now."""
-    reader = _Reader(parts, settings)
+def apply_edges(rules: EdgeRules, parts: Parts, settings: Settings) -> tuple[Parts, EdgeValues]:
+    """Link the edges, and read them by `rules`. The keys `time` and `weight` find a column that has another name now."""
+    edges = _EdgeRows(parts, settings)
     columns = {folded(column.name): column for column in parts.edge_columns}
     columns |= {column.name: column for column in parts.edge_columns}
-    if rules.weight and (weight := reader.named("weight") or reader.find_weight(parts.edge_columns, rules.weight)):
+    if rules.weight and (weight := edges.named("weight") or edges.find_weight(parts.edge_columns, rules.weight)):
         columns[rules.weight] = weight
-    if rules.time and (time := reader.named("time")):
+    if rules.time and (time := edges.named("time")):
         columns[rules.time] = time
 
     def needed(name: str) -> Column:
         if column := columns.get(name) or columns.get(folded(name)):
             return column
-        if not parts.edge_count:
+        if not edges.parts.edge_count:
             return parts.ids.take(np.zeros(0, dtype=int))
         raise UserError(f"The edges lack the column '{name}', which the model needs. Add it.")
 
     times = None
     if rules.time and parts.edge_count:
-        times = read_times(needed(rules.time), reader.numbers, settings.dates or rules.date_order, rules.has_dates)
+        times = read_times(needed(rules.time), edges.numbers, settings.dates or rules.date_order, rules.has_dates)
         if times.are_dates != rules.has_dates:
             what = "dates" if rules.has_dates else "numbers"
             raise UserError(f"The edges' '{rules.time}' held {what} in training. Write it as it was then.")
     elif rules.time:
         times = Times(np.zeros(0), rules.has_dates)
     has_weight = rules.is_weighted or rules.weight in columns
-    values = reader.current_rows(times, needed(rules.weight) if rules.weight and has_weight else None, until=None)
+    values = edges.current_rows(times, needed(rules.weight) if rules.weight and has_weight else None, until=None)
     values.rules = rules
-    values.weights = reader.filled(values.weights) if rules.is_weighted else None
-    values.numbers = {name: reader.strict(reader.current(needed(name))) for name in rules.numbers}
-    values.categories = {name: _places(reader.current(needed(name)), known) for name, known in rules.categories.items()}
-    return values
+    values.weights = edges.filled(values.weights) if rules.is_weighted else None
+    values.numbers = {name: edges.strict(edges.current(needed(name))) for name in rules.numbers}
+    values.categories = {name: _places(edges.current(needed(name)), known) for name, known in rules.categories.items()}
+    return edges.parts, values
 
 
-class _Reader:
+class _EdgeRows:
     def __init__(self, parts: Parts, settings: Settings) -> None:
         self.parts, self.settings = parts, settings
         self.numbers = Numbers(parts.edge_columns, settings.decimal, parts.edge_delimiter)
@@ -147,10 +149,8 @@ class _Reader:
         wanted, columns = getattr(self.settings, key), self.parts.edge_columns
         if not wanted or not self.parts.edge_count:
             return None
-        name = wanted
-        if is_position(wanted) and self.parts.edge_header:
-            header = self.parts.edge_header
-            name = header[int(wanted)] if -len(header) <= int(wanted) < len(header) else wanted
+        header = self.parts.edge_header
+        name = header[int(wanted)] if is_position_among(wanted, len(header)) else wanted
         exact = [column for column in columns if column.name == wanted]
         if found := exact or [column for column in columns if folded(column.name) == folded(name)]:
             return found[0]
@@ -194,7 +194,7 @@ class _Reader:
         if weight and (weightless := int(np.count_nonzero(counts & (weights == 0)))):
             notes.append(f"Left out {weightless:,} row(s) whose '{weight.name}' is 0, which means no edge.")
             counts &= weights != 0
-        self.rows = link(self.parts, np.flatnonzero(counts), self.settings)
+        self.parts, self.rows = link(self.parts, np.flatnonzero(counts), self.settings)
         values = EdgeValues(EdgeRules(has_dates=has_dates), now=until)
         values.weights = None if weights is None else weights[self.rows]
         if times:
@@ -209,9 +209,8 @@ class _Reader:
     def filled(self, weights: np.ndarray | None) -> np.ndarray:
         assert weights is not None
         if (weights < 0).any():
-            raise UserError(
-                f"An edge has the weight {np.nanmin(weights):g}, and none was negative in training. Correct it."
-            )
+            least = np.nanmin(weights)
+            raise UserError(f"An edge has the weight {least:g}, and none was negative in training. Correct it.")
         if gaps := int(np.isnan(weights).sum()):
             self.parts.notes.append(f"{gaps:,} edge(s) have no weight, and weigh 1.")
         return np.nan_to_num(weights, nan=1)
@@ -222,47 +221,47 @@ class _Reader:
             raise not_a_number(column, int(wrong.argmax()))
         return values
 
-    def numbers_or_categories(self, column: Column, is_weight: bool) -> np.ndarray | list[str] | str:
-        """The column's values, or its commonest categories; or the reason to leave it out."""
+    def measurements(self, column: Column, is_weight: bool) -> np.ndarray | None:
+        """Return None if the column may hold categories instead."""
         if column.role == "attribute":
             return self.strict(column)
         if not len(column.cells) or pc.all(pc.equal(column.cells, column.cells[0])).as_py():
-            return "they are the same for all"
+            raise _NoFeatureError("they are the same for all")
         if column.role == "categories":
-            return self._categories(column)
-        if not is_weight and likeness_to_time(column, self.numbers) == Likeness.DATES:
-            return "they are dates, and not the edges' time (dataset.time)"
-        may_be_code = not (is_weight or column.role)
-        if (may_be_code and self._is_a_code(column)) or not (is_weight or self._holds_numbers(column)):
-            return self._categories(column)
+            return None
+        if is_weight:
+            return self.strict(column)
+        if likeness_to_time(column, self.numbers) == Likeness.DATES:
+            raise _NoFeatureError("they are dates, and not the edges' time (dataset.time)")
+        if (not column.role and self._is_a_code(column)) or not self._holds_numbers(column):
+            return None
         values = self.strict(column)
-        if may_be_code and len(values) > FEW_CATEGORIES and counts_rows(values):
-            return "they number the rows (dataset.keep takes them)"
+        if not column.role and len(values) > FEW_CATEGORIES and counts_rows(values):
+            raise _NoFeatureError("they number the rows (dataset.keep takes them)")
         return values
 
-    def _categories(self, column: Column) -> list[str] | str:
-        counted = column.cells.filter(~blank(column.cells)).value_counts()
-        sizes = counted.field("counts").to_numpy()
-        order = pc.sort_indices(counted, [("counts", "descending"), ("values", "ascending")]).to_numpy()
-        commonest = order[: MOST_NAMED_SHARES if column.role else MOST_SHARES]
-        if not column.role and (2 * sizes[commonest].sum() < sizes.sum() or 2 * len(sizes) > sizes.sum()):
-            return "they seldom repeat (dataset.keep takes them)"
-        return counted.field("values").take(commonest).to_pylist() or "they are empty"
-
     def _holds_numbers(self, column: Column) -> bool:
-        """As for the nodes' columns, a few words among measurements are mistakes, and among codes they are codes."""
         values, wrong = self.numbers.of(column.sample())
         known = values[~np.isnan(values)]
-        if not wrong.any():
-            return len(known) > 0
-        is_measure = len(np.unique(known)) > FEW_CATEGORIES or (known % 1).any()
-        return bool(is_measure and len(known) >= MOSTLY * (len(known) + wrong.sum()))
+        return are_measurements(known, wrong) if wrong.any() else len(known) > 0
 
     def _is_a_code(self, column: Column) -> bool:
         """By its name, unless it holds fractions."""
         name = words_of(column.name)
         is_named_so = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name) or CODE_NAME.search(name)
         return bool(is_named_so) and not (self.numbers.of(column.sample())[0] % 1 > 0).any()
+
+
+def _commonest(column: Column) -> list[str]:
+    counted = column.cells.filter(~blank(column.cells)).value_counts()
+    sizes = counted.field("counts").to_numpy()
+    if not len(sizes):
+        raise _NoFeatureError("they are empty")
+    order = pc.sort_indices(counted, [("counts", "descending"), ("values", "ascending")]).to_numpy()
+    commonest = order[: MOST_NAMED_SHARES if column.role else MOST_SHARES]
+    if not column.role and (2 * sizes[commonest].sum() < sizes.sum() or 2 * len(sizes) > sizes.sum()):
+        raise _NoFeatureError("they seldom repeat (dataset.keep takes them)")
+    return counted.field("values").take(commonest).to_pylist()
 
 
 def _places(column: Column, categories: list[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.formats.content import EmptyError
-from hetero_bench.data.own.formats.table import NUMBER, TITLE_ROWS, Table, blank, folded, is_position
+from hetero_bench.data.own.formats.table import NUMBER, TITLE_ROWS, Table, blank, folded, is_position, is_position_among
 
 Header = Literal["auto"] | bool
 
@@ -33,8 +33,8 @@ def node_rows(table: Table, names: list[str], label: str, edges: Table, header: 
 
     def is_header(index: int) -> bool:
         row, others = table.row(index), [column[index + 1 :] for column in table.cells]
-        if len(row) > 1 and row == list(map(str, range(len(row)))) and (len(row) > 3 or holds(others[0], "0")):
-            return True  # pandas's own names
+        if len(row) > 1 and all(row) and are_pandas_names(row) and (len(row) > 3 or holds(others[0], "0")):
+            return True
         if is_data(row) and not holds(others[0], row[0]) and (len(row) > 1 or NUMBER.fullmatch(row[0])):
             return False
         over_numbers = (
@@ -42,17 +42,16 @@ def node_rows(table: Table, names: list[str], label: str, edges: Table, header: 
             for cell, below in zip(row, others, strict=True)
             if len(below) and all(NUMBER.fullmatch(text) for text in below[:20].to_pylist())
         )
-        position = int(label) if is_position(label) and -len(row) <= int(label) < len(row) else -1
-        lone_label = (
-            row[position] and not NUMBER.fullmatch(row[position]) and not holds(others[position], row[position])
-        )
+        position = int(label) if is_position_among(label, len(row)) else -1
+        cell = row[position]
+        lone_label = cell and not NUMBER.fullmatch(cell) and not holds(others[position], cell)
         return bool(lone_label or any(over_numbers) or is_id_name(row[0]))
 
     return _divide(table, [[name] for name in names], is_header, is_data, header, notes)
 
 
 def edge_rows(table: Table, names: list[str], ids: pa.Array, header: Header, notes: list[str]) -> Table:
-    shapes = {_shape(id) for id in ids[:SAMPLE].to_pylist() if any(letter.isdigit() for letter in id)}
+    shapes = {shape_of(id) for id in ids[:SAMPLE].to_pylist() if any(letter.isdigit() for letter in id)}
 
     def is_data(row: list[str]) -> bool:
         return any(holds(ids, cell) for cell in row[:3] if cell)
@@ -60,7 +59,7 @@ def edge_rows(table: Table, names: list[str], ids: pa.Array, header: Header, not
     def is_header(index: int) -> bool:
         """A first edge between two unknown nodes must not pass for a header, if it looks like an edge."""
         row = table.row(index)
-        return not is_data(row) and not any(NUMBER.fullmatch(cell) or _shape(cell) in shapes for cell in row[:2])
+        return not is_data(row) and not any(NUMBER.fullmatch(cell) or shape_of(cell) in shapes for cell in row[:2])
 
     usual = [list(pair) for pair in END_NAMES]
     wanted = [[name] for name in names] or [pair for pair in usual if not all(holds(ids, name) for name in pair)]
@@ -73,8 +72,8 @@ def feature_rows(table: Table, ids: pa.Array, header: Header, notes: list[str]) 
 
     def is_header(index: int) -> bool:
         row = table.row(index)
-        if len(row) > 2 and [cell for cell in row if cell] == list(map(str, range(sum(map(bool, row))))):
-            return True  # pandas's own names
+        if len(row) > 2 and are_pandas_names(row):
+            return True
         return not is_data(row) and not any(map(NUMBER.fullmatch, row))
 
     return _divide(table, [], is_header, is_data, header, notes)
@@ -178,16 +177,17 @@ def _divide(
 
     start = next((index for index, row in enumerate(top) if not is_title(row)), 0)
     named = next((index for index, row in enumerate(top) if has_names(row) and index >= start), None)
+    titles = top[:start]
     if table.comment and has_names(table.comment):
         names_row = table.comment
     elif header is not False and named is not None and not any(map(is_data, top[start:named])):
-        start, names_row = named + 1, top[named]
+        titles, names_row, start = top[:named], top[named], named + 1
     elif header is True or (header == "auto" and is_header(start)):
         notes.append(f"{table.path.name}: took row {table.rows[start]} as the header: {listing(top[start])}.")
         start, names_row = start + 1, top[start]
     else:
         names_row = None
-    if titles := top[: start - (names_row is not None and names_row is not table.comment)]:
+    if titles:
         words = [cell for row in titles for cell in row if cell]
         notes.append(f"{table.path.name}: skipped {len(titles)} title row(s): {listing(words, 3)}.")
     if start == len(table.rows):
@@ -218,9 +218,14 @@ def is_id_name(name: str) -> bool:
     return folded(name) in ID_NAMES or bool(re.fullmatch(r".*:id(\(.*\))?", folded(name)))
 
 
+def are_pandas_names(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    return cells == list(map(str, range(len(cells))))
+
+
 def holds(cells: pa.Array, text: str) -> bool:
     return pc.index(cells, text).as_py() >= 0
 
 
-def _shape(text: str) -> str:
+def shape_of(text: str) -> str:
     return re.sub(r"\d+", "0", text)

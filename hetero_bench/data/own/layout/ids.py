@@ -82,10 +82,8 @@ def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown
             "If not, name the right columns with dataset.source and dataset.target."
         )
     if (numbers := _as_numbers(pa.concat_arrays([unknown, ids.cells.filter(in_edges)]))) is not None:
-        fits = [
-            key for key, first in ROW_IDS.items() if first <= numbers.min() and numbers.max() < first + len(in_edges)
-        ]
-        if fits:
+        low, high = numbers.min(), numbers.max()
+        if fits := [key for key, first in ROW_IDS.items() if first <= low and high < first + len(in_edges)]:
             keys = " or ".join(f"dataset.id={key}" for key in fits)
             return (
                 f"The edges seem to give positions, or ids that are shifted by one. If they count the rows, set {keys}."

@@ -66,17 +66,21 @@ class Tables:
         source, target = 0, 1
         if len(edges.rows):
             source, target = headers.end_columns(edges, settings.source, settings.target, named_ends, ids.cells)
-        parts = Parts(ids, np.zeros((2, 0), dtype=int), list(self.notes), self.nodes, id_position)
-        parts.names = self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target)
-        parts.ends, parts.ends_are_guessed = (edges.column(source), edges.column(target)), is_guess
+        ends = edges.column(source), edges.column(target)
         columns = _named_apart([edges.column(position) for position in range(len(edges.cells))])
-        parts.edge_header, parts.edge_delimiter = [column.name for column in columns], edges.delimiter
-        others = (position for position in range(len(columns)) if position not in (source, target))
-        has_index = edges.header is not None and not edges.header[0]  # as pandas and R write one
-        parts.edge_columns = [columns[position] for position in others if position or not has_index]
-        if settings.bipartite:
-            parts.listed_end = listed_end(ids, parts.ends)
-        return parts
+        used = {source, target}
+        if edges.header is not None and not edges.header[0]:  # an index, as pandas and R write one
+            used.add(0)
+        return replace(
+            Parts(ids, np.zeros((2, 0), dtype=int), list(self.notes), self.nodes, id_position),
+            names=self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target),
+            ends=ends,
+            ends_are_guessed=is_guess,
+            edge_columns=[column for position, column in enumerate(columns) if position not in used],
+            edge_header=[column.name for column in columns],
+            edge_delimiter=edges.delimiter,
+            listed_end=listed_end(ids, ends) if settings.bipartite else None,
+        )
 
     def _ids(self, settings: Settings, taken: Set[int | None]) -> tuple[Column, int | None]:
         """And the position of their column, if they have one."""
@@ -88,9 +92,8 @@ class Tables:
         elif settings.id is None:
             position = headers.id_column(nodes, self.edges, taken)
             if position and not headers.is_id_name(name := nodes.column(position).name):
-                self.notes.append(
-                    Chosen(f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id).")
-                )
+                note = f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id)."
+                self.notes.append(Chosen(note))
             return nodes.column(position), position
         else:
             position = nodes.find("dataset.id", settings.id)
@@ -100,34 +103,35 @@ class Tables:
         return Column(nodes.path, "the row numbers", pa.array(numbers).cast(pa.string()), nodes.rows), None
 
 
-def link(parts: Parts, rows: np.ndarray, settings: Settings) -> np.ndarray:
-    """Sets `parts.edge_index` from these rows of the edges, and returns those that `dataset.unlisted` leaves."""
+def link(parts: Parts, rows: np.ndarray, settings: Settings) -> tuple[Parts, np.ndarray]:
+    """Make `edge_index` of these rows of the edges. Also return the rows that `dataset.unlisted` leaves."""
     if parts.ends is None:
-        parts.edge_index = parts.edge_index[:, rows]
-        return rows
+        return replace(parts, edge_index=parts.edge_index[:, rows]), rows
     assert parts.nodes is not None
     source, target = ends = parts.ends if len(rows) == parts.edge_count else tuple(end.take(rows) for end in parts.ends)
-    last = len(parts.ids.cells) - 1
+    last, others = len(parts.ids.cells) - 1, None
     listed = ends if parts.listed_end is None else [ends[parts.listed_end]]
-    edge_index, parts.ids = edges_between(parts.ids, listed, settings.unlisted, parts.notes)
+    edge_index, ids = edges_between(parts.ids, listed, settings.unlisted, parts.notes)
     is_kept = (edge_index >= 0).all(axis=0)
     edge_index = edge_index if is_kept.all() else edge_index[:, is_kept]
-    if (word := parts.ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
-        raise UserError(f"{parts.ids.place(last)}: '{word}' looks like a spreadsheet's sum. Remove the row.")
+    if (word := ids.text(last)).casefold().rstrip(":") in TOTALS and last not in edge_index:
+        raise UserError(f"{ids.place(last)}: '{word}' looks like a spreadsheet's sum. Remove the row.")
     if parts.listed_end is not None:
         other = ends[1 - parts.listed_end]
         refuse_empty_ends(other)
         encoded = other.cells.filter(is_kept).dictionary_encode()
-        parts.others = replace(other, cells=encoded.dictionary, rows=np.zeros(len(encoded.dictionary), dtype=int))
-        edge_index = np.insert(edge_index, 1 - parts.listed_end, len(parts.ids.cells) + encoded.indices.to_numpy(), 0)
+        others = replace(other, cells=encoded.dictionary, rows=np.zeros(len(encoded.dictionary), dtype=int))
+        edge_index = np.insert(edge_index, 1 - parts.listed_end, len(ids.cells) + encoded.indices.to_numpy(), 0)
         parts.notes.append(
-            f"{parts.ids.path.name} lists the nodes in '{listed[0].name}'. The {len(parts.others.cells):,} in "
+            f"{ids.path.name} lists the nodes in '{listed[0].name}'. The {len(others.cells):,} in "
             f"'{other.name}' are of another kind, and get no predictions."
         )
     elif settings.bipartite is None:
         refuse_two_kinds((source, target), edge_index)
-    parts.edge_index, parts.ends, parts.nodes = edge_index, None, parts.nodes.padded(len(parts.ids.cells))
-    return rows[is_kept]
+    nodes = parts.nodes.padded(len(ids.cells))  # for those that the edges added
+    labels = None if parts.label_position is None else nodes.column(parts.label_position)
+    linked = replace(parts, ids=ids, edge_index=edge_index, ends=None, nodes=nodes, labels=labels, others=others)
+    return linked, rows[is_kept]
 
 
 def _named_apart(columns: list[Column]) -> list[Column]:

@@ -42,9 +42,8 @@ def read_labels(
         outside = {spellings[code] for code in np.setdiff1d(codes, codes[in_a_split])}
         gaps |= {text for text in outside.intersection(written) if sizes[text] >= FEW_CLASSES}
     if gaps:
-        notes.append(
-            Chosen(f"These labels mean none (with dataset.unlabeled=false, classes): {listing(sorted(gaps))}.")
-        )
+        names_of_gaps = listing(sorted(gaps))
+        notes.append(Chosen(f"These labels mean none (with dataset.unlabeled=false, classes): {names_of_gaps}."))
     values = values_of([text for text in written if text not in gaps])
     if unlabeled is not False:
         values = _merged(values, sizes, notes)
@@ -195,11 +194,8 @@ def _check(column: Column, y: np.ndarray, classes: list[str], values: list[float
             f"the label {column.text(index)} in '{column.name}' is one of {len(classes):,} numbers, "
             f"which looks continuous. Group them into a few classes, {remedy}"
         )
-    if (
-        len(classes) > MOST_CLASSES
-        or (mostly_lone and len(classes) > FEW_CLASSES)
-        or len(classes) == (y >= 0).sum() > 3
-    ):
+    all_lone = len(classes) == (y >= 0).sum() > 3
+    if len(classes) > MOST_CLASSES or (mostly_lone and len(classes) > FEW_CLASSES) or all_lone:
         raise UserError(
             f"{where} has {len(classes):,} values among {(y >= 0).sum():,} nodes ({listing(classes, 3)}), which looks "
             f"continuous or like an identifier; the limit is {MOST_CLASSES:,}. Group them into a few classes, {remedy}"

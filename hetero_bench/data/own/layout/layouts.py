@@ -16,6 +16,7 @@ from hetero_bench.data.own.formats.delimited import DELIMITERS
 from hetero_bench.data.own.formats.feature_files import is_matrix_file, load_matrix
 from hetero_bench.data.own.formats.table import NUMBER, Column, Table, texts
 from hetero_bench.data.own.formats.tables import PARQUET, read_table
+from hetero_bench.data.own.layout.headers import are_pandas_names, shape_of
 from hetero_bench.data.own.settings import Settings
 
 NAME_BYTES = 100  # that a node of a matrix takes, with its name
@@ -66,7 +67,7 @@ def pairs_table(path: Path, sources: pa.Array, targets: pa.Array) -> Table:
 
 def read_edges(path: Path, content: bytes, settings: Settings, notes: list[str]) -> Table | Numbered:
     layout = settings.layout or ("adjacency_list" if suffix_of(path) == ".adjlist" else None)
-    if is_matrix_file(path, content):
+    if is_matrix_file(content):
         return _from_array(path, load_matrix(path, content), layout)
     if re.match(rb"(?i)(\xef\xbb\xbf)?(\s*%.*)*\s*\*(network|vertices)", content[:10_000]):
         return _pajek(path, content, settings, notes)
@@ -110,7 +111,7 @@ def _refuse_other_shapes(table: Table) -> None:
         reading = "an adjacency matrix. Set dataset.layout=matrix"
     elif width > 2 and rows == 2 and table.header is None and _alike(table.row(0)[1:], table.row(1)[1:]):
         reading = "two rows, of sources and of targets. Set dataset.layout=rows"
-    elif width > 3 and rows == 3 and _counts(table.row(0)):
+    elif width > 3 and rows == 3 and are_pandas_names(table.row(0)):
         reading = "two rows under pandas's header. Set dataset.layout=rows"
     else:
         return
@@ -118,13 +119,8 @@ def _refuse_other_shapes(table: Table) -> None:
 
 
 def _alike(row: list[str], other: list[str]) -> bool:
-    """As a header and an edge are not."""
-    return bool({re.sub(r"\d+", "0", cell) for cell in row} & {re.sub(r"\d+", "0", cell) for cell in other})
-
-
-def _counts(row: list[str]) -> bool:
-    cells = [cell for cell in row if cell]
-    return cells == list(map(str, range(len(cells))))
+    """Two rows of ids are alike, and a header and an edge are not."""
+    return bool(set(map(shape_of, row)) & set(map(shape_of, other)))
 
 
 def _cells_by_line(text: str, settings: Settings) -> list[list[str]]:
@@ -136,7 +132,7 @@ def _cells_by_line(text: str, settings: Settings) -> list[list[str]]:
 
 
 def _two_rows(path: Path, lines: list[list[str]]) -> Table:
-    if len(lines) == 3 and _counts(lines[0]):  # pandas's header, and perhaps its index
+    if len(lines) == 3 and are_pandas_names(lines[0]):  # pandas's header, and perhaps its index
         lines = [line[-len(lines[0]) :] for line in lines[1:]]
     if len(lines) != 2 or len(lines[0]) != len(lines[1]):
         raise UserError(f"{path} is not two rows of equal length, as dataset.layout=rows says. Correct one of them.")
@@ -152,12 +148,9 @@ def _adjacency_list(path: Path, lines: list[list[str]], notes: list[str]) -> Tab
 def _matrix(table: Table) -> Table | Numbered:
     """Names may stand above the columns, beside the rows, or both."""
     if table.header is None:
-        is_square = len(table.rows) == len(table.cells)
-        if (
-            len(table.rows) > len(table.cells)
-            or (is_square and not NUMBER.fullmatch(table.row(0)[0] or "corner"))
-            or (is_square and table.rows[0] in table.short_rows)
-        ):
+        is_square, corner = len(table.rows) == len(table.cells), table.row(0)[0]
+        starts_with_names = not NUMBER.fullmatch(corner) or table.rows[0] in table.short_rows
+        if len(table.rows) > len(table.cells) or (is_square and starts_with_names):
             table = table.below(1, table.row(0))
     size, extra = len(table.rows), len(table.cells) - len(table.rows)
     if extra not in (0, 1):
@@ -172,9 +165,9 @@ def _matrix(table: Table) -> Table | Numbered:
     assert isinstance(numbered, Numbered)
     row_names = table.cells[0].to_pylist() if extra else None
     column_names = [name for name in table.header or [] if name][-size:] or row_names
-    if column_names is None or (_counts(column_names) and _counts(row_names or [])):  # pandas's own names
+    if column_names is None or (are_pandas_names(column_names) and are_pandas_names(row_names or [])):
         return numbered
-    if _counts(column_names) and sorted(row_names or []) != sorted(column_names):
+    if are_pandas_names(column_names) and sorted(row_names or []) != sorted(column_names):
         column_names = row_names or column_names
     if sorted(row_names or column_names) != sorted(column_names) or len(column_names) != size:
         raise UserError(f"The rows and the columns of {table.path} name different nodes. Give a square matrix.")
@@ -224,7 +217,5 @@ def _pajek(path: Path, content: bytes, settings: Settings, notes: list[str]) -> 
         ends = np.array([numbers.get(str(end), end) for pair in pairs for end in pair], dtype=np.int64) - 1
         if not names or ((ends < 0) | (ends >= len(names))).any():
             raise ValueError("an edge names a vertex that is not listed")
-    captions_differ = len(set(names)) == len(names)
-    return Numbered(
-        path, ends.reshape(-1, 2).T, len(names), names if captions_differ else None, np.array(weights, float)
-    )
+    distinct_names = names if len(set(names)) == len(names) else None
+    return Numbered(path, ends.reshape(-1, 2).T, len(names), distinct_names, np.array(weights, float))
