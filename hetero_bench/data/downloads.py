@@ -1,4 +1,4 @@
-"""Fetching one file over HTTP, in pieces, from wherever an earlier attempt stopped."""
+"""Fetch one file over HTTP, in pieces, from wherever an earlier attempt stopped."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ class DownloadError(Exception):
 
 
 class Partial:
-    """What has arrived of a file, and the server's tag for that version of it. Both lie beside the file's place."""
+    """What has arrived of a file, and the server's tag for that version of it, lie beside the file's place."""
 
     def __init__(self, path: Path, copy: int) -> None:
         name = f"{path.name}.{copy}" if copy else path.name  # two copies' bytes may differ, and must not be joined
@@ -93,7 +93,7 @@ def _session(url: str) -> "requests.Session":
 
 
 def _request(session: "requests.Session", url: str, partial: Partial) -> "requests.Response":
-    """For the rest of the file. A server that has another version by now, or knows no ranges, sends all of it."""
+    """Ask for the rest of the file. A server that has another version by now, or knows no ranges, sends all of it."""
     headers = {"Range": f"bytes={partial.size}-"} if partial.size else {}
     if partial.size and partial.tag.exists() and (tag := partial.tag.read_text()):
         headers["If-Range"] = tag

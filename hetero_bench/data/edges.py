@@ -1,4 +1,4 @@
-"""Operations on edge lists: integer arrays of shape (2, edges), sources above targets."""
+"""An edge list is an integer array of shape (2, edges), sources above targets."""
 
 from typing import Literal, NamedTuple
 
@@ -12,24 +12,16 @@ SAME_WEIGHT = 1e-5  # relative. A similarity that was computed for each directio
 
 
 def distinct(edges: np.ndarray, num_nodes: int) -> np.ndarray:
-    """Each edge once, sorted by source and then by target."""
+    """List each edge once, sorted by source and then by target."""
     return _distinct_pairs(codes(edges, num_nodes), num_nodes)
-
-
-def mirrored(edges: np.ndarray) -> np.ndarray:
-    return np.concatenate([edges, edges[::-1]], axis=1)
 
 
 def without_loops(edges: np.ndarray) -> np.ndarray:
     return edges[:, edges[0] != edges[1]]
 
 
-def has_one_way(edges: np.ndarray, num_nodes: int) -> bool:
-    return not np.array_equal(distinct(edges, num_nodes), distinct(edges[::-1], num_nodes))
-
-
 def messages(edges: np.ndarray, num_nodes: int, neighbors: Neighbors, self_loops: bool) -> np.ndarray:
-    """Distinct edges u -> v meaning "v reads u", with exactly one self-loop a node or none."""
+    """Return distinct edges u -> v meaning "v reads u", with exactly one self-loop a node or none."""
     directions = {"in": [edges], "out": [edges[::-1]], "both": [edges, edges[::-1]]}
     if neighbors not in directions:
         raise UserError(f"neighbors={neighbors!r} is not a direction. Use 'in', 'out' or 'both'.")
@@ -40,12 +32,11 @@ def messages(edges: np.ndarray, num_nodes: int, neighbors: Neighbors, self_loops
 
 
 def simple(edges: np.ndarray, num_nodes: int) -> np.ndarray:
-    """The simple graph, with each edge listed in both directions."""
     return messages(edges, num_nodes, "both", self_loops=False)
 
 
 class Edges(NamedTuple):
-    """An edge list with the values of its edges, if they have any. The names follow PyG's."""
+    """An edge list carries the values of its edges, if they have any. The names follow PyG's."""
 
     edge_index: np.ndarray
     edge_weight: np.ndarray | None = None  # (edges,)
@@ -56,12 +47,11 @@ class Edges(NamedTuple):
         return self.edge_weight is not None or self.edge_attr is not None
 
     def take(self, which: np.ndarray) -> "Edges":
-        """By a mask, or by positions."""
         weight, attr = (None if values is None else values[which] for values in (self.edge_weight, self.edge_attr))
         return Edges(self.edge_index[:, which], weight, attr)
 
     def among(self, nodes: np.ndarray) -> "Edges":
-        """Those between the nodes of a mask, which are numbered anew in their order."""
+        """Keep the edges between the nodes of a mask, which are numbered anew in their order."""
         inside = self.take(nodes[self.edge_index].all(axis=0))
         return inside._replace(edge_index=(np.cumsum(nodes) - 1)[inside.edge_index])
 
@@ -75,7 +65,7 @@ class Edges(NamedTuple):
         return self._replace(edge_index=self.edge_index[::-1])
 
     def distinct(self, num_nodes: int) -> "Edges":
-        """Each edge once and sorted, with the sum of its repeats' weights and the mean of their attributes."""
+        """List each edge once and sorted, with the sum of its repeats' weights and the mean of their attributes."""
         if not self.has_values:
             return Edges(distinct(self.edge_index, num_nodes))
         numbers = codes(self.edge_index, num_nodes)
@@ -90,7 +80,6 @@ class Edges(NamedTuple):
         return Edges(self.edge_index[:, order[starts]].astype(np.int64), weight, attr)
 
     def is_mirrored(self, num_nodes: int) -> bool:
-        """Whether each edge is listed both ways, with the same weight."""
         plain = self._replace(edge_attr=None)
         there, back = plain.distinct(num_nodes), plain.reversed().distinct(num_nodes)
         if not np.array_equal(there.edge_index, back.edge_index):
@@ -110,7 +99,7 @@ class Edges(NamedTuple):
         return self.followed_by(self.take(is_pair).reversed()).distinct(num_nodes)
 
     def messages(self, num_nodes: int, neighbors: Neighbors, self_loops: bool) -> "Edges":
-        """As the function `messages`. As in PyG, a node's own loop keeps its weight, and an added one weighs 1."""
+        """As in PyG, a node's own loop keeps its weight, and an added one weighs 1."""
         if not self.has_values:
             return Edges(messages(self.edge_index, num_nodes, neighbors, self_loops))
         source, target = self.edge_index
@@ -125,7 +114,6 @@ class Edges(NamedTuple):
 
 
 def codes(edges: np.ndarray, num_nodes: int) -> np.ndarray:
-    """One number for each edge, which sorts by source and then by target."""
     numbers = edges[0].astype(np.int64)
     numbers *= num_nodes
     numbers += edges[1].astype(np.int64, copy=False)

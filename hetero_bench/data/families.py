@@ -1,4 +1,4 @@
-"""The stored families of generated graphs, with one graph or a few for each level of homophily."""
+"""The stored families of generated graphs have one graph or a few for each level of homophily."""
 
 import io
 import tarfile
@@ -24,7 +24,7 @@ PRODUCTS = "h2gcn/syn-products-npz.tar.gz"
 
 @dataclass(frozen=True)
 class MixHopGraphs:
-    """Abu-El-Haija et al.'s ten graphs, split in thirds by node index."""
+    """Abu-El-Haija et al.'s ten graphs are split in thirds by node index."""
 
     homophily: Share
 
@@ -45,7 +45,7 @@ class MixHopGraphs:
 
 @dataclass(frozen=True)
 class H2gcnGraphs:
-    """Zhu et al.'s graphs, whose nodes carry real nodes' features. The files hold no splits, so ten are drawn."""
+    """The nodes of Zhu et al.'s graphs carry real nodes' features. The files hold no splits, so ten are drawn."""
 
     stem: Literal["syn-cora", "syn-products"]
     homophily: Share
@@ -79,7 +79,6 @@ class H2gcnGraphs:
 
 
 def csr_part(arrays: Mapping[str, np.ndarray], name: str) -> sp.csr_array:
-    """A matrix that an archive stores as `<name>_data`, `_indices`, `_indptr` and `_shape`."""
     parts = tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
     matrix = sp.csr_array(parts, shape=tuple(arrays[f"{name}_shape"]))
     matrix.check_format(full_check=True)
@@ -87,7 +86,7 @@ def csr_part(arrays: Mapping[str, np.ndarray], name: str) -> sp.csr_array:
 
 
 def with_all_levels(names: list[str]) -> list[str]:
-    """The files of a family's graph, widened to those of the whole family, which is what a study reads."""
+    """Widen the files of a family's graph to those of the whole family, which is what a study reads."""
     sources = tuple(source for source in ("mixhop/", "graff/") if any(name.startswith(source) for name in names))
     return [name for name in checksums() if name.startswith(sources)] or names
 

@@ -1,4 +1,4 @@
-"""A labelled graph, held in NumPy so that reading and measuring it needs no torch."""
+"""A labelled graph is held in NumPy, so that reading and measuring it needs no torch."""
 
 import hashlib
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ class Size(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Names:
-    """What a user calls the parts of their graph, and what reading it did."""
+    """This holds what a user calls the parts of their graph, and what reading it did."""
 
     ids: np.ndarray
     file_order: np.ndarray  # the nodes, as the file lists them; of two kinds, it lists only one
@@ -55,7 +55,7 @@ class Names:
 
     @property
     def features(self) -> list[str]:
-        """The column that each comes from; empty for degrees, and for a matrix that stayed as it was."""
+        """Return each feature's column. Degrees have none, and neither has a matrix that stayed as it was."""
         preparation = self.preparation
         width = len(preparation.matrix_fill) if preparation.rules else 0
         of_rules = [rule.column for rule in preparation.rules if rule.kind != "degree" for _ in range(rule.width)]
@@ -108,7 +108,7 @@ class Graph:
         return Edges(self.edge_index, self.edge_weight, self.edge_attr)
 
     def with_edges(self, new: Edges) -> "Graph":
-        """They must be distinct and sorted."""
+        """The new edges must be distinct and sorted."""
         return replace(self, edge_index=new.edge_index, edge_weight=new.edge_weight, edge_attr=new.edge_attr)
 
     @property
@@ -121,19 +121,17 @@ class Graph:
 
     @cached_property
     def num_edges(self) -> int:
-        """Unique undirected edges, without self-loops."""
+        """Count the unique undirected edges, without self-loops."""
         if not self.directed:
             return int(np.count_nonzero(self.edge_index[0] < self.edge_index[1]))
         return edges.simple(self.edge_index, self.num_nodes).shape[1] // 2
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the features, labels and edges, whichever way the features are stored."""
         return digest(self.y, self.edge_index, *self._edge_values, features=self.x)
 
     @cached_property
     def edge_values_digest(self) -> str:
-        """Empty if the edges have neither weights nor attributes."""
         return digest(*self._edge_values) if self._edge_values else ""
 
     @property
@@ -142,7 +140,7 @@ class Graph:
 
     @cached_property
     def is_benchmark(self) -> bool:
-        """A built-in graph, or a user's with the features and edges of one. It steers training, so no label counts."""
+        """A user's graph may have a benchmark's features and edges. It steers training, so no label counts."""
         if self.names is None:
             return True
         unlabeled = replace(self, y=np.full_like(self.y, -1))
@@ -161,7 +159,6 @@ class Graph:
 
 
 def _listed_edges(edge_index: np.ndarray, weight: np.ndarray | None, attr: np.ndarray | None) -> Edges:
-    """Checked, and without those of weight 0."""
     count = edge_index.shape[1]
     if attr is not None:
         attr = np.asarray(attr, dtype=np.float32)
@@ -184,7 +181,6 @@ def _listed_edges(edge_index: np.ndarray, weight: np.ndarray | None, attr: np.nd
 
 
 def rarer(labels: np.ndarray) -> int:
-    """Of the classes 0 and 1; in a tie, 1."""
     return 0 if (labels == 0).sum() < (labels == 1).sum() else 1
 
 
@@ -193,7 +189,6 @@ def dense(x: Features) -> np.ndarray:
 
 
 def compact(x: Any) -> Features:
-    """The features as float32, sparse if most of them are zero."""
     stored = x.count_nonzero() if sp.issparse(x) else np.count_nonzero(x)
     if x.shape[1] < SPARSE_WIDTH or stored > SPARSE_DENSITY * x.shape[0] * x.shape[1]:
         return np.ascontiguousarray(dense(x), dtype=np.float32)
@@ -204,7 +199,7 @@ def compact(x: Any) -> Features:
 
 
 def digest(*arrays: np.ndarray, features: Features | None = None) -> str:
-    """32 hex digits (MLflow takes at most 36) that do not depend on integer width or byte order."""
+    """Return 32 hex digits (MLflow takes at most 36) that do not depend on integer width or byte order."""
     state = hashlib.sha256()
 
     def add(shape: tuple[int, ...], pieces: Iterable[np.ndarray]) -> None:

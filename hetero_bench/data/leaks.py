@@ -1,4 +1,4 @@
-"""Two ways in which a graph gives its labels away: through a column, and through duplicate nodes."""
+"""A graph may give its labels away through a column, or through duplicate nodes."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ def labelled_sample(graph: Graph) -> np.ndarray:
 
 
 def label_copies(graph: Graph) -> list[str]:
-    """The columns with a feature that has about one value for each class, and whose variance the classes explain."""
+    """Find the columns with a feature that has about one value a class, and whose variance the classes explain."""
     nodes = labelled_sample(graph)
     if len(nodes) < FEWEST_NODES or (graph.names and graph.names.from_degrees):
         return []
@@ -28,7 +28,6 @@ def label_copies(graph: Graph) -> list[str]:
 
 
 def repeats_label(values: np.ndarray, y: np.ndarray) -> bool:
-    """The same for one column, among the nodes that have a value in it."""
     nodes = np.flatnonzero((y >= 0) & ~np.isnan(values))
     nodes, classes = nodes[:: 1 + len(nodes) // MOST_NODES], int(y.max()) + 1
     are_enough = len(nodes) >= max(FEWEST_NODES, FEWEST_ALIKE * classes)
@@ -49,7 +48,7 @@ def _copies(x: Features, y: np.ndarray, classes: int) -> list[int]:
 
 @dataclass(frozen=True, eq=False)
 class Twins:
-    """Labelled nodes that have the same label and the same out-neighbours."""
+    """Twins are labelled nodes that have the same label and the same out-neighbours."""
 
     group: np.ndarray  # of each node
     share: float  # of the labelled nodes
@@ -73,5 +72,4 @@ class Twins:
         return bool(self.beyond_leaves > MANY_TWINS)
 
     def in_training(self, split: Split) -> np.ndarray:
-        """Which nodes have a twin among the split's training nodes."""
         return np.isin(self.group, self.group[split.train])

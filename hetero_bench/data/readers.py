@@ -1,4 +1,4 @@
-"""Readers of the benchmark graphs' upstream formats. A reader's fields are its `dataset.*` keys."""
+"""Read the benchmark graphs' upstream formats. A reader's fields are its `dataset.*` keys."""
 
 import importlib
 import io
@@ -25,15 +25,15 @@ TODAYS_MODULES = {
 
 class Reader(Protocol):
     def files(self) -> list[str]:
-        """The paths in the data folder that `read` needs."""
+        """Return the paths in the data folder that `read` needs."""
 
     def read(self, folder: DataFolder) -> tuple[Graph, Splits | None]:
-        """The graph, and its own splits if it has any."""
+        """Return the graph, and its own splits if it has any."""
 
 
 @dataclass(frozen=True)
 class GeomGcn:
-    """Two tab-separated files with a header: directed edges, and a node's id, features and label a row."""
+    """Two tab-separated files with a header hold directed edges, and a node's id, features and label a row."""
 
     source: str
     stem: str
@@ -62,7 +62,7 @@ class GeomGcn:
 
 @dataclass(frozen=True)
 class Planetoid:
-    """The citation graphs: Python 2 pickles, with the rows of a test range stored apart and shuffled."""
+    """The citation graphs are Python 2 pickles, with the rows of a test range stored apart and shuffled."""
 
     stem: str
 
@@ -85,7 +85,7 @@ class Planetoid:
 
 @dataclass(frozen=True)
 class Heterophilous:
-    """One archive of arrays from Platonov et al. `splits` names whose ten splits it holds."""
+    """Platonov et al. store one archive of arrays. `splits` names whose ten splits it holds."""
 
     stem: str
     directed: bool
@@ -115,7 +115,7 @@ def _geom_gcn_splits(folder: DataFolder, stem: str) -> Splits:
 
 
 class ArrayUnpickler(pickle.Unpickler):
-    """Builds arrays and containers only. `DataFolder.read` has already matched the checksum."""
+    """It builds arrays and containers only. `DataFolder.read` has already matched the checksum."""
 
     def __init__(self, content: bytes) -> None:
         super().__init__(io.BytesIO(content), encoding="latin1")

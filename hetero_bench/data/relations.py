@@ -1,4 +1,4 @@
-"""Geom-GCN's typed graphs: arrays of shape (3, edges) that hold a source, a target and one of nine relations.
+"""Geom-GCN's typed graphs are arrays of shape (3, edges) that hold a source, a target and one of nine relations.
 
 Relations 0 to 3 are the graph's own edges, by the quadrant in which the source lies from the target in a plane
 embedding. Relations 4 to 7 join nodes that are near in that plane. Relation 8 is the self-loop.
@@ -24,7 +24,6 @@ LANDMARKS = 100
 
 
 def file_name(graph: str, embedding: Embedding) -> str:
-    """The authors' file in the data folder, for a `graph` such as `geom-gcn/texas`."""
     source, _, stem = graph.partition("/")
     return f"{source}/structural_neighborhood/outf_nodes_space_relation_{stem}_{UPSTREAM_NAMES[embedding]}.txt"
 
@@ -37,7 +36,6 @@ def parse(content: bytes) -> np.ndarray:
 
 
 def typed_graph(graph: Graph, settings: GraphSettings, embedding: Embedding, stored: np.ndarray | None) -> np.ndarray:
-    """What Geom-GCN reads: the authors' `stored` graph if there is one, else one of our own."""
     if stored is not None:
         return messages(stored, graph.num_nodes, settings)
     if embedding != "isomap":
@@ -50,7 +48,7 @@ def typed_graph(graph: Graph, settings: GraphSettings, embedding: Embedding, sto
 
 
 def messages(typed: np.ndarray, num_nodes: int, settings: GraphSettings) -> np.ndarray:
-    """As `edges.messages` does for plain edges. Of a pair that is listed twice, the last relation counts."""
+    """Do what `edges.messages` does for plain edges. Of a pair that is listed twice, the last relation counts."""
     typed = edges.without_loops(typed)
     reverse = typed[[1, 0, 2]]
     parts = {"in": [typed], "out": [reverse], "both": [reverse, typed]}[settings.neighbors]
@@ -82,7 +80,7 @@ def from_isomap(edge_index: np.ndarray, num_nodes: int) -> np.ndarray:
 
 
 def landmark_isomap(edge_index: np.ndarray, num_nodes: int) -> np.ndarray:
-    """Places in a plane whose distances follow the shortest paths to some random nodes (de Silva and Tenenbaum)."""
+    """Find places in a plane whose distances follow the shortest paths to random nodes (de Silva and Tenenbaum)."""
     from scipy.sparse.csgraph import shortest_path
 
     random = np.random.default_rng(0)

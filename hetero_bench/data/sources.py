@@ -1,4 +1,4 @@
-"""The data folder: upstream files, each pinned to a commit and a checksum wherever those are known."""
+"""The data folder holds upstream files, each pinned to a commit and a checksum wherever those are known."""
 
 import hashlib
 import io
@@ -47,7 +47,7 @@ UNKNOWN = "unknown"  # in place of a checksum
 
 
 class MissingDataError(UserError):
-    """A file that cannot be had. A study goes on without the cells that need it."""
+    """A file cannot be had. A study goes on without the cells that need it."""
 
     file = "its data"
 
@@ -66,18 +66,17 @@ def is_offline() -> bool:
 
 @cache
 def checksums() -> dict[str, str]:
-    """`algorithm:digest`, or `UNKNOWN`, for each path in the data folder."""
+    """Return `algorithm:digest`, or `UNKNOWN`, for each path in the data folder."""
     lines = Path(__file__).with_name("checksums.txt").read_text().splitlines()
     return dict(line.split() for line in lines if not line.startswith("#"))
 
 
 def is_pinned(name: str) -> bool:
-    """If it is not, its reader checks the graph's published size instead."""
+    """Without a pin, a file's reader checks the graph's published size instead."""
     return checksums()[name] != UNKNOWN and name not in OTHER_COPIES
 
 
 def checksum_of(content: bytes | Path, algorithm: str) -> str:
-    """A file is read in pieces."""
     with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
         state = hashlib.new("sha1" if algorithm == "git-blob" else algorithm)
         if algorithm == "git-blob":
@@ -105,14 +104,13 @@ class DataFolder:
     progress: Callable[[str], AbstractContextManager[OnBytes]] = lambda _: nullcontext(lambda done, total: None)
 
     def read(self, name: str) -> bytes:
-        """The verified content of a file, which is downloaded first if it is missing."""
         with self._providing(name) as path:
             content = path.read_bytes()
             self._verify(name, content)
         return content
 
     def verified(self, name: str) -> Path:
-        """As `read`, for a file that is too large to be held in memory."""
+        """Do as `read` does, for a file that is too large to be held in memory."""
         with self._providing(name) as path:
             self._verify(name, path)
         return path
@@ -137,7 +135,6 @@ class DataFolder:
             raise missing from error
 
     def unpinned_checksums(self, names: list[str]) -> dict[str, str]:
-        """Of those among some files that no pin vouches for."""
         return {name: checksum_of(self.root / name, "sha256") for name in names if not is_pinned(name)}
 
     @contextmanager
@@ -202,7 +199,6 @@ class DataFolder:
 
 
 def _fetch_any(name: str, partials: dict[str, Partial], on_bytes: OnBytes) -> Path:
-    """Try each copy in turn, and return the first that arrives whole."""
     causes = []
     for url, partial in partials.items():
         try:

@@ -1,4 +1,4 @@
-"""Train, validation and test nodes: a data set's own splits, or random ones."""
+"""Choose the train, validation and test nodes, by a data set's own splits or at random."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -43,8 +43,6 @@ class SplitSettings:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Three disjoint boolean masks over the nodes."""
-
     index: int
     train: np.ndarray
     val: np.ndarray
@@ -71,7 +69,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
-    """A graph as it stood at a cut-off, with all training and validation nodes. Models learn from this alone."""
+    """Models learn from this alone: the graph as it stood at a cut-off, with all training and validation nodes."""
 
     graph: Graph
     nodes: np.ndarray  # where each of its nodes is in the whole graph
@@ -81,7 +79,7 @@ class Earlier:
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """The splits in use, out of the `available` ones of their kind."""
+    """`members` are the splits in use, out of the `available` ones of their kind."""
 
     name: str
     members: tuple[Split, ...]
@@ -90,7 +88,7 @@ class Splits:
 
     @classmethod
     def from_masks(cls, name: str, train: np.ndarray, val: np.ndarray, test: np.ndarray) -> "Splits":
-        """From arrays of shape (splits, nodes). Some sources store masks as integers."""
+        """The arrays have the shape (splits, nodes). Some sources store masks as integers."""
         masks = zip(train.astype(bool), val.astype(bool), test.astype(bool), strict=True)
         return cls(name, tuple(Split(index, *parts) for index, parts in enumerate(masks)), len(train))
 
@@ -99,11 +97,10 @@ class Splits:
         return [split.index for split in self.members]
 
     def with_earlier(self, change: Callable[[Graph], Graph]) -> "Splits":
-        """After a change to the earlier graph, if there is one, that leaves its nodes as they are."""
+        """Change the earlier graph, if there is one. `change` must leave its nodes as they are."""
         return replace(self, earlier=replace(self.earlier, graph=change(self.earlier.graph))) if self.earlier else self
 
     def among(self, nodes: np.ndarray) -> "Splits":
-        """For the earlier graph that has these nodes."""
         members = (
             Split(split.index, split.train[nodes], split.val[nodes], np.zeros(len(nodes), bool), is_tested_later=True)
             for split in self.members
@@ -119,7 +116,7 @@ class Splits:
 
 
 def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]) -> Splits | None:
-    """A user's splits, from masks of shape (3, splits, nodes) that may lack a part. Held-out nodes stay held out."""
+    """Complete a user's masks of shape (3, splits, nodes), which may lack a part. Held-out nodes stay held out."""
     has_label = labels >= 0
     masks = np.pad(masks, [(0, 0), (0, 0), (0, len(labels) - masks.shape[2])])  # for the other kind of node
     if unlabelled := int(masks[:, :, ~has_label].any(axis=(0, 1)).sum()):
@@ -149,7 +146,6 @@ def completed(name: str, masks: np.ndarray, labels: np.ndarray, notes: list[str]
 
 
 def choose_splits(own: Splits | None, labels: np.ndarray, settings: SplitSettings) -> Splits:
-    """The splits that `settings` ask for, given those that came with the data set."""
     if settings.name == "geom_gcn" and (own is None or own.name != "geom_gcn"):
         raise UserError("This data set has no Geom-GCN splits. Use split=auto or split=random.")
     if settings.name == "time" and (own is None or own.name != "time"):
@@ -188,7 +184,6 @@ def random_splits(labels: np.ndarray, settings: SplitSettings) -> Splits:
 
 
 def untrained_classes(splits: Splits, labels: np.ndarray) -> dict[int, list[int]]:
-    """For each class that some split never trains on, those splits."""
     absent: dict[int, list[int]] = {}
     for split in splits.members:
         for label in np.setdiff1d(labels[labels >= 0], labels[split.train]):

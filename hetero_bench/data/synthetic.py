@@ -1,4 +1,4 @@
-"""Generated graphs of a chosen homophily, by label-dependent preferential attachment."""
+"""Generate graphs of a chosen homophily, by label-dependent preferential attachment."""
 
 import random
 import warnings
@@ -50,20 +50,20 @@ class Synthetic:
 
     @property
     def size(self) -> Size:
-        """Known before the graph is, so that a job that cannot fit is refused without generating it."""
+        """It is known before the graph is, so that a job that cannot fit is refused without generating it."""
         features = max(MIN_FEATURES, self.num_classes)
         return Size(self.num_nodes, features, self.num_classes, 2 * self.m * self.num_nodes, features * self.num_nodes)
 
     @property
     def map_bound(self) -> float:
-        """The best accuracy from a node's own features: the chance that its class's feature is the largest."""
+        """The best accuracy from a node's own features is the chance that its class's feature is the largest."""
         from scipy.special import ndtr
 
         noise, weights = np.polynomial.hermite_e.hermegauss(96)
         return float(weights @ ndtr(noise + SEPARATION) ** (self.num_classes - 1) / weights.sum())
 
     def compatibility(self) -> np.ndarray:
-        """H. Circular mixing halves the weight with each step between classes placed on a circle."""
+        """Return H. Circular mixing halves the weight with each step between classes placed on a circle."""
         classes = np.arange(self.num_classes)
         gap = np.abs(classes[:, None] - classes)
         steps = np.minimum(gap, self.num_classes - gap)
@@ -111,7 +111,7 @@ class Synthetic:
 
 @dataclass(frozen=True)
 class Borrowed:
-    """A generated graph whose class c carries the features of random nodes of the donor's c-th largest class."""
+    """Class c of the generated graph carries the features of random nodes of the donor's c-th largest class."""
 
     generated: Synthetic
     donor: Reader

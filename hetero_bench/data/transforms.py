@@ -1,4 +1,4 @@
-"""What the `graph.*` keys do."""
+"""Apply the `graph.*` keys."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -25,12 +25,11 @@ class GraphSettings:
 
 
 def model_inputs(graph: Graph, settings: GraphSettings) -> tuple[Features, Edges]:
-    """All that a model sees: the scaled features, and the edges that it reads along."""
     return scale_features(graph.x, settings.features), read_edges(graph, settings)
 
 
 def read_edges(graph: Graph, settings: GraphSettings) -> Edges:
-    """The edges u -> v along which v reads u."""
+    """Return the edges u -> v along which v reads u."""
     neighbors = settings.neighbors
     if neighbors == "both" and not graph.directed:  # which lists them both ways already
         neighbors = "in"
@@ -85,7 +84,7 @@ def add_noise(graph: Graph, share: float, seed: int) -> Graph:
     high = np.searchsorted(first_pair, pairs, side="right") - 1
     new = np.stack([pairs - first_pair[high], high])
 
-    new = np.where(random.random(wanted) < 0.5, new, new[::-1]) if graph.directed else edges.mirrored(new)
+    new = np.where(random.random(wanted) < 0.5, new, new[::-1]) if graph.directed else np.hstack([new, new[::-1]])
     copied = random.choice(np.flatnonzero(graph.edge_index[0] != graph.edge_index[1]), wanted)
     added = graph.edges.take(np.resize(copied, new.shape[1]))._replace(edge_index=new)
     return graph.with_edges(graph.edges.followed_by(added).distinct(nodes))

@@ -1,1 +1,1 @@
-"""Will a GNN help on this graph? An audit, the metrics against chance, some training, and a verdict."""
+"""Find out whether a GNN will help on a graph, by an audit, its metrics against chance, and some training."""

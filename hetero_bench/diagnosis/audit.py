@@ -1,4 +1,4 @@
-"""What in a data set could make its scores mislead."""
+"""Find what in a data set could make its scores mislead."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

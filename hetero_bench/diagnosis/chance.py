@@ -1,4 +1,4 @@
-"""What the metrics are when the labels mean nothing. Small graphs score high by chance."""
+"""Measure the metrics when the labels mean nothing. Small graphs score high by chance."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -17,7 +17,6 @@ EDGE_BUDGET = 20_000_000  # over all shuffles
 
 
 def shuffled_metrics(graph: Graph, neighbors: Neighbors, most: int = MOST_SHUFFLES) -> pd.DataFrame:
-    """A row for each shuffle of the labels among the labelled nodes."""
     work = graph.edge_index.shape[1] + graph.num_nodes * graph.num_classes
     random, labelled, rows = np.random.default_rng(0), graph.y >= 0, []
     for _ in range(min(most, max(FEWEST_SHUFFLES, EDGE_BUDGET // work))):
@@ -35,7 +34,7 @@ def num_listed(graph: Graph) -> int:
 
 
 def rewired(graph: Graph, seed: int = 0) -> Graph:
-    """The edges' ends paired at random, which keeps each degree but for the few loops and repeats that arise.
+    """Pair the edges' ends at random, which keeps each degree but for the few loops and repeats that arise.
 
     Each node also gets the summaries of a random other one.
     """
@@ -59,7 +58,6 @@ def rewired(graph: Graph, seed: int = 0) -> Graph:
 
 
 def without_summaries(graph: Graph) -> Graph:
-    """With zeros in their place."""
     return _with_summaries(graph, lambda summaries: summaries * 0)
 
 

@@ -1,4 +1,4 @@
-"""Training models with and without the edges on the same splits, and the best of them again on a rewired graph."""
+"""Train models with and without the edges on the same splits, and the best of them again on a rewired graph."""
 
 import math
 import shutil
@@ -54,13 +54,13 @@ class Entrant(NamedTuple):
 
     @property
     def copy(self) -> Experiment:
-        """A copy of its experiment, which takes the arrays that it builds away with it."""
+        """A copy of the experiment takes the arrays that it builds away with it."""
         return self.experiment.on(lambda graph: graph)
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """NaN if every replicate diverged."""
+    """The scores are NaN if every replicate diverged."""
 
     model: str
     neighbors: str | None  # None where it makes no difference
@@ -82,7 +82,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Rematch:
-    """The same models under `split=time`."""
+    """The same models compete again under `split=time`."""
 
     scores: list[Candidate]
     blind: Candidate
@@ -105,7 +105,6 @@ class Evidence:
 
     @property
     def blind(self) -> Candidate:
-        """The better on validation of the two models that ignore the edges."""
         return best_on_validation([self.mlp, self.logreg], lambda candidate: candidate.val)
 
     def gain(self, score: Candidate, base: Candidate) -> Difference:
@@ -175,7 +174,7 @@ class Contest:
         return Evidence(mlp, logreg, gnns, scores[best], control, self.budget, self.score, backtest)
 
     def _backtest(self) -> Rematch:
-        """The contest once more, with its own validation nodes. Its two winners get more seeds, for an interval."""
+        """Hold the contest again, with its own validation nodes. Its two winners get more seeds, for an interval."""
 
         def score(place: int, seeds: int) -> Candidate:
             entrant = self.entrants[place]
@@ -238,7 +237,6 @@ class Contest:
 
 
 def _best_with_edges(scores: list[Candidate]) -> int:
-    """Its place among the scores."""
     places = [place for place in range(len(BLIND), len(scores)) if not math.isnan(scores[place].val)]
     if math.isnan(scores[0].val) or not places:
         raise UserError("The trainings diverged. Try graph.features=standardized, or lower train.lr.")

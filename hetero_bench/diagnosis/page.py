@@ -1,4 +1,4 @@
-"""The page of `hetero-bench diagnose`."""
+"""Lay out the page of `hetero-bench diagnose`."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.diagnosis.audit import Finding
 from hetero_bench.diagnosis.evidence import Candidate, Evidence
-from hetero_bench.diagnosis.verdict import Conclusion, spread
+from hetero_bench.diagnosis.verdict import HEADLINES, Conclusion, spread
 from hetero_bench.metrics import nic
 from hetero_bench.records.result import GraphResult
 from hetero_bench.reports.pages.charts import COLORS, Chart, series, shorten
@@ -37,12 +37,12 @@ class Diagnosis:
     command: str
 
     def summary(self) -> list[Block]:
-        """All that the terminal shows."""
+        """Return all that the terminal shows."""
         flags = [f"{finding.check}: {finding.text}" for finding in self.findings if finding.flagged]
         cautions: list[Block] = ["Keep in mind:", Bullets([*flags, *self.remarks])] if flags or self.remarks else []
         verdict = self.verdict
         return [
-            Heading(verdict.headline),
+            Heading(HEADLINES[verdict.answer]),
             verdict.reasons,
             verdict.advice,
             *cautions,

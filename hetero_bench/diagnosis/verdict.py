@@ -1,4 +1,4 @@
-"""From the evidence to an answer in plain words."""
+"""Turn the evidence into an answer in plain words."""
 
 import math
 from dataclasses import dataclass
@@ -32,10 +32,6 @@ class Conclusion:
     reasons: str
     choice: Candidate  # on validation
     advice: str
-
-    @property
-    def headline(self) -> str:
-        return HEADLINES[self.answer]
 
 
 def decide(over_blind: Difference, over_rewired: Difference) -> Answer:

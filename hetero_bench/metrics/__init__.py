@@ -1,4 +1,4 @@
-"""Graph metrics, as functions on a PyG `Data`. Nodes with a negative or NaN label are left out."""
+"""The graph metrics are functions on a PyG `Data`. Nodes with a negative or NaN label are left out."""
 
 from dataclasses import dataclass
 
@@ -26,22 +26,22 @@ class GraphMetrics:
 
 
 def nic(data: HasLabels, neighbors: Neighbors = "in", self_loops: bool = True) -> float:
-    """How much the labels around a node tell of its own, in nats. The defaults are the paper's."""
+    """Measure how much the labels around a node tell of its own, in nats. The defaults are the paper's."""
     return formulas.nic(Neighborhoods.of(data, neighbors, self_loops))
 
 
 def h_neighbor(data: HasLabels) -> float:
-    """How varied the neighbourhoods within a class are, from 0 to 1. Lower means an easier graph."""
+    """Measure how varied the neighbourhoods within a class are, from 0 to 1. Lower means an easier graph."""
     return formulas.h_neighbor(Neighborhoods.of(data))
 
 
 def h_neighbor_by_class(data: HasLabels) -> list[float]:
-    """H_neighbor of each class; NaN for a class number that no node has."""
+    """Measure H_neighbor of each class. It is NaN for a class number that no node has."""
     return formulas.h_neighbor_by_class(Neighborhoods.of(data))
 
 
 def graph_metrics(data: HasLabels, nic_neighbors: Neighbors = "in") -> GraphMetrics:
-    """Every metric that a run records."""
+    """Measure every metric that a run records."""
     simple = Neighborhoods.of(data)
     return GraphMetrics(
         nic=nic(data, nic_neighbors),

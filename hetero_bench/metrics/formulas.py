@@ -1,4 +1,4 @@
-"""The graph metrics' definitions. A value that is undefined for a graph is NaN."""
+"""Define the graph metrics. A value that is undefined for a graph is NaN."""
 
 import math
 
@@ -8,7 +8,7 @@ from hetero_bench.metrics.labeled import Neighborhoods, entropy, row_shares
 
 
 def nic(graph: Neighborhoods) -> float:
-    """Neighborhood Information Content (Mostafa et al.), in nats.
+    """Compute the Neighborhood Information Content (Mostafa et al.), in nats.
 
         -Σ_s p_s ln Σ_r p_r Σ_d sqrt(q_s(d) q_r(d)) (Σ_k sqrt(z_sk z_rk))^d
 
@@ -28,7 +28,7 @@ def nic(graph: Neighborhoods) -> float:
 
 
 def h_neighbor_by_class(graph: Neighborhoods) -> list[float]:
-    """The entropy of the singular values of each class's neighbour-label distributions (Chen et al.)."""
+    """Return the entropy of the singular values of each class's neighbour-label distributions (Chen et al.)."""
     p = graph.class_shares
     classes = np.count_nonzero(p)
     values = [math.nan] * len(p)
@@ -60,19 +60,19 @@ def h_node(graph: Neighborhoods) -> float:
 
 
 def h_adjusted(graph: Neighborhoods) -> float:
-    """Newman's assortativity: edge homophily, less what the classes' degrees give by chance."""
+    """Newman's assortativity is edge homophily, less what the classes' degrees give by chance."""
     chance = (row_shares(graph.class_counts.sum(axis=1)) ** 2).sum()
     return _ratio(h_edge(graph) - chance, 1 - chance)
 
 
 def h_class(graph: Neighborhoods) -> float:
-    """Class-insensitive homophily (Lim et al.): each class's excess of own-class neighbours over its share."""
+    """Lim et al.'s class-insensitive homophily is each class's excess of own-class neighbours over its share."""
     p = graph.class_shares
     return _ratio(np.maximum(compatibility(graph).diagonal() - p, 0).sum(), int(np.count_nonzero(p)) - 1)
 
 
 def label_informativeness(graph: Neighborhoods) -> float:
-    """The share of a node's label entropy that one neighbour's label removes (Platonov et al.)."""
+    """Return the share of a node's label entropy that one neighbour's label removes (Platonov et al.)."""
     counts = graph.class_counts
     return 2 - _ratio(entropy(row_shares(counts.ravel())), entropy(row_shares(counts.sum(axis=1))))
 

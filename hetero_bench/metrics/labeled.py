@@ -1,4 +1,4 @@
-"""The part of a graph that the metrics describe: its labelled nodes and the edges among them."""
+"""The metrics describe a graph's labelled nodes and the edges among them."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol, get_args
@@ -14,7 +14,7 @@ EDGES_AT_ONCE = 2**20
 
 
 class HasLabels(Protocol):
-    """PyG's `Data`, or anything else with labels and an edge list, as tensors or arrays."""
+    """This is PyG's `Data`, or anything else with labels and an edge list, as tensors or arrays."""
 
     @property
     def y(self) -> Any: ...
@@ -24,14 +24,14 @@ class HasLabels(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Neighborhoods:
-    """Who sees which labels. Every metric is a function of these two arrays."""
+    """Every metric is a function of these two arrays."""
 
     labels: np.ndarray  # (nodes,)
     counts: np.ndarray  # (nodes, classes): how many of a node's neighbours have each label
 
     @classmethod
     def of(cls, data: HasLabels, neighbors: Neighbors = "both", self_loops: bool = False) -> "Neighborhoods":
-        """By default on the simple graph: undirected, with no duplicates or self-loops."""
+        """By default, take the simple graph: undirected, with no duplicates or self-loops."""
         labels = _labels(data)
         if isinstance(data, Graph) and not data.directed and neighbors in get_args(Neighbors):
             reads = data.edge_index[::-1]  # which is distinct and mirrored already
@@ -56,19 +56,17 @@ class Neighborhoods:
 
     @property
     def class_counts(self) -> np.ndarray:
-        """(classes, classes): how many neighbours of all class-s nodes have label k."""
+        """Count, in row s and column k, the neighbours of all class-s nodes that have label k."""
         sums = [np.bincount(self.labels, weights=column) for column in self.counts.T]
         return np.stack(sums, axis=1)
 
 
 def row_shares(counts: np.ndarray) -> np.ndarray:
-    """Each row scaled to sum to 1. A row of zeros stays one."""
     sums = counts.sum(axis=-1, keepdims=True)
     return counts / np.where(sums > 0, sums, 1)
 
 
 def entropy(shares: np.ndarray) -> float:
-    """In nats."""
     shares = shares[shares > 0]
     return abs(float(shares @ np.log(shares)))
 

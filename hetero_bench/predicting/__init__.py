@@ -1,1 +1,1 @@
-"""A fitted model, its files, and its answers on any graph."""
+"""Save and load a fitted model, and let it answer on any graph."""

@@ -1,4 +1,4 @@
-"""Why one node has its score: how far that moves if a column has its usual value, in the node or in its neighbours."""
+"""Explain a node's score by how far it moves if a column has its usual value, in the node or in its neighbours."""
 
 import math
 from collections import Counter
@@ -35,7 +35,7 @@ EMPTY = "empty"
 
 
 class Reason(NamedTuple):
-    """A row of explanations.csv."""
+    """A reason is a row of explanations.csv."""
 
     id: str
     of_class: str
@@ -83,14 +83,14 @@ def explain(predictor: Predictor, origin: Origin, predictions: Predictions, node
 
 
 def _explained_class(predictor: Predictor, predictions: Predictions, node: int) -> int:
-    """Of two classes the rarer, whose probability is the usual score; and of more, the predicted one."""
+    """Of two classes take the rarer, whose probability is the usual score; and of more, the predicted one."""
     if predictions.mean.shape[1] == 2:
         return predictor.description.replicates[0].rare_class
     return int(predictions.predicted[node])
 
 
 class _Question:
-    """About one node's own columns, or about those of all its neighbours at once."""
+    """A question is about one node's own columns, or about those of all its neighbours at once."""
 
     def __init__(self, predictor: Predictor, origin: Origin, predictions: Predictions, node: int, whose: str) -> None:
         self.predictor, self.origin, self.node, self.whose = predictor, origin, node, whose
@@ -128,12 +128,11 @@ class _Question:
 
     @property
     def no_reason(self) -> Reason:
-        """The row of a node whose score no single column moves."""
+        """Return the row of a node whose score no single column moves."""
         names, score = self.names, round(self.score, 6)
         return Reason(names.ids[self.node], names.classes[self.of_class], probability=score, probability_if_usual=score)
 
     def _unusual(self, columns: list[_Factor]) -> list[_Factor]:
-        """Those whose usual value would be a change, from the largest."""
         if not len(self.changed):
             return []
         usual, present = _usual_features(self.graph.x, columns), sp.csr_array(self.graph.x[self.changed])
@@ -156,7 +155,6 @@ class _Question:
         return self.predictor.what_if(self.origin, replicate, x, known)[self.node, self.of_class]
 
     def _values(self, column: _Factor) -> tuple[str, str]:
-        """The present one, and the usual one."""
         if not len(column.features):
             classes = [*self.names.classes, "unknown"]  # -1 takes the last
             labels = np.max([self.known[index][self.changed] for index in self.replicates], axis=0)
@@ -178,7 +176,6 @@ def _log_odds(probability: float) -> float:
 
 
 def _neighbours(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """In either direction."""
     sources, targets = edges.without_loops(graph.edge_index)
     return np.union1d(targets[np.isin(sources, nodes)], sources[np.isin(targets, nodes)])
 
@@ -204,7 +201,6 @@ def _columns(origin: Origin, among: np.ndarray) -> list[_Factor]:
 
 
 def _usual_features(x: Features, columns: list[_Factor]) -> np.ndarray:
-    """One row, which is 0 in all other columns."""
     features = np.concatenate([column.features for column in columns])
     nodes = np.concatenate([np.full(len(column.features), column.usual) for column in columns])
     row = np.zeros(x.shape[1], np.float32)
@@ -226,7 +222,7 @@ def _with_usual_values(x: Features, nodes: np.ndarray, columns: list[_Factor]) -
 
 
 def _cells(origin: Origin, column: _Factor, nodes: list[int]) -> list[str]:
-    """As the user's file has them. A matrix has only its numbers, and a graph without features its degrees."""
+    """Quote the user's file. A matrix has only its numbers, and a graph without features its degrees."""
     cells = origin.names.cells.get(column.name)
     as_read = np.argsort(origin.as_given)[nodes]
     if isinstance(cells, np.ndarray):

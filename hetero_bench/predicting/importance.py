@@ -1,4 +1,4 @@
-"""Which columns a fitted model relies on: how much its validation loss rises when one is shuffled."""
+"""Measure which columns a fitted model relies on, by how much its validation loss rises when one is shuffled."""
 
 from dataclasses import replace
 
@@ -20,9 +20,7 @@ REPLICATES, MOST_COLUMNS = 3, 50
 
 
 def column_importance(predictor: Predictor, experiment: Experiment) -> list[Importance]:
-    """The rise as a share of the loss. Shuffling among the validation nodes tests their own values; shuffling among all
-    other nodes tests their neighbours'.
-    """
+    """Shuffling among the validation nodes tests their own values, and among all others their neighbours'."""
     graph, task = experiment.graph, experiment.task
     owners = np.array(_owners(graph.names) if graph.names else [])
     columns = list(dict.fromkeys(owners.tolist()))
@@ -59,7 +57,7 @@ def column_importance(predictor: Predictor, experiment: Experiment) -> list[Impo
 
 
 def _owners(names: Names) -> list[str]:
-    """The column of each feature. Where there are too many, the summaries of one of the edges' columns count as one."""
+    """Return each feature's column. If there are too many, the summaries of one column of the edges count as one."""
     features, summaries = names.features, {rule.column for rule in names.preparation.summaries}
     edge_rules = names.preparation.edges
     for column in (*edge_rules.categories, *edge_rules.numbers, edge_rules.time, COUNTS):

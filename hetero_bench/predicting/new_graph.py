@@ -1,4 +1,4 @@
-"""Scoring a graph with a saved model: the training's own, a later state of it, or another with the same columns."""
+"""Score a graph with a saved model: the training's own, a later state of it, or another with the same columns."""
 
 from collections.abc import Sequence, Set
 from pathlib import Path
@@ -33,7 +33,6 @@ class Scored(NamedTuple):
 def predict(
     run: Path, reader: Reader | None, typed: Set[str], data: DataFolder, explained: Sequence[str] = ()
 ) -> Scored:
-    """Without a `reader`, for the graph of the training. `typed` names the reader's keys that the user has set now."""
     predictor = Predictor.load(run)
     origin = Origin.find(predictor.training, read_like_the_training(predictor, reader, typed, data))
     nodes = find_nodes(origin.names, explained) if explained else []

@@ -1,4 +1,4 @@
-"""What a saved model remembers of its graph, and which nodes of another graph are the same ones."""
+"""A saved model remembers its graph, and finds which nodes of another graph are the same ones."""
 
 import json
 import math
@@ -65,7 +65,7 @@ class TrainingGraph:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """How a graph relates to the training's. If it has the same nodes, `graph` lists them in the training's order."""
+    """This relates a graph to the training's. If it has the same nodes, `graph` lists them in the training's order."""
 
     training: TrainingGraph
     graph: Graph
@@ -90,7 +90,7 @@ class Origin:
 
     @cached_property
     def is_unchanged(self) -> bool:
-        """In its nodes, features and edges. The labels have no say."""
+        """Compare the nodes, features and edges. The labels have no say."""
         return (
             self.has_the_same_nodes
             and np.array_equal(self.graph.edge_index, self.training.edge_index)
@@ -100,7 +100,6 @@ class Origin:
 
     @property
     def labels(self) -> np.ndarray:
-        """Those that the training had, and -1 on every other node."""
         return np.where(self.places >= 0, self.training.labels[self.places], -1)
 
     @property
@@ -109,7 +108,7 @@ class Origin:
 
     @property
     def seen(self) -> np.ndarray:
-        """(replicates, nodes): whose labels each replicate trained or validated on."""
+        """Mark, in (replicates, nodes), whose labels each replicate trained or validated on."""
         return (self.training.train_mask | self.training.val_mask)[:, self.places] & (self.places >= 0)
 
 
@@ -136,7 +135,7 @@ def _match(training: TrainingGraph, graph: Graph) -> np.ndarray:
 
 
 def _share_of_edges(training: TrainingGraph, graph: Graph, places: np.ndarray) -> float:
-    """Of the edges between matched nodes, in the graph that has fewer: 1 if the other has them all, and 0 by chance."""
+    """Take the edges between matched nodes in the graph that has fewer. Give 1 if the other has all, 0 by chance."""
     nodes = len(training.ids)
     is_matched = np.isin(np.arange(nodes), places)
     now = edges.without_loops(places[graph.edge_index])
@@ -176,7 +175,7 @@ def _signatures(x: Features) -> np.ndarray:
 
 
 def _where_unique(values: np.ndarray) -> np.ndarray:
-    """NaN, which equals nothing, in place of each value that several nodes have."""
+    """Put NaN, which equals nothing, in place of each value that several nodes have."""
     _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.where(counts[inverse] == 1, values, np.nan)
 

@@ -1,4 +1,4 @@
-"""One architecture with its replicates' weights, run on the CPU."""
+"""Run one architecture with its replicates' weights on the CPU."""
 
 import operator
 from dataclasses import dataclass, field

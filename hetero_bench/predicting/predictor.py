@@ -1,4 +1,4 @@
-"""A fitted model in memory: a plain run's, a sweep's winners, or the blend of `model=auto`."""
+"""A predictor is a fitted model in memory: a plain run's, a sweep's winners, or the blend of `model=auto`."""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -58,7 +58,6 @@ class Predictor:
 
     @classmethod
     def load(cls, run: Path) -> Self:
-        """From a job's folder, or the `model/` in it."""
         folder = find_model(run)
         description, training = SavedModel.read(folder), TrainingGraph.read(folder / GRAPH)
         classes = len(description.preparation.classes)
@@ -78,7 +77,7 @@ class Predictor:
         self.description.write(folder)
 
     def probabilities(self, graph: Graph) -> np.ndarray:
-        """(replicates, nodes, classes), for a graph that was prepared as the training's was."""
+        """Return (replicates, nodes, classes) for a graph that was prepared as the training's was."""
         origin = Origin.find(self.training, graph)
         return self.predictions(origin).probabilities[:, origin.as_given]
 
@@ -105,20 +104,19 @@ class Predictor:
         return only_kept_source(self.folder) if self.folder else nullcontext()
 
     def labels_for(self, origin: Origin, index: int, node: int) -> np.ndarray:
-        """Those with which a replicate has scored a node."""
+        """Return the labels with which a replicate has scored a node."""
         all_labels = _all_labels(origin)
         if origin.has_new_label.any() and all_labels[node] < 0:
             return all_labels
         return self._old_labels(origin, index)
 
     def what_if(self, origin: Origin, index: int, x: Features, known: np.ndarray) -> np.ndarray:
-        """A replicate's probabilities with other features or labels. It needs `own_source`."""
+        """Return a replicate's probabilities with other features or labels. It needs `own_source`."""
         inputs = Inputs(replace(origin.graph, x=x), known, origin.is_unchanged)
         logits = self.blended(self.description.replicates[index], self._blends(origin)[index], inputs)
         return softmax(logits.astype(float), axis=1)
 
     def blended(self, replicate: SavedReplicate, blend: Blend, inputs: Inputs) -> np.ndarray:
-        """One replicate's logits."""
         members = []
         for vote in blend.votes:
             logits = self.pieces[vote.piece].logits(Replicate(replicate.split, replicate.seed), inputs)
@@ -131,7 +129,7 @@ class Predictor:
 
     @property
     def reads_labels(self) -> bool:
-        """Known once it has scored a graph."""
+        """This is known once it has scored a graph."""
         return any(piece.reads_labels for piece in self.pieces.values())
 
     def _blends(self, origin: Origin) -> list[Blend]:

@@ -1,4 +1,4 @@
-"""Reading a graph that a saved model is to score, with the keys and the preparation of its training."""
+"""Read a graph that a saved model is to score, with the keys and the preparation of its training."""
 
 from collections.abc import Set
 from dataclasses import fields, replace
@@ -74,7 +74,7 @@ def _one_way(edges: np.ndarray, num_nodes: int) -> np.ndarray:
 
 
 def _chosen_keys(reader: Files, typed: Set[str]) -> set[str]:
-    """Those that are typed, or that a config file sets. To choose one end of the edges is to choose both."""
+    """A key is chosen if it is typed or a config file sets it. To choose one end of the edges is to choose both."""
     chosen = {key.name for key in fields(reader) if key.name in typed or getattr(reader, key.name) != key.default}
     return chosen | ENDS if chosen & ENDS else chosen
 

@@ -1,4 +1,4 @@
-"""Saving a model only if, once loaded, it gives the answers of its run."""
+"""Save a model only if, once loaded, it gives the answers of its run."""
 
 import shutil
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ ODD_NODES = 0.01  # this share of the nodes may move further: rounding can chang
 def save_if_faithful(
     predictor: Predictor, folder: Path, experiment: Experiment, outcomes: Mapping[Replicate, Outcome], device: str
 ) -> str | None:
-    """Returns why the model is not saved, if it is not. The built-in models' own tests hold them to this."""
+    """Return why the model is not saved, if it is not. The built-in models' own tests hold them to this."""
     is_ours = not folder.exists() or (folder / DESCRIPTION).exists()  # a user's own folder may have this name
     predictor.save(folder)
     if experiment.is_built_in:

@@ -42,7 +42,7 @@ def test_without_direction_the_two_ways_are_repeats_and_a_loop_counts_once():
         ("both", [(0, 1, 9, 22.5), (1, 0, 9, 22.5), (1, 2, 0.5, 50), (2, 1, 0.5, 50)]),
     ],
 )
-def test_who_reads_whom_with_which_weight(neighbors, pairs):
+def test_each_message_has_the_weight_of_its_edge(neighbors, pairs):
     assert rows_of(read_edges(create(), GraphSettings(neighbors, self_loops=False))) == pairs
     loops = [(0, 0, 1, 0), (1, 1, 1, 0), (2, 2, 7, 70), (3, 3, 1, 0)]
     assert rows_of(read_edges(create(), GraphSettings(neighbors, self_loops=True))) == sorted(pairs + loops)

@@ -17,13 +17,13 @@ from hetero_bench.metrics import graph_metrics
 
 
 @pytest.mark.parametrize(("homophily", "expected"), [(0.0, 1.227), (0.4, 1.650), (0.9, 2.301)])
-def test_mixhops_graphs(real_data, homophily, expected):
+def test_mixhops_stored_graphs_are_read(real_data, homophily, expected):
     graph, splits = MixHopGraphs(homophily).read(DataFolder(real_data))
     assert (graph.num_edges, nic(graph)) == (29798, pytest.approx(expected, abs=1e-3))
     assert np.flatnonzero(splits.members[0].val).tolist() == list(range(1666, 3332))
 
 
-def test_syn_cora_and_an_archive_like_that_of_syn_products(real_data, tmp_path, monkeypatch):
+def test_syn_cora_and_an_archive_like_that_of_syn_products_are_read(real_data, tmp_path, monkeypatch):
     graph, splits = H2gcnGraphs("syn-cora", 0.7, 2).read(DataFolder(real_data))
     assert (graph.num_edges, splits.members[0].sizes["test"]) == (2968, 745)
     assert graph_metrics(graph).h_edge == pytest.approx(0.7, abs=0.023)
@@ -39,7 +39,7 @@ def test_syn_cora_and_an_archive_like_that_of_syn_products(real_data, tmp_path, 
         H2gcnGraphs("syn-products", 0.7, 1).read(DataFolder(tmp_path))
 
 
-def test_a_level_that_was_never_stored():
+def test_a_level_of_homophily_that_was_never_stored_is_refused():
     with pytest.raises(UserError, match=r"Choose from: 0, 0\.1"):
         MixHopGraphs(0.15)
 

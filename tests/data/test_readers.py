@@ -43,7 +43,7 @@ def read(name, folder):
 
 
 @pytest.mark.parametrize("name", SIZES)
-def test_sizes(name, real_data):
+def test_each_benchmark_has_its_known_size(name, real_data):
     dataset, graph, splits = read(name, real_data)
     *sizes, split_sizes = SIZES[name]
     assert [graph.num_nodes, graph.num_edges, graph.x.shape[1], graph.num_classes] == sizes

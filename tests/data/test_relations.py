@@ -34,7 +34,7 @@ def test_the_authors_files_number_the_nodes_as_we_do(name, real_data):
 
 
 @pytest.mark.parametrize("embedding", relations.UPSTREAM_NAMES)
-def test_the_files_are_pinned(embedding):
+def test_geom_gcns_files_of_relations_are_pinned(embedding):
     for name in ("texas", "wisconsin", "cornell", "actor", "chameleon", "squirrel", "cora", "citeseer", "pubmed"):
         assert relations.file_name(dataset_config(name).relations, embedding) in checksums()
 

@@ -189,7 +189,7 @@ def test_a_server_that_stays_busy_is_given_up(upstream, tmp_path, monkeypatch):
     assert len(upstream.requests) == 1 + downloads.RETRIES
 
 
-def test_no_network(upstream, tmp_path, monkeypatch):
+def test_a_download_without_a_network_fails_with_a_message(upstream, tmp_path, monkeypatch):
     with socket.socket() as deaf:  # bound, but not listening
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setitem(sources.SOURCES, "heterophilous-graphs", f"http://127.0.0.1:{deaf.getsockname()[1]}")
@@ -218,7 +218,7 @@ def test_a_git_blob_checksum_is_what_git_prints():
     assert not matches(b"hello", checksum)
 
 
-def test_the_download_command(upstream, cli):
+def test_the_download_command_provides_a_data_sets_files(upstream, cli):
     one = cli("download", "dataset=minesweeper", "paths.data=data")
     assert f"Downloading {NAME}" in one.err
     assert (cli.cwd / "data" / NAME).read_bytes() == CONTENT

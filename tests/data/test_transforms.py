@@ -19,7 +19,7 @@ def pairs(edge_index):
     ("neighbors", "expected"),
     [("in", [(0, 1), (1, 2)]), ("out", [(1, 0), (2, 1)]), ("both", [(0, 1), (1, 0), (1, 2), (2, 1)])],
 )
-def test_who_reads_whom(neighbors, expected, self_loops):
+def test_neighbors_and_self_loops_decide_who_reads_whom(neighbors, expected, self_loops):
     _, reads = model_inputs(PATH, GraphSettings(neighbors=neighbors, self_loops=self_loops))
     assert pairs(reads.edge_index) == sorted(expected + [(0, 0), (1, 1), (2, 2)] * self_loops)
 

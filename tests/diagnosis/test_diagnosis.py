@@ -95,7 +95,7 @@ def test_validation_finds_the_direction_that_tells(diagnose, cli):
         ((0.3, np.nan, 1), (0.3, np.nan, 1), "cannot tell"),
     ],
 )
-def test_the_verdict(over_mlp, over_rewired, answer):
+def test_the_verdict_follows_from_the_intervals_of_both_gains(over_mlp, over_rewired, answer):
     assert decide(Difference(*over_mlp), Difference(*over_rewired)) == answer
 
 
@@ -120,7 +120,7 @@ def test_duplicates_are_flagged_where_they_leak(real_data, name):
         (lambda y, noise: (y == 2)[:, None], "secret (for class c)"),
     ],
 )
-def test_a_feature_that_gives_the_label_away(column, named):
+def test_the_audit_flags_a_feature_that_gives_the_label_away(column, named):
     graph = Synthetic().generate()
     more = column(graph.y, np.random.default_rng(1).normal(size=500))
     rules = [*(Rule(str(number), "number") for number in range(16)), Rule("secret", "vector", more.shape[1])]
@@ -130,7 +130,7 @@ def test_a_feature_that_gives_the_label_away(column, named):
     assert not named or f"away: {named}." in found.text
 
 
-def test_the_audit_counts():
+def test_the_audit_counts_classes_and_nodes():
     y = np.array([0] * 40 + [1] * 5 + [-1] * 5)
     found = findings(Graph.create(np.ones((50, 1)), y, np.array([[0, 2, 9], [1, 3, 9]]), directed=False))
     assert [finding.flagged for finding in found.values()] == [True, True, True, False, False, False]

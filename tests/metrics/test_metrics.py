@@ -44,7 +44,7 @@ def scalars(data):
 
 
 @pytest.mark.parametrize("name", CHECKED)
-def test_the_papers_graphs(name, real_data):
+def test_the_papers_graphs_have_their_known_metrics(name, real_data):
     dataset, graph, _ = read(name, real_data)
     metrics = graph_metrics(as_data(graph), dataset.nic_neighbors)
     assert [getattr(metrics, key) for key in NAMES] == pytest.approx(CHECKED[name], abs=1e-4)
@@ -107,6 +107,6 @@ def test_bad_input_is_explained(data, message):
         nic(data)
 
 
-def test_the_public_api():
+def test_the_metrics_are_public_functions():
     metrics = {"GraphMetrics", "graph_metrics", "h_neighbor", "h_neighbor_by_class", "nic"}
     assert set(hetero_bench.__all__) == metrics | {"UserError", "load", "predict", "results", "train"}

@@ -1,1 +1,1 @@
-"""Readers of the large benchmarks. A reader's fields are its `dataset.*` keys."""
+"""Read the large benchmarks. A reader's fields are its `dataset.*` keys."""

@@ -1,4 +1,4 @@
-"""The graphs for classification of Bazhenov et al., "GraphLand": an archive of tables, and their columns' kinds."""
+"""Read the classification graphs of Bazhenov et al., "GraphLand", from archives of tables and their columns' kinds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -61,7 +61,7 @@ class GraphLand(PublishedSize):
             return pd.read_csv(file, **options)
 
     def _features(self, archive: ZipFile, info: dict[str, Any], fitted_on: np.ndarray) -> Features:
-        """The numbers, the fractions and the categories. The table is held once, in blocks of rows."""
+        """Return the numbers, the fractions and the categories. The table is held once, in blocks of rows."""
         import pandas as pd
 
         fractions, categories = info["fraction_features_names"], info["categorical_features_names"]

@@ -1,4 +1,4 @@
-"""The graphs of Lim et al., "Large Scale Learning on Non-Homophilous Graphs", each with five fixed splits."""
+"""Read the graphs of Lim et al., "Large Scale Learning on Non-Homophilous Graphs", each with five fixed splits."""
 
 import io
 import pickle
@@ -71,7 +71,7 @@ class Linkx(PublishedSize):
         return x.astype(np.float32), y.ravel(), edge_index.astype(np.int64, copy=False)
 
     def _twitch(self, path: Path, folder: DataFolder) -> Arrays:
-        """As its authors prepare it: a date is the number that its digits spell, and a language one number too."""
+        """As its authors prepare it, a date is the number that its digits spell, and a language one number too."""
         import pandas as pd
 
         nodes = pd.read_csv(path).drop(columns="numeric_id")
@@ -87,7 +87,7 @@ class Linkx(PublishedSize):
 
 
 def read_splits(folder: DataFolder, name: str) -> list[list[np.ndarray]]:
-    """An .npy file of objects, which is a header and then a pickle."""
+    """An .npy file of objects is a header and then a pickle."""
     file = io.BytesIO(folder.read(name))
     np.lib.format.read_magic(file)
     np.lib.format.read_array_header_1_0(file)

@@ -1,4 +1,4 @@
-"""What the large benchmarks' protocols share: published sizes, given splits, and one way to encode categories."""
+"""The large benchmarks' protocols share published sizes, given splits, and one way to encode categories."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ EDGE_TOLERANCE = 1e-4  # publications differ in how they count self-loops and re
 
 @dataclass(frozen=True, kw_only=True)
 class PublishedSize:
-    """For a graph whose files are not pinned. It counts an undirected edge once, and a file may list it both ways."""
+    """This checks a graph that has no pin. It counts an undirected edge once, and a file may list it both ways."""
 
     published_nodes: Count | None = None
     published_edges: Count | None = None
@@ -41,7 +41,7 @@ def official_splits(name: str, splits: Sequence[Sequence[np.ndarray]], labels: n
 
 
 def encoded_categories(codes: np.ndarray) -> np.ndarray:
-    """Those that get a column. Of two, the second's says all."""
+    """Return those that get a column. Of two, the second's says all."""
     categories = np.unique(codes)
     return categories[1:] if len(categories) == 2 else categories
 

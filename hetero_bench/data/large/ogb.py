@@ -1,4 +1,4 @@
-"""ogbn-arxiv, from Hu et al., "Open Graph Benchmark": an archive of gzipped tables without headers."""
+"""Read ogbn-arxiv, from Hu et al., "Open Graph Benchmark". It is an archive of gzipped tables without headers."""
 
 from dataclasses import dataclass
 from zipfile import ZipFile
@@ -26,7 +26,7 @@ class OgbnArxiv:
 
 
 def arxiv_arrays(archive: ZipFile, target: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The features, the table that `target` names, and the edges from a paper to those that it cites."""
+    """Return the features, the table that `target` names, and the edges from a paper to those that it cites."""
     x = _table(archive, "raw/node-feat", np.float32)
     return x, _table(archive, f"raw/{target}").ravel(), _table(archive, "raw/edge").T
 

@@ -1,4 +1,4 @@
-"""`dataset=files`. The readers are imported only when one is read."""
+"""This is `dataset=files`. The readers are imported only when one is read."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Data from Python, in the formats that keep its types: a table as Parquet, and a PyG `Data` as `.npz`."""
+"""Hold data from Python in the formats that keep its types: a table as Parquet, and a PyG `Data` as `.npz`."""
 
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def hold_table(name: str, table: Any) -> Held:
-    """A DataFrame, a list of records or a dict of columns. A DataFrame's index is a column if it has a name."""
+    """Take a DataFrame, a list of records or a dict of columns. A DataFrame's index is a column if it has a name."""
     if not isinstance(table, pd.DataFrame):
         try:
             table = pd.DataFrame(table, dtype=object)
@@ -59,7 +59,6 @@ def hold_data(data: "Data", needs_labels: bool) -> Held:
 
 
 def arrays_of(data: "Data", needs_labels: bool) -> dict[str, np.ndarray]:
-    """Its parts may be tensors, NumPy arrays or lists."""
     from torch_geometric.data import Data
 
     if not isinstance(data, Data):
@@ -84,7 +83,7 @@ def arrays_of(data: "Data", needs_labels: bool) -> dict[str, np.ndarray]:
 
 
 def is_directed(data: "Data", as_files_are: bool) -> bool:
-    """Whether some edge has no reverse of its weight. In files, a list with the lower id first is undirected anyway."""
+    """Some edge must lack a reverse of its weight. In files, a list with the lower id first is undirected anyway."""
     listed = edges.Edges(_edge_index(data))
     weights = _array("edge_weight", data.edge_weight).ravel() if "edge_weight" in data else np.zeros(0)
     if len(weights) == listed.edge_index.shape[1] and weights.dtype.kind in "biuf":  # else reading it says why
@@ -99,7 +98,7 @@ def _edge_index(data: "Data") -> np.ndarray:
 
 
 def _array(key: str, value: Any) -> np.ndarray:
-    """Never of objects, which would need a pickle. Among words, a missing value becomes an empty one."""
+    """An array of objects would need a pickle. Among words, a missing value becomes an empty one."""
     import torch
 
     if isinstance(value, torch.Tensor):

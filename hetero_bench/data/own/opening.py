@@ -1,4 +1,4 @@
-"""Choosing the reader: for two tables, or for one file or folder that holds the whole graph."""
+"""Choose the reader for two tables, or for one file or folder that holds the whole graph."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""Every format is read into the same parts."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""What was learned in making a graph's features and classes. A saved model keeps it, to treat new data alike."""
+"""A saved model keeps what was learned in making its graph's features and classes, to treat new data alike."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Rule:
-    """How one column, a degree or a summary of the edges becomes features. A summary is a signed logarithm."""
+    """A rule makes features of a column, a degree or a summary of the edges. A summary is a signed logarithm."""
 
     column: str
     kind: Literal["number", "date", "age", "vector", "category", "text", "degree", "summary"]
@@ -30,7 +30,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class EdgeRules:
-    """The roles of the edges' columns, by their names. With these defaults, an edge is no more than its ends."""
+    """These give the edges' columns their roles. With these defaults, an edge is no more than its ends."""
 
     numbers: list[str] = field(default_factory=list)
     categories: dict[str, list[str]] = field(default_factory=dict)  # the commonest of each column

@@ -1,4 +1,4 @@
-"""From a reader's raw parts to a graph. Only this file knows a training from a prediction.
+"""Make a graph of a reader's raw parts. Only this file knows a training from a prediction.
 
 `fit` learns a preparation from the graph of a training, and `apply` treats a later graph as that one was treated.
 """
@@ -15,7 +15,7 @@ from hetero_bench.data.graph import Features, Graph, Names, compact
 from hetero_bench.data.leaks import label_copies
 from hetero_bench.data.own.features.encoding import Encoder
 from hetero_bench.data.own.features.matrices import column_means, filled, matrix_columns, off_scale
-from hetero_bench.data.own.features.rules import choose_rules, degree_rules
+from hetero_bench.data.own.features.rules import degree_rules, rule_for
 from hetero_bench.data.own.features.summaries import Summaries
 from hetero_bench.data.own.formats.feature_files import with_features
 from hetero_bench.data.own.formats.table import Table, folded, is_position_among
@@ -33,7 +33,7 @@ OTHER_KIND = "other kind: "  # before such a node's id, which a listed node may 
 
 
 class Past(NamedTuple):
-    """A cut-off. The nodes without an edge by then do not exist yet."""
+    """At this cut-off, the nodes that have had no edge do not exist yet."""
 
     moment: float
     classes: list[str]  # of the labels by then, read as those of the whole graph are
@@ -145,7 +145,7 @@ def _fit_labels(
     assert parts.labels is not None
     if past:
         return known_labels(parts.labels.take(order), past.classes, settings.unlabeled, []), past.classes
-    in_a_split = masks.any(axis=(0, 1)) if masks is not None and masks[0].any() and masks[2].any() else None
+    in_a_split = masks.sum(axis=(0, 1)) > 0 if masks is not None and masks[0].any() and masks[2].any() else None
     return read_labels(parts.labels.take(order), settings.unlabeled, in_a_split, parts.notes)
 
 
@@ -153,7 +153,7 @@ def _fit_features(
     parts: Parts, order: np.ndarray, matrix: _Matrix, encoder: Encoder, summaries: Summaries, is_whole: bool
 ) -> tuple[Features, list[Rule], list[str]]:
     """Return the features, their rules, and the columns of the edges that give the label away."""
-    chosen = choose_rules(encoder, parts.categorical)
+    chosen = {column: rule for column in encoder.columns if (rule := rule_for(encoder, column, parts.categorical))}
     rules = list(chosen.values())
     _refuse_idle_as_of(encoder.settings, summaries.values.rules, rules)
     summary_rules, summarised, giveaways = summaries.choose(parts, encoder.graph.y, is_whole)
@@ -246,7 +246,6 @@ def _in_order(parts: Parts, order: np.ndarray, values: EdgeValues) -> Summaries:
 
 
 def _bare_graph(parts: Parts, summaries: Summaries, y: np.ndarray, settings: Settings) -> Graph:
-    """Without features yet."""
     listed, values, nodes = summaries.edge_index, summaries.values, summaries.num_nodes
     directed = _stated_direction(parts, settings)
     is_open = directed is None and parts.others is None  # between two kinds, a direction says only which is which

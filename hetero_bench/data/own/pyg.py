@@ -1,4 +1,4 @@
-"""`dataset=pyg`: one of PyG's data sets, by its class."""
+"""`dataset=pyg` reads one of PyG's data sets, by its class."""
 
 import difflib
 import inspect

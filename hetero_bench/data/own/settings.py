@@ -1,4 +1,4 @@
-"""The keys of `dataset=files`."""
+"""These are the keys of `dataset=files`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ Columns = str | tuple[str, ...] | None
 
 
 class Chosen(str):
-    """A note that tells of a choice made for the user. The summary repeats it."""
+    """A note of this type tells of a choice made for the user. The summary repeats it."""
 
 
 class Alarming(str):

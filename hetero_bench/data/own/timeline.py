@@ -1,4 +1,4 @@
-"""`split=time`: a node is born at its first edge, and a model learns from the graph as it stood at a cut-off."""
+"""With `split=time`, a node is born at its first edge, and a model learns from the graph as it stood at a cut-off."""
 
 from dataclasses import replace
 

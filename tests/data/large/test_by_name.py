@@ -22,7 +22,7 @@ BY_SCORE = {
 }
 
 
-def test_each_has_its_score_and_is_listed_apart(cli):
+def test_each_large_benchmark_has_its_score_and_is_listed_apart(cli):
     scores = {name: builtin.read(f"dataset/{name}")["score"] for name in builtin.large_datasets()}
     assert scores == {name: score for score, names in BY_SCORE.items() for name in names.split()}
     listed = cli("list").out.partition("Large data sets (dataset=...)\n")[2].partition("Models")[0]
@@ -43,7 +43,7 @@ def test_each_has_its_score_and_is_listed_apart(cli):
         ("dataset=tolokers_2 model=gcn dataset.official_split=RH", "both", "RH", None),
     ],
 )
-def test_the_direction_and_the_published_score(words, neighbors, split, published):
+def test_a_large_benchmark_has_its_direction_and_its_published_score(words, neighbors, split, published):
     config = configure(*words.split())
     score = published_score(config, split)
     assert (config.graph.neighbors, score and score.mean) == (neighbors, published)

@@ -27,7 +27,7 @@ def pygs(root, stem, content, split, **arguments):
         ("hm_categories", "TH", {"classes": 4, "codes": 90}),
     ],
 )
-def test_it_is_what_pyg_reads(toys, tmp_path, monkeypatch, name, split, shape):
+def test_a_graphland_graph_is_what_pyg_reads(toys, tmp_path, monkeypatch, name, split, shape):
     monkeypatch.setattr(reading, "BLOCK_CELLS", 5 * 70)
     stem = reader_of(name).stem
     toys.fill(name, content := graphland(stem, **shape))

@@ -95,7 +95,7 @@ def test_the_validation_nodes_have_no_bearing_on_the_steps(toys, snapshots, word
         assert np.array_equal(one.curves["train_loss"], other.curves["train_loss"])
 
 
-def test_it_is_another_benchmark_than_the_same_nodes_on_the_whole_graph(toys, snapshots):
+def test_the_inductive_split_is_another_benchmark_than_the_same_nodes_on_the_whole_graph(toys, snapshots):
     hashes = {toys.read("hm_categories", official_split=split)[1].hash for split in ("TH", "THI")}
     assert len(hashes) == 2
 

@@ -163,7 +163,7 @@ def test_a_file_of_splits_is_unpickled_after_its_checksum_and_only_into_arrays(t
         ("yelpchi", [22977, 11488, 11489]),
     ],
 )
-def test_the_real_files_of_splits(real_data, dataset, sizes):
+def test_the_real_files_of_linkx_splits_are_read(real_data, dataset, sizes):
     name = reader_of(dataset).files()[-1]
     if not (real_data / name).exists():
         pytest.skip(f"needs `hetero-bench download dataset={dataset}`")

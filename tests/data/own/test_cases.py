@@ -26,7 +26,7 @@ def read(folder, words):
 
 
 @pytest.mark.parametrize("name", sorted({path.name for path in CASES.iterdir()} - {"auc-test-one-class"}))
-def test_a_case(name):
+def test_a_file_as_a_tool_saves_it_gives_the_graph_that_its_case_states(name):
     case = json.loads((CASES / name / "case.json").read_text())
     words = case["args"]
     if name in {*AMBIGUOUS, *SETTLED_BY, *REFUSED}:

@@ -130,7 +130,7 @@ def test_the_time_is_found_only_where_there_is_no_doubt(graph_of):
         (PAIRS.assign(weight=0), {}, "is left as an edge"),
     ],
 )
-def test_a_mistake_is_named(graph_of, edges, keys, words):
+def test_a_mistake_in_the_edges_columns_is_named(graph_of, edges, keys, words):
     assert words in refusal(graph_of, edges, **keys)
 
 

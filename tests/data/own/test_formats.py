@@ -43,7 +43,7 @@ def test_graphml_and_gml_equal_the_tables(tmp_path, suffix, kind):
         ("<node", "not a readable GraphML file"),
     ],
 )
-def test_wrong_graphml(tmp_path, body, words):
+def test_wrong_graphml_is_refused(tmp_path, body, words):
     (tmp_path / "g.graphml").write_text(f'<graphml><graph edgedefault="directed">{body}</graph></graphml>')
     assert words in refusal(read, path=tmp_path / "g.graphml", label="kind")
 
@@ -64,7 +64,7 @@ def test_the_benchmarks_files_give_the_benchmarks(real_data, name, path):
     assert splits is None if name == "syn_cora" else splits.hash == expected_splits.hash
 
 
-def test_facebook100(tmp_path):
+def test_a_facebook100_file_is_read_as_a_table_of_codes(tmp_path):
     info = np.zeros((12, 7), dtype=np.uint16)
     info[:, 1], info[:, 5] = [1, 2, 0] * 4, [2008, 2009] * 6
     savemat(tmp_path / "school.mat", {"A": sp.csc_array(nx.to_numpy_array(nx.path_graph(12))), "local_info": info})
@@ -85,7 +85,7 @@ def test_a_matrix_of_features_follows_the_node_table(tmp_path, name):
     assert "matrix: height, town" in notes(graph)
 
 
-def test_wrong_features(tmp_path):
+def test_a_wrong_file_of_features_is_refused(tmp_path):
     np.save(tmp_path / "x.npy", np.ones((5, 2)))
     assert "a row for each of the 6 nodes" in refusal(read_tables, tmp_path, features=tmp_path / "x.npy")
     (tmp_path / "x.json").write_text('{"zed": [1]}')
@@ -107,7 +107,7 @@ def test_nothing_is_unpickled(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-def test_pyg_by_class(tmp_path):
+def test_a_pyg_data_set_is_read_by_its_class(tmp_path):
     folder = DataFolder(tmp_path)
     graph, splits = Pyg("KarateClub").read(folder)
     assert (graph.num_nodes, graph.num_edges, splits) == (34, 78, None)

@@ -221,7 +221,7 @@ def test_one_workbook_must_name_its_sheets(tmp_path):
     assert "Which sheet" in refusal(read, nodes=path, edges=path, label="class")
 
 
-def test_graph_tools_graphml(tmp_path):
+def test_graph_tools_graphml_is_read(tmp_path):
     keys = '<key id="k" attr.name="kind"/><key id="p" for="node" attr.name="_pos" attr.type="vector_float"/>'
     nodes = "".join(f'<node id="n{i}"><data key="k">{i % 2}</data><data key="p">{i}, 1</data></node>' for i in range(4))
     (tmp_path / "g.xml").write_text(f'<graphml>{keys}<graph>{nodes}<edge source="n0" target="n1"/></graph></graphml>')
@@ -244,7 +244,7 @@ def test_the_ids_may_be_in_any_column(tmp_path):
         "www.gexf.net/1.3",
     ],
 )
-def test_gephis_gexf(tmp_path, namespace):
+def test_gephis_gexf_is_read(tmp_path, namespace):
     nodes = "".join(
         f'<node id="{id}" label="{id}"><attvalues><attvalue for="0" value="{kind}"></attvalue></attvalues>'
         '<viz:size value="10.0"/><viz:position x="1.5" y="2.0"/><viz:color r="153" g="153" b="153"/></node>'
@@ -260,7 +260,7 @@ def test_gephis_gexf(tmp_path, namespace):
     assert (contents(graph), graph.names.from_degrees) == ((dict(zip("abcd", "xyxy", strict=True)), {("a", "b")}), True)
 
 
-def test_links_that_may_be_positions_among_numbered_nodes(tmp_path):
+def test_links_that_may_be_positions_among_numbered_nodes_are_settled_by_a_key(tmp_path):
     nodes = [{"id": id, "kind": id % 2} for id in (1, 2, 3, 4)]
     (tmp_path / "g.json").write_text(json.dumps({"nodes": nodes, "links": [{"source": 0, "target": 3}]}))
     assert "dataset.id=row_from_0" in refusal(read, path=tmp_path / "g.json", label="kind")

@@ -34,7 +34,7 @@ def as_workbook(text):
     return file.getvalue()
 
 
-def test_the_clean_tables(tmp_path):
+def test_clean_tables_give_their_graph(tmp_path):
     graph = read_tables(tmp_path, directed=True)
     assert contents(graph) == (
         {"007": "café", "7": "tea", "NA": "café", "José": "tea", "b": "", "a": "tea"},
@@ -96,7 +96,7 @@ def test_a_name_comes_before_a_position(tmp_path):
     assert graph.names.classes == ["Köln", "New York"]
 
 
-def test_snap_and_linqs(tmp_path):
+def test_tables_as_snap_and_linqs_publish_them_are_read(tmp_path):
     edges = "# Directed graph\n# Nodes: 3 Edges: 4\n# FromNodeId\tToNodeId\n31\t4\n4\t200\n31\t4\n4\t4\n"
     graph = read_tables(tmp_path, "31\t0\t1\tTheory\n4\t1\t1\tRules\n200\t1\t0\tTheory\n", edges, label="-1")
     assert contents(graph)[0] == {"4": "Rules", "31": "Theory", "200": "Theory"}
@@ -104,7 +104,7 @@ def test_snap_and_linqs(tmp_path):
     assert "4 edges listed, with 1 repeat(s) and 1 self-loop(s)" in notes(graph)
 
 
-def test_columns_in_another_order(tmp_path):
+def test_columns_may_come_in_any_order(tmp_path):
     edges = rewritten(EDGES, lambda rows: [["weight", "hears", "speaks"], *([2, v, u] for u, v in rows[1:])])
     nodes = rewritten(NODES.replace("id,", "who,"), lambda rows: [row[1:] + row[:1] for row in rows])
     graph = read_tables(tmp_path, nodes, edges, id="who", source="speaks", target="hears", directed=True)
@@ -143,7 +143,7 @@ def test_what_becomes_of_each_kind_of_column(tmp_path):
         (["1,500", "2.500", "30"], {"decimal": "point"}),
     ],
 )
-def test_numbers_as_people_write_them(tmp_path, cells, options):
+def test_numbers_are_read_as_people_write_them(tmp_path, cells, options):
     expected = read_tables(tmp_path, **many(size=[1500, 2.5, 30] * 10)).x
     np.testing.assert_allclose(read_tables(tmp_path, **many(size=cells * 10), **options).x, expected)
 
@@ -179,7 +179,7 @@ def test_without_features_the_degrees_serve(tmp_path):
         (["no", "TRUE", "yes"], None, ["no", "yes"], [0, 1, 1]),
     ],
 )
-def test_labels(tmp_path, labels, unlabeled, classes, y):
+def test_a_column_of_labels_gives_its_classes(tmp_path, labels, unlabeled, classes, y):
     graph = read_tables(tmp_path, **many(**{"class": labels * 10}), unlabeled=unlabeled)
     assert (graph.names.classes, graph.y[:3].tolist()) == (classes, y)
 
@@ -301,7 +301,7 @@ def test_a_doubtful_or_wrong_date_is_refused(tmp_path):
 @pytest.mark.parametrize(
     "cell", ["[{}, 0.5, -1e-1]", "[ {}.   0.5\n -0.1]", "{};0.5;-0.1", "{} .5 -.1", "tensor([{}, .5, -.1])"]
 )
-def test_a_vector_in_a_cell(tmp_path, cell):
+def test_a_vector_in_a_cell_becomes_features(tmp_path, cell):
     graph = read_tables(tmp_path, **many(feat=[cell.format(1), cell.format(3), ""] * 10))
     np.testing.assert_allclose(graph.x[:3], [[1, 0.5, -0.1], [3, 0.5, -0.1], [2, 0.5, -0.1]])
 
@@ -325,7 +325,7 @@ def test_masks_are_the_split_and_a_layout_is_no_feature_unless_kept(tmp_path):
     assert read(**keys, keep="x")[0].names.features == ["x", "age"]
 
 
-def test_unlisted_nodes(tmp_path):
+def test_unlisted_nodes_are_treated_as_the_key_says(tmp_path):
     edges = EDGES + "a,zed\nzed,yan\n"
     kept, dropped = (read_tables(tmp_path, edges=edges, unlisted=way) for way in ("unlabeled", "drop"))
     assert (kept.num_nodes, kept.num_edges, contents(kept)[0]["zed"]) == (8, 7, "")
@@ -348,7 +348,7 @@ def test_edges_with_two_readings_name_the_key(tmp_path, edges, words):
     assert words in refusal(read_tables, tmp_path, many()["nodes"], edges)
 
 
-def test_ids_that_start_like_a_comment(tmp_path):
+def test_ids_may_start_like_a_comment(tmp_path):
     nodes = "id,class\n%C3%A9,a\n%41,b\n#tag,a\nc,b\n"
     assert "dataset.comments=false" in refusal(read_tables, tmp_path, nodes, "%C3%A9 %41\n%41 c\n#tag c\n")
     assert read_tables(tmp_path, nodes, "%C3%A9 %41\n%41 c\n#tag c\n", comments=False).num_edges == 3
@@ -380,7 +380,7 @@ def test_a_quoted_cell_keeps_its_text(tmp_path):
     assert read_tables(tmp_path, **many(**{"class": ['a, "b"', "c"] * 15})).names.classes == ['a, "b"', "c"]
 
 
-def test_negative_numbers_as_accountants_write_them(tmp_path):
+def test_negative_numbers_are_read_as_accountants_write_them(tmp_path):
     expected = read_tables(tmp_path, **many(size=[-1500.5, -2, 30] * 10)).x
     np.testing.assert_array_equal(read_tables(tmp_path, **many(size=["(1,500.5)", "2-", "30"] * 10)).x, expected)
 

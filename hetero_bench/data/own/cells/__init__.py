@@ -1,1 +1,1 @@
-"""Reading a column's text as numbers, dates and times."""
+"""Read a column's text as numbers, dates and times."""

@@ -1,4 +1,4 @@
-"""Dates as people write them, as a number of days."""
+"""Read dates as people write them, as a number of days."""
 
 import re
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Dates(NamedTuple):
 
 
 def read_dates(column: Column, order: str | None) -> Dates | None:
-    """None if the column does not hold dates. `order` is for cells that leave it open."""
+    """Return None if the column does not hold dates. `order` is for cells that leave it open."""
     spellings, codes = column.encoded()
     is_gap = np.array([text.lower() in GAP_WORDS or bool(NO_DATE.fullmatch(text)) for text in spellings])
     year_last = {text: found for text in spellings if (found := YEAR_LAST.fullmatch(text))}

@@ -1,4 +1,4 @@
-"""Numbers as people write them: with decimal points or commas, groups of thousands, and a sign of a unit."""
+"""Read numbers as people write them: with decimal points or commas, groups of thousands, and a sign of a unit."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,14 +33,14 @@ def _pattern(mark: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """Reads the columns of one table. A column's own cells decide its decimal mark, else the other columns' do."""
+    """A column's own cells decide its decimal mark, and else those of the table's other columns do."""
 
     columns: list[Column]
     decimal: Decimal = "auto"
     delimiter: str = ""
 
     def of(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """The values, NaN where there is none; and which cells are neither a number nor a gap."""
+        """Return the values, NaN where there is none; and which cells are neither a number nor a gap."""
         gaps = pc.is_in(pc.utf8_lower(column.cells), GAPS)
         typed = column.values
         if typed is not None and typed.ndim == 1 and (gaps.to_numpy(zero_copy_only=False) | ~np.isnan(typed)).all():
@@ -82,7 +82,7 @@ class Numbers:
 
 
 def read_vectors(column: Column) -> np.ndarray | None:
-    """(nodes, width) with NaN in the gaps, if the other cells all hold equally many numbers."""
+    """Return (nodes, width) with NaN in the gaps, if the other cells all hold equally many numbers."""
     if column.values is not None and column.values.ndim == 2:
         return column.values
     is_gap = pc.is_in(pc.utf8_lower(column.cells), GAPS).to_numpy(zero_copy_only=False)
@@ -104,7 +104,6 @@ def are_usable(vectors: np.ndarray) -> bool:
 
 
 def _plain(cells: pa.Array) -> np.ndarray | None:
-    """The usual case, without a regular expression."""
     try:
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
@@ -122,7 +121,6 @@ def _bare(cells: pa.Array) -> pa.Array:
 
 
 def _evident_mark(cells: pa.Array) -> str | None:
-    """The mark under which more cells are numbers."""
     sure = cells.filter(pc.invert(pc.match_substring_regex(cells, EITHER_WAY)))
     point, comma = (pc.sum(pc.match_substring_regex(sure, _pattern(mark)), min_count=0).as_py() for mark in ".,")
     if point == comma:

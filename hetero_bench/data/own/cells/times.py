@@ -1,4 +1,4 @@
-"""The times of the edges: dates, which become days since 1970, or plain numbers such as the steps of a simulation."""
+"""The edges' times are dates, which become days since 1970, or plain numbers such as the steps of a simulation."""
 
 import re
 from contextlib import suppress
@@ -81,7 +81,6 @@ def read_times(column: Column, numbers: Numbers, order: str | None, as_dates: bo
 
 
 def read_moment(text: str, are_dates: bool, order: str | None) -> float:
-    """The value of dataset.as_of, in the unit of the edges' times."""
     column = Column(Path("dataset.as_of"), "as_of", texts([text]), np.ones(1, dtype=int))
     with suppress(UserError):
         moment = read_times(column, Numbers([]), order, are_dates)
@@ -98,7 +97,7 @@ def in_words(moment: float, are_dates: bool) -> str:
 
 
 def choose_windows(times: Times, now: float) -> dict[str, float]:
-    """By name: the longest few spans of recent time that cover at most half of the past."""
+    """Name the longest few spans of recent time that cover at most half of the past."""
     half = (now - float(np.nanquantile(times.values, 0.01))) / 2
     if times.are_dates:
         return dict([(name, length) for length, name in WINDOWS.items() if length <= half][-WINDOW_COUNT:])
@@ -107,7 +106,7 @@ def choose_windows(times: Times, now: float) -> dict[str, float]:
 
 
 def _as_days(values: np.ndarray, name: str) -> np.ndarray | None:
-    """From Unix time in any of its units, from days such as 20240131, or from Excel's numbers for dates."""
+    """Convert Unix time in any of its units, days such as 20240131, or Excel's numbers for dates."""
     known = values[~np.isnan(values)]
     if not len(known):
         return None
@@ -125,7 +124,7 @@ def _as_days(values: np.ndarray, name: str) -> np.ndarray | None:
 
 
 def _read_iso(column: Column) -> Dates | None:
-    """The usual case, without a step in Python for each moment."""
+    """Read the usual case without a step in Python for each moment."""
     cells = pc.if_else(pc.is_in(pc.utf8_lower(column.cells), GAPS), None, column.cells)
     for unit, tick in {"us": 1e6, "ns": 1e9}.items():
         for zone in (None, "UTC"):

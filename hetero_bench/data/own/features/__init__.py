@@ -1,1 +1,1 @@
-"""Turning columns into a matrix of features."""
+"""Turn columns into a matrix of features."""

@@ -1,4 +1,4 @@
-"""Making features of a graph's columns, by rules that were chosen on it or on an earlier graph."""
+"""Make features of a graph's columns, by rules that were chosen on it or on an earlier graph."""
 
 from collections import defaultdict
 
@@ -108,7 +108,6 @@ class Encoder:
         return sp.hstack([block, sp.csc_array(values == list(map(float, rule.categories)))], format="csc")
 
     def _values(self, rule: Rule, column: Column) -> np.ndarray:
-        """(nodes, width), with NaN in the gaps."""
         values, wrong = self.numbers(column)
         if rule.kind == "number" and wrong.any() and (rule.low, rule.high) == (0, 1):
             values, wrong = self.numbers(as_zeros_and_ones(column))

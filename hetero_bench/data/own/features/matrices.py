@@ -1,4 +1,4 @@
-"""A matrix of features. Bags of words and embeddings stay as they are, and measurements go the way of a table's."""
+"""In a matrix, bags of words and embeddings stay as they are, and measurements go the way of a table's."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ FEWEST_NODES = 40  # with fewer, whole numbers are not taken for codes
 
 
 def off_scale(x: Features) -> np.ndarray:
-    """Which columns to treat as a table's: the large ones of a wide matrix, and all or none of a narrow one."""
+    """Mark the columns to treat as a table's: the large ones of a wide matrix, and all or none of a narrow one."""
     with np.errstate(over="ignore"):
         sizes = np.sqrt((x * x).sum(axis=0) / x.shape[0])
     if x.shape[1] >= SPARSE_WIDTH:

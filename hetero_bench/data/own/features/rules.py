@@ -1,4 +1,4 @@
-"""Choosing how each column becomes features: as a number, a date, a vector, categories or words; or not at all."""
+"""Choose how each column becomes features: as a number, a date, a vector, categories or words; or not at all."""
 
 import re
 from dataclasses import replace
@@ -24,12 +24,8 @@ NINES, FAR = np.array([sign * (10**digits - 1) for digits in range(3, 10) for si
 ID_NAME = re.compile(r"(^|\s)(id|uid|uuid|key|index|idx|no|nr|row)$|^unnamed")
 
 
-def choose_rules(encoder: Encoder, categorical: bool) -> dict[Column, Rule]:
-    return {column: rule for column in encoder.columns if (rule := _rule_for(encoder, column, categorical))}
-
-
 def degree_rules(encoder: Encoder) -> list[Rule]:
-    """The logarithm of the degree, standardised, and its power of two, one-hot. A directed graph has two degrees."""
+    """A degree gives its logarithm, standardised, and its power of two, one-hot. A directed graph has two."""
     rules = []
     for name in ("out-degree", "in-degree") if encoder.graph.directed else ("degree",):
         logarithms = np.log2(1 + degrees(encoder.graph, name))
@@ -39,7 +35,7 @@ def degree_rules(encoder: Encoder) -> list[Rule]:
     return rules
 
 
-def _rule_for(encoder: Encoder, column: Column, categorical: bool) -> Rule | None:
+def rule_for(encoder: Encoder, column: Column, categorical: bool) -> Rule | None:
     if column.role == "text":
         encoder.remark(f"Hashed into {WORD_BUCKETS} words each", column.name)
         return Rule(column.name, "text", WORD_BUCKETS)
@@ -115,12 +111,11 @@ def are_measurements(known: np.ndarray, wrong: np.ndarray) -> bool:
 
 
 def counts_rows(values: np.ndarray) -> bool:
-    """Whether they number the rows from 0 or 1, in any order."""
     return values.min() in (0, 1) and np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
 
 
 def _as_age(rule: Rule, today: float) -> Rule:
-    """Its stand-ins stay dates."""
+    """The rule's stand-ins stay dates."""
     mean = float(today - rule.fill[0])
     return replace(rule, kind="age", fill=[mean], mean=mean, low=today - rule.high, high=today - rule.low)
 

@@ -1,4 +1,4 @@
-"""Columns of the nodes that sum up their rows of the edge table, such as `amount: sum received`."""
+"""Give the nodes columns that sum up their rows of the edge table, such as `amount: sum received`."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ class Summaries:
     num_listed: int  # the nodes after those are of the other kind
 
     def choose(self, parts: Parts, y: np.ndarray, is_whole: bool) -> tuple[list[Rule], np.ndarray, list[str]]:
-        """Their rules, their features, and the columns of the edges that give the label away.
+        """Return the summaries' rules, their features, and the columns of the edges that give the label away.
 
         Unless the graph `is_whole`, it may lack a summary that dataset.ignore names, as its windows are shorter.
         """
@@ -74,7 +74,6 @@ class Summaries:
         return rules, self._side_by_side(features), list(dict.fromkeys(copies))
 
     def figures(self, rules: list[Rule]) -> dict[str, np.ndarray]:
-        """The summaries that these rules name, before any scaling."""
         wanted = {rule.column for rule in rules}
         return {summary.name: summary.values for summary in (self._all() if rules else ()) if summary.name in wanted}
 
@@ -91,20 +90,19 @@ class Summaries:
 
     @property
     def births(self) -> np.ndarray | None:
-        """The time of each node's first edge, or NaN."""
+        """Return the time of each node's first edge, or NaN."""
         if self.values.times is None:
             return None
         return np.fmin(*(self._extreme(np.fmin, end, self.values.times) for end in self.edge_index))
 
     @cached_property
     def num_distinct(self) -> int:
-        """The edges, where repeats count once."""
         return edges.distinct(self.edge_index, self.num_nodes).shape[1]
 
     @cached_property
     def is_mirrored(self) -> bool:
-        """Whether the rows list each edge both ways, with the same values."""
-        if edges.has_one_way(self.edge_index, self.num_nodes):
+        """The rows must list each edge both ways, with the same values."""
+        if not edges.Edges(self.edge_index).is_mirrored(self.num_nodes):
             return False
         for values in (np.ones(self.edge_index.shape[1]), *self.values.numbers.values()):
             sent, received = (np.bincount(end, np.nan_to_num(values), self.num_nodes) for end in self.edge_index)
@@ -121,7 +119,7 @@ class Summaries:
         return parts.repeats_count and repeats > 1 and repeats >= MANY_REPEATS * rows
 
     def _gives_away(self, summary: Summary, y: np.ndarray) -> bool:
-        """A category does so too if the nodes of one class have it at all, and no others."""
+        """A category gives the label away too if the nodes of one class have it at all, and no others."""
         if summary.column in self.values.categories:
             return repeats_label(np.ceil(summary.values), y)
         return summary.column in self.values.numbers and repeats_label(summary.values, y)
@@ -148,7 +146,6 @@ class Summaries:
             yield Summary("kind of node", "listed", is_listed.astype(float))
 
     def _pooled(self) -> "Summaries":
-        """With each edge as a row for both of its ends."""
         if self.is_mirrored:
             return self
         values, is_pair = self.values, self.edge_index[0] != self.edge_index[1]

@@ -1,1 +1,1 @@
-"""One module for each format. Libraries parse; these turn what they give into tables, or into a graph's parts."""
+"""Each format has a module. Libraries parse, and these turn what they give into tables or a graph's parts."""

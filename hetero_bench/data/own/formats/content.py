@@ -1,4 +1,4 @@
-"""A user's file as bytes or text, within the size limits."""
+"""Read a user's file as bytes or text, within the size limits."""
 
 import gzip
 import re
@@ -30,17 +30,16 @@ FOREIGN_WORD = re.compile(rb"[\x80-\xff]{3}")
 
 
 class EmptyError(UserError):
-    """A file without rows, which is a mistake unless it is a file of edges."""
+    """A file has no rows, which is a mistake unless it is a file of edges."""
 
 
 class Held(type(Path())):  # type: ignore[misc]
-    """Data from Python, held in memory in a file's format. The path is only its name in messages."""
+    """Data from Python is held in memory in a file's format. The path is only its name in messages."""
 
     content: bytes
 
 
 def read_bytes(path: Path, most: int = MOST_BYTES) -> bytes:
-    """Unpacked, if it is gzipped."""
     if isinstance(path, Held):
         return path.content
     if suffix_of(path) in PICKLE_SUFFIXES:
@@ -99,7 +98,7 @@ def suffix_of(path: Path) -> str:
 
 @contextmanager
 def parsing(path: Path, kind: str) -> Iterator[None]:
-    """Around a library's parser, which may raise anything on a broken file, and warns of what is no use here."""
+    """Wrap a library's parser, which may raise anything on a broken file, and warns of what is no use here."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -1,4 +1,4 @@
-"""CSV, TSV and whitespace-separated text. CleverCSV finds the delimiter, Arrow parses, and this sets comments aside."""
+"""Read CSV, TSV and spaced text. CleverCSV finds the delimiter, Arrow parses, and this sets comments aside."""
 
 import ast
 import csv
@@ -67,7 +67,7 @@ def _with_attributes(table: Table, text: str) -> Table:
 
 
 def _without_comments(text: str, keep_rows: bool) -> tuple[str, list[str], str]:
-    """Their lines stay, empty, so that rows keep their numbers. Also gives the last comment above the first row."""
+    """Empty the comments' lines, so that rows keep their numbers. Also return the last one above the first row."""
     comments: list[str] = []
     if "#" not in text:
         return text, comments, ""
@@ -106,7 +106,6 @@ def _delimiter(path: Path, text: str) -> str:
 
 
 def _width(path: Path, text: str, delimiter: str) -> int:
-    """The number of cells that most of the first rows have."""
     with parsing(path, "CSV"):
         widths = Counter(len(row) for row in csv.reader(_first_lines(path, text), delimiter=delimiter))
     width = max(widths, key=lambda width: (width > 1, widths[width], width))

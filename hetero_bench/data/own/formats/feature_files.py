@@ -1,4 +1,4 @@
-"""`dataset.features`: a matrix as `.npy`, `.npz` or Matrix Market; JSON of lists by node id; or a table."""
+"""`dataset.features` is a matrix as `.npy`, `.npz` or Matrix Market; JSON of lists by node id; or a table."""
 
 import json
 from collections import Counter
@@ -34,7 +34,6 @@ MATRIX_MARKET = b"%%MatrixMarket"
 
 
 def with_features(parts: Parts, settings: Settings) -> Parts:
-    """A matrix becomes `parts.x`, and a table `parts.columns`."""
     if not (path := settings.features):
         return parts
     content, ids = read_bytes(path), parts.ids.cells.to_pylist()
@@ -124,7 +123,7 @@ def checked_matrix(path: Path, x: Any, num_nodes: int) -> Features:
 
 
 def _lists_by_node(path: Path, pairs: Any, ids: list[str], notes: list[str]) -> tuple[Features, bool]:
-    """And whether the lists are indices."""
+    """Return the matrix, and whether the lists are indices."""
     remedy = 'Give each node its vector, or the indices of its features, as in {"a": [0, 3], "b": [2]}.'
     if not isinstance(pairs, tuple) or not all(isinstance(values, list) for _, values in pairs):
         raise UserError(f"{path} is not one JSON object of lists. {remedy}")

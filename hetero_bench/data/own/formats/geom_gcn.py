@@ -1,4 +1,4 @@
-"""A folder in Geom-GCN's layout: two tables, and perhaps its splits."""
+"""Read a folder in Geom-GCN's layout: two tables, and perhaps its splits."""
 
 from dataclasses import replace
 from io import BytesIO

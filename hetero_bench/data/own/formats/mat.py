@@ -1,4 +1,4 @@
-"""MATLAB's `.mat`, with the names that its matrices commonly have."""
+"""Read MATLAB's `.mat`, with the names that its matrices commonly have."""
 
 import math
 from io import BytesIO

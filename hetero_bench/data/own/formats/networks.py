@@ -1,4 +1,4 @@
-"""The formats whose nodes have attributes: GraphML, GEXF, GML and node-link JSON."""
+"""Read the formats whose nodes have attributes: GraphML, GEXF, GML and node-link JSON."""
 
 import json
 import re
@@ -190,7 +190,7 @@ def _share(ends: pa.Array, ids: pa.Array) -> float:
 
 
 def _without_edges(path: Path) -> tuple[Element, Network, list[Element]]:
-    """An XML file's tree and its edges, in which the attributes are still to be read. Entities are refused."""
+    """Return an XML file's tree and its edges, whose attributes are still to be read. Entities are refused."""
     root = defusedxml.ElementTree.fromstring(read_bytes(path, MOST_SLOW_BYTES))
     graphs = root.findall(".//{*}graph")
     if len(graphs) != 1:

@@ -1,4 +1,4 @@
-"""A graph as arrays in an `.npz`: named as by Platonov et al., as by PyG, or as the parts of CSR matrices."""
+"""Read the arrays of an `.npz`, named as by Platonov et al., as by PyG, or as the parts of CSR matrices."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -54,7 +54,7 @@ def from_named(path: Path, arrays: Mapping[str, np.ndarray]) -> Parts:
 
 
 def given_masks(arrays: Mapping[str, Any], num_nodes: int) -> dict[str, np.ndarray | None]:
-    """(splits, nodes) for each part, from a mask such as `val_mask`, or from indices such as `valid_idx`."""
+    """Return (splits, nodes) for each part, from a mask such as `val_mask`, or from indices such as `valid_idx`."""
     masks = dict.fromkeys(PARTS)
     for key in arrays:
         if not (name := PART_NAME.fullmatch(key)):
@@ -98,7 +98,6 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: Seque
 
 
 def in_two_rows(path: Path, edges: np.ndarray) -> np.ndarray:
-    """As PyG's `edge_index`, from that shape or from a row for each edge."""
     if not edges.size:
         return np.zeros((2, 0), dtype=np.int64)
     if edges.ndim != 2 or 2 not in edges.shape or edges.dtype.kind not in "iuf" or (edges % 1).any():
@@ -113,7 +112,7 @@ def refuse_columns(path: Path, settings: Settings) -> None:
 
 
 def _with_values(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:
-    """The edges' weights, attributes and times. PyG's `time` may also be that of the nodes."""
+    """Add the edges' weights, attributes and times. PyG's `time` may also be that of the nodes."""
     path, count = parts.ids.path, parts.edge_count
     for key in (key for key in EDGE_KEYS if key in arrays):
         array = arrays[key]

@@ -1,4 +1,4 @@
-"""A table that remembers where each cell came from. Every cell has a text, and a typed number keeps its value too."""
+"""A table remembers where each cell came from. Every cell has a text, and a typed number keeps its value too."""
 
 import re
 import unicodedata
@@ -52,12 +52,10 @@ class Column:
         return replace(self, cells=cells, rows=self.rows[order], values=values)
 
     def sample(self) -> "Column":
-        """Some of the cells that are not empty, from all over the column."""
         filled = np.flatnonzero(~blank(self.cells))
         return self.take(filled[:: max(1, len(filled) // SAMPLE_CELLS)])
 
     def encoded(self) -> tuple[list[str], np.ndarray]:
-        """The distinct cells, and each cell's position among them."""
         encoded = self.cells.dictionary_encode()
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
@@ -79,13 +77,12 @@ class Table:
 
     @classmethod
     def of(cls, path: Path, cells: Iterable[pa.Array], rows: np.ndarray, **more: Any) -> "Table":
-        """Without the blank rows, and without blank columns at either side."""
         columns = [tidy(column) for column in cells]
         filled, used = np.zeros(len(rows), dtype=bool), []
         for column in columns:
             is_filled = ~blank(column)
             filled |= is_filled
-            used.append(is_filled.any() or more.get("header") is not None)
+            used.append(bool(is_filled.any()) or more.get("header") is not None)
         if not filled.any():
             raise EmptyError(f"{path} has no rows. Export it again.")
         first, last = np.flatnonzero(used)[[0, -1]].tolist()
@@ -102,7 +99,6 @@ class Table:
         return replace(self, cells=cells, rows=self.rows[start:], header=header, values=values)
 
     def padded(self, length: int) -> "Table":
-        """With empty rows at its end."""
         empty = pa.array([""] * (length - len(self.rows)), pa.string())
         rows = np.concatenate([self.rows, np.zeros(len(empty), dtype=self.rows.dtype)])
         values = {position: _with_gaps(values, len(empty)) for position, values in self.values.items()}
@@ -113,17 +109,17 @@ class Table:
         return Column(self.path, name, self.cells[position], self.rows, self.row_word, values=self.values.get(position))
 
     def names_of(self, **roles: int | None) -> dict[str, str]:
-        """The header's name for the column of each role; nothing, unless each has a name of its own."""
+        """Return the header's name for each role's column, provided that each has a name of its own."""
         names = {role: self.header[p] for role, p in roles.items() if self.header and p is not None}
         return names if all(name and len(self.named([name])) == 1 for name in names.values()) else {}
 
     def named(self, names: Iterable[str]) -> list[int]:
-        """The positions of the columns with any of these names, in the order of the names."""
+        """Return the positions of the columns with any of these names, in the order of the names."""
         header = list(map(folded, self.header or []))
         return [position for name in names for position, found in enumerate(header) if found == folded(name)]
 
     def find(self, key: str, wanted: str) -> int:
-        """A header name, else a position from 0, or from the end if it is negative."""
+        """`wanted` is a name in the header, else a position from 0, or from the end if it is negative."""
         found = [position for position, name in enumerate(self.header or []) if name == wanted] or self.named([wanted])
         if len(found) > 1:
             raise UserError(f"{self.path} has several columns called '{wanted}'. Give a position: {key}={found[0]}.")
@@ -152,7 +148,7 @@ def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def texts(values: Iterable[Any]) -> pa.Array:
-    """Typed values as a CSV file would hold them."""
+    """Write typed values as a CSV file would hold them."""
 
     def text(value: Any) -> str:
         if isinstance(value, float):
@@ -167,7 +163,7 @@ def texts(values: Iterable[Any]) -> pa.Array:
 
 
 def typed_values(columns: Iterable[Sequence[Any]]) -> dict[int, np.ndarray]:
-    """`Table.values`, for columns of Python's values. Whole numbers need none, as their text has one reading."""
+    """Make `Table.values` of Python's values. Whole numbers need none, as their text has one reading."""
     return {
         position: np.array([cell if type(cell) in (int, float) else np.nan for cell in cells], dtype=float)
         for position, cells in enumerate(columns)
@@ -176,7 +172,6 @@ def typed_values(columns: Iterable[Sequence[Any]]) -> dict[int, np.ndarray]:
 
 
 def by_key(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
-    """The edges' attributes as columns, but for those that hold more than one value."""
     keys = dict.fromkeys(key for record in records for key in record)
     columns = {str(key): [record.get(key) for record in records] for key in keys}
     return {key: cells for key, cells in columns.items() if not any(isinstance(cell, dict | list) for cell in cells)}
@@ -195,14 +190,13 @@ def all_match(cells: pa.Array, pattern: str) -> bool:
 
 
 def folded(name: str) -> str:
-    """So that `Node ID` is `node_id`, and `#id` is `id`."""
+    """Make `Node ID` equal `node_id`, and `#id` is `id`."""
     if is_position(name):
         return name
     return " ".join(re.sub(r"[_-]|^[#~]", " ", unicodedata.normalize("NFC", name).casefold()).split())
 
 
 def words_of(name: str) -> str:
-    """Folded, and with `CustomerID` as two words."""
     return folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
 
 

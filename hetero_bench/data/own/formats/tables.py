@@ -1,4 +1,4 @@
-"""Opening a table: delimited text, Parquet or xlsx. Its content tells which, and not its name."""
+"""Open a table: delimited text, Parquet or xlsx. Its content tells which, and not its name."""
 
 import re
 from io import BytesIO
@@ -77,7 +77,7 @@ def _parquet(path: Path, content: bytes, notes: list[str]) -> Table:
 
 
 def _vectors(lists: pa.ChunkedArray) -> np.ndarray | None:
-    """(rows, width) with NaN in the gaps, if the lists all hold equally many numbers."""
+    """Return (rows, width) with NaN in the gaps, if the lists all hold equally many numbers."""
     items, widths = pc.list_flatten(lists), pc.list_value_length(lists).drop_null().unique().to_pylist()
     if len(widths) != 1 or widths[0] < 2 or not (pa.types.is_floating(items.type) or pa.types.is_integer(items.type)):
         return None
@@ -88,7 +88,7 @@ def _vectors(lists: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _as_written(numbers: pa.ChunkedArray) -> np.ndarray:
-    """As float64. The float32 that is nearest to 0.1 becomes 0.1, as it does in a CSV file."""
+    """The float32 that is nearest to 0.1 becomes 0.1, as it does in a CSV file."""
     return (numbers if numbers.type == pa.float64() else numbers.cast(pa.string()).cast(pa.float64())).to_numpy()
 
 

@@ -1,1 +1,1 @@
-"""Finding out which column is what, and tying the edges to the nodes."""
+"""Find out which column is what, and tie the edges to the nodes."""

@@ -1,4 +1,4 @@
-"""Giving each column of a node table its role."""
+"""Give each column of a node table its role."""
 
 import csv
 import re
@@ -133,7 +133,7 @@ def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, no
 
 
 def names_in(value: Columns) -> tuple[str, ...]:
-    """From the command line they are one text."""
+    """From the command line, the names come as one text."""
     if not isinstance(value, str):
         return value or ()
     inner = value[1:-1] if value[0] + value[-1] == "[]" else value

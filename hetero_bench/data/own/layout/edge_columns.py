@@ -1,4 +1,4 @@
-"""Giving each column of the edges its role: the weight, the time, a number or categories; or none at all."""
+"""Give each column of the edges its role: the weight, the time, a number or categories; or none at all."""
 
 import re
 from collections import defaultdict
@@ -36,7 +36,7 @@ MOST_SHARES, MOST_NAMED_SHARES = 12, 100  # of a column's commonest categories; 
 
 @dataclass
 class EdgeValues:
-    """The rows of the edges that count, in the order of `Parts.edge_index`."""
+    """This holds the rows of the edges that count, in the order of `Parts.edge_index`."""
 
     rules: EdgeRules = field(default_factory=EdgeRules)
     numbers: dict[str, np.ndarray] = field(default_factory=dict)  # NaN in the gaps
@@ -47,7 +47,6 @@ class EdgeValues:
 
     @property
     def today(self) -> float | None:
-        """`now`, if that is a date."""
         return self.now if self.rules.has_dates else None
 
     @property
@@ -106,7 +105,7 @@ def fit_edges(parts: Parts, settings: Settings, until: float | None) -> tuple[Pa
 
 
 def apply_edges(rules: EdgeRules, parts: Parts, settings: Settings) -> tuple[Parts, EdgeValues]:
-    """Link the edges, and read them by `rules`. The keys `time` and `weight` find a column that has another name now."""
+    """Link the edges, and read them by `rules`. The keys `time` and `weight` find a column that was renamed."""
     edges = _EdgeRows(parts, settings)
     columns = {folded(column.name): column for column in parts.edge_columns}
     columns |= {column.name: column for column in parts.edge_columns}
@@ -246,7 +245,6 @@ class _EdgeRows:
         return are_measurements(known, wrong) if wrong.any() else len(known) > 0
 
     def _is_a_code(self, column: Column) -> bool:
-        """By its name, unless it holds fractions."""
         name = words_of(column.name)
         is_named_so = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name) or CODE_NAME.search(name)
         return bool(is_named_so) and not (self.numbers.of(column.sample())[0] % 1 > 0).any()

@@ -1,4 +1,4 @@
-"""Telling titles and headers from data, and finding the columns of ids. Each table is the other's best evidence."""
+"""Tell titles and headers from data, and find the columns of ids. Each table is the other's best evidence."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence, Set
@@ -80,7 +80,7 @@ def feature_rows(table: Table, ids: pa.Array, header: Header, notes: list[str]) 
 
 
 def id_column(nodes: Table, edges: Table, taken: Set[int | None]) -> int:
-    """The column in which most of the edges' cells occur. One that is named like an id, or the first, is preferred."""
+    """Find the column in which most of the edges' cells occur. Prefer one that is named like an id, or the first."""
     free = [position for position in range(len(nodes.cells)) if position not in taken] or [0]
     names = nodes.header or []
     named = [position for position in nodes.named(ID_NAMES) if position in free]
@@ -198,7 +198,7 @@ def _divide(
 
 
 def _aligned(table: Table, start: int, names: list[str], notes: list[str]) -> list[str]:
-    """A header that lacks one cell. R leaves out that of its row names; others, that of a last column."""
+    """Complete a header that lacks one cell. R leaves out that of its row names; others, that of a last column."""
     first = table.cells[0][start:]
     if len(first.unique()) < len(first) or names[-1] or blank(table.cells[-1][start:]).all():
         return names

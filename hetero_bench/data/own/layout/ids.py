@@ -1,4 +1,4 @@
-"""From the ids at an edge's ends to positions among the nodes."""
+"""Turn the ids at an edge's ends into positions among the nodes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +29,7 @@ def check_ids(ids: Column) -> None:
 
 
 def edges_between(ids: Column, ends: Sequence[Column], unlisted: str, notes: list[str]) -> tuple[np.ndarray, Column]:
-    """The positions of each end, with -1 where `dataset.unlisted` drops the edge; and the ids, with any it adds."""
+    """Return each end's positions, -1 where `dataset.unlisted` drops the edge; and the ids, with any it adds."""
     check_ids(ids)
     edge_index = np.stack([positions(end, ids, notes) for end in ends])
     unknown = (edge_index < 0).any(axis=0)
@@ -104,7 +104,7 @@ def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown
 
 
 def positions(wanted: Column, ids: Column, notes: list[str]) -> np.ndarray:
-    """-1 for an unknown id. Ids are text, but pandas writes 3 as 3.0, and R writes 100000 as 1e+05."""
+    """An unknown id gets -1. Ids are text, but pandas writes 3 as 3.0, and R writes 100000 as 1e+05."""
     found = pc.index_in(wanted.cells, ids.cells).fill_null(-1).to_numpy()
     if (found >= 0).all() or not any(pc.any(pc.match_substring_regex(c.cells, "[.eE]")).as_py() for c in (wanted, ids)):
         return found
@@ -116,7 +116,6 @@ def positions(wanted: Column, ids: Column, notes: list[str]) -> np.ndarray:
 
 
 def _as_numbers(cells: pa.Array) -> np.ndarray | None:
-    """None unless all are whole numbers."""
     try:
         numbers = cells.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
@@ -129,6 +128,6 @@ def _loosely(cells: pa.Array) -> pa.Array:
 
 
 def sorted_order(ids: Column) -> np.ndarray:
-    """Shorter ones first, which puts whole numbers in their natural order."""
+    """Shorter ids come first, which puts whole numbers in their natural order."""
     keys = pa.table({"length": pc.utf8_length(ids.cells), "id": ids.cells})
     return pc.sort_indices(keys, [("length", "ascending"), ("id", "ascending")]).to_numpy().astype(np.int64)

@@ -1,4 +1,4 @@
-"""Tying a table of edges to a table of nodes."""
+"""Tie a table of edges to a table of nodes."""
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ TOTALS = ("total", "totals", "grand total", "sum", "average")
 
 @dataclass
 class Tables:
-    """The two tables as they were read. Which columns tie them together is still open."""
+    """The two tables are as they were read. Which columns tie them together is still open."""
 
     nodes: Table
     edges: Table
@@ -83,7 +83,6 @@ class Tables:
         )
 
     def _ids(self, settings: Settings, taken: Set[int | None]) -> tuple[Column, int | None]:
-        """And the position of their column, if they have one."""
         nodes = self.nodes
         if settings.id in ROW_IDS and not nodes.named([settings.id]):
             first = ROW_IDS[settings.id]
@@ -155,7 +154,7 @@ def _first_number(nodes: Table, edges: Table) -> int:
 
 
 def _hashes_are_ids(nodes: Table, edges: Table) -> bool:
-    """Whether the rows that start with # are data. One whose id is the target of an edge is."""
+    """The rows that start with # are data if the id of one is the target of an edge."""
     of_nodes = {row[0].strip() for row in nodes.hashed_rows}
     if not of_nodes:
         return False

@@ -1,4 +1,4 @@
-"""Two kinds of node, such as customers and products, whose ids may coincide."""
+"""The ids of two kinds of node, such as customers and products, may coincide."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ FULL = 0.9  # of a run of numbers
 
 
 def listed_end(ids: Column, ends: tuple[Column, Column]) -> int:
-    """Which end has the kind of node that the node table lists: the one that is named so, or else fits better."""
+    """The node table lists the kind of node at the end that is named like it, or else at the one that fits better."""
     own = {_subject(ids.name), _subject(ids.path.stem)} - {""}
     is_named = [_subject(end.name) in own for end in ends]
     if is_named.count(True) == 1:

@@ -1,4 +1,4 @@
-"""From a column of words, numbers or booleans to numbered classes, and from a column of parts to a split."""
+"""Turn a column of words, numbers or booleans into numbered classes, and a column of parts into a split."""
 
 import re
 import unicodedata
@@ -31,7 +31,7 @@ PART_WORDS = {
 def read_labels(
     column: Column, unlabeled: str | Literal[False] | None, in_a_split: np.ndarray | None, notes: list[str]
 ) -> tuple[np.ndarray, list[str]]:
-    """Each node's class, or -1; and the classes' names, in the order of their values."""
+    """Return each node's class, or -1; and the classes' names, in the order of their values."""
     spellings, codes = column.encoded()
     written = [text for text in spellings if text and not (unlabeled and _same(text, unlabeled))]
     if unlabeled and len(written) == len(set(spellings) - {""}):
@@ -59,7 +59,7 @@ def read_labels(
 
 
 def _stand_ins(column: Column, labels: list[str], guesses: bool) -> set[str]:
-    """The labels that mean none. Such a word is a class if only one other is left, as -1 is beside 1."""
+    """Find the labels that mean none. Such a word is a class if only one other is left, as -1 is beside 1."""
     gaps = {text for text in labels if text.casefold() in NO_VALUE}
     others = {text.casefold() for text in labels if text not in gaps}
     if not (all(map(NUMBER.fullmatch, others)) or others == {"true", "false"}):
@@ -95,7 +95,6 @@ def _merged(values: dict[str, float | str], sizes: dict[str, int], notes: list[s
 
 
 def known_labels(column: Column, classes: list[str], unlabeled: str | bool | None, notes: list[str]) -> np.ndarray:
-    """Each node's place among an earlier graph's classes, or -1."""
     spellings, codes = column.encoded()
     usual = {_loosely(name): name for name in classes}
     places = places_among([text if text in classes else usual.get(_loosely(text), text) for text in spellings], classes)
@@ -106,7 +105,7 @@ def known_labels(column: Column, classes: list[str], unlabeled: str | bool | Non
 
 
 def places_among(spellings: list[str], names: list[str]) -> np.ndarray:
-    """-1 for a text that is none of `names`. 1.0 is 1 and TRUE is true; and if all names are such words, true is 1."""
+    """An unknown text gets -1. 1.0 is 1 and TRUE is true; and if all names are such words, true is 1."""
     are_booleans = all(name.casefold() in MASK_WORDS or name.casefold() in NO_VALUE for name in names)
 
     def value(text: str) -> float | str:
@@ -122,7 +121,6 @@ def places_among(spellings: list[str], names: list[str]) -> np.ndarray:
 
 
 def as_zeros_and_ones(column: Column) -> Column:
-    """With 1 for true and 0 for false."""
     spellings, codes = column.encoded()
     digits = texts(int(BOOLEANS[text.casefold()]) if text.casefold() in BOOLEANS else text for text in spellings)
     return replace(column, cells=digits.take(codes))
@@ -136,7 +134,7 @@ def read_mask(column: Column) -> np.ndarray | None:
 
 
 def values_of(spellings: list[str]) -> dict[str, float | str]:
-    """What each text stands for: 1.0 is 1 among numbers, and TRUE is true among booleans."""
+    """Return what each text stands for: 1.0 is 1 among numbers, and TRUE is true among booleans."""
     if all(NUMBER.fullmatch(text) for text in spellings):
         numbers: dict[str, float | str] = {text: float(text.replace(",", ".")) for text in spellings}
         digits = {re.split("[.,]", text)[0] if float(value).is_integer() else value for text, value in numbers.items()}
@@ -148,7 +146,7 @@ def values_of(spellings: list[str]) -> dict[str, float | str]:
 
 
 def read_parts(column: Column) -> np.ndarray:
-    """Masks of shape (3, 1, nodes). An empty cell is in no part."""
+    """Return masks of shape (3, 1, nodes). An empty cell is in no part."""
     spellings, codes = column.encoded()
     for code, text in enumerate(spellings):
         if folded(text) not in PART_WORDS and text.casefold() not in (*NO_LABEL, *NO_VALUE, "unused"):
@@ -161,7 +159,7 @@ def read_parts(column: Column) -> np.ndarray:
 
 
 def as_cells(labels: np.ndarray) -> pa.Array:
-    """An array's labels as text. There, a negative number means no label, and a one-hot row its class."""
+    """Write an array's labels as text. There, a negative number means no label, and a one-hot row its class."""
     labels = labels.squeeze()
     if labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) <= 1).all():
         labels = np.where(labels.any(axis=1), labels.argmax(axis=1), -1)

@@ -1,4 +1,4 @@
-"""A file of edges as a table of pairs, however it lays them out. A file with two readings is refused."""
+"""Read a file of edges as a table of pairs, however it lays them out. A file with two readings is refused."""
 
 import re
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ NAME_BYTES = 100  # that a node of a matrix takes, with its name
 
 @dataclass(frozen=True, eq=False)
 class Numbered:
-    """Edges between the rows of a matrix, or the vertices of a Pajek file, counted from 0."""
+    """These edges join the rows of a matrix, or the vertices of a Pajek file, counted from 0."""
 
     path: Path
     pairs: np.ndarray
@@ -33,7 +33,7 @@ class Numbered:
     weights: np.ndarray | None = None
 
     def named(self, ids: list[str] | None, notes: list[str]) -> Table:
-        """By the file's names; else by ids that count from 1 or from 0; else in the node table's order."""
+        """Name the nodes as the file does; else by ids that count from 1 or from 0; else in the node table's order."""
         namings = [list(map(str, range(first, first + self.count))) for first in (1, 0)]
         if self.names:
             namings.insert(0, self.names)
