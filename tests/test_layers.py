@@ -1,6 +1,7 @@
 """Imports go one way, inside functions too."""
 
 import ast
+from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -91,3 +92,17 @@ def test_a_framework_stays_in_its_home(library):
     users = [file for file in FILES if any(name.split(".")[0] == library for name in imports_of(file))]
     assert users
     assert [file for file in users if not file.startswith(HOMES[library])] == []
+
+
+def test_one_word_names_one_class():
+    files = defaultdict(list)
+    for file in FILES:
+        for node in ast.walk(ast.parse((ROOT / "hetero_bench" / file).read_text())):
+            if isinstance(node, ast.ClassDef):
+                files[node.name.lstrip("_")].append(file)
+    assert {name: homes for name, homes in files.items() if len(homes) > 1} == {}
+
+
+def test_no_folder_but_the_models_holds_over_twenty_files():
+    sizes = Counter(str(Path(file).parent) for file in FILES)
+    assert {folder: size for folder, size in sizes.items() if size > 20 and folder != "models"} == {}
