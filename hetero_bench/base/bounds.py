@@ -1,8 +1,8 @@
-"""Number types that state their own range, which `schema` enforces on every config value, and limits on products."""
+"""These number types state their own range, which `config/checks.py` enforces on every config value."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from hetero_bench.base.errors import UserError
 
@@ -11,10 +11,20 @@ MOST_TRAININGS = {"train.seeds": 100_000, "sweep.trials": 1_000_000}  # of that 
 
 @dataclass(frozen=True)
 class Bound:
-    """A condition on a number, and the words that complete "it must be ..."."""
+    """`words` complete the sentence "It must be ...", and `holds` tests a number."""
 
     words: str
     holds: Callable[[float], bool]
+
+    def __get_pydantic_core_schema__(self, kind: type, handler: Any) -> Any:
+        from pydantic_core import core_schema  # the core runs without pydantic
+
+        return core_schema.no_info_after_validator_function(self._require, handler(kind))
+
+    def _require(self, value: float) -> float:
+        if not self.holds(value):
+            raise ValueError(self.words)
+        return value
 
 
 def whole(least: int, most: int) -> Bound:

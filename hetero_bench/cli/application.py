@@ -1,7 +1,8 @@
-"""Handing the command line to Hydra, and turning what it raises into a message."""
+"""Hand the command line to Hydra, and turn what it raises into a message."""
 
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import hydra
@@ -10,7 +11,7 @@ from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli import arguments
 from hetero_bench.cli.jobs import ReportedError, ReportedExit, report, run_job
-from hetero_bench.cli.multirun import afterwards
+from hetero_bench.cli.multirun import afterwards, as_sweeps
 from hetero_bench.config.builtin import CONF
 
 
@@ -20,7 +21,10 @@ def run() -> None:
     if "COMP_LINE" in os.environ:
         os.environ["COMP_LINE"] = arguments.completion_line(os.environ["COMP_LINE"])
     try:
-        sys.argv[1:] = arguments.rewrite(sys.argv[1:])
+        typed = sys.argv[1:]
+        sys.argv[1:] = arguments.rewrite(typed)
+        as_sweeps.update(zip(sys.argv[1:], arguments.rewrite(typed, sweeping=True), strict=True))
+        afterwards.callback(as_sweeps.clear)
         _refuse_shadowed_configs(sys.argv[1:])
         with frozen.freezing(), afterwards:
             hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(run_job)()
@@ -33,7 +37,7 @@ def run() -> None:
 def _refuse_shadowed_configs(words: list[str]) -> None:
     """Hydra prefers a built-in file to the user's of the same name, and says nothing."""
     parts = [part for word in words for part in (word.split("=", 1) if word.startswith("-") else [word])]
-    for flag, folder in zip(parts, parts[1:], strict=False):  # noqa: RUF007
+    for flag, folder in pairwise(parts):
         if flag in ("--config-dir", "-cd"):
             for name in (path.relative_to(CONF) for path in CONF.rglob("*.yaml")):
                 if (users := Path(folder, name)).exists() and not users.samefile(CONF / name):

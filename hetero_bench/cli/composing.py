@@ -18,11 +18,11 @@ from omegaconf.errors import OmegaConfBaseException
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.messages import explain
-from hetero_bench.cli.parsing import parse, with_typed_keys
+from hetero_bench.cli.parsing import parse, typed_overrides, with_typed_keys
 from hetero_bench.config import resolvers
 from hetero_bench.config.builtin import CONF
 from hetero_bench.config.checks import unknown_key
-from hetero_bench.config.overrides import quote_text
+from hetero_bench.config.overrides import for_hydra
 
 if TYPE_CHECKING:
     from hetero_bench.config.schema import Config
@@ -96,12 +96,11 @@ def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> 
                 f"{override!r} is not an override. Give each as a text of its own, such as 'train.lr=0.01'. "
                 "In place of -m write a loop, and in place of --config-dir, 'hydra.searchpath=[my_folder]'."
             )
-    overrides = tuple(quote_text(override, sweeping=False) for override in overrides)
-    values = hydra.compose("config", list(overrides), return_hydra_config=True)
+    values = hydra.compose("config", for_hydra(overrides), return_hydra_config=True)
     if values.command != "train" or "cluster" in values:
         raise UserError("From Python, a job trains on this machine. Use the command line for command= and cluster=.")
     folder = Path(values.hydra.run.dir).absolute()
-    typed = tuple(values.hydra.overrides.task)
+    typed = typed_overrides(values.hydra)
     OmegaConf.set_struct(values, False)
     del values["hydra"]
     job = Job.of(parse(values, Path.cwd(), model_class), folder, typed, submission=str(folder))

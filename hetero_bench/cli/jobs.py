@@ -14,7 +14,7 @@ from hetero_bench.cli.arguments import check_command
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import as_submitted, submission_of
 from hetero_bench.cli.messages import explain
-from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
+from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
 from hetero_bench.config import resolvers
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _job(values: DictConfig, hydra: Any) -> "Job":
     job = Job.of(
         parse(values, cwd),
         folder,
-        tuple(hydra.overrides.task),
+        typed_overrides(hydra),
         submission=str(cwd / hydra.sweep.dir if _in_multirun(hydra) else folder),
         in_multirun=_in_multirun(hydra),
         composer=Composer(str(hydra.job.config_name), cwd),

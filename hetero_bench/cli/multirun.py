@@ -22,7 +22,7 @@ from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
-from hetero_bench.cli.parsing import parse, use_folders_source, with_typed_keys
+from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.records.folders import CELLS
 from hetero_bench.records.submission import Submission
@@ -41,6 +41,8 @@ OF_AN_ALLOCATION = re.compile(
 
 # Closed by the entry point. Hydra's own `on_multirun_end` is skipped when any job fails.
 afterwards = ExitStack()
+# What each quoted override is in a multirun, where `a,b` is two values. Only the composed config shows if this is one.
+as_sweeps: dict[str, str] = {}
 
 
 class CheckJobs(Callback):
@@ -57,6 +59,9 @@ def _submit(master: DictConfig) -> None:
     if "cluster" in master:
         inherited = list(filter(OF_AN_ALLOCATION.match, os.environ))
         afterwards.callback(os.environ.update, {name: os.environ.pop(name) for name in inherited})
+    typed = [as_sweeps.get(override, override) for override in typed_overrides(master.hydra)]
+    with read_write(master.hydra):
+        master.hydra.overrides.task = typed
     use_folders_source(master.hydra)
     folder = Path(master.hydra.sweep.dir).absolute()
     snapshot = Snapshot.take(master.hydra, folder.parent)
@@ -69,7 +74,7 @@ def _submit(master: DictConfig) -> None:
     afterwards.push(partial(_finish, {job.config.paths.output for job in jobs}, folder))
 
     title = "Study" if config.command == "study" else "Sweep" if config.sweep.active else "Multirun"
-    line = command_line([*([] if config.cluster else ["-m"]), *master.hydra.overrides.task])
+    line = command_line([*([] if config.cluster else ["-m"]), *typed])
     submission = afterwards.enter_context(Submission.new(config.paths.output, title=title, line=line, **slurm))
     snapshot.store(submission, {name: digest for job in jobs for name, digest in job.graphs.digests.items()})
     for number, job in enumerate(jobs):
@@ -94,7 +99,7 @@ def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
 
     loader = GlobalHydra.instance().config_loader()
     in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
-    overrides = OverridesParser.create(loader).parse_overrides([*in_files, *master.hydra.overrides.task])
+    overrides = OverridesParser.create(loader).parse_overrides([*in_files, *typed_overrides(master.hydra)])
     (combinations,) = BasicSweeper.split_arguments(overrides, None)
     composer = Composer(master.hydra.job.config_name, Path.cwd())
     graphs: dict[Path, Graphs] = {}  # by data folder

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from omegaconf import DictConfig, OmegaConf
 
 from hetero_bench.base.errors import UserError
-from hetero_bench.config import resolvers
+from hetero_bench.config import builtin, resolvers
 from hetero_bench.config.checks import as_section
 from hetero_bench.config.overrides import override_key, override_value
 from hetero_bench.config.references import references_in
-from hetero_bench.config.trees import flatten
+from hetero_bench.config.sweep import read_entry
+from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.records.kept_source import use_kept_source
 
 if TYPE_CHECKING:
@@ -32,12 +33,15 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Co
 
     resolvers.register()
     tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
-    _drop_unread(tree)
+    for section, commands in READ_BY.items():
+        if tree.get("command") not in commands:
+            tree.pop(section, None)  # it is no part of this job's record
     own_space = as_section(tree["model"], "model").get("space", {})
     tree["model"].pop("space", None)  # it is no argument of the model, and only this sweep reads it
     if as_section(tree["sweep"], "sweep").get("name") == "model":
         tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
     tree["sweep"]["tunable"] = list(flatten(as_section(own_space, "model.space")))
+    _add_swept_arguments(tree)
     if str(cwd) not in sys.path:
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
     written: Any = OmegaConf.to_container(values, resolve=False)
@@ -52,11 +56,22 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Co
     return config.with_values({k: os.path.normpath(cwd / os.path.expanduser(p)) for k, p in paths.items()})  # noqa: PTH111
 
 
-def _drop_unread(tree: dict[str, Any]) -> None:
-    """These sections are no part of a training's record."""
-    for section, commands in READ_BY.items():
-        if tree.get("command") not in commands:
-            tree.pop(section, None)
+def _add_swept_arguments(tree: Tree) -> None:
+    """A sweep may name an argument of a user's or PyG's class that no file lists. It starts from its first value."""
+    is_users_class = not str(tree["model"].get("_target_")).startswith("hetero_bench.")
+    for key, entry in flatten(as_section(tree["sweep"].get("space"), "sweep.space")).items():
+        section, _, name = key.rpartition(".")
+        is_own_argument = is_users_class and section == "model" and name not in builtin.model_defaults("custom")
+        if entry is not None and (is_own_argument or section in ("model.conv_args", "dataset.args")):
+            group, _, part = section.partition(".")
+            arguments = tree[group].get(part, {}) if part else tree[group]
+            arguments.setdefault(name, read_entry(key, entry).values[0])
+
+
+def typed_overrides(hydra: Any) -> tuple[str, ...]:
+    """Return the overrides with any `${reference}` as it was typed, so that it follows its key in each job."""
+    overrides: Any = OmegaConf.to_container(hydra.overrides.task, resolve=False)
+    return tuple(overrides)
 
 
 def use_folders_source(hydra: Any) -> None:

@@ -1,13 +1,16 @@
-"""Checking config values against the annotated signature of the class that takes them."""
+"""Check config values against the annotated signature of the class that takes them."""
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from pydantic import ConfigDict, TypeAdapter
 
 from hetero_bench.base.errors import UserError, suggest
 
@@ -21,44 +24,42 @@ WORDS = {
     Path: "a path",
     NoneType: "null",
 }
-
-
-class _MismatchError(Exception):
-    pass
+# Unless it is strict, pydantic takes `true` for 1 and "off" for false.
+RULES = ConfigDict(strict=True, allow_inf_nan=False, str_min_length=1, arbitrary_types_allowed=True)
 
 
 def build(cls: type[T], values: Any, section: str) -> T:
-    """An instance of a dataclass, from the config section of that name."""
     return cls(**check_arguments(cls, values, section))
 
 
 def check_arguments(cls: type, values: Any, section: str, given: int = 0) -> dict[str, Any]:
-    """`values` as keyword arguments of `cls`, whose first `given` parameters are supplied elsewhere."""
+    """Return `values` as keyword arguments of `cls`, whose first `given` parameters are supplied elsewhere."""
     values = as_section(values, section)
     parameters = dict(list(_parameters(cls).items())[given:])
     prefix = f"{section}." if section else ""
-    for key in values.keys() - parameters.keys():
-        raise unknown_key(f"{prefix}{key}", [f"{prefix}{name}" for name in parameters])
+    if unknown := [name for name in values if name not in parameters]:
+        raise unknown_key(f"{prefix}{unknown[0]}", list(parameters))
     for name, parameter in parameters.items():
         if name not in values and parameter.default is parameter.empty:
-            raise UserError(f"{prefix}{name} is missing. Set it with +{prefix}{name}=<value>.")
+            raise UserError(f"{prefix}{name} is missing.", f"Set it with +{prefix}{name}=<value>.", prefix + name)
     return {key: check(f"{prefix}{key}", value, parameters[key].annotation) for key, value in values.items()}
 
 
-def as_section(values: Any, section: str) -> dict[str, Any]:
+def as_section(values: Any, key: str) -> dict[str, Any]:
     if not isinstance(values, Mapping):
-        raise UserError(f"{section} is a section, not a value. Set its keys, as in {section}.<key>=<value>.")
+        raise UserError(f"{key} is a section, not a value.", f"Set its keys, as in {key}.<key>=<value>.", key)
     return dict(values)
 
 
-def unknown_key(key: str, known: list[str]) -> UserError:
-    """Near names are sought by their last part: every key of a section shares the first."""
+def unknown_key(key: str, names_in_its_section: list[str]) -> UserError:
     section, dot, name = key.rpartition(".")
-    return UserError(f"{key} is not a config key here. {suggest(name, _last_parts(known), section + dot)}")
+    return UserError(f"{key} is not a config key here.", suggest(name, names_in_its_section, section + dot), key)
 
 
 def check(key: str, value: Any, annotation: Any) -> Any:
-    """The value as the annotated type, or an error that says what the key takes."""
+    """Return the value as the annotated type, or raise an error that says what the key takes."""
+    if annotation in (Any, inspect.Parameter.empty):
+        return value
     if isinstance(annotation, type) and is_dataclass(annotation):
         return build(annotation, value, key)
     origin, arguments = get_origin(annotation), get_args(annotation)
@@ -66,26 +67,26 @@ def check(key: str, value: Any, annotation: Any) -> Any:
         return tuple(check(f"{key}[{index}]", item, arguments[0]) for index, item in enumerate(value))
     if origin is dict and isinstance(value, Mapping):
         return {name: check(f"{key}.{name}", item, arguments[1]) for name, item in value.items()}
-    try:
-        return _convert(value, annotation)
-    except _MismatchError:
-        raise UserError(f"{key}={show(value)} is not valid. It must be {_describe(annotation)}.") from None
+    for reading in (value, *(_read(value, kind) for kind in (_whole, str, _path))):
+        with suppress(ValueError):
+            checked = _adapter(annotation).validate_python(reading)
+            if isinstance(checked, bool) == isinstance(value, bool):  # Literal[False] takes 0, which is a column
+                return checked
+    raise UserError(f"{key}={show(value)} is not valid.", f"It must be {_describe(annotation)}.", key)
 
 
 def show(value: Any) -> str:
-    """A value as it is typed on the command line."""
+    """Write a value as it is typed on the command line."""
     if isinstance(value, list | tuple):
         return f"[{','.join(map(show, value))}]"
-    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _last_parts(keys: list[str]) -> list[str]:
-    return [key.rpartition(".")[2] for key in keys]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "null" if value is None else str(value)
 
 
 @cache
 def _parameters(cls: type) -> dict[str, inspect.Parameter]:
-    """The named parameters of a constructor, and of those that it hands `**keywords` on to."""
+    """Return the named parameters of a constructor, and of those that it hands `**keywords` on to."""
     named: dict[str, inspect.Parameter] = {}
     for ancestor in (ancestor for ancestor in cls.__mro__ if "__init__" in vars(ancestor)):
         _, *parameters = inspect.signature(vars(ancestor)["__init__"], eval_str=True).parameters.values()
@@ -95,33 +96,25 @@ def _parameters(cls: type) -> dict[str, inspect.Parameter]:
     return named
 
 
-def _convert(value: Any, annotation: Any) -> Any:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-    if origin in (Union, UnionType):
-        for option in arguments:
-            try:
-                return _convert(value, option)
-            except _MismatchError:
-                continue
-    elif origin is Annotated:
-        if arguments[1].holds(converted := _convert(value, arguments[0])):
-            return converted
-    elif origin is Literal:
-        if value in arguments:
-            return value
-    elif origin is tuple:
-        if isinstance(value, list):
-            return tuple(_convert(item, arguments[0]) for item in value)
-    elif annotation is float or annotation is int:
-        if number and (annotation is float or value == int(value)):
-            return annotation(value)
-    elif annotation is str or annotation is Path:
-        if number or (isinstance(value, str) and value):
-            return annotation(str(value))
-    elif annotation in (Any, inspect.Parameter.empty) or isinstance(value, origin or annotation):
-        return value
-    raise _MismatchError
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation, config=RULES)
+
+
+def _read(value: Any, kind: Callable[[Any], Any]) -> Any:
+    """YAML has no tuples or paths. It also makes a float of 1e3, and a number of a name such as 2024."""
+    if isinstance(value, list):
+        return tuple(_read(item, kind) for item in value)
+    is_number = type(value) is int or (isinstance(value, float) and math.isfinite(value))
+    return kind(value) if is_number or (isinstance(value, str) and value) else value
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _path(value: Any) -> Path:
+    return Path(str(value))
 
 
 def _describe(annotation: Any) -> str:
@@ -131,7 +124,7 @@ def _describe(annotation: Any) -> str:
     if origin is Annotated:
         return arguments[1].words
     if origin is Literal:
-        return arguments[0] if len(arguments) == 1 else f"one of {', '.join(arguments)}"
-    if origin is tuple:
-        return f"a list in brackets, each item {_describe(arguments[0])},"
+        return show(arguments[0]) if len(arguments) == 1 else f"one of {', '.join(map(show, arguments))}"
+    if origin in (tuple, list):
+        return f"a list in brackets (each item {_describe(arguments[0])})"
     return WORDS.get(annotation, "a section of keys")

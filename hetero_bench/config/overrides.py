@@ -1,8 +1,9 @@
-"""The text of overrides: taking one apart, quoting it for Hydra, and writing a command line."""
+"""Take an override apart, quote it for Hydra, and write a command line."""
 
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,8 @@ TEXT_OVERRIDE = re.compile(
     re.DOTALL,
 )
 FILE_OVERRIDE = re.compile(
-    r"(\+*dataset\.(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|categories|unlabeled"
-    r"|weight|time|as_of|args\.root))=(.+)",
+    r"(\+*dataset\.(?:(?:edges|nodes|features|path|label|id|source|target|split|ignore|text|keep|categories|as_of"
+    r"|args\.root)(?!=null$)|(?:weight|time)(?!=null$|=false$)|unlabeled(?!=false$)))=(.+)",
     re.DOTALL,
 )
 PLAIN_SWEEP = re.compile(r"[\w./-]+(,[\w./-]+)+|(choice|range|glob)\(.*\)", re.ASCII)
@@ -44,7 +45,7 @@ def override_value(override: str) -> Any:
 
 
 def config_flags(words: list[str]) -> list[str]:
-    """Those of a command's words that name its config files."""
+    """Return those of a command's words that name its config files."""
     return [
         word
         for previous, word in pairwise(words)
@@ -53,29 +54,32 @@ def config_flags(words: list[str]) -> list[str]:
 
 
 def command_line(words: list[str], flags: list[str] | None = None) -> str:
-    """A line to paste into a shell, without the quotes that `rewrite` added. `flags` are by default this one's."""
+    """Write a line to paste into a shell. `flags` are by default those of this command."""
     if flags is None:
         flags = config_flags(sys.argv)
-    bare = (re.sub(r"^([^=]*)='([^\\']*)'$", r"\1=\2", word) for word in words)
-    typed = (
-        unquoted if quote_text(unquoted, False) in (word, unquoted) and _is_text(unquoted) else word
-        for unquoted, word in zip(bare, words, strict=True)
-    )
-    return shlex.join(["hetero-bench", *(word.removeprefix("command=") for word in typed), *flags])
+    return shlex.join(["hetero-bench", *(_as_typed(word).removeprefix("command=") for word in words), *flags])
 
 
-def _is_text(override: str) -> re.Match[str] | None:
-    return TEXT_OVERRIDE.fullmatch(override) or FILE_OVERRIDE.fullmatch(override) or RANGE_OVERRIDE.fullmatch(override)
+def for_hydra(overrides: Sequence[str], sweeping: bool = False) -> list[str]:
+    """Quote the free text. A key that is added only so that it can be swept is left to the sweep, which adds it."""
+    keys = {override_key(override) for override in overrides if not override.endswith("=null")}
+    swept = tuple(f"+{key.removeprefix('sweep.space.')}=" for key in keys if key.startswith("sweep.space."))
+    return [_quoted(override, sweeping) for override in overrides if not override.startswith(swept)]
 
 
-def quote_text(override: str, sweeping: bool) -> str:
-    match = _is_text(override)
-    if not match or re.fullmatch(r"'.*'|\".*\"", match[2], re.DOTALL) or "${" in match[2]:
+def _as_typed(override: str) -> str:
+    bare = re.sub(r"^([^=]*)='([^\\']*)'$", r"\1=\2", override)
+    return bare if _quoted(bare, sweeping=False) == override else override
+
+
+def _quoted(override: str, sweeping: bool) -> str:
+    match = TEXT_OVERRIDE.fullmatch(override) or FILE_OVERRIDE.fullmatch(override) or RANGE_OVERRIDE.fullmatch(override)
+    if not match:
         return override
-    if match.re is FILE_OVERRIDE:
-        several = sweeping and PLAIN_SWEEP.fullmatch(match[2]) and not Path(match[2]).exists()
-        if several or match[2] == ("false" if match[1].endswith("unlabeled") else "null"):
-            return override
+    key, value = match.groups()
+    is_a_sweep = sweeping and match.re is FILE_OVERRIDE and PLAIN_SWEEP.fullmatch(value) and not Path(value).exists()
+    if is_a_sweep or re.fullmatch(r"'.*'|\".*\"", value, re.DOTALL) or "${" in value:
+        return override
     # Inside quotes, backslashes need doubling only before a quote or at the end.
-    text = re.sub(r"(\\+)(?='|$)", r"\1\1", match[2]).replace("'", r"\'")
-    return f"{match[1]}='{text}'"
+    text = re.sub(r"(\\+)(?='|$)", r"\1\1", value).replace("'", r"\'")
+    return f"{key}='{text}'"

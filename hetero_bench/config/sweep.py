@@ -1,12 +1,39 @@
 """The `sweep.*` keys."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hetero_bench.base.bounds import Count, Natural
 from hetero_bench.base.errors import UserError
+from hetero_bench.config.checks import show
 
 PointsBySplit = dict[int, dict[str, Any]]
+RANGE = re.compile(r"\s*(int|log|uniform)\((.*),(.*)\)\s*")
+
+
+class SpaceEntry(NamedTuple):
+    kind: str  # list, int, log or uniform
+    values: list[Any]  # all of a list's, or the two ends of a range
+
+
+def read_entry(key: str, entry: Any) -> SpaceEntry:
+    if not isinstance(entry, str) or "(" not in entry:
+        choices = entry if isinstance(entry, list) else [entry]
+        if choices and not any(isinstance(choice, dict) for choice in choices):
+            return SpaceEntry("list", [choice for place, choice in enumerate(choices) if choice not in choices[:place]])
+    elif match := RANGE.fullmatch(entry):
+        kind, *ends = match.groups()
+        with suppress(ValueError):
+            low, high = map(int if kind == "int" else float, ends)
+            if low <= high and (kind != "log" or low > 0):
+                return SpaceEntry(kind, [low, high])
+    raise UserError(
+        f"sweep.space.{key}={show(entry)} is neither a list of values nor a range.",
+        "Write [0.01,0.05], log(1e-4,1e-1), uniform(0,0.7) or int(1,5), with the low end first, and above 0 for log.",
+        f"sweep.space.{key}",
+    )
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from hetero_bench.base.terminal import count, warn
 from hetero_bench.config import recipes
 from hetero_bench.config.checks import show
 from hetero_bench.config.overrides import command_line, override_key
+from hetero_bench.config.references import followers
 from hetero_bench.config.resolvers import slug
 from hetero_bench.config.schema import Config
 from hetero_bench.config.study import SETTINGS, Budget, StudySettings, Values, matches, value_of
@@ -145,10 +146,11 @@ class Planner:
         for origin in origins:
             config = self.job.compose(overrides, {"command": "train", **origin})
             if winner := find_winner(Experiment.load(config, self.job.graphs), self._runs):
+                following = followers(cell.config.references, cell.typed_keys).keys() - winner.tuned_keys
                 found = settings_of(winner, cell.config)
-                start = {key: value for key, value in found.items() if key not in cell.typed_keys}
+                start = {key: value for key, value in found.items() if key not in cell.typed_keys | following}
                 start["sweep.winner_of"] = winner.trials
-                return replace(cell, config=cell.config.with_values(start), winner=winner)
+                return replace(cell, config=cell.config.at(start), winner=winner)
         words = [f"{key}={show(value)}" for key, value in origins[-1].items() if not key.startswith("sweep")]
         raise UserError(
             f"settings: tuned needs a finished sweep of this model's present code on {config.dataset.name}, and "
@@ -226,7 +228,7 @@ def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
             changes[key] = indices[:cap] if noun == "split" else cap
             cuts.append(f"{cap:,} of {count(number, noun)}")
     typed = (*cell.overrides, *(f"{key}={show(value)}" for key, value in changes.items()))
-    return replace(cell, config=config.with_values(changes), cuts=tuple(cuts), overrides=typed)
+    return replace(cell, config=config.at(changes), cuts=tuple(cuts), overrides=typed)
 
 
 def _work(experiment: Experiment) -> float:

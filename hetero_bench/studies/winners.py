@@ -56,9 +56,10 @@ def find_winner(experiment: Experiment, runs: Sequence[Run]) -> Run | None:
 
 def settings_of(winner: Run, config: Config) -> dict[str, Any]:
     """Return those that `config` has too, but for the data, the splits and the seeds."""
+    added = winner.tuned_keys if config.model.convention else set()  # a sweep adds a class's own arguments
     return {
         key: winner.result.settings[key]
-        for key in scored_values(config)
+        for key in (*scored_values(config), *sorted(added))
         if key.startswith(("model.", "graph.", "train."))
         and key in winner.result.settings
         and key not in NAME_THE_CLASS

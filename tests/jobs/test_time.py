@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import hetero_bench
+from hetero_bench.base.errors import UserError
 from hetero_bench.records.result import read_result
 from hetero_bench.tracking import entries
 from tests.jobs.payments import FILES, QUICK, tables, write
@@ -100,7 +102,10 @@ def test_a_split_in_time_needs_times_and_a_model_for_new_nodes(cli):
     nodes, edges = tables()
     write(nodes, edges)
     assert "cannot score nodes that come later" in cli.error(*QUICK, "split=time", "model=linkx")
-    assert "dataset.time" in cli.error(*QUICK, "split=time", "dataset.time=false")
+    with pytest.raises(UserError) as refusal:
+        hetero_bench.train(*QUICK, "split=time", "dataset.time=false")
+    assert refusal.value.key == "dataset.time"
+    assert "backtest" not in cli(*QUICK, "model=mlp", "split.count=1", "dataset.time=false").result
     assert "a graph of your own" in cli.error("split=time", "dataset.num_nodes=60")
     write(nodes, edges.assign(date="2024-01-01"))
     assert "to be divided by time" in cli.error(*QUICK, "split=time")

@@ -118,12 +118,14 @@ def test_only_an_allocations_variables_are_removed(cli, slurm, monkeypatch):
     assert not re.findall(r"(?m)^(SQUEUE_|SLURM_CLUSTERS)", asked)
 
 
-def test_a_cluster_file_of_the_users_sweeps_over_files(cli, slurm):
+@pytest.mark.parametrize("choice", ["cluster=mine", "--config-name=ours"])
+def test_a_cluster_file_of_the_users_sweeps_over_files(cli, slurm, choice):
     (cli.cwd / "own/cluster").mkdir(parents=True)
     (cli.cwd / "own/cluster/mine.yaml").write_text("# @package _global_\ndefaults: [slurm]\ncluster: {partition: ours}")
+    (cli.cwd / "own/ours.yaml").write_text("defaults: [config, _self_, override cluster: mine]")
     files = write_graph(cli.cwd)
     (cli.cwd / "others.csv").write_text((cli.cwd / "edges.csv").read_text())
-    cli("--config-dir=own", "cluster=mine", *FILES, *files, "dataset.edges=edges.csv,others.csv", code=1)
+    cli("--config-dir=own", choice, *FILES, *files, "dataset.edges=edges.csv,others.csv", code=1)
     assert "#SBATCH --array=0-1" in (cli.cwd / "script").read_text()
 
 

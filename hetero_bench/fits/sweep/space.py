@@ -3,8 +3,8 @@
 import itertools
 import math
 import random
-import re
-from collections.abc import Container
+import warnings
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +18,7 @@ from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import changes_data, scored_values
 from hetero_bench.config.references import followers
 from hetero_bench.config.schema import Config
+from hetero_bench.config.sweep import read_entry
 from hetero_bench.config.trees import flatten
 from hetero_bench.fits.sweep.turns import Point
 from hetero_bench.models.custom import PYG_NAMES, unused_keys
@@ -25,7 +26,6 @@ from hetero_bench.training.building import blank_model, is_fitted
 
 Distribution = CategoricalDistribution | FloatDistribution | IntDistribution
 
-RANGE = re.compile(r"\s*(\w+)\((.*),(.*)\)\s*")
 # Trials that differed in these would be different models, data sets or scores: that is a multirun.
 UNSWEPT = (
     "model.id",
@@ -60,7 +60,7 @@ class Space:
                 f"The grid has {space.size:,} points.", "List fewer values, or use sweep=tpe.", "sweep.space"
             )
         for key, distribution in space.distributions.items():
-            _check(config, key, distribution)
+            space._check(key, distribution)
         return space
 
     @cached_property
@@ -120,21 +120,35 @@ class Space:
         """The override that gives a key the first of these entries that it can take."""
         for entry in entries:
             with suppress(UserError):
-                _check(self.config, key, _parse(key, entry))
+                self._check(key, _parse(key, entry))
                 plus = "++" if _built_in(self.config, key) is None else ""
                 return f"{plus}sweep.space.{key}={show(entry)}"
         return None
 
     def identity(self) -> dict[str, Any]:
         """The space as plain values, in words of our own: Optuna's may change between its versions."""
-        return followers(self.config.references, self.distributions) | {
-            key: {"log" if d.log else "uniform": _listed(d)} if isinstance(d, FloatDistribution) else list(_listed(d))
-            for key, d in self.distributions.items()
-        }
+        described = {key: _described(distribution) for key, distribution in self.distributions.items()}
+        return followers(self.config.references, self.distributions) | described
 
     @cached_property
     def _grid(self) -> list[tuple[Any, ...]]:
-        return list(itertools.product(*(dict.fromkeys(_listed(d)) for d in self.distributions.values())))
+        return list(itertools.product(*map(_listed, self.distributions.values())))
+
+    def _check(self, key: str, distribution: Distribution) -> None:
+        config = self.config
+        _require_sweepable(config, key)
+        if config.sweep.sampler == "grid" and isinstance(distribution, FloatDistribution):
+            raise UserError(f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe.")
+        if config.sweep.select == "per_split" and _changes_data(config, key):
+            raise UserError(f"{key} changes the data, which all splits must share. Use sweep.select=shared.")
+        batches = {}
+        if key in ("train.fanout", "train.steps") and "train.batch_size" in self.distributions:  # they need batches
+            batches["train.batch_size"] = _listed(self.distributions["train.batch_size"])[-1]
+        for value in _samples(distribution):
+            try:
+                blank_model(config.at({**batches, key: value}).model.factory(), features=2, classes=2)
+            except UserError as error:
+                raise UserError(f"In sweep.space: {error.cause}", error.remedy, f"sweep.space.{key}") from error
 
 
 def _changes_data(config: Config, key: str) -> bool:
@@ -156,44 +170,38 @@ def _built_in(config: Config, key: str) -> Any:
 
 
 def _parse(key: str, entry: Any) -> Distribution:
-    if not isinstance(entry, str) or "(" not in entry:
-        choices = entry if isinstance(entry, list) else [entry]
-        if choices and not any(isinstance(choice, list | dict) for choice in choices):
-            return CategoricalDistribution(list(dict.fromkeys(choices)))
-    elif match := RANGE.fullmatch(entry):
-        try:
-            if match[1] == "int":
-                return IntDistribution(int(match[2]), int(match[3]))
-            if match[1] in ("log", "uniform"):
-                return FloatDistribution(float(match[2]), float(match[3]), log=match[1] == "log")
-        except ValueError:
-            pass
-    raise UserError(
-        f"sweep.space.{key}={show(entry)} is neither a list of values nor a range. Write [0.01,0.05], "
-        "log(1e-4,1e-1), uniform(0,0.7) or int(1,5), with the low end first, and above 0 for log."
-    )
+    kind, values = read_entry(key, entry)
+    if kind == "int":
+        return IntDistribution(*values)
+    if kind != "list":
+        return FloatDistribution(values[0], values[1], log=kind == "log")
+    # Optuna doubts that a list among the choices can be stored, but the journal is JSON, which gives it back.
+    warnings.filterwarnings("ignore", "Choices for a categorical distribution")
+    return CategoricalDistribution(values)
 
 
-def _check(config: Config, key: str, distribution: Distribution) -> None:
+def _require_sweepable(config: Config, key: str) -> None:
     sweepable = [name for name in scored_values(config) if name not in UNSWEPT]
     if key not in sweepable:
         if key in flatten(config.tree) or key in config.tree:
             raise UserError(f"{key} is not a setting to tune. To try several, use -m {key}=a,b.")
         raise UserError(f"sweep.space.{key} names no config key. {suggest(key, sweepable, 'sweep.space.')}")
-    if config.sweep.sampler == "grid" and isinstance(distribution, FloatDistribution):
-        raise UserError(f"sweep.space.{key} is a range, which a grid cannot list. Give a list, or use sweep=tpe.")
-    if config.sweep.select == "per_split" and _changes_data(config, key):
-        raise UserError(f"{key} changes the data, which all splits must share. Use sweep.select=shared.")
-    values = _listed(distribution)
-    if isinstance(distribution, IntDistribution):
-        values = distribution.low, distribution.high
-    elif isinstance(distribution, FloatDistribution):
-        values = *values, values[0] + (values[1] - values[0]) / math.pi  # which a whole-number key refuses
-    for value in values:
-        try:
-            blank_model(config.at({key: value}).model.factory(), features=2, classes=2)
-        except UserError as error:
-            raise UserError(f"In sweep.space: {error}") from error
+
+
+def _samples(distribution: Distribution) -> Sequence[Any]:
+    """Return the values to check. A continuous range has one between its ends, which a whole-number key refuses."""
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices
+    low, high = distribution.low, distribution.high
+    return (low, high) if isinstance(distribution, IntDistribution) else (low, high, low + (high - low) / math.pi)
+
+
+def _described(distribution: Distribution) -> Any:
+    if isinstance(distribution, FloatDistribution):
+        return {"log" if distribution.log else "uniform": (distribution.low, distribution.high)}
+    if isinstance(distribution, IntDistribution) and _size(distribution) > LARGEST_GRID:
+        return {"int": (distribution.low, distribution.high)}
+    return list(_listed(distribution))
 
 
 def _size(distribution: Distribution) -> float:
@@ -204,19 +212,21 @@ def _size(distribution: Distribution) -> float:
     return len(distribution.choices)
 
 
-def _listed(distribution: Distribution) -> Any:
-    """All the values of a list or an integer range; the ends of a continuous one."""
+def _listed(distribution: Distribution) -> Sequence[Any]:
+    """Return all values in order. A continuous range gives its low end, which is all that it has in a grid."""
     if isinstance(distribution, CategoricalDistribution):
         return distribution.choices
     if isinstance(distribution, IntDistribution):
         return range(distribution.low, distribution.high + 1)
-    return distribution.low, distribution.high
+    return [distribution.low]
 
 
 def _nearest(value: Any, distribution: Distribution) -> Any:
+    if not isinstance(distribution, CategoricalDistribution):
+        is_number = isinstance(value, int | float)
+        within = min(max(value, distribution.low), distribution.high) if is_number else distribution.low
+        return int(within) if isinstance(distribution, IntDistribution) else within
     options = _listed(distribution)
-    if not all(isinstance(item, int | float) for item in (value, *options)):
-        return value if value in options else options[0]
-    if isinstance(distribution, FloatDistribution):
-        return min(max(value, distribution.low), distribution.high)
-    return min(options, key=lambda option: abs(option - value))
+    if all(isinstance(item, int | float) for item in (value, *options)):
+        return min(options, key=lambda option: abs(option - value))
+    return value if value in options else options[0]
