@@ -1,4 +1,4 @@
-"""The Python API: the command line's jobs, from a script or a notebook. docs/python.md describes it."""
+"""The Python API runs the command line's jobs from a script or a notebook. docs/python.md describes it."""
 
 import hashlib
 import os
@@ -40,7 +40,7 @@ _turn = threading.RLock()
 
 
 def load(name: str, *overrides: str) -> "Data":
-    """A data set with `x`, `y`, `edge_index` as stored, and three masks of shape (nodes, splits)."""
+    """Return a data set with `x`, `y`, `edge_index` as stored, and three masks of shape (nodes, splits)."""
     with _as_the_command():
         import torch
         from torch_geometric.data import Data
@@ -86,7 +86,7 @@ def predict(run: "str | Path | Result", data: "Given | None" = None, explain: ob
 
 
 def results(folder: str | Path = "outputs") -> "pd.DataFrame":
-    """One row for each run in an output folder."""
+    """Return one row for each run in an output folder."""
     from hetero_bench.reports.runs import results_frame
 
     return results_frame(Path(folder).expanduser().absolute())
@@ -108,7 +108,7 @@ def _as_the_command() -> Iterator[None]:
 
 @contextmanager
 def _usual_torch() -> Iterator[None]:
-    """With gradients and in float32, as in a new process, whatever the caller has set."""
+    """Run with gradients and in float32, as a new process does, whatever the caller has set."""
     import torch
 
     callers_dtype = torch.get_default_dtype()
@@ -197,7 +197,7 @@ def _saved(values: Mapping[str, Any], folder: Path) -> dict[str, Path]:
 
 
 def _written(value: object) -> str:
-    """As the value of an override. `compose_job` quotes it, and the reader takes a list of columns apart."""
+    """Write the value of an override. `compose_job` quotes it, and the reader takes a list of columns apart."""
     if isinstance(value, tuple):
         return "[" + ",".join('"' + name.replace('"', '""') + '"' for name in value) + "]"
     return str(value).lower() if isinstance(value, bool) else str(value)

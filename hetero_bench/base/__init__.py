@@ -1,1 +1,1 @@
-"""What every other package stands on: errors, bounds, atomic files, signals, memory and worker processes."""
+"""Every other package stands on these errors, bounds, atomic files, signals and worker processes."""

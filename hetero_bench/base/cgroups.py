@@ -1,4 +1,4 @@
-"""Linux's control groups, through which containers and schedulers set their limits."""
+"""Find Linux's control groups, through which containers and schedulers set their limits."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +9,7 @@ MEMBERSHIPS = Path("/proc/self/cgroup")
 
 
 def groups(controller: str) -> Iterator[Path]:
-    """The folders of this process's groups, and of those above them. Version 2 has one tree for all controllers."""
+    """Yield the folders of this process's groups and of those above. Version 2 has one tree for all controllers."""
     with suppress(OSError):
         for line in MEMBERSHIPS.read_text().splitlines():
             _, controllers, path = line.split(":", 2)

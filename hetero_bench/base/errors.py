@@ -1,4 +1,4 @@
-"""The three kinds of failure. The command shows each as one message, without a traceback."""
+"""There are three kinds of failure. The command shows each as one message, without a traceback."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -30,7 +30,7 @@ class MachineError(Failure):
 
 
 def suggest(wrong: str, options: Iterable[str], prefix: str = "") -> str:
-    """The remedy for an unknown name: the nearest option if one is near, else all of them."""
+    """Return the remedy for an unknown name: the nearest option if one is near, else all of them."""
     options = sorted(options)
     if nearest := difflib.get_close_matches(wrong.lower(), options, n=1):
         return f"Did you mean {prefix}{nearest[0]}?"

@@ -1,4 +1,4 @@
-"""Atomic writes, and a place for temporary files."""
+"""Write files atomically, and find a place for temporary ones."""
 
 import os
 import secrets
@@ -48,7 +48,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def scratch_folder() -> Path:
-    """For temporary files that are to free memory, which those in /tmp do not on every system."""
+    """Find a folder whose files free memory, which those in /tmp do not on every system."""
     usual = Path(tempfile.gettempdir())
     for folder in (usual, Path("/var/tmp")):
         mount = _mount_of(folder)

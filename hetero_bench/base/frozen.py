@@ -1,4 +1,4 @@
-"""The user's Python files, each read once: a command goes on with the code as it first saw it, whatever is edited.
+"""The user's Python files are read once: a command goes on with the code as it first saw it, whatever is edited.
 
 A module keeps its own path as `__file__`, so that it still finds the files that lie beside it.
 """
@@ -32,12 +32,11 @@ def is_users(path: Path) -> bool:
 
 
 def modules() -> dict[str, Module]:
-    """All that are frozen so far, for another process to go on with."""
     return dict(_modules)
 
 
 def file_of(module: str) -> Path | None:
-    """The Python file of a module, which need not have been imported."""
+    """Return the Python file of a module, which need not have been imported."""
     origin = getattr(sys.modules.get(module), "__file__", None)
     if module and module not in sys.modules:
         with suppress(Exception):  # as for a name within a module, or a package that cannot be imported
@@ -53,7 +52,7 @@ def keep(name: str, path: Path) -> None:
 
 
 def read(path: Path) -> bytes:
-    """A file as it was frozen, or else as it is."""
+    """Read a file as it was frozen, or else as it is."""
     for module in _modules.values():
         if module.path == path:
             return module.content
@@ -111,14 +110,10 @@ class _Finder:
 
 class _Loader(SourceFileLoader):
     def get_code(self, name: str) -> CodeType:
-        """Never from cached bytecode, which follows the file as it is now."""
+        """Never take cached bytecode, which follows the file as it is now."""
         content = _modules[name].content
         code = compile(content, self.path, "exec", dont_inherit=True)
         lines = decode_source(content).splitlines(keepends=True)
-        linecache.cache[self.path] = (
-            len(content),
-            None,
-            lines,
-            self.path,
-        )  # for tracebacks, and PyG reads a layer's text
+        # Tracebacks read this text, and so does PyG for a layer.
+        linecache.cache[self.path] = len(content), None, lines, self.path
         return code

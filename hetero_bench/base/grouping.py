@@ -1,4 +1,4 @@
-"""Sorting things into groups."""
+"""Sort things into groups."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable

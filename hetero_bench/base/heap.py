@@ -1,4 +1,4 @@
-"""Giving freed memory back to the system, where the C library would keep it.
+"""Give freed memory back to the system, where the C library would keep it.
 
 glibc can seldom reuse the gap that a tensor leaves for another of its size, because aligning one takes a little more
 room. So a process that frees tensors all the time still grows.

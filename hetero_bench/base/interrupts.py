@@ -1,4 +1,4 @@
-"""Ctrl-C, `kill` and Slurm's signal: stop the work, but let the records be finished."""
+"""Ctrl-C, `kill` and Slurm's signal stop the work, but let the records be finished."""
 
 import os
 import signal
@@ -42,7 +42,7 @@ class _TimeIsUp(KeyboardInterrupt):
 
 
 class _TimeLimit:
-    """Handles Slurm's signal. A launcher's own handler either requeues the job and exits, or raises an error."""
+    """It handles Slurm's signal. A launcher's own handler either requeues the job and exits, or raises an error."""
 
     def __init__(self, launchers: Any) -> None:
         self.launchers = launchers
@@ -102,7 +102,7 @@ def before_time_is_up(prepare: Callable[[], None]) -> Iterator[None]:
 
 
 class LastWords:
-    """Has `save` called before a signal takes effect. After `hold`, a signal waits some time for `rest`.
+    """It calls `save` before a signal takes effect. After `hold`, a signal waits some time for `rest`.
 
     A signal that is repeated takes effect at once.
     """

@@ -1,4 +1,4 @@
-"""Locks that hold between machines. GPFS and BeeGFS keep `flock` to one node, but any file system creates a file once.
+"""Leases lock between machines. GPFS and BeeGFS keep `flock` to one node, but any file system creates a file once.
 
 A lease is a file that names its holder, who touches it every few seconds. On the holder's machine, its process shows
 whether it lives. Elsewhere it is dead once the file has been watched for a minute without a change, so no two clocks

@@ -1,4 +1,4 @@
-"""How much memory there is, and refusing work that cannot fit in it."""
+"""Tell how much memory there is, and refuse work that cannot fit in it."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ SLURM_GRANTS = {
 
 
 def available_bytes() -> int:
-    """What is free, within any limit that a container or a scheduler has set."""
+    """Return what is free, within any limit that a container or a scheduler has set."""
     return max(0, min([psutil.virtual_memory().available, *_left_in_cgroups(), *_left_of_slurms_grant()]))
 
 

@@ -1,4 +1,4 @@
-"""Worker processes that start cheaply, talk through a pipe, and never outlive their parent."""
+"""Worker processes start cheaply, talk through a pipe, and never outlive their parent."""
 
 import multiprocessing
 import os
@@ -35,18 +35,18 @@ _is_worker = False
 
 
 class WorkerError(RuntimeError):
-    """Stands for an exception in a worker, whose class may not survive the pipe."""
+    """It stands for an exception in a worker, whose class may not survive the pipe."""
 
 
 @dataclass(frozen=True)
 class Ended:
-    """A worker's last message: it returned (`code` 0) or was killed."""
+    """A worker returned (`code` 0) or was killed."""
 
     code: int
 
 
 class Workers:
-    """A set of processes, each running `target(pipe, *arguments)`. Leaving the block kills them."""
+    """Each process runs `target(pipe, *arguments)`. Leaving the block kills them."""
 
     def __init__(self) -> None:
         self.processes: dict[Connection, Any] = {}
@@ -77,7 +77,7 @@ class Workers:
             pipe.send_bytes(content)
 
     def receive(self, timeout: float | None = None) -> Iterator[tuple[Connection, Any]]:
-        """The messages that arrive within `timeout`. An exception in a worker is raised here."""
+        """Yield the messages that arrive within `timeout`. An exception in a worker is raised here."""
         for pipe in wait(list(self.processes), timeout):
             assert isinstance(pipe, Connection)
             try:
@@ -113,7 +113,7 @@ def is_worker() -> bool:
 
 
 def portable(error: Exception) -> Exception:
-    """The error as a pipe can carry it. A bug takes its traceback along as text."""
+    """Return the error as a pipe can carry it. A bug takes its traceback along as text."""
     if isinstance(error, Failure):
         kind = next(kind for kind in (UserError, SettingsError, MachineError) if isinstance(error, kind))
         return kind(error.cause, error.remedy, error.key)

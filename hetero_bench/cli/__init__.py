@@ -1,4 +1,4 @@
-"""The `hetero-bench` command: one Hydra application."""
+"""The `hetero-bench` command is one Hydra application."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Composing configs outside of `hydra.main`: a study's cells, and the jobs of the Python API."""
+"""Compose configs outside of `hydra.main`, for a study's cells and the jobs of the Python API."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -45,9 +45,10 @@ class Composer:
             tree = copy.deepcopy(self._compose((*(f"{k}={values[k]}" for k in GROUPS if k in values), *overrides)))
             for key in (key for key in values if key not in GROUPS):
                 section, _, name = key.rpartition(".")
-                node = OmegaConf.select(tree, section) if section and not key.startswith("+") else tree
-                if not key.startswith("+") and name not in (known := list(map(str, node or tree))):
-                    raise unknown_key(key, known)
+                if not key.startswith("+"):
+                    known = list(map(str, OmegaConf.select(tree, section) or tree))
+                    if name not in known:
+                        raise unknown_key(key, known)
                 OmegaConf.update(tree, key.lstrip("+"), values[key], force_add=True)
             tree.sweep.merge_with({"workers": "auto", "jobs": 1, "job": 0})  # those are the study's own
             return parse(tree, self.cwd)
@@ -87,7 +88,7 @@ def own_hydra() -> Iterator[None]:
 
 
 def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> "Job":
-    """The one training job that these overrides describe. It needs `own_hydra`."""
+    """Return the one training job that these overrides describe. It needs `own_hydra`."""
     from hetero_bench.experiment.job import Job
 
     for override in overrides:

@@ -28,16 +28,15 @@ PROVIDER, FROZEN = "hetero-bench submission", "frozen.json"
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Taken first, since checking the jobs may take minutes. Their code is frozen as it is imported."""
+    """It is taken first, since checking the jobs may take minutes. Their code is frozen as it is imported."""
 
     configs: dict[str, dict[Path, bytes]]  # the YAML files in each of the user's config folders
     package: str
 
     @classmethod
     def take(cls, hydra: Any, output: Path) -> Self:
-        folders = [source.path for source in hydra.runtime.config_sources if source.schema == "file"]
-        users = [folder for folder in folders if Path(folder).resolve() != CONF.resolve()]
-        return cls({folder: _yaml_files(Path(folder), output) for folder in users}, _package_digest())
+        configs = {folder: _yaml_files(Path(folder), output) for folder in users_config_folders(hydra)}
+        return cls(configs, _package_digest())
 
     def store(self, submission: Submission, data: dict[str, str]) -> None:
         """From now on, Hydra reads the copies. `data` has the digests of what was checked."""
@@ -64,8 +63,12 @@ class Snapshot:
         loader.repository.initialize_sources(search_path)
 
 
+def users_config_folders(hydra: Any) -> list[str]:
+    folders = [source.path for source in hydra.runtime.config_sources if source.schema == "file"]
+    return [folder for folder in folders if Path(folder).resolve() != CONF.resolve()]
+
+
 def submission_of(hydra: Any) -> Submission | None:
-    """That of a multirun's job."""
     folders = [source.path for source in hydra.runtime.config_sources if source.provider == PROVIDER]
     return Submission(Path(folders[0])) if folders else None
 

@@ -1,4 +1,4 @@
-"""What Hydra calls: one job, and the check of all of a multirun's jobs before the first starts."""
+"""Hydra calls `run_job` for each job."""
 
 import importlib
 from contextlib import ExitStack, suppress
@@ -11,8 +11,9 @@ from omegaconf import DictConfig
 
 from hetero_bench.base.terminal import note
 from hetero_bench.cli.arguments import check_command
+from hetero_bench.cli.commands import list as list_command
 from hetero_bench.cli.composing import Composer
-from hetero_bench.cli.freezing import as_submitted, submission_of
+from hetero_bench.cli.freezing import as_submitted, submission_of, users_config_folders
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
 from hetero_bench.config import resolvers
@@ -22,11 +23,11 @@ if TYPE_CHECKING:
 
 
 class ReportedError(Exception):
-    """A job's failure, whose message has been printed."""
+    """A job failed, and its message has been printed."""
 
 
 class ReportedExit(BaseException):
-    """The same for a lone job. Hydra would follow an `Exception` with a message of its own."""
+    """A lone job failed. Hydra would follow an `Exception` with a message of its own."""
 
 
 def report(error: BaseException) -> bool:
@@ -41,7 +42,7 @@ def run_job(values: DictConfig) -> None:
     folder = Path(hydra.runtime.output_dir)
     try:
         if check_command(str(values.command)) == "list":  # it needs no config, and so no heavy import
-            importlib.import_module("hetero_bench.cli.commands.list").run(_config_folders(hydra))
+            list_command.run(users_config_folders(hydra))
             return
 
         with ExitStack() as stack:
@@ -77,12 +78,6 @@ def _job(values: DictConfig, hydra: Any) -> "Job":
         composer=Composer(str(hydra.job.config_name), cwd),
     )
     return with_typed_keys(job)
-
-
-def _config_folders(hydra: Any) -> list[Path]:
-    """The user's, from --config-dir or hydra.searchpath."""
-    sources = hydra.runtime.config_sources
-    return [Path(source.path) for source in sources if source.schema == "file" and source.provider != "main"]
 
 
 def _in_multirun(hydra: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Turning Hydra's, OmegaConf's and the system's errors into one line with a remedy."""
+"""Turn Hydra's, OmegaConf's and the system's errors into one line with a remedy."""
 
 import errno
 import re
@@ -25,7 +25,7 @@ SYSTEM_REMEDIES = {
 
 
 def explain(error: BaseException) -> str | None:
-    """The message for a user's mistake; None for anything else, which is a bug and keeps its traceback."""
+    """Return the message for a user's mistake, or None for a bug, which keeps its traceback."""
     text = str(error).strip()
     if isinstance(error, Failure):
         return text

@@ -1,4 +1,4 @@
-"""Around a multirun: checking and freezing all its jobs before the first starts, and showing how they end."""
+"""Check and freeze all of a multirun's jobs before the first starts, and show how they end."""
 
 import hashlib
 import os
@@ -73,7 +73,9 @@ def _submit(master: DictConfig) -> None:
     slurm = _prepare_slurm(master.hydra.launcher, folder.parent, gpu_type) if on_slurm else {}
     afterwards.push(partial(_finish, {job.config.paths.output for job in jobs}, folder))
 
-    title = "Study" if config.command == "study" else "Sweep" if config.sweep.active else "Multirun"
+    title = "Sweep" if config.sweep.active else "Multirun"
+    if config.command == "study":
+        title = "Study"
     line = command_line([*([] if config.cluster else ["-m"]), *typed])
     submission = afterwards.enter_context(Submission.new(config.paths.output, title=title, line=line, **slurm))
     snapshot.store(submission, {name: digest for job in jobs for name, digest in job.graphs.digests.items()})
@@ -111,9 +113,8 @@ def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
         with _naming_the_job(_varied(typed, combinations)):
             config = parse(values, Path.cwd())
             graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
-            jobs.append(
-                with_typed_keys(Job(config, folder, tuple(typed), graphs[config.paths.data], composer=composer))
-            )
+            job = Job(config, folder, tuple(typed), graphs[config.paths.data], composer=composer)
+            jobs.append(with_typed_keys(job))
             if config.command == "train":
                 config.model.factory()
     return jobs
@@ -147,7 +148,7 @@ def _check(job: "Job", jobs: list["Job"]) -> list["Cell"]:
 
 
 def _varied(overrides: Sequence[str], all_jobs: Sequence[Sequence[str]]) -> list[str]:
-    """The overrides that tell a job from the others."""
+    """Return the overrides that tell a job from the others."""
     varied = (override for override in overrides if any(override not in other for other in all_jobs))
     return [override for override in varied if override_key(override) != "sweep.job"]
 
@@ -174,7 +175,7 @@ def _title(job: "Job", varied: list[str]) -> str:
 
 @contextmanager
 def _watching(submission: Submission, job: "Job", on_slurm: bool) -> Iterator[None]:
-    """Around the jobs. However they end, a cluster's results are imported, and the scores are shown."""
+    """However the jobs in the block end, a cluster's results are imported, and the scores are shown."""
     group: Callable[[], CommandStatus] = partial(follow, submission, submission.command(), [], None, [])
     try:
         with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""From Hydra's values to the checked config."""
+"""Turn Hydra's values into the checked config."""
 
 import os
 import sys
@@ -25,7 +25,7 @@ READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("rep
 
 
 def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":
-    """The checked config, with absolute paths that hold whether or not Hydra changes the directory."""
+    """Return the checked config, with absolute paths that hold whether or not Hydra changes the directory."""
     from hetero_bench.config.protocol import scored_in
     from hetero_bench.config.schema import Config
     from hetero_bench.data.own.files import Files

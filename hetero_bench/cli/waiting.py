@@ -1,4 +1,4 @@
-"""The submitting command while Slurm has its jobs: it shows how they stand, and logs that to MLflow."""
+"""While Slurm has the jobs, the submitting command shows how they stand, and logs that to MLflow."""
 
 import sys
 import time
@@ -28,7 +28,7 @@ SECONDS_WITHOUT_SLURM = 600  # that the command waits while squeue does not answ
 
 
 class Waiting:
-    """Waits in place of submitit, which needs Slurm's accounting to hear of a kill, and may read a stale result."""
+    """It waits in place of submitit, which needs Slurm's accounting to hear of a kill, and may read a stale result."""
 
     def __init__(self, submission: Submission, config: Config, live: Live | None) -> None:
         self.submission = submission
@@ -93,7 +93,7 @@ class Waiting:
             self.next_line = time.monotonic() + max(LINE_SECONDS, (time.time() - self.command.started) / 10)
 
     def _track(self, group: CommandStatus) -> None:
-        """For the sweeps whose jobs may not write the store themselves."""
+        """Log the sweeps whose jobs may not write the store themselves."""
         for row in group.rows:
             if row.state != "running" or row.entry is None or not row.entry.running_result.exists():
                 continue

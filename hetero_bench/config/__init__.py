@@ -1,1 +1,1 @@
-"""From YAML and overrides to checked, frozen settings."""
+"""This package turns YAML and overrides into checked, frozen settings."""

@@ -1,4 +1,4 @@
-"""The YAML files that ship with the package."""
+"""Read the YAML files that ship with the package."""
 
 import pkgutil
 import re
@@ -17,36 +17,32 @@ LARGE_FORMATS = ("linkx", "ogbn_arxiv", "graphland")
 
 @cache
 def read(name: str) -> Any:
-    """A file such as `model/gcn` as plain values, with interpolations left as text; None if there is none."""
+    """Return a file such as `model/gcn` as plain values, with interpolations left as text, or else None."""
     path = CONF / f"{name}.yaml"
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     return yaml.load(path.read_text(encoding="utf-8"), loader) if path.is_file() else None
 
 
 def options(group: str, folder: Path = CONF) -> dict[str, str]:
-    """Each option of a group, with the description in its file's first comment."""
+    """Return each option of a group, with the description in its file's first comment."""
     described = {}
     for path in sorted((folder / group).glob("*.yaml")):
-        lines = (
-            line for line in path.read_text(encoding="utf-8", errors="replace").splitlines() if "@package" not in line
-        )
-        first = next(lines, "")
+        lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+        first = next((line for line in lines if "@package" not in line), "")
         described[path.stem] = first.lstrip("# ") if first.startswith("#") else ""
     return described
 
 
 def stored_datasets() -> list[str]:
-    """Those whose files are in the data folder."""
     return [name for name in options("dataset") if name not in ("synthetic", "files", "pyg")]
 
 
 def large_datasets() -> list[str]:
-    """Those that are downloaded only by name."""
     return [name for name in stored_datasets() if read(f"dataset/{name}")["format"] in LARGE_FORMATS]
 
 
 def model_defaults(name: str) -> dict[str, Any]:
-    """A model's arguments as its file gives them, where no recipe applies."""
+    """Return a model's arguments as its file gives them, where no recipe applies."""
     arguments = {key: value for key, value in read(f"model/{name}").items() if key not in NOT_ARGUMENTS}
     for key, value in arguments.items():
         if default := re.fullmatch(r"\$\{recipe:[\w.]+,(.*)\}", str(value)):
@@ -55,5 +51,5 @@ def model_defaults(name: str) -> dict[str, Any]:
 
 
 def model_factory(name: str, **changes: Any) -> partial[Any]:
-    """For tests and benchmarks that run without Hydra."""
+    """Build a model's factory without Hydra, as tests and benchmarks do."""
     return partial(pkgutil.resolve_name(read(f"model/{name}")["_target_"]), **(model_defaults(name) | changes))

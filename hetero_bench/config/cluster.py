@@ -1,13 +1,12 @@
-"""The `cluster.*` keys, and what a job asks of Slurm."""
+"""Check the `cluster.*` keys, and work out what a job asks of Slurm."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from omegaconf import DictConfig
 
 from hetero_bench.base.bounds import Count, Natural
 from hetero_bench.base.errors import UserError
-
-if TYPE_CHECKING:
-    from omegaconf import DictConfig
 
 FEWEST_CPUS = 2
 JOB_GB, GB_PER_CPU = 1, 3  # a CPU runs one worker, with torch, its CUDA libraries and a copy of the graph
@@ -31,8 +30,8 @@ class ClusterConfig:
             raise UserError("cluster.gpu_type has no effect with cluster.gpus=0. Remove one of them.")
 
 
-def slurm_option(name: str, *, _root_: "DictConfig", _parent_: "DictConfig") -> int | str | None:
-    """A key of Hydra's launcher. A default gives way to the launcher's keys that Slurm does not accept beside it."""
+def slurm_option(name: str, *, _root_: DictConfig, _parent_: DictConfig) -> int | str | None:
+    """Return a key of Hydra's launcher. A default gives way to any key that Slurm does not accept beside it."""
     cluster, launcher = _root_.cluster, _parent_
     if name == "gpus_per_node":
         others = launcher.additional_parameters

@@ -1,21 +1,19 @@
-"""The members of `model=auto`, each as the config of an ordinary training."""
+"""Make the config of an ordinary training for each member of `model=auto`."""
 
 import copy
 import re
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
 from hetero_bench.base.bounds import Count, Positive
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build
 from hetero_bench.config.schema import Config
-from hetero_bench.config.study import BudgetName
+from hetero_bench.config.study import BUDGETS, BudgetName
 from hetero_bench.data.graph import Graph
 from hetero_bench.training.settings import FANOUT, STEPS
 from hetero_bench.training.traits import Traits
-
-BUDGETS = get_args(BudgetName)  # from the largest
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,8 @@ class When:
     least_budget: BudgetName = "smoke"
 
     def holds(self, graph: Graph, budget: str) -> bool:
-        is_directed = graph.directed and graph.edge_index.shape[1] - _loops(graph) < 2 * graph.num_edges
+        sources, targets = graph.edge_index
+        is_directed = graph.directed and int((sources != targets).sum()) < 2 * graph.num_edges
         return (
             self.directed in (None, is_directed)
             and graph.num_nodes >= self.least_nodes
@@ -48,7 +47,7 @@ class MemberSettings:
 
 
 def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
-    """Of the members that suit this graph and the budget. Any mistake in any member shows now."""
+    """Return the configs of the members that suit this graph and the budget. A mistake in any member shows now."""
     arguments = config.model.arguments
     configs = {}
     for name, values in arguments["members"].items():
@@ -60,7 +59,7 @@ def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
         try:
             member_config = _config_of(name, member, config)
         except UserError as error:
-            raise UserError(f"In model.members.{name}: {error}") from error
+            raise UserError(f"In model.members.{name}: {error.cause}", error.remedy, error.key) from error
         if member.when.holds(graph, arguments["budget"]):
             configs[name] = member_config
     if not configs:
@@ -71,10 +70,8 @@ def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
 def _config_of(name: str, member: MemberSettings, config: Config) -> Config:
     models = [model for model in builtin.options("model") if model != "auto"]
     if member.use not in models:
-        raise UserError(
-            f"use={member.use} is no model. For your own, use custom and set model._target_. "
-            + suggest(member.use, models)
-        )
+        remedy = f"For your own, use custom and set model._target_. {suggest(member.use, models)}"
+        raise UserError(f"use={member.use} is no model.", remedy)
     described = {key: value for key, value in builtin.read(f"model/{member.use}").items() if key != "space"}
     labels = {"id": member.use, "name": f"{config.model.name}-{name}"}
     tree = copy.deepcopy(config.tree)
@@ -87,7 +84,3 @@ def _config_of(name: str, member: MemberSettings, config: Config) -> Config:
     if config.train.batch_size and Traits.of_class(member_config.model.factory()).is_fitted:  # it takes no steps
         return member_config.with_values({"train.batch_size": None, "train.fanout": list(FANOUT), "train.steps": STEPS})
     return member_config
-
-
-def _loops(graph: Graph) -> int:
-    return int((graph.edge_index[0] == graph.edge_index[1]).sum())

@@ -1,4 +1,4 @@
-"""Whether a config is still the paper's, and which of its keys bear on the scores."""
+"""Tell whether a config is still the paper's, and which of its keys bear on the scores."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ EXECUTION_KEYS = tuple(
 
 
 def scored_values(config: Config) -> dict[str, Any]:
-    """The values that decide a replicate's scores, by dotted key."""
+    """Return the values that decide a replicate's scores, by dotted key."""
     return scored_in(config.tree)
 
 
@@ -34,7 +34,7 @@ def changes_data(key: str) -> bool:
 
 
 def departures(config: Config) -> list[str]:
-    """The keys whose values are not those of the model's defaults under the recipe."""
+    """Return the keys whose values are not those of the model's defaults under the recipe."""
     usual = usual_values(config, config.recipe.name) | recipes.stopping_rule(config.sweep.name)
     unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")
     compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in unread}
@@ -42,7 +42,7 @@ def departures(config: Config) -> list[str]:
 
 
 def usual_values(config: Config, recipe: str) -> dict[str, Any]:
-    """The defaults of the config's model on its data set under a recipe, by dotted key."""
+    """Return the defaults of the config's model on its data set under a recipe, by dotted key."""
     resolvers.register()
     root = builtin.read("config")
     tree = resolvers.literal(config.tree)
@@ -61,7 +61,7 @@ def usual_values(config: Config, recipe: str) -> dict[str, Any]:
 
 
 def published_score(config: Config, split: str) -> Published | None:
-    """The paper's score, if the config is its recipe unchanged and `split` is the kind that it used."""
+    """Return the paper's score, if the config is its recipe unchanged and `split` is the kind that it used."""
     usual = SplitSettings()
     if departures(config) or (config.split.train, config.split.val) != (usual.train, usual.val):
         return None

@@ -1,4 +1,4 @@
-"""The papers' settings and scores, looked up in conf/tables."""
+"""Look up the papers' settings and scores in conf/tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ class Published:
 
 
 def dataset_id(dataset: Mapping[Any, Any]) -> Any:
-    """The name under which tables know a data set. In `dataset=files`, the key `id` names the column of node ids."""
+    """Return the name that tables know a data set by. In `dataset=files`, `id` names the column of node ids."""
     return "files" if dataset.get("format") == "files" else dataset.get("id")
 
 
 def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
-    """What a recipe sets for a model on a data set, by dotted key; empty if it does not cover the pair."""
+    """Return what a recipe sets for a model on a data set, by dotted key."""
     found: dict[str, Any] = {}
     for table in builtin.read("tables/recipes").get(recipe, []):
         for datasets, row in table["rows"].items():
@@ -34,7 +34,7 @@ def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
 
 
 def is_fallback(recipe: str, model: str, dataset: str) -> bool:
-    """Whether the model's authors chose no settings for this data set, so that it runs at some defaults."""
+    """Say whether the model's authors chose no settings for this data set, so that it runs at some defaults."""
     return not _tuned_tables(recipe, model, dataset)
 
 
@@ -43,13 +43,13 @@ def is_chosen_on_test(recipe: str, model: str, dataset: str) -> bool:
 
 
 def automatic(paper: str, model: str, dataset: str) -> str:
-    """What `recipe=auto` stands for. Where a paper's settings are unsound or only a fallback, ours come first."""
+    """Resolve `recipe=auto`. Where a paper's settings are unsound or only a fallback, ours come first."""
     is_wanting = is_fallback(paper, model, dataset) or is_chosen_on_test(paper, model, dataset)
     return GENERAL if is_wanting and settings(GENERAL, model, dataset) else paper
 
 
 def stopping_rule(sweep: str | None) -> dict[str, Any]:
-    """What a sweep sets for every model alike, by dotted key."""
+    """Return what a sweep sets for every model alike, by dotted key."""
     return flatten({"train": builtin.read("sweep/model")["train"]}) if sweep == "model" else {}
 
 

@@ -1,4 +1,4 @@
-"""Keys whose values refer to other keys, as `input_dropout: ${model.dropout}` does. They follow through a sweep."""
+"""A value may refer to another key, as `input_dropout: ${model.dropout}` does, and follows it through a sweep."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""The `report.*` keys."""
+"""Check the `report.*` keys."""
 
 import zlib
 from dataclasses import dataclass
@@ -26,11 +26,11 @@ class ReportSettings:
 
     @property
     def latex_prefix(self) -> str:
-        """Tells apart the tables of reports that show different things, so that one paper can hold them all."""
+        """The prefix tells apart the tables of different reports, so that one paper can hold them all."""
         shown = [sorted(self.models or ()), sorted(self.datasets or ()), sorted(self.patterns)]
         return f"{zlib.crc32(repr(shown).encode()):08x}-" if any(shown) else ""
 
     @property
     def labels(self) -> dict[str, str]:
-        """`names` by label. Hydra takes the dot in a label such as `my_file.Net` for a section."""
+        """Return `names` by label. Hydra takes the dot in a label such as `my_file.Net` for a section."""
         return {label: str(name) for label, name in flatten(self.names or {}).items()}

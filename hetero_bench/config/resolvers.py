@@ -1,4 +1,4 @@
-"""The functions that the YAML files call with `${name:...}`."""
+"""The YAML files call these functions with `${name:...}`."""
 
 import os
 import re
@@ -20,7 +20,7 @@ STAMPED = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[0-9a-f]{6}_")  # how a na
 
 
 def literal(values: Any) -> Any:
-    """Plain values that OmegaConf will give back as they are, even a text that looks like `${a call}`."""
+    """Escape plain values so that OmegaConf gives them back as they are, even a text such as `${a call}`."""
     if isinstance(values, Mapping):
         return {key: literal(value) for key, value in values.items()}
     if isinstance(values, list | tuple):
@@ -42,27 +42,26 @@ def applied_recipe(*, _root_: DictConfig) -> str:
 
 
 def model_label(model: Mapping[Any, Any]) -> str:
-    """The model's id or the user's class, then each choice of architecture that differs from its file.
-
-    For example `cagnn_gcn-mixer_add`, or `my_file.MyNet-heads_4`.
-    """
+    """Name a model by its id or class, and each choice that differs from its file, as in `cagnn_gcn-mixer_add`."""
     usual = builtin.read(f"model/{model['id']}")
     if usual is None:
         return str(model["id"])
-    parts = [
-        model["id"] if model["_target_"] == usual["_target_"] else str(model["_target_"]).removeprefix("__main__.")
-    ]
+    is_users = model["_target_"] != usual["_target_"]
+    parts = [str(model["_target_"]).removeprefix("__main__.") if is_users else str(model["id"])]
     for key in model:
-        if key not in builtin.NOT_ARGUMENTS and "${" not in str(usual.get(key)) and model[key] != usual.get(key):
-            values = model[key] if isinstance(model[key], Mapping) else {key: model[key]}
-            for name, value in values.items():
-                if not isinstance(model[key], Mapping) or value != (usual.get(key) or {}).get(name, ...):
-                    parts.append(name if isinstance(value, Mapping) else f"{name}_{show(value)}")
-    return "-".join(map(str, parts))
+        if key in builtin.NOT_ARGUMENTS or "${" in str(usual.get(key)) or model[key] == usual.get(key):
+            continue
+        if not isinstance(model[key], Mapping):
+            parts.append(f"{key}_{show(model[key])}")
+            continue
+        for name, value in model[key].items():
+            if value != (usual.get(key) or {}).get(name, ...):
+                parts.append(str(name) if isinstance(value, Mapping) else f"{name}_{show(value)}")
+    return "-".join(parts)
 
 
 def dataset_label(*, _parent_: DictConfig) -> str:
-    """A PyG class with its arguments; or a file's name, less the word for what it holds, or else its folder's."""
+    """Name a graph by its PyG class and arguments; or by its file, less a word such as `edges`; or by its folder."""
     if _parent_.format == "pyg":
         arguments = (show(value) for key, value in _parent_.args.items() if key != "root")
         return "-".join([str(_parent_._target_).rpartition(".")[2], *arguments])
@@ -72,7 +71,6 @@ def dataset_label(*, _parent_: DictConfig) -> str:
 
 
 def slug(text: object) -> str:
-    """A label as part of a file name."""
     return re.sub(r"[^\w.-]+", "_", str(text), flags=re.ASCII)[:60]
 
 
@@ -115,5 +113,5 @@ def _data_folder() -> str:
 
 
 def _stamp() -> str:
-    """Sorts by time, and differs even between jobs that start in the same second."""
+    """A stamp sorts by time, and differs even between jobs that start in the same second."""
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}"

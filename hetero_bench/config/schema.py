@@ -1,4 +1,4 @@
-"""The typed config. Past the entry point, nothing handles a `DictConfig`."""
+"""The config is typed here. Past the entry point, nothing handles a `DictConfig`."""
 
 import copy
 from collections.abc import Mapping
@@ -108,7 +108,7 @@ class ModelConfig:
         return self._target_ == PORTFOLIO
 
     def factory(self) -> ModelFactory:
-        """Checks the arguments. That imports torch, so commands that train nothing never ask."""
+        """Check the arguments. That imports torch, so commands that train nothing never ask."""
         from hetero_bench.models.custom import PYG_NAMES, Custom
         from hetero_bench.nn.foreign import import_module_class
 
@@ -158,7 +158,7 @@ class MlflowConfig:
 
 @dataclass(frozen=True)
 class Sections:
-    """The keys at the top of the config."""
+    """These are the keys at the top of the config."""
 
     command: str
     seed: Natural
@@ -235,7 +235,7 @@ def _section(name: str, tree: Tree, model_class: type | None) -> Any:
 
 
 def _divide(cls: type, values: Any, section: str) -> tuple[Tree, Tree]:
-    """The checked values of all but the last positional field of `cls`, and the remaining values."""
+    """Return the checked values of all but the last positional field of `cls`, and the remaining values."""
     others = as_section(values, section)
     *named, _ = (f for f in fields(cls) if not f.kw_only)
     return {f.name: check(f"{section}.{f.name}", others.pop(f.name, None), f.type) for f in named}, others

@@ -1,10 +1,10 @@
-"""The `study.*` and `budget.*` keys."""
+"""Check the `study.*` and `budget.*` keys."""
 
 import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from hetero_bench.base.bounds import Count, NonNegative
 from hetero_bench.base.errors import UserError
@@ -12,6 +12,7 @@ from hetero_bench.base.errors import UserError
 # A cell as its study lists it: config groups and dotted keys, each with one value.
 Values = dict[str, Any]
 BudgetName = Literal["paper", "hour", "quick", "smoke"]
+BUDGETS = get_args(BudgetName)  # from the largest
 View = Literal["table", "graphs", "homophily", "curves", "kendall", "classes", "gates", "timing", "metric_power"]
 SETTINGS = "settings"  # a cell's key that is no config key
 CAPS = ("epochs", "splits", "seeds", "trials")
@@ -31,7 +32,7 @@ class Caps:
 
 @dataclass(frozen=True)
 class Cut(Caps):
-    """What a budget does to the cells that match `where`. With `full`, it lifts the earlier cuts."""
+    """A budget cuts the cells that match `where`. With `full`, it lifts the earlier cuts."""
 
     where: Values = field(default_factory=dict)
     only: Values = field(default_factory=dict)
@@ -49,7 +50,7 @@ class Budget(Caps):
 
 @dataclass(frozen=True)
 class Expectation:
-    """A claim on test scores in percent: the `best_of` some rows, on validation, `beats` others or is `at_least`."""
+    """It claims that the `best_of` some rows, on validation, `beats` others or is `at_least` a test percentage."""
 
     says: str
     best_of: tuple[str, ...]
@@ -91,15 +92,15 @@ class StudySettings:
             )
         if not re.fullmatch(r"\w[\w-]*", self.name):
             raise UserError(f"study.name={self.name} names a folder. Use only letters, digits, _ and -.")
-        for name in self.budgets.keys() - {"paper", "hour", "quick", "smoke"}:
-            raise UserError(f"study.budgets.{name} is no budget's name. Use paper, hour, quick or smoke.")
+        if unknown := [name for name in self.budgets if name not in BUDGETS]:
+            raise UserError(f"study.budgets.{unknown[0]} is no budget's name.", f"Use one of {', '.join(BUDGETS)}.")
 
     def expand(self) -> list[Values]:
         """Each entry of `cells` stands for every combination of the values that it lists."""
         cells = []
         for entry in ({**self.common, **entry} for entry in self.cells):
-            for key in (key for key, value in entry.items() if value == []):
-                raise UserError(f"A cell of {self.name} lists no value for {key}. Give one, or remove the key.")
+            if empty := [key for key, value in entry.items() if value == []]:
+                raise UserError(f"A cell of {self.name} lists no value for {empty[0]}. Give one, or remove the key.")
             cells += [dict(zip(entry, row, strict=True)) for row in itertools.product(*map(listed, entry.values()))]
         for cell in cells:
             if cell.get(SETTINGS, "default") not in ("default", "tuned"):

@@ -1,4 +1,4 @@
-"""The `sweep.*` keys."""
+"""Check the `sweep.*` keys."""
 
 import re
 from contextlib import suppress

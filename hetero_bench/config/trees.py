@@ -1,4 +1,4 @@
-"""A config as plain nested values."""
+"""A tree holds a config as plain nested values."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ Tree = dict[str, Any]
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested values by dotted key."""
+    """Return nested values by dotted key."""
     leaves: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Asking Slurm which jobs it still has. `squeue` answers on every cluster, with or without accounting."""
+"""Ask Slurm which jobs it still has. `squeue` answers on every cluster, with or without accounting."""
 
 import os
 import subprocess
@@ -45,7 +45,7 @@ def log_of(folder: str, id: str) -> Path:
 
 
 def last_error(log: Path) -> str:
-    """A log's last line that speaks of an error, as Slurm's own words on a kill do."""
+    """Return a log's last line that speaks of an error, as Slurm's own words on a kill do."""
     try:
         lines = log.read_text(encoding="utf-8", errors="replace")[-LOG_TAIL:].splitlines()
     except OSError:

@@ -1,4 +1,4 @@
-"""Finding each job's state from what it last reported, from its lock, and from Slurm."""
+"""Find each job's state from what it last reported, from its lock, and from Slurm."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ Queue = dict[str, SlurmJob] | None  # None if Slurm did not answer
 
 @dataclass(frozen=True)
 class JobStatus:
-    """A job or a cell as it is now. A `dead` one was killed, and a `stopped` one was interrupted or never began."""
+    """A `dead` job or cell was killed, and a `stopped` one was interrupted or never began."""
 
     item: Item
     state: str
@@ -45,7 +45,7 @@ class JobStatus:
 
 @dataclass(frozen=True)
 class CommandStatus:
-    """The work of one command; or, without a `command`, the jobs that lie in one folder."""
+    """It holds the work of one command; or, without a `command`, the jobs that lie in one folder."""
 
     title: str
     rows: list[JobStatus]
@@ -56,9 +56,13 @@ class CommandStatus:
     def is_live(self) -> bool:
         return any(row.is_live for row in self.rows)
 
+    @property
+    def is_lone(self) -> bool:
+        return self.command.is_lone if self.command else not self.title
+
 
 def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[CommandStatus]:
-    """All work in an output folder, the earliest first. `problems` gains what could not be read."""
+    """Return all work in an output folder, the earliest first. `problems` gains what could not be read."""
     commands = {}
     for path in sorted(output.glob(f"{stored.SUBMISSIONS}/*/{stored.COMMAND}")):
         submission = Submission(path.parent)
@@ -85,7 +89,7 @@ def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[
 def follow(
     submission: Submission, command: TypedCommand, ids: list[str], queue: Queue, problems: list[str]
 ) -> CommandStatus:
-    """One command's jobs, and then its cells."""
+    """Return one command's jobs, and then its cells."""
     items = []
     for entry in submission.entries():
         try:
@@ -108,10 +112,11 @@ def follow(
             row = _in_slurm(_reported(entry, item, will_start=True), id, queue, slurm.log_of(command.slurm_logs, id))
         else:
             row = _reported(entry, item, will_start=command_lives)
-        rows.append(_with_result(row))
-    is_deleted = [row.state == "finished" and row.folder is not None and not row.folder.exists() for row in rows]
-    kept = [row for row, deleted in zip(rows, is_deleted, strict=True) if not deleted]
-    return CommandStatus(command.title, kept, command.started, command)
+        row = _with_result(row)
+        is_deleted = row.state == "finished" and row.folder is not None and not row.folder.exists()
+        if not is_deleted:
+            rows.append(row)
+    return CommandStatus(command.title, rows, command.started, command)
 
 
 def _reported(entry: JobEntry, item: Item, will_start: bool) -> JobStatus:
@@ -176,7 +181,7 @@ def _without_repeated(groups: list[CommandStatus]) -> list[CommandStatus]:
 
 
 def _unrecorded(output: Path, known: set[Path | None]) -> Iterator[CommandStatus]:
-    """The job folders that no command's record names, such as those of finished lone jobs."""
+    """Yield the job folders that no command's record names, such as those of finished lone jobs."""
     by_parent: dict[Path, list[JobStatus]] = {}
     for name, subfolders, files in os.walk(output):
         folder = Path(name)

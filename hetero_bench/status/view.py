@@ -1,4 +1,4 @@
-"""The state of some work, as lines of text."""
+"""Write the state of some work as lines of text."""
 
 import socket
 import time
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from hetero_bench.base.terminal import count, duration
+from hetero_bench.base.terminal import aligned, count, duration
 from hetero_bench.reports.pages.summary import percent
 from hetero_bench.status.survey import STATES, CommandStatus, JobStatus
 from hetero_bench.training.scoring.scores import SCORES
@@ -18,16 +18,15 @@ FAILURES = ("failed", "dead")
 
 
 def overview(groups: list[CommandStatus]) -> Iterator[str]:
-    """The lone jobs together, and then each multirun and study. The latest comes last."""
-    lone = [group for group in groups if not group.title or (group.command and group.command.is_lone)]
-    if rows := [row for group in lone for row in group.rows]:
+    """Show the lone jobs together, and then each multirun and study. The latest comes last."""
+    if rows := [row for group in groups if group.is_lone for row in group.rows]:
         yield f"Single runs and sweeps: {_counts(rows)}"
         yield from _table(rows, latest=True)
-    others = [group for group in groups if not any(group is each for each in lone)]
+    others = [group for group in groups if not group.is_lone]
     finished = [group for group in others if all(row.state == "finished" for row in group.rows)]
     for group in others:
         yield ""
-        yield from standing(group, with_jobs=not any(group is each for each in finished[:-MOST_OPEN]))
+        yield from standing(group, with_jobs=group not in finished[:-MOST_OPEN])
 
 
 def standing(group: CommandStatus, with_jobs: bool = True) -> Iterator[str]:
@@ -41,10 +40,9 @@ def standing(group: CommandStatus, with_jobs: bool = True) -> Iterator[str]:
         jobs = []  # the command itself
     for noun, rows in {"job": jobs, "cell": cells}.items():
         if rows:
-            left = seconds_left(rows) if rows is (cells or jobs) else None
-            yield f"  {count(len(rows), noun)}: {_counts(rows)}" + (
-                "" if left is None else f"; about {duration(left)} left"
-            )
+            left = None if cells and noun == "job" else seconds_left(rows)  # a study's cells tell it better
+            estimate = "" if left is None else f"; about {duration(left)} left"
+            yield f"  {count(len(rows), noun)}: {_counts(rows)}{estimate}"
     yield from _best(group.rows)
     if with_jobs:
         yield from _table([*cells, *(row for row in jobs if not cells or row.state != "finished")])
@@ -53,7 +51,7 @@ def standing(group: CommandStatus, with_jobs: bool = True) -> Iterator[str]:
 
 
 def scores(group: CommandStatus) -> Iterator[str]:
-    """Every job's score, and the cause of each failure."""
+    """Show every job's score, and the cause of each failure."""
     rows = [row for row in group.rows if row.result or row.state != "finished"]
     if rows:
         cells = [["Job", "Score", "Validation", "Test"]]
@@ -62,19 +60,18 @@ def scores(group: CommandStatus) -> Iterator[str]:
                 cells.append([row.item.title, SCORES[result.score].name, percent(result.val), percent(result.test)])
             else:
                 cells.append([row.item.title, row.state, "", ""])
-        yield from _with_failures(_aligned(cells), rows)
+        yield from _with_failures(aligned(cells), rows)
 
 
 def seconds_left(rows: list[JobStatus]) -> float | None:
-    """If the queued ones go at the pace of the others, and as many run at once as now."""
+    """Assume that the queued ones go at the pace of the others, and that as many run at once as now."""
     running = [row.item for row in rows if row.state == "running"]
     queued = [row.item for row in rows if row.state == "queued"]
-    paces = [
-        (item.updated - item.started + (item.seconds_left or 0) * (row.state == "running")) / item.work
-        for row in rows
-        if (item := row.item).started and item.updated
-        if row.state == "finished" or (row.state == "running" and item.seconds_left is not None)
-    ]
+    paces = []
+    for row in rows:
+        left = {"finished": 0, "running": row.item.seconds_left}.get(row.state)
+        if row.item.started and row.item.updated and left is not None:
+            paces.append((row.item.updated - row.item.started + left) / row.item.work)
     if not running or not paces:
         return None
     pace = fmean(paces)
@@ -106,7 +103,7 @@ def _table(rows: list[JobStatus], latest: bool = False) -> Iterator[str]:
     cells = [["Job", "State", "Validation", "Progress"]]
     for row in shown:
         cells.append([row.item.title, row.state, "" if row.val is None else f"{100 * row.val:.2f}", _progress(row)])
-    yield from _with_failures(_aligned(cells), shown)
+    yield from _with_failures(aligned(cells), shown)
     if left_out:
         yield f"  and {_counts(left_out)} more"
 
@@ -128,18 +125,12 @@ def _progress(row: JobStatus) -> str:
     return ", ".join(words)
 
 
-def _aligned(cells: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
-
-
 def _with_failures(lines: list[str], rows: list[JobStatus]) -> Iterator[str]:
     header, *others = lines
     yield header
     for line, row in zip(others, rows, strict=True):
         yield line
-        if row.state in FAILURES:
-            if row.note:
-                yield f"    {row.note}"
-            if row.log or row.folder:
-                yield f"    Log: {row.log}" if row.log else f"    Folder: {row.folder}"
+        if row.state in FAILURES and row.note:
+            yield f"    {row.note}"
+        if row.state in FAILURES and (row.log or row.folder):
+            yield f"    Log: {row.log}" if row.log else f"    Folder: {row.folder}"

@@ -1,9 +1,9 @@
-"""What the user reads. Results go to standard output; progress and warnings to standard error."""
+"""Results go to standard output, and progress and warnings to standard error."""
 
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
 
@@ -18,7 +18,7 @@ _collectors: list[list[str]] = []
 
 
 def printable(text: str) -> str:
-    """Users' text with each control character spelled out, as in \\x1b."""
+    """Spell out each control character, as in \\x1b."""
     return UNPRINTABLE.sub(lambda match: ascii(match[0]).strip("'"), text)
 
 
@@ -63,15 +63,19 @@ def collecting_warnings(heard: list[str]) -> Iterator[None]:
 
 
 def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
-    """A heading, then labels and values in two columns."""
+    """Print a heading, then labels and values in two columns."""
     rows = list(rows)
     out = console()
     width = max(len(label) for label, _ in rows)
     out.print(Text(title, style="bold"))
     for label, value in rows:
-        out.print(
-            Text.assemble("  ", (label.ljust(width), "cyan"), "  ", value.replace("\n", "\n" + " " * (width + 4)))
-        )
+        indented = value.replace("\n", "\n" + " " * (width + 4))
+        out.print(Text.assemble("  ", (label.ljust(width), "cyan"), "  ", indented))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def count(number: int, noun: str) -> str:

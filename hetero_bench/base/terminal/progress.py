@@ -1,4 +1,4 @@
-"""Progress with the time left: a bar on a terminal or in a notebook, and a plain line now and then in a log."""
+"""Show progress: a bar on a terminal or in a notebook, and a plain line now and then in a log."""
 
 import html
 import sys
@@ -36,7 +36,7 @@ def listening(listener: Callable[[Report], None]) -> Iterator[None]:
 
 
 class NotebookBar:
-    """HTML's own bar, which every Jupyter front end renders without a widget extension."""
+    """Every Jupyter front end renders HTML's own bar without a widget extension."""
 
     def __init__(self, title: str) -> None:
         from IPython.display import display

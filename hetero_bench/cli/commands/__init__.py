@@ -1,1 +1,1 @@
-"""One module a command. Each has a `run` that wires the other packages together."""
+"""Each command is a module, whose `run` wires the other packages together."""

@@ -1,4 +1,4 @@
-"""`hetero-bench diagnose`: will a GNN help on this graph?"""
+"""`hetero-bench diagnose` says whether a GNN will help on a graph."""
 
 from hetero_bench.base.files import write_text
 from hetero_bench.base.interrupts import termination_as_interrupt
@@ -50,7 +50,7 @@ def _diagnose(job: Job, contest: Contest, folder: JobFolder) -> None:
 
 
 def _next(contest: Contest) -> str:
-    """`model=auto` on the same data, with any free text."""
+    """Return the command that runs `model=auto` on the same data, with any free text."""
     kept = [override for override in contest.typed if override_key(override) not in NETWORKS_KEYS]
     kept = [override for override in kept if override_section(override) not in ("model", "recipe")]
     names, text = contest.graph.names, []

@@ -1,4 +1,4 @@
-"""`hetero-bench download`: fill the data folder, for machines without a network."""
+"""`hetero-bench download` fills the data folder, for machines without a network."""
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import count, note, say, warn

@@ -1,4 +1,4 @@
-"""`hetero-bench list`: what can be chosen."""
+"""`hetero-bench list` shows what can be chosen."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,11 +17,11 @@ GROUPS = {
 }
 
 
-def run(own_folders: Sequence[Path] = ()) -> None:
+def run(own_folders: Sequence[str] = ()) -> None:
     for group, title in GROUPS.items():
         options = builtin.options(group)
         for folder in own_folders:
-            options |= {name: f"(yours) {about}" for name, about in builtin.options(group, folder).items()}
+            options |= {name: f"(yours) {about}" for name, about in builtin.options(group, Path(folder)).items()}
         large = {name: options.pop(name) for name in builtin.large_datasets()} if group == "dataset" else {}
         for heading, rows in {title: options, "Large data sets": large}.items():
             if rows:

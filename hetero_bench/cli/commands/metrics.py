@@ -1,4 +1,4 @@
-"""`hetero-bench metrics`: describe a graph, without training."""
+"""`hetero-bench metrics` describes a graph, without training."""
 
 from hetero_bench.base.terminal import show_rows
 from hetero_bench.experiment.job import Job

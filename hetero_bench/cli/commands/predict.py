@@ -1,10 +1,10 @@
-"""`hetero-bench predict`: score a graph with the models that a run saved."""
+"""`hetero-bench predict` scores a graph with the models that a run saved."""
 
 from typing import TYPE_CHECKING
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.base.files import check_writable
-from hetero_bench.base.terminal import count, say, show_rows
+from hetero_bench.base.terminal import aligned, count, say, show_rows
 from hetero_bench.data.own.layout.columns import names_in
 from hetero_bench.experiment.job import Job
 from hetero_bench.predicting.explaining import EXPLANATIONS, OWN
@@ -59,11 +59,7 @@ def _show_reasons(id: str, reasons: "pd.DataFrame") -> None:
         value = listing([reason.value]) if reason.whose == OWN else reason.value
         odds = f"×{_rounded(reason.odds_ratio)}" if reason.odds_ratio > 1 else f"÷{_rounded(1 / reason.odds_ratio)}"
         lines.append((odds, column, value, listing([reason.usual]), f"{reason.probability_if_usual:.1%}"))
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    say(title)
-    for line in lines:
-        say("  " + "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
-    say("")
+    say("\n".join([title, *aligned(lines), ""]))
 
 
 def _rounded(factor: float) -> str:

@@ -1,4 +1,4 @@
-"""`hetero-bench report`: the models × data sets table of all runs, and the page of all studies."""
+"""`hetero-bench report` writes the models × data sets table of all runs, and the page of all studies."""
 
 import glob
 import os
@@ -20,16 +20,8 @@ from hetero_bench.reports.runs import is_study_cell, read_runs
 from hetero_bench.studies.digest import DIGEST, REPORT, write_digest
 
 # An earlier report may have had these, and they would pass for this one's.
-OCCASIONAL = (
-    "table[0-9]*.tex",
-    "left_out.csv",
-    "hyperparameters.*",
-    "costs.tex",
-    "by_degree.*",
-    "by_homophily.*",
-    "scores.*",
-    "metrics.*",
-)
+OCCASIONAL_TABLES = "table[0-9]*.tex", "left_out.csv", "hyperparameters.*", "costs.tex"
+OCCASIONAL_CHARTS = "by_degree.*", "by_homophily.*", "scores.*", "metrics.*"
 
 
 def run(job: Job) -> None:
@@ -44,8 +36,9 @@ def run(job: Job) -> None:
     comparison = Comparison.of(runs, wanted, with_cells=asks_for_cells)
     if comparison.columns:
         page = report_page(comparison, output, [reason.replace(f"{output}/", "") for reason in skipped])
-        for stale in (path for pattern in OCCASIONAL for path in (output / REPORT).glob(pattern) if path.is_file()):
-            stale.unlink()
+        for pattern in (*OCCASIONAL_TABLES, *OCCASIONAL_CHARTS):
+            for stale in filter(Path.is_file, (output / REPORT).glob(pattern)):
+                stale.unlink()
         publish(page, output / REPORT, "report", wanted.latex_prefix)
         screen.show(takewhile(lambda block: block is not DETAILS, page.blocks))
         say(f"\nWrote report.csv, .md, .tex and .html in {output / REPORT}, and table.tex to \\input into a paper")
@@ -61,7 +54,7 @@ def run(job: Job) -> None:
 
 
 def _folders(pattern: str, output: Path) -> list[Path]:
-    """From the output folder, or else from the working one."""
+    """Match a pattern in the output folder, or else in the working one."""
     text = os.path.expanduser(pattern)  # noqa: PTH111
     for base in (output, Path.cwd()):
         names = [text] if (base / text).is_dir() else sorted(glob.glob(text, root_dir=base, recursive=True))  # noqa: PTH207

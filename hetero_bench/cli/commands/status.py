@@ -1,4 +1,4 @@
-"""`hetero-bench status`: what is queued, running, finished and failed under `paths.output`."""
+"""`hetero-bench status` shows what is queued, running, finished and failed under `paths.output`."""
 
 from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.commands.sync import require_output

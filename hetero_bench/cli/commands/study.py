@@ -1,4 +1,4 @@
-"""`hetero-bench study`: run the cells of a table or figure that are missing, then write it."""
+"""`hetero-bench study` runs the missing cells of a table or figure, and then writes it."""
 
 from dataclasses import replace
 
@@ -59,7 +59,6 @@ def plan(job: Job) -> tuple[Planner, list[Cell]]:
 
 
 def announce(planner: Planner, cells: list[Cell]) -> None:
-    """Say how much there is to do."""
     study = planner.study
     distinct = {cell.folder: cell for cell in cells if cell.folder}.values()
     missing = [cell for cell in distinct if cell.result() is None]

@@ -1,4 +1,4 @@
-"""`hetero-bench sync`: import job folders into MLflow."""
+"""`hetero-bench sync` imports job folders into MLflow."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`hetero-bench train`: train a model on each split, after a search if one is asked for."""
+"""`hetero-bench train` trains a model on each split, after a search if one is asked for."""
 
 from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.experiment.experiment import Experiment

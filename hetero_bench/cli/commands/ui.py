@@ -1,4 +1,4 @@
-"""`hetero-bench ui`: bring MLflow up to date, and serve it on this machine."""
+"""`hetero-bench ui` brings MLflow up to date, and serves it on this machine."""
 
 from contextlib import suppress
 

@@ -1,11 +1,11 @@
-"""A swept key's values, laid along a line from 0 to 1."""
+"""An axis lays a swept key's values along a line from 0 to 1."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import CategoricalDistribution, IntDistribution
 
 from hetero_bench.fits.sweep.space import Distribution
 
@@ -27,7 +27,7 @@ class Axis:
 
     @cached_property
     def listed(self) -> list[Any]:
-        """Empty for a range."""
+        """A range lists nothing, unless it has only a few whole numbers."""
         values = self.distribution
         if isinstance(values, CategoricalDistribution):
             choices: list[Any] = list(values.choices)
@@ -47,7 +47,7 @@ class Axis:
         return math.log(value / low) / math.log(high / low) if is_log else (value - low) / (high - low)
 
     def value_at(self, position: float) -> Any:
-        """Of a range, which goes on beyond its ends. It is rounded for people."""
+        """Return a range's value, rounded for people. The range goes on beyond its ends."""
         low, high, is_log = self._range
         value = low * (high / low) ** position if is_log else low + (high - low) * position
         return round(value) if isinstance(self.distribution, IntDistribution) else _rounded(value)
@@ -59,17 +59,20 @@ class Axis:
         return abs(self.position(one) - self.position(other)) if self.is_ordered else float(one != other)
 
     def end_of(self, value: Any) -> int:
-        """-1 at the low end, 1 at the high end, and 0 between them or where the values have no order."""
+        """Return -1 at the low end, 1 at the high end, and 0 between them or where the values have no order."""
         return {0: -1, self.groups - 1: 1}.get(self.group(value), 0) if self.is_ordered else 0
 
     def widened(self, end: int) -> list[Any]:
-        """Entries of `sweep.space` that go on beyond an end, the boldest first. None goes past 0."""
+        """Return entries of `sweep.space` that go on beyond an end, the boldest first. None goes past 0."""
         if isinstance(self.distribution, CategoricalDistribution):
             last, before = self.listed[:2] if end < 0 else reversed(self.listed[-2:])
             return [sorted([*self.listed, value]) for value in _next_values(last, before)]
         low, high, is_log = self._range
-        kind = "log" if is_log else "uniform" if isinstance(self.distribution, FloatDistribution) else "int"
-        last, entries = low if end < 0 else high, []
+        kind = "log" if is_log else "uniform"
+        if isinstance(self.distribution, IntDistribution):
+            kind = "int"
+        last = low if end < 0 else high
+        entries = []
         for step in (1 / 3, 1 / 6):
             value = self.value_at(-step if end < 0 else 1 + step)
             if kind == "int" and value == last:
@@ -85,7 +88,7 @@ class Axis:
 
 
 def _next_values(last: float, before: float) -> list[float]:
-    """A list's last step once more, as a factor if it is at least a doubling; then smaller steps."""
+    """Take a list's last step once more, as a factor if it is at least a doubling, and then smaller steps."""
     values = [last + (last - before), last + (last - before) / 2, last / 2 if last < before else last]
     if last and not 0.5 < before / last < 2:
         factor = last / before if before else LONGEST_STEP

@@ -1,4 +1,4 @@
-"""What a sweep's validation scores say about its keys."""
+"""Work out what a sweep's validation scores say about its keys."""
 
 import math
 import warnings
@@ -9,6 +9,7 @@ from typing import Any
 
 import optuna
 
+from hetero_bench.base.grouping import grouped
 from hetero_bench.fits.sweep.axes import Axis
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.turns import Point
@@ -33,28 +34,25 @@ class SweepFindings:
 
     @cached_property
     def axes(self) -> list[Axis]:
-        """Those with more than one value, the most important first."""
+        """Put the most important key first."""
         return sorted(axes_of(self.space), key=lambda axis: -self.importance.get(axis.key, 0))
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """One for each point. Splits differ in difficulty, so each split's scores are shifted to a common mean."""
+        """Return one for each point. Splits differ in difficulty, so their scores are shifted to a common mean."""
         scored = [(trial, trial.val) for trial in self.trials if trial.val is not None]
         overall = fmean(val for _, val in scored)
         splits = {trial.split for trial, _ in scored}
         shifts = {split: overall - fmean(val for trial, val in scored if trial.split == split) for split in splits}
-        by_point: dict[str, list[Sample]] = {}
-        for trial, val in scored:
-            sample = Sample(trial.point, val + shifts[trial.split], trial.state == "pruned")
-            by_point.setdefault(repr(trial.point), []).append(sample)
+        samples = [Sample(trial.point, val + shifts[trial.split], trial.state == "pruned") for trial, val in scored]
         return [
             Sample(same[0].point, fmean(each.val for each in same), all(each.is_pruned for each in same))
-            for same in by_point.values()
+            for same in grouped(samples, lambda sample: repr(sample.point)).values()
         ]
 
     @cached_property
     def importance(self) -> dict[str, float]:
-        """Each key's share, by Optuna's fANOVA. There is none if the scores do not vary."""
+        """Return each key's share, by Optuna's fANOVA. There is none if the scores do not vary."""
         axes = axes_of(self.space)
         # A tree can split listed numbers by their order, which Optuna's categories do not have.
         ranked = [axis for axis in axes if axis.listed and axis.is_ordered]
@@ -80,10 +78,9 @@ class SweepFindings:
         return shares if all(map(math.isfinite, shares.values())) else {}
 
     def means(self, axis: Axis) -> dict[int, float]:
-        """The mean score in each of a key's groups of values that was tried, in their order."""
-        groups = [axis.group(sample.point[axis.key]) for sample in self.samples]
-        pairs = list(zip(groups, self.samples, strict=True))
-        return {group: fmean(sample.val for at, sample in pairs if at == group) for group in sorted(set(groups))}
+        """Return the mean score in each of a key's groups of values that was tried, in their order."""
+        groups = grouped(self.samples, lambda sample: axis.group(sample.point[axis.key]))
+        return {group: fmean(sample.val for sample in groups[group]) for group in sorted(groups)}
 
     @property
     def at_edge(self) -> list[Axis]:
@@ -91,7 +88,7 @@ class SweepFindings:
 
     @property
     def widen(self) -> list[str]:
-        """An override for each range that ends at its best value while the score still rises, and that can go on."""
+        """Return an override for each range that can go on, and ends at its best value while the score rises."""
         overrides = []
         for axis in self.at_edge:
             value, means = self.best[axis.key], self.means(axis)
@@ -110,7 +107,7 @@ def axes_of(space: Space) -> list[Axis]:
 
 
 def most_typical(space: Space, points: list[Point]) -> Point:
-    """The point that is nearest to all the others."""
+    """Return the point that is nearest to all the others."""
     axes = axes_of(space)
 
     def distance(one: Point) -> float:

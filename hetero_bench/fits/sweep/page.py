@@ -1,4 +1,4 @@
-"""sweep.html: what a sweep learned about its keys, from validation scores alone."""
+"""sweep.html shows what a sweep learned about its keys, from validation scores alone."""
 
 import math
 import shlex
@@ -37,10 +37,8 @@ def sweep_page(title: str, score: str, sweep: Sweep, findings: SweepFindings) ->
             for split, point in sweep.best_by_split.items()
         ]
         header = ["Split", *(axis.key for axis in findings.axes)]
-        blocks += [
-            Heading("Each split's winner"),
-            Tabular("winners", "Each was chosen on its own split.", header, rows),
-        ]
+        winners = Tabular("winners", "Each was chosen on its own split.", header, rows)
+        blocks += [Heading("Each split's winner"), winners]
     return Page(f"Sweep of {title}", blocks)
 
 

@@ -1,4 +1,4 @@
-"""One search: an Optuna study in which each slot is finished exactly once.
+"""A search is an Optuna study in which each slot is finished exactly once.
 
 Optuna's GridSampler repeats points between workers and loses a killed one, so slots are handed out here. A running
 trial without a living owner is waiting: TPE has proposed it, it is between two rungs of successive halving, or its job
@@ -38,12 +38,12 @@ class Slots:
         self.inherited = len(self._trials())
 
     def finished(self) -> list[Trial]:
-        """The trials that need no further attempt, in the order of their slots."""
+        """Return the trials that need no further attempt, in the order of their slots."""
         latest = self._latest()
         return [_as_trial(latest[slot], self.split) for slot in sorted(latest) if self._is_settled(latest[slot])]
 
     def progress(self) -> tuple[float, float]:
-        """The training that is done, and all of it, in whole trials."""
+        """Return the training that is done, and all of it, in whole trials."""
         trials = self._latest().values()
         if not self.halves:
             return sum(map(self._is_settled, trials)), len(self.space.slots)
@@ -64,7 +64,8 @@ class Slots:
 
     def turns_in(self, number: int, batch: int) -> list[Turn]:
         """Return all turns of a round, the ended ones too. TPE proposes its points if it has not done so."""
-        slots, share = self._rung(number) if self.halves else (self.space.slots[number * batch :][:batch], 1.0)
+        start = number * batch
+        slots, share = self._rung(number) if self.halves else (self.space.slots[start : start + batch], 1.0)
         latest = self._latest()
         if self.space.is_grid:
             return [Turn(slot, self.space.point(slot), share, self.split) for slot in slots]
@@ -173,7 +174,6 @@ class Slots:
         return self.study.get_trials(deepcopy=False)
 
     def _latest(self) -> dict[int, FrozenTrial]:
-        """Of each of this job's slots."""
         whole = (t for t in self._trials() if "slot" in t.user_attrs and len(t.params) == len(self.space.distributions))
         latest = {self.space.slot_of(trial.params, trial.user_attrs["slot"]): trial for trial in whole}
         return {slot: latest[slot] for slot in self.space.slots if slot in latest}

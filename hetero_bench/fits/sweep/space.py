@@ -1,4 +1,4 @@
-"""What a sweep varies, and over which values."""
+"""A space says what a sweep varies, and over which values."""
 
 import itertools
 import math
@@ -48,7 +48,7 @@ class Space:
 
     @classmethod
     def of(cls, config: Config, fixed: Container[str] = ()) -> "Space":
-        """The config's space without the `fixed` keys, with each of its values checked."""
+        """Return the config's space without the `fixed` keys, with each of its values checked."""
         entries = {k: v for k, v in flatten(config.sweep.space).items() if k not in fixed and v is not None}
         left_out = tuple(
             key for key in _useless_keys(config) if key in entries and entries[key] == _built_in(config, key)
@@ -65,7 +65,7 @@ class Space:
 
     @cached_property
     def size(self) -> float:
-        """The number of points, which a range makes infinite."""
+        """A continuous range makes the number of points infinite."""
         return math.prod(map(_size, self.distributions.values()))
 
     @property
@@ -75,12 +75,12 @@ class Space:
 
     @property
     def is_steered(self) -> bool:
-        """Whether validation scores decide which points are trained, or for how long."""
+        """Say whether validation scores decide which points are trained, or for how long."""
         return self.config.sweep.prunes or not self.is_grid
 
     @cached_property
     def slots(self) -> list[int]:
-        """The trials to run: positions in the grid, or places in TPE's sequence."""
+        """Return the trials to run: positions in the grid, or places in TPE's sequence."""
         trials = self.config.sweep.trials
         if not self.is_grid:
             return list(range(trials or 0))
@@ -91,7 +91,7 @@ class Space:
 
     @cached_property
     def brackets(self) -> list[list[int]]:
-        """The slots that compete with each other in successive halving."""
+        """Return the slots that compete with each other in successive halving."""
         if self.is_grid:
             return [self.slots]
         return [self.slots[start : start + TPE_BRACKET] for start in range(0, len(self.slots), TPE_BRACKET)]
@@ -101,23 +101,22 @@ class Space:
         return [key for key in self.distributions if _changes_data(self.config, key)]
 
     def point(self, slot: int) -> Point:
-        """Of a grid."""
         return dict(zip(self.distributions, self._grid[slot], strict=True))
 
     def slot_of(self, point: Point, recorded: int) -> int:
-        """A trial's slot. One that TPE chose under a smaller budget has its place in the grid all the same."""
+        """A trial that TPE chose under a smaller budget has its place in the grid all the same."""
         if self.config.sweep.sampler == "tpe" and self.is_grid:
             return self._grid.index(tuple(point[key] for key in self.distributions))
         return recorded
 
     @property
     def start(self) -> Point:
-        """TPE's first point: as near to the recipe as the space allows."""
+        """TPE's first point is as near to the recipe as the space allows."""
         values = flatten(self.config.tree)
         return {key: _nearest(values[key], distribution) for key, distribution in self.distributions.items()}
 
     def override_for(self, key: str, entries: list[Any]) -> str | None:
-        """The override that gives a key the first of these entries that it can take."""
+        """Return the override that gives a key the first of these entries that it can take."""
         for entry in entries:
             with suppress(UserError):
                 self._check(key, _parse(key, entry))
@@ -126,7 +125,7 @@ class Space:
         return None
 
     def identity(self) -> dict[str, Any]:
-        """The space as plain values, in words of our own: Optuna's may change between its versions."""
+        """Describe the space in words of our own, since Optuna's may change between its versions."""
         described = {key: _described(distribution) for key, distribution in self.distributions.items()}
         return followers(self.config.references, self.distributions) | described
 
@@ -164,7 +163,7 @@ def _useless_keys(config: Config) -> list[str]:
 
 
 def _built_in(config: Config, key: str) -> Any:
-    """What the sweep's own file lists for a key."""
+    """Return what the sweep's own file lists for a key."""
     sweep = builtin.read(f"sweep/{config.sweep.name}") or {}
     return flatten(sweep.get("space", {})).get(key)
 

@@ -1,4 +1,4 @@
-"""Asking TPE for a point that has not been tried."""
+"""Ask TPE for a point that has not been tried."""
 
 import itertools
 import warnings
