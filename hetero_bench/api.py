@@ -17,7 +17,7 @@ from hetero_bench.base.files import write_bytes
 from hetero_bench.base.terminal import note
 from hetero_bench.cli import messages
 from hetero_bench.cli.composing import compose_job, own_hydra
-from hetero_bench.config.checks import build
+from hetero_bench.config.checks import build, show
 from hetero_bench.config.overrides import override_key, override_section
 from hetero_bench.data.graph import dense
 from hetero_bench.data.own.files import Files
@@ -200,4 +200,4 @@ def _written(value: object) -> str:
     """Write the value of an override. `compose_job` quotes it, and the reader takes a list of columns apart."""
     if isinstance(value, tuple):
         return "[" + ",".join('"' + name.replace('"', '""') + '"' for name in value) + "]"
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return show(value)

@@ -1,7 +1,8 @@
 """There are three kinds of failure. The command shows each as one message, without a traceback."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class Failure(Exception):
@@ -27,6 +28,15 @@ class SettingsError(Failure):
 
 class MachineError(Failure):
     """The machine stopped the work. The job is unfinished, and goes on when it is repeated."""
+
+
+@contextmanager
+def mistakes_in(place: str) -> Iterator[None]:
+    """Begin the message of any mistake in the block with where it was made."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"In {place}: {error.cause}", error.remedy, error.key) from error
 
 
 def suggest(wrong: str, options: Iterable[str], prefix: str = "") -> str:

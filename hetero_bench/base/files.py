@@ -38,8 +38,7 @@ def check_writable(folder: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomically(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    write_bytes(path, text.encode())
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -54,9 +53,8 @@ def scratch_folder() -> Path:
         mount = _mount_of(folder)
         if os.access(folder, os.W_OK) and not (mount and mount.fstype in IN_MEMORY):
             return folder
-    raise MachineError(
-        f"The files in {usual} are held in memory, so they save none.", "Set TMPDIR to a folder on a disk."
-    )
+    cause = f"The files in {usual} are held in memory, so they save none."
+    raise MachineError(cause, "Set TMPDIR to a folder on a disk.")
 
 
 def _mount_of(folder: Path) -> Any:

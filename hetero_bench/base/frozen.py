@@ -52,7 +52,6 @@ def keep(name: str, path: Path) -> None:
 
 
 def read(path: Path) -> bytes:
-    """Read a file as it was frozen, or else as it is."""
     for module in _modules.values():
         if module.path == path:
             return module.content

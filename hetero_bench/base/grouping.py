@@ -1,5 +1,3 @@
-"""Sort things into groups."""
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
@@ -23,10 +23,8 @@ from hetero_bench.config import resolvers
 from hetero_bench.config.builtin import CONF
 from hetero_bench.config.checks import unknown_key
 from hetero_bench.config.overrides import for_hydra
-
-if TYPE_CHECKING:
-    from hetero_bench.config.schema import Config
-    from hetero_bench.experiment.job import Job
+from hetero_bench.config.schema import Config
+from hetero_bench.experiment.job import Job
 
 GROUPS = ("dataset", "model", "split", "recipe", "sweep")
 # What Hydra keeps of an application, as opposed to its plugins and stored configs.
@@ -39,7 +37,7 @@ class Composer:
     cwd: Path
     composed: dict[tuple[str, ...], DictConfig] = field(default_factory=dict)  # Hydra takes a tenth of a second each
 
-    def __call__(self, overrides: tuple[str, ...], values: Mapping[str, Any]) -> "Config":
+    def __call__(self, overrides: tuple[str, ...], values: Mapping[str, Any]) -> Config:
         """`values` choose groups and set keys; a key that starts with + is added."""
         try:
             tree = copy.deepcopy(self._compose((*(f"{k}={values[k]}" for k in GROUPS if k in values), *overrides)))
@@ -87,9 +85,8 @@ def own_hydra() -> Iterator[None]:
         BaseContainer._resolvers.update(callers_resolvers)
 
 
-def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> "Job":
+def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> Job:
     """Return the one training job that these overrides describe. It needs `own_hydra`."""
-    from hetero_bench.experiment.job import Job
 
     for override in overrides:
         if not isinstance(override, str) or override.startswith("-") or not ("=" in override or override[:1] == "~"):

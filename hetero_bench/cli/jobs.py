@@ -4,7 +4,7 @@ import importlib
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
@@ -17,9 +17,7 @@ from hetero_bench.cli.freezing import as_submitted, submission_of, users_config_
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
 from hetero_bench.config import resolvers
-
-if TYPE_CHECKING:
-    from hetero_bench.experiment.job import Job
+from hetero_bench.experiment.job import Job
 
 
 class ReportedError(Exception):
@@ -41,7 +39,7 @@ def run_job(values: DictConfig) -> None:
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
     try:
-        if check_command(str(values.command)) == "list":  # it needs no config, and so no heavy import
+        if check_command(str(values.command)) == "list":  # it needs no checked config
             list_command.run(users_config_folders(hydra))
             return
 
@@ -64,8 +62,7 @@ def run_job(values: DictConfig) -> None:
                 folder.rmdir()  # only if the job wrote nothing
 
 
-def _job(values: DictConfig, hydra: Any) -> "Job":
-    from hetero_bench.experiment.job import Job
+def _job(values: DictConfig, hydra: Any) -> Job:
 
     use_folders_source(hydra)
     cwd, folder = Path(hydra.runtime.cwd), Path(hydra.runtime.output_dir)

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,20 +17,24 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, open_dict, read_write
 
-from hetero_bench.base.errors import MachineError, UserError
+from hetero_bench.base.errors import MachineError, UserError, mistakes_in
 from hetero_bench.base.terminal import say, warn
+from hetero_bench.cli.commands.sync import import_results
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
 from hetero_bench.config.overrides import command_line, override_key
+from hetero_bench.experiment.graphs import Graphs
+from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import CELLS
 from hetero_bench.records.submission import Submission
+from hetero_bench.running.job_folder import multirun_markers
 from hetero_bench.status.survey import CommandStatus, follow
 from hetero_bench.status.view import scores
+from hetero_bench.tracking.store import Store
 
 if TYPE_CHECKING:
-    from hetero_bench.experiment.job import Job
     from hetero_bench.studies.cells import Cell
 
 # A new job would inherit these from the job that submits it. Others, such as SLURM_CONF, say how to reach Slurm.
@@ -94,10 +98,8 @@ def _submit(master: DictConfig) -> None:
     afterwards.enter_context(_watching(submission, jobs[0], on_slurm))
 
 
-def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
+def _jobs(master: DictConfig, folder: Path) -> list[Job]:
     """All are composed, and their models imported, before any data is read."""
-    from hetero_bench.experiment.graphs import Graphs
-    from hetero_bench.experiment.job import Job
 
     loader = GlobalHydra.instance().config_loader()
     in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
@@ -120,7 +122,7 @@ def _jobs(master: DictConfig, folder: Path) -> list["Job"]:
     return jobs
 
 
-def _check(job: "Job", jobs: list["Job"]) -> list["Cell"]:
+def _check(job: Job, jobs: list[Job]) -> list["Cell"]:
     """This also downloads the data, which a compute node may be unable to do. It returns a study's cells."""
     from hetero_bench.experiment.experiment import Experiment
     from hetero_bench.fits.sweep.space import Space
@@ -148,22 +150,15 @@ def _check(job: "Job", jobs: list["Job"]) -> list["Cell"]:
 
 
 def _varied(overrides: Sequence[str], all_jobs: Sequence[Sequence[str]]) -> list[str]:
-    """Return the overrides that tell a job from the others."""
     varied = (override for override in overrides if any(override not in other for other in all_jobs))
     return [override for override in varied if override_key(override) != "sweep.job"]
 
 
-@contextmanager
-def _naming_the_job(varied: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        if not varied:
-            raise
-        raise UserError(f"In the job {' '.join(varied)}: {error.cause}", error.remedy, error.key) from error
+def _naming_the_job(varied: list[str]) -> AbstractContextManager[None]:
+    return mistakes_in(f"the job {' '.join(varied)}") if varied else nullcontext()
 
 
-def _title(job: "Job", varied: list[str]) -> str:
+def _title(job: Job, varied: list[str]) -> str:
     config = job.config
     subject = config.model.name if config.command == "train" else config.command
     words = [f"study {config.study['name']}" if config.command == "study" else f"{subject} on {config.dataset.name}"]
@@ -174,7 +169,7 @@ def _title(job: "Job", varied: list[str]) -> str:
 
 
 @contextmanager
-def _watching(submission: Submission, job: "Job", on_slurm: bool) -> Iterator[None]:
+def _watching(submission: Submission, job: Job, on_slurm: bool) -> Iterator[None]:
     """However the jobs in the block end, a cluster's results are imported, and the scores are shown."""
     group: Callable[[], CommandStatus] = partial(follow, submission, submission.command(), [], None, [])
     try:
@@ -197,7 +192,6 @@ def _watching(submission: Submission, job: "Job", on_slurm: bool) -> Iterator[No
 
 def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None, *_: object) -> None:
     """Until a multirun has ended well, the same command takes up its jobs, the finished ones too."""
-    from hetero_bench.running.job_folder import multirun_markers
 
     if error is None:
         for output in outputs:
@@ -224,10 +218,7 @@ def _prepare_slurm(launcher: DictConfig, output: Path, gpu_type: str | None) -> 
     return {"slurm_logs": str(logs), "slurm_clusters": clusters or launcher.additional_parameters.get("clusters")}
 
 
-def _import_results(job: "Job") -> None:
-    from hetero_bench.cli.commands.sync import import_results
-    from hetero_bench.running.job_folder import multirun_markers
-    from hetero_bench.tracking.store import Store
+def _import_results(job: Job) -> None:
 
     output = job.config.paths.output
     folder = output / CELLS if job.config.study else job.folder

@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -12,32 +12,29 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.config import builtin, resolvers
 from hetero_bench.config.checks import as_section
 from hetero_bench.config.overrides import override_key, override_value
+from hetero_bench.config.protocol import scored_in
 from hetero_bench.config.references import references_in
+from hetero_bench.config.schema import Config
 from hetero_bench.config.sweep import read_entry
 from hetero_bench.config.trees import Tree, flatten
+from hetero_bench.data.own.files import Files
+from hetero_bench.data.own.settings import PATH_KEYS
+from hetero_bench.experiment.job import Job
 from hetero_bench.records.kept_source import use_kept_source
-
-if TYPE_CHECKING:
-    from hetero_bench.config.schema import Config
-    from hetero_bench.experiment.job import Job
 
 READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("report",), "predict": ("predict",)}
 
 
-def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> "Config":
+def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> Config:
     """Return the checked config, with absolute paths that hold whether or not Hydra changes the directory."""
-    from hetero_bench.config.protocol import scored_in
-    from hetero_bench.config.schema import Config
-    from hetero_bench.data.own.files import Files
-    from hetero_bench.data.own.settings import PATH_KEYS
 
     resolvers.register()
     tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
     for section, commands in READ_BY.items():
         if tree.get("command") not in commands:
             tree.pop(section, None)  # it is no part of this job's record
-    own_space = as_section(tree["model"], "model").get("space", {})
-    tree["model"].pop("space", None)  # it is no argument of the model, and only this sweep reads it
+    tree["model"] = as_section(tree["model"], "model")
+    own_space = tree["model"].pop("space", {})  # it is no argument of the model, and only this sweep reads it
     if as_section(tree["sweep"], "sweep").get("name") == "model":
         tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
     tree["sweep"]["tunable"] = list(flatten(as_section(own_space, "model.space")))
@@ -81,7 +78,7 @@ def use_folders_source(hydra: Any) -> None:
             use_kept_source(Path(source.path))
 
 
-def with_typed_keys(job: "Job") -> "Job":
+def with_typed_keys(job: Job) -> Job:
     """Refuse a key that would change nothing. Only a typed budget cuts `model=auto`: the default is a study's."""
     command, typed_keys = job.config.command, job.typed_keys
     if command == "train" and job.config.model.is_portfolio and "budget" in typed_keys:
@@ -96,7 +93,7 @@ def with_typed_keys(job: "Job") -> "Job":
     return job
 
 
-def _implied(config: "Config", typed_keys: set[str]) -> dict[str, Any]:
+def _implied(config: Config, typed_keys: set[str]) -> dict[str, Any]:
     """A user's graph is read so that the typed `graph.*` keys can have their effect."""
     reader, values = config.dataset.reader, dict[str, Any]()
     if winners := config.sweep.winners:  # a typed key holds for every split

@@ -42,7 +42,6 @@ def large_datasets() -> list[str]:
 
 
 def model_defaults(name: str) -> dict[str, Any]:
-    """Return a model's arguments as its file gives them, where no recipe applies."""
     arguments = {key: value for key, value in read(f"model/{name}").items() if key not in NOT_ARGUMENTS}
     for key, value in arguments.items():
         if default := re.fullmatch(r"\$\{recipe:[\w.]+,(.*)\}", str(value)):

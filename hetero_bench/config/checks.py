@@ -67,7 +67,7 @@ def check(key: str, value: Any, annotation: Any) -> Any:
         return tuple(check(f"{key}[{index}]", item, arguments[0]) for index, item in enumerate(value))
     if origin is dict and isinstance(value, Mapping):
         return {name: check(f"{key}.{name}", item, arguments[1]) for name, item in value.items()}
-    for reading in (value, *(_read(value, kind) for kind in (_whole, str, _path))):
+    for reading in (value, *(_read(value, kind) for kind in (_whole, str, lambda name: Path(str(name))))):
         with suppress(ValueError):
             checked = _adapter(annotation).validate_python(reading)
             if isinstance(checked, bool) == isinstance(value, bool):  # Literal[False] takes 0, which is a column
@@ -111,10 +111,6 @@ def _read(value: Any, kind: Callable[[Any], Any]) -> Any:
 
 def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _path(value: Any) -> Path:
-    return Path(str(value))
 
 
 def _describe(annotation: Any) -> str:

@@ -45,7 +45,6 @@ def override_value(override: str) -> Any:
 
 
 def config_flags(words: list[str]) -> list[str]:
-    """Return those of a command's words that name its config files."""
     return [
         word
         for previous, word in pairwise(words)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hetero_bench.base.bounds import Count, Positive
-from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.errors import UserError, mistakes_in, suggest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build
 from hetero_bench.config.schema import Config
@@ -18,8 +18,6 @@ from hetero_bench.training.traits import Traits
 
 @dataclass(frozen=True)
 class When:
-    """A member runs if all of these hold."""
-
     directed: bool | None = None
     least_nodes: Count = 1
     most_degree: Positive | None = None  # the mean
@@ -43,7 +41,7 @@ class MemberSettings:
     graph: dict[str, Any] = field(default_factory=dict)
     train: dict[str, Any] = field(default_factory=dict)
     longer: Positive = 1  # its epochs, as a multiple of train.epochs
-    when: When = When()
+    when: When = When()  # it runs if all of these hold
 
 
 def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
@@ -56,10 +54,8 @@ def member_configs(config: Config, graph: Graph) -> dict[str, Config]:
         if not re.fullmatch(r"\w[\w-]*", name):
             raise UserError(f"model.members.{name} names a folder. Use only letters, digits, _ and -.")
         member = build(MemberSettings, values, f"model.members.{name}")
-        try:
+        with mistakes_in(f"model.members.{name}"):
             member_config = _config_of(name, member, config)
-        except UserError as error:
-            raise UserError(f"In model.members.{name}: {error.cause}", error.remedy, error.key) from error
         if member.when.holds(graph, arguments["budget"]):
             configs[name] = member_config
     if not configs:

@@ -19,7 +19,6 @@ EXECUTION_KEYS = tuple(
 
 
 def scored_values(config: Config) -> dict[str, Any]:
-    """Return the values that decide a replicate's scores, by dotted key."""
     return scored_in(config.tree)
 
 
@@ -42,7 +41,6 @@ def departures(config: Config) -> list[str]:
 
 
 def usual_values(config: Config, recipe: str) -> dict[str, Any]:
-    """Return the defaults of the config's model on its data set under a recipe, by dotted key."""
     resolvers.register()
     root = builtin.read("config")
     tree = resolvers.literal(config.tree)

@@ -24,7 +24,6 @@ def dataset_id(dataset: Mapping[Any, Any]) -> Any:
 
 
 def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
-    """Return what a recipe sets for a model on a data set, by dotted key."""
     found: dict[str, Any] = {}
     for table in builtin.read("tables/recipes").get(recipe, []):
         for datasets, row in table["rows"].items():
@@ -49,7 +48,6 @@ def automatic(paper: str, model: str, dataset: str) -> str:
 
 
 def stopping_rule(sweep: str | None) -> dict[str, Any]:
-    """Return what a sweep sets for every model alike, by dotted key."""
     return flatten({"train": builtin.read("sweep/model")["train"]}) if sweep == "model" else {}
 
 
@@ -61,7 +59,7 @@ def _tuned_tables(recipe: str, model: str, dataset: str) -> list[dict[str, Any]]
 def published(recipe: str, split: str, model: str, dataset: str) -> Published | None:
     for table in builtin.read("tables/published"):
         if table.get("recipe", recipe) == recipe and (cell := table.get(split, {}).get(model, {}).get(dataset)):
-            mean, std = (None if percent is None else round(percent / 100, 4) for percent in cell)
-            assert mean is not None
-            return Published(table["paper"], mean, std, quoted=model in table.get("quoted", []))
+            mean, std = cell
+            spread = None if std is None else round(std / 100, 4)
+            return Published(table["paper"], round(mean / 100, 4), spread, quoted=model in table.get("quoted", []))
     return None

@@ -10,7 +10,6 @@ REFERENCE = re.compile(r"(?<!\\)\$\{\s*(?:oc\.select:\s*)?(\.*)([\w.]+)\s*[,}]")
 
 
 def references_in(unresolved: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values that refer to other keys as they were written, by dotted key."""
     settings = {key: value for key, value in unresolved.items() if not key.startswith("model.space.")}
     return {key: value for key, value in settings.items() if REFERENCE.search(str(value))}
 

@@ -1,5 +1,3 @@
-"""Check the `report.*` keys."""
-
 import zlib
 from dataclasses import dataclass
 from typing import Any

@@ -13,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import show
 from hetero_bench.config.cluster import slurm_option
+from hetero_bench.data.sources import default_folder
 
 WRITING_COMMANDS = ("train", "metrics", "study", "diagnose", "predict")
 STUDY_JOBS = 8
@@ -97,19 +98,13 @@ def register() -> None:
         "usual_jobs": lambda *, _root_: STUDY_JOBS if _root_.command == "study" and "cluster" in _root_ else 1,
         "job_label": job_label,
         "output_folder": output_folder,
-        "data_folder": _data_folder,
+        "data_folder": lambda: str(default_folder()),
         "slurm": slurm_option,
         "either": lambda condition, yes, no: yes if condition else no,
     }
     for name, resolver in resolvers.items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)
     OmegaConf.register_new_resolver("stamp", _stamp, use_cache=True, replace=True)
-
-
-def _data_folder() -> str:
-    from hetero_bench.data.sources import default_folder
-
-    return str(default_folder())
 
 
 def _stamp() -> str:

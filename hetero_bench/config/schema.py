@@ -158,8 +158,6 @@ class MlflowConfig:
 
 @dataclass(frozen=True)
 class Sections:
-    """These are the keys at the top of the config."""
-
     command: str
     seed: Natural
     dataset: Any

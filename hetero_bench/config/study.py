@@ -1,9 +1,7 @@
-"""Check the `study.*` and `budget.*` keys."""
-
 import itertools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
 from hetero_bench.base.bounds import Count, NonNegative
@@ -15,7 +13,6 @@ BudgetName = Literal["paper", "hour", "quick", "smoke"]
 BUDGETS = get_args(BudgetName)  # from the largest
 View = Literal["table", "graphs", "homophily", "curves", "kendall", "classes", "gates", "timing", "metric_power"]
 SETTINGS = "settings"  # a cell's key that is no config key
-CAPS = ("epochs", "splits", "seeds", "trials")
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Caps:
 
     @property
     def given(self) -> dict[str, int]:
-        return {name: cap for name in CAPS if (cap := getattr(self, name)) is not None}
+        return {cap.name: most for cap in fields(Caps) if (most := getattr(self, cap.name))}
 
 
 @dataclass(frozen=True)

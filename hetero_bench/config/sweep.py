@@ -1,6 +1,6 @@
-"""Check the `sweep.*` keys."""
-
+import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -16,6 +16,23 @@ RANGE = re.compile(r"\s*(int|log|uniform)\((.*),(.*)\)\s*")
 class SpaceEntry(NamedTuple):
     kind: str  # list, int, log or uniform
     values: list[Any]  # all of a list's, or the two ends of a range
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.kind in ("log", "uniform")
+
+    @property
+    def size(self) -> float:
+        if self.kind == "int":
+            return self.values[1] - self.values[0] + 1
+        return math.inf if self.is_continuous and self.values[0] < self.values[1] else len(self.listed)
+
+    @property
+    def listed(self) -> Sequence[Any]:
+        """A continuous range gives only its low end, which is all that it can have in a grid."""
+        if self.kind == "int":
+            return range(self.values[0], self.values[1] + 1)
+        return self.values[:1] if self.is_continuous else self.values
 
 
 def read_entry(key: str, entry: Any) -> SpaceEntry:

@@ -1,5 +1,3 @@
-"""A tree holds a config as plain nested values."""
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +5,6 @@ Tree = dict[str, Any]
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Return nested values by dotted key."""
     leaves: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, Mapping):

@@ -89,7 +89,6 @@ def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[
 def follow(
     submission: Submission, command: TypedCommand, ids: list[str], queue: Queue, problems: list[str]
 ) -> CommandStatus:
-    """Return one command's jobs, and then its cells."""
     items = []
     for entry in submission.entries():
         try:

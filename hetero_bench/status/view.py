@@ -51,7 +51,6 @@ def standing(group: CommandStatus, with_jobs: bool = True) -> Iterator[str]:
 
 
 def scores(group: CommandStatus) -> Iterator[str]:
-    """Show every job's score, and the cause of each failure."""
     rows = [row for row in group.rows if row.result or row.state != "finished"]
     if rows:
         cells = [["Job", "Score", "Validation", "Test"]]

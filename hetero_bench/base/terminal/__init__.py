@@ -63,7 +63,6 @@ def collecting_warnings(heard: list[str]) -> Iterator[None]:
 
 
 def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
-    """Print a heading, then labels and values in two columns."""
     rows = list(rows)
     out = console()
     width = max(len(label) for label, _ in rows)

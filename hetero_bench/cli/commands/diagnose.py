@@ -1,5 +1,3 @@
-"""`hetero-bench diagnose` says whether a GNN will help on a graph."""
-
 from hetero_bench.base.files import write_text
 from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.base.terminal import note, say
@@ -61,11 +59,8 @@ def _next(contest: Contest) -> str:
 
 def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
     choice = diagnosis.verdict.choice
-    gains = {
-        "mlp": evidence.gain(evidence.best, evidence.mlp),
-        "logreg": evidence.gain(evidence.best, evidence.logreg),
-        "rewired": evidence.gain(evidence.best, evidence.rewired),
-    }
+    bases = {"mlp": evidence.mlp, "logreg": evidence.logreg, "rewired": evidence.rewired}
+    gains = {name: evidence.gain(evidence.best, base) for name, base in bases.items()}
     backtest = None
     if later := evidence.backtest:
         gain = evidence.gain(later.best, later.blind)

@@ -1,5 +1,3 @@
-"""`hetero-bench download` fills the data folder, for machines without a network."""
-
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import count, note, say, warn
 from hetero_bench.config import builtin

@@ -1,5 +1,3 @@
-"""`hetero-bench list` shows what can be chosen."""
-
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,6 +21,6 @@ def run(own_folders: Sequence[str] = ()) -> None:
         for folder in own_folders:
             options |= {name: f"(yours) {about}" for name, about in builtin.options(group, Path(folder)).items()}
         large = {name: options.pop(name) for name in builtin.large_datasets()} if group == "dataset" else {}
-        for heading, rows in {title: options, "Large data sets": large}.items():
-            if rows:
-                show_rows(f"{heading} ({group}=...)", rows.items())
+        show_rows(f"{title} ({group}=...)", options.items())
+        if large:
+            show_rows("Large data sets (dataset=...)", large.items())

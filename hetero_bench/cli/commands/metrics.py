@@ -1,5 +1,3 @@
-"""`hetero-bench metrics` describes a graph, without training."""
-
 from hetero_bench.base.terminal import show_rows
 from hetero_bench.experiment.job import Job
 from hetero_bench.reports.pages.summary import graph_size, metric_rows, show_notes

@@ -1,6 +1,4 @@
-"""`hetero-bench predict` scores a graph with the models that a run saved."""
-
-from typing import TYPE_CHECKING
+import pandas as pd
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.base.files import check_writable
@@ -11,9 +9,6 @@ from hetero_bench.predicting.explaining import EXPLANATIONS, OWN
 from hetero_bench.predicting.new_graph import predict
 from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.spreadsheet import write_csv
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 OF_A_TRAINING = ("model", "train", "graph", "split", "sweep", "recipe", "seed")
 
@@ -47,7 +42,7 @@ def run(job: Job) -> None:
     show_rows(f"Scored {count(len(frame), 'node')}", rows)
 
 
-def _show_reasons(id: str, reasons: "pd.DataFrame") -> None:
+def _show_reasons(id: str, reasons: pd.DataFrame) -> None:
     first = reasons.iloc[0]
     title = f"Node {id}: {first['class']} {first.probability:.1%}"
     if not first.column:

@@ -1,5 +1,3 @@
-"""`hetero-bench report` writes the models × data sets table of all runs, and the page of all studies."""
-
 import glob
 import os
 from dataclasses import replace

@@ -1,5 +1,3 @@
-"""`hetero-bench status` shows what is queued, running, finished and failed under `paths.output`."""
-
 from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.commands.sync import require_output
 from hetero_bench.experiment.job import Job

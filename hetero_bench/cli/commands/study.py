@@ -1,5 +1,3 @@
-"""`hetero-bench study` runs the missing cells of a table or figure, and then writes it."""
-
 from dataclasses import replace
 
 from hetero_bench.base.errors import UserError
@@ -47,7 +45,6 @@ def _run(job: Job, planner: Planner, cells: list[Cell]) -> None:
 
 
 def plan(job: Job) -> tuple[Planner, list[Cell]]:
-    """Check the whole study."""
     study = build(StudySettings, job.config.study, "study")
     open_view(study)
     asks_per_split = "sweep.select" in job.typed_keys and job.config.sweep.select == "per_split"

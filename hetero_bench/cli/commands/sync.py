@@ -1,5 +1,3 @@
-"""`hetero-bench sync` imports job folders into MLflow."""
-
 from pathlib import Path
 
 from hetero_bench.base.errors import MachineError, UserError

@@ -1,5 +1,3 @@
-"""`hetero-bench train` trains a model on each split, after a search if one is asked for."""
-
 from hetero_bench.base.interrupts import termination_as_interrupt
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
@@ -8,14 +6,10 @@ from hetero_bench.running.train import train
 
 
 def run(job: Job) -> None:
-    if job.config.sweep.job > 0:
-        _help_search(job)
-    else:
-        train(job)
-
-
-def _help_search(job: Job) -> None:
     """Of the cluster jobs that share a sweep, only the first trains the winners and records the result."""
+    if job.config.sweep.job == 0:
+        train(job)
+        return
     from hetero_bench.fits.sweep.fit import SweepFit
 
     fit = SweepFit(job, Experiment.load(job.config, job.graphs))

@@ -1,5 +1,3 @@
-"""`hetero-bench ui` brings MLflow up to date, and serves it on this machine."""
-
 from contextlib import suppress
 
 from hetero_bench.base.errors import UserError

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from optuna.distributions import CategoricalDistribution, IntDistribution
-
-from hetero_bench.fits.sweep.space import Distribution
+from hetero_bench.config.sweep import SpaceEntry
 
 GROUPS = 5  # that a range is cut into
 MOST_LISTED = 10  # whole numbers of a range that are taken one by one
@@ -19,22 +17,17 @@ class Axis:
     """It has at least two values. Listed ones are evenly spaced, and numbers among them are in order."""
 
     key: str
-    distribution: Distribution
+    entry: SpaceEntry
 
     @cached_property
     def is_ordered(self) -> bool:
-        return all(type(choice) in (int, float) for choice in getattr(self.distribution, "choices", ()))
+        return all(type(choice) in (int, float) for choice in self.entry.values)
 
     @cached_property
     def listed(self) -> list[Any]:
-        """A range lists nothing, unless it has only a few whole numbers."""
-        values = self.distribution
-        if isinstance(values, CategoricalDistribution):
-            choices: list[Any] = list(values.choices)
-            return sorted(choices) if self.is_ordered else choices
-        if isinstance(values, IntDistribution) and values.high - values.low < MOST_LISTED:
-            return list(range(values.low, values.high + 1))
-        return []
+        if self.entry.kind != "list" and self.entry.size > MOST_LISTED:
+            return []
+        return sorted(self.entry.listed) if self.is_ordered else self.entry.values
 
     @property
     def groups(self) -> int:
@@ -43,14 +36,16 @@ class Axis:
     def position(self, value: Any) -> float:
         if self.listed:
             return self.listed.index(value) / (len(self.listed) - 1)
-        low, high, is_log = self._range
-        return math.log(value / low) / math.log(high / low) if is_log else (value - low) / (high - low)
+        low, high = self.entry.values
+        if self.entry.kind == "log":
+            return math.log(value / low) / math.log(high / low)
+        return (value - low) / (high - low)
 
     def value_at(self, position: float) -> Any:
         """Return a range's value, rounded for people. The range goes on beyond its ends."""
-        low, high, is_log = self._range
-        value = low * (high / low) ** position if is_log else low + (high - low) * position
-        return round(value) if isinstance(self.distribution, IntDistribution) else _rounded(value)
+        low, high = self.entry.values
+        value = low * (high / low) ** position if self.entry.kind == "log" else low + (high - low) * position
+        return round(value) if self.entry.kind == "int" else _rounded(value)
 
     def group(self, value: Any) -> int:
         return self.listed.index(value) if self.listed else min(GROUPS - 1, int(GROUPS * self.position(value)))
@@ -64,13 +59,11 @@ class Axis:
 
     def widened(self, end: int) -> list[Any]:
         """Return entries of `sweep.space` that go on beyond an end, the boldest first. None goes past 0."""
-        if isinstance(self.distribution, CategoricalDistribution):
+        kind = self.entry.kind
+        if kind == "list":
             last, before = self.listed[:2] if end < 0 else reversed(self.listed[-2:])
             return [sorted([*self.listed, value]) for value in _next_values(last, before)]
-        low, high, is_log = self._range
-        kind = "log" if is_log else "uniform"
-        if isinstance(self.distribution, IntDistribution):
-            kind = "int"
+        low, high = self.entry.values
         last = low if end < 0 else high
         entries = []
         for step in (1 / 3, 1 / 6):
@@ -80,11 +73,6 @@ class Axis:
             if value * last > 0:
                 entries.append(f"{kind}({min(low, value):g},{max(high, value):g})")
         return entries
-
-    @property
-    def _range(self) -> tuple[float, float, bool]:
-        assert not isinstance(self.distribution, CategoricalDistribution)
-        return self.distribution.low, self.distribution.high, self.distribution.log
 
 
 def _next_values(last: float, before: float) -> list[float]:

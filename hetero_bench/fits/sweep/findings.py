@@ -34,7 +34,6 @@ class SweepFindings:
 
     @cached_property
     def axes(self) -> list[Axis]:
-        """Put the most important key first."""
         return sorted(axes_of(self.space), key=lambda axis: -self.importance.get(axis.key, 0))
 
     @cached_property
@@ -56,7 +55,7 @@ class SweepFindings:
         axes = axes_of(self.space)
         # A tree can split listed numbers by their order, which Optuna's categories do not have.
         ranked = [axis for axis in axes if axis.listed and axis.is_ordered]
-        distributions = {axis.key: axis.distribution for axis in axes}
+        distributions = {axis.key: self.space.distributions[axis.key] for axis in axes}
         distributions |= {axis.key: optuna.distributions.IntDistribution(0, axis.groups - 1) for axis in ranked}
         if len({round(sample.val, 12) for sample in self.samples}) < 2:
             return {}
@@ -66,9 +65,8 @@ class SweepFindings:
         for sample in self.samples:
             params = {key: sample.point[key] for key in distributions}
             params |= {axis.key: axis.group(params[axis.key]) for axis in ranked}
-            study.add_trial(
-                optuna.trial.create_trial(params=params, distributions=dict(distributions), value=sample.val)
-            )
+            trial = optuna.trial.create_trial(params=params, distributions=dict(distributions), value=sample.val)
+            study.add_trial(trial)
         with warnings.catch_warnings(action="ignore"):  # of a tree whose sample happens to have one score
             evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=TREES, max_depth=DEPTH, seed=0)
             try:
@@ -78,7 +76,6 @@ class SweepFindings:
         return shares if all(map(math.isfinite, shares.values())) else {}
 
     def means(self, axis: Axis) -> dict[int, float]:
-        """Return the mean score in each of a key's groups of values that was tried, in their order."""
         groups = grouped(self.samples, lambda sample: axis.group(sample.point[axis.key]))
         return {group: fmean(sample.val for sample in groups[group]) for group in sorted(groups)}
 
@@ -103,11 +100,10 @@ class SweepFindings:
 
 
 def axes_of(space: Space) -> list[Axis]:
-    return [Axis(key, distribution) for key, distribution in space.distributions.items() if not distribution.single()]
+    return [Axis(key, entry) for key, entry in space.entries.items() if entry.size > 1]
 
 
 def most_typical(space: Space, points: list[Point]) -> Point:
-    """Return the point that is nearest to all the others."""
     axes = axes_of(space)
 
     def distance(one: Point) -> float:

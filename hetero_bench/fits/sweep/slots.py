@@ -141,7 +141,6 @@ class Slots:
         return None
 
     def _rungs(self, bracket: list[int]) -> dict[int, int]:
-        """Return the rung that each unsettled slot has reached."""
         latest = self._latest()
         running = {slot: trial for slot, trial in latest.items() if trial.state == TrialState.RUNNING}
         unsettled = (slot for slot in bracket if slot not in latest or not self._is_settled(latest[slot]))
