@@ -17,9 +17,9 @@ class Bound:
     holds: Callable[[float], bool]
 
     def __get_pydantic_core_schema__(self, kind: type, handler: Any) -> Any:
-        from pydantic_core import core_schema  # the core runs without pydantic
+        from pydantic import AfterValidator  # the core runs without pydantic
 
-        return core_schema.no_info_after_validator_function(self._require, handler(kind))
+        return AfterValidator(self._require).__get_pydantic_core_schema__(kind, handler)
 
     def _require(self, value: float) -> float:
         if not self.holds(value):

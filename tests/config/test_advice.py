@@ -171,7 +171,8 @@ def _hydra(cli):
 @pytest.mark.filterwarnings("ignore:provider=hydra.searchpath")
 def test_all_advice_in_the_docs_and_messages_is_accepted():
     places = advice()
-    assert {"dataset.weight=false", "sweep.select=shared", "train.fanout=null", "dataset.as_of=…"} <= places.keys()
+    assert {"dataset.weight=false", "sweep.select=shared", "dataset.as_of=…"} <= places.keys()
+    assert {place.suffix for place in places.values()} == {".py", ".md", ".yaml"}
     assert [f"{places[override]}: {override}: {why}" for override, why in failures(places).items()] == []
 
 
