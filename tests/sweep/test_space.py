@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from hetero_bench.records import migrations
 from hetero_bench.records.formats import plain
+from hetero_bench.records.migrations.digests import upgrade_sweep
 from hetero_bench.records.trials import TRIALS, read_trials
 from tests.running import UNTRACKED, read_result
 from tests.sweep.test_findings import space_of
@@ -67,7 +67,7 @@ def test_tpe_never_lists_a_huge_range_of_whole_numbers():
 def test_a_huge_range_that_a_release_listed_is_still_the_same_space():
     stored = {"engine": 1, "identity": {"space": {"seed": list(range(200_001))}}}
     space = space_of("sweep.sampler=tpe", "sweep.trials=3", "+sweep.space.seed=int(0,200000)")
-    assert migrations.sweep_identity(stored, [], "", 1)["space"] == plain(space.identity())
+    assert upgrade_sweep(stored, [], "", 1)["identity"]["space"] == plain(space.identity())
 
 
 @pytest.mark.slow

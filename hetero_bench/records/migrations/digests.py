@@ -43,6 +43,9 @@ def equal_sources(digest: str | None, is_built_in: bool) -> list[str | None]:
 def upgrade_sweep(sweep: Record, classes: list[type], digest: str, engine: int) -> Record:
     """If 0.1.0 stored the sweep for these very classes, give its identity their present `digest`."""
     identity = sweep["identity"]
+    for key, values in identity.get("space", {}).items():
+        if isinstance(values, list) and len(values) > 100_000:  # up to 0.3.0, even a huge int() range was listed
+            identity["space"][key] = {"int": [values[0], values[-1]]}
     if "engine" not in sweep and engine == 1 and classes and identity.get("source") == _first_digest(classes):
         return sweep | {"identity": identity | {"source": digest}}
     return sweep
