@@ -61,7 +61,7 @@ def command_line(words: list[str], flags: list[str] | None = None) -> str:
 
 def for_hydra(overrides: Sequence[str], sweeping: bool = False) -> list[str]:
     """Quote the free text. A key that is added only so that it can be swept is left to the sweep, which adds it."""
-    keys = {override_key(override) for override in overrides if not override.endswith("=null")}
+    keys = {override_key(each) for each in overrides if not each.startswith("~") and not each.endswith("=null")}
     swept = tuple(f"+{key.removeprefix('sweep.space.')}=" for key in keys if key.startswith("sweep.space."))
     return [_quoted(override, sweeping) for override in overrides if not override.startswith(swept)]
 

@@ -60,3 +60,8 @@ def test_false_takes_no_column_for_the_weights_or_the_times(cli):
 def test_a_printed_command_keeps_only_the_quotes_that_the_user_typed():
     line = command_line(for_hydra(["dataset.label=class", "dataset.weight='false'"]), flags=[])
     assert line == """hetero-bench dataset.label=class 'dataset.weight='"'"'false'"'"''"""
+
+
+@pytest.mark.parametrize("removal", ["~sweep.space.model.heads", "sweep.space.model.heads=null"])
+def test_an_added_key_keeps_its_value_when_it_is_taken_out_of_the_space(removal):
+    assert for_hydra(["+model.heads=1", removal]) == ["+model.heads=1", removal]
