@@ -43,8 +43,7 @@ def _problem(folder: Path, graph: Graph, outcomes: Mapping[Replicate, Outcome], 
         loaded = Predictor.load(folder)
         again = loaded.probabilities(graph)
     except Exception as error:  # the user's class may raise anything
-        misses_a_file = isinstance(error.__cause__ or error, FileNotFoundError)
-        if is_the_machines(error) and not misses_a_file:
+        if is_the_machines(error):
             raise
         cause = str(error).rstrip(".") if isinstance(error, Failure) else describe(error)
         return (

@@ -1,11 +1,14 @@
 """Telling the machine's faults from those of the settings. Torch gives some of them no type, only its own words."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import torch
 
+from hetero_bench.base import frozen
 from hetero_bench.base.errors import Failure, MachineError, SettingsError
 from hetero_bench.base.processes import WorkerError
 
@@ -46,6 +49,9 @@ def is_the_machines(error: BaseException) -> bool:
     """Say whether the same work might succeed at another time or on another machine."""
     if isinstance(error, MachineError) or is_device_fault(error):
         return True
+    if isinstance(error, FileNotFoundError):  # unless a user's class misses a file of its own
+        frames = traceback.extract_tb(error.__traceback__)
+        return not any(frozen.is_users(Path(frame.filename)) for frame in frames if frame.filename.endswith(".py"))
     if isinstance(error, OSError) and error.errno is not None:
         return True
     if isinstance(error, SettingsError):

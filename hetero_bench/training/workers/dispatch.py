@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, Generic, Protocol, TypeVar
 
-from hetero_bench.base.errors import MachineError
+from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.base.interrupts import SECONDS_TO_SAVE, SECONDS_TO_STOP, before_time_is_up
 from hetero_bench.base.processes import Ended, Workers, is_worker, portable
 from hetero_bench.training.failures import describe_error, is_device_fault, is_the_machines
@@ -262,7 +262,8 @@ def _serve(pipe: Connection, device: str) -> None:
             if is_device_fault(error):
                 first_line = str(error).strip().partition("\n")[0]
                 pipe.send(_Fault(first_line.rstrip(".")))
-            elif is_the_machines(error) and not isinstance(error, MachineError | OSError):  # a pipe drops its cause
-                pipe.send(_Answer(error=MachineError(describe_error(error))))
+            elif is_the_machines(error) != isinstance(error, MachineError | OSError):  # a pipe drops what tells
+                kind = MachineError if is_the_machines(error) else SettingsError
+                pipe.send(_Answer(error=kind(describe_error(error))))
             else:
                 pipe.send(_Answer(error=portable(error)))
