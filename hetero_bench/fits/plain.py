@@ -1,5 +1,6 @@
 """A plain run: one model on each split and seed. A sweep's winners are one too, with settings for each split."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,8 +23,9 @@ from hetero_bench.records.result import Recipe
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.records.shelf import FolderShelf
 from hetero_bench.training.plan import Plan, make_plan
-from hetero_bench.training.rows import Row, rows_of
+from hetero_bench.training.rows import Row, rows_of, training_of
 from hetero_bench.training.scoring.decisions import Decision
+from hetero_bench.training.task import Outcome
 from hetero_bench.training.workers.driver import train_rows
 
 STACKS = "stacks"  # in the job's folder
@@ -65,11 +67,19 @@ class PlainFit:
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         self.train(folder / STACKS)  # the folder may be an earlier command's
 
-    def train(self, shelf: Path) -> None:
+    def train(self, shelf: Path, trials: Mapping[Row, Outcome] | None = None) -> None:
+        """`trials` are a sweep's rows that trained alone. A winner need not repeat them."""
         self.shelf = replace(self.shelf, path=shelf)
-        mixes = self.plan.device != "cpu"  # on a CPU, which gains little, each keeps the numbers that it has alone
+        apart = bool(self.points) and all(map(_stacks_without_a_trace, self.settings))
+        mixes = apart or self.plan.device != "cpu"
         for experiment, plan in self.settings:
-            self.rows += rows_of(experiment.task, self.plan if mixes else plan, experiment.folder_in(shelf).name, mixes)
+            folder = experiment.folder_in(shelf).name
+            self.rows += rows_of(experiment.task, self.plan if mixes else plan, folder, mixes, apart)
+        done = {training_of(row): outcome for row, outcome in (trials or {}).items()}
+        # The first is trained all the same, since the result gives the time of an epoch.
+        repeats = [row for row in self.rows[1:] if row.plan.stack_size == 1 and training_of(row) in done]
+        for row in repeats:
+            self.shelf.keep({row: done[training_of(row)]})
         with self.pace.shown:
             train_rows(self.rows, self.plan.devices, self.pace, self.shelf)
 
@@ -117,6 +127,12 @@ class PlainFit:
         experiment = self.experiment.at(self.points[split]).only(split)
         alone = replace(experiment.task, settings=replace(experiment.task.settings, workers=1))
         return Setting(experiment, replace(make_plan(alone, cores=self.plan.threads), devices=self.plan.devices))
+
+
+def _stacks_without_a_trace(setting: Setting) -> bool:
+    """Say whether a split's only replicate gets the same numbers on a CPU beside any other splits' winners."""
+    is_single = len(setting.experiment.task.replicates) == 1
+    return is_single and setting.plan.kernels and setting.experiment.traits.rounds_as_alone
 
 
 def _of_its_splits(points: PointsBySplit, experiment: Experiment) -> PointsBySplit:

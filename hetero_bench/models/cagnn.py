@@ -71,6 +71,7 @@ class CAGNN(nn.Module):
             raise UserError(f"model.conv={conv} takes no conv_args. Remove them, or name a PyG convolution in full.")
         self.as_printed = variant == "paper"
         self.batch_hops = layers
+        self.rounds_as_alone = type(self) is CAGNN and conv in OWN_CONVS and (mixer, norm) == ("gate", "l2")
         self.drop_input, self.drop = Dropout(dropout if input_dropout else 0), Dropout(dropout)
         self.encoder, self.encoder_norm = Linear(in_channels, hidden), make_norm(norm, hidden)
         self.encoder_activation = nn.Identity() if self.as_printed else nn.ReLU()

@@ -35,6 +35,7 @@ class PlainNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.hidden = hidden
+        self.rounds_as_alone = type(self).__module__ == __name__  # which nothing shows of a user's subclass
         self.batch_hops = 0 if self.ignores_graph else layers
         self.drop_input, self.between = Dropout(dropout if input_dropout else 0), self.make_between(dropout)
         widths = [in_channels, *[hidden] * (layers - 1), out_channels]

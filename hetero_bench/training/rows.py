@@ -28,13 +28,21 @@ class Row:
 Rows = tuple[Row, ...]
 
 
-def rows_of(task: Task, plan: Plan, folder: str = "", mixes: bool = False) -> list[Row]:
+def rows_of(task: Task, plan: Plan, folder: str = "", mixes: bool = False, apart: bool = False) -> list[Row]:
     """Return a row for each replicate. Weights are kept from the start, so a row that keeps them has another name."""
     weights = "_weights" if task.keeps_weights else ""
     return [
-        Row(f"{folder}/split{replicate.split}_seed{replicate.seed}{weights}", task, replicate, plan, mixes)
+        Row(f"{folder}/split{replicate.split}_seed{replicate.seed}{weights}", task, replicate, plan, mixes, apart)
         for replicate in task.replicates
     ]
+
+
+def training_of(row: Row) -> Hashable:
+    """Return the same for two rows of one problem that give the same outcome if each trains alone on a CPU."""
+    task, plan = row.task, row.plan
+    settings = replace(task.settings, seeds=1, workers=1, device=plan.device, save=task.keeps_weights)
+    inputs = id(task.x), id(task.edge_index)
+    return inputs, repr(task.model), task.seed, settings, row.replicate, plan.threads, plan.kernels
 
 
 def in_stacks(rows: Iterable[Row]) -> list[Rows]:

@@ -35,6 +35,7 @@ class Traits:
     # Only its `Dropout` blocks read their `rate`, so the rows of a stack may differ in it. Built-in models are
     # known to keep to this, and need not declare it.
     allows_mixed_dropout: bool = False
+    rounds_as_alone: bool = False  # in any stack, if the fused kernels run and each row is updated by itself
 
     take_labels: Callable[["Tensor"], None] | None = None  # gets the training labels, and -1 on every other node
     penalty: Callable[[], "Tensor | float"] | None = None  # a term for each replicate, which is added to the loss

@@ -29,7 +29,9 @@ from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
 from hetero_bench.training.plan import make_plan
+from hetero_bench.training.rows import Row
 from hetero_bench.training.scoring.scores import SCORES
+from hetero_bench.training.task import Outcome
 
 
 class _Choice(NamedTuple):
@@ -65,16 +67,16 @@ class SweepFit:
         return self.key
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
-        self.search(on_news)
+        trials = self.search(on_news)
         self.choice = self._choose()
         self.experiment, self.plan = self.choice.fit.experiment, self.choice.fit.settings[0].plan
-        self.choice.fit.train(self.ledger.folder / "winners")
+        self.choice.fit.train(self.ledger.folder / "winners", trials)
 
-    def search(self, on_news: OnNews) -> None:
+    def search(self, on_news: OnNews) -> dict[Row, Outcome]:
         self._announce()
         done, total = self.ledger.progress()
         with self.ledger, Progress("Sweep", total, done) as progress:
-            TrialLoop(self.job, self.untuned, self.ledger, progress, on_news).run()
+            return TrialLoop(self.job, self.untuned, self.ledger, progress, on_news).run()
 
     @property
     def outcomes(self) -> Outcomes:

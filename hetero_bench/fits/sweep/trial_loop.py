@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.base.grouping import grouped
@@ -21,7 +22,7 @@ from hetero_bench.records.shelf import FolderShelf
 from hetero_bench.records.trials import DIVERGED, describe_point
 from hetero_bench.training.failures import describe_error, is_the_machines
 from hetero_bench.training.rows import Row, Rows
-from hetero_bench.training.task import Outcome
+from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.workers.driver import Listener, train_rows
 from hetero_bench.training.workers.work import Checkpoint
 
@@ -46,6 +47,12 @@ class _Taken:
         )
 
 
+class _Leader(NamedTuple):
+    merit: tuple[float, int]
+    row: Row
+    outcome: Outcome
+
+
 class TrialLoop(Listener):
     isolates = True  # a point may crash its process
 
@@ -59,6 +66,7 @@ class TrialLoop(Listener):
         self.source = TrialRows(job, experiment, ledger.space, len(ledger.searches))
         self.shelf = FolderShelf(ledger.folder / UNFINISHED, experiment.runs_as_written)
         self.taken: dict[str, _Taken] = {}  # by their rows' folder
+        self.leaders: dict[Replicate, _Leader] = {}
         self.running: dict[Row, float] = {}  # how far each is, in whole trials
         self.trials = ledger.finished()
         self.warned = {(describe_point(trial.point), trial.error) for trial in self.trials}
@@ -66,8 +74,10 @@ class TrialLoop(Listener):
         self.done = 0.0
         self.best: float | None = None
 
-    def run(self) -> None:
+    def run(self) -> dict[Row, Outcome]:
+        """Return each split's best row among those that this job trained alone."""
         train_rows([], self.source.devices, self, self.shelf)
+        return {leader.row: leader.outcome for leader in self.leaders.values()}
 
     def more_rows(self) -> list[Row]:
         rows: list[Row] = []
@@ -113,6 +123,8 @@ class TrialLoop(Listener):
         for taken, rows in grouped(outcomes, lambda row: self.taken[row.folder]).items():
             taken.outcomes += [outcomes[row] for row in rows]
             is_pruned = rows[0] in stopped
+            if rows[0].plan.stack_size == 1 and taken.turn.share == 1 and not is_pruned:
+                self._keep_the_best(taken.turn, {row: outcomes[row] for row in rows})
             if is_pruned or len(taken.outcomes) == len(taken.rows):
                 ends[taken] = taken.end(is_pruned)
         return self._record(ends)
@@ -124,6 +136,14 @@ class TrialLoop(Listener):
         if is_the_machines(error):
             raise error
         return self._record({self.taken[row.folder]: TurnEnd(error=describe_error(error)) for row in stack})
+
+    def _keep_the_best(self, turn: Turn, outcomes: dict[Row, Outcome]) -> None:
+        """Of equal scores the earlier slot wins, as it does among the trials."""
+        for row, outcome in outcomes.items():
+            merit = round(outcome.val, 12), -self.ledger.space.slots.index(turn.slot)
+            leader = self.leaders.get(row.replicate)
+            if outcome.state == "complete" and (leader is None or merit > leader.merit):
+                self.leaders[row.replicate] = _Leader(merit, row, outcome)
 
     def _record(self, ends: dict[_Taken, TurnEnd]) -> list[Row]:
         self.ledger.record([(taken.turn, end) for taken, end in ends.items()])

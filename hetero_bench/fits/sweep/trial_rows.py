@@ -89,7 +89,10 @@ class TrialRows:
                 size = math.ceil(len(alike) / math.ceil(len(alike) / most))
                 parts.append(alike[:size])
                 alike = alike[size:]
-        return parts
+        if not self.space.is_steered:
+            return parts
+        # A round ends with its last stack, so the largest start first.
+        return sorted(parts, key=lambda part: -len(part) * part[0].point.get("model.hidden", 1))
 
     def _shape(self, point: Point) -> Hashable | None:
         try:
