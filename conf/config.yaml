@@ -38,8 +38,12 @@ train:
   min_epochs: ${recipe:train.min_epochs,0}  # No rule stops earlier.
   optimizer: ${recipe:train.optimizer,adam}  # `adam`, `adamw` or `sgd`.
   no_decay: ${recipe:train.no_decay,[]}  # Parameters without weight decay, as in `['*bias']`.
+  groups: {}  # [Groups of parameters](usage.md#the-optimiser), each with `params`, and an `lr` or `weight_decay`.
+  clip: ${recipe:train.clip,null}  # The largest norm of a replicate's gradient.
+  label_smoothing: ${recipe:train.label_smoothing,0.0}  # As in torch, for the training loss alone.
+  warmup: ${recipe:train.warmup,0}  # The epochs in which the learning rate rises linearly.
   # `linear` regularly subtracts a share of the initial learning rate. `plateau` subtracts a share of the current one
-  # when the validation loss stalls.
+  # when the validation loss stalls. `cosine` falls to 0 between the warm-up and `train.epochs`.
   schedule: ${recipe:train.schedule,constant}
   schedule_every: ${recipe:train.schedule_every,50}  # The epochs between cuts, or of a stall.
   schedule_cut: ${recipe:train.schedule_cut,0.2}  # The share that a cut subtracts.

@@ -39,6 +39,9 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> Con
         tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))
     tree["sweep"]["tunable"] = list(flatten(as_section(own_space, "model.space")))
     _add_swept_arguments(tree)
+    groups = as_section(as_section(tree["train"], "train").get("groups", {}), "train.groups")
+    for name, group in groups.items():  # so that a sweep finds both rates
+        tree["train"]["groups"][name] = {"lr": None, "weight_decay": None} | as_section(group, f"train.groups.{name}")
     if str(cwd) not in sys.path:
         sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
     written: Any = OmegaConf.to_container(values, resolve=False)

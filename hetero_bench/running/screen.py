@@ -13,6 +13,7 @@ from hetero_bench.tracking.tracker import Tracker
 from hetero_bench.training.building import is_fitted
 
 OF_GRADIENT_DESCENT = {f"train.{key}" for key in ("lr", "weight_decay", "epochs", "patience", "optimizer", "schedule")}
+OF_GRADIENT_DESCENT |= {"train.clip", "train.label_smoothing", "train.warmup"}
 
 
 def announce(job: Job, experiment: Experiment, running: Result) -> None:

@@ -13,14 +13,14 @@ from hetero_bench.training.building import blank_model, is_fitted
 from hetero_bench.training.failures import is_the_machines
 from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.optimizer import undecayed
+from hetero_bench.training.optimizer import configured_rates
 from hetero_bench.training.task import Task
 
 
 def check_model(task: Task, device: str = "cpu") -> None:
     """Code from outside is tried for one epoch, since nothing else shows what it takes and returns."""
     model = blank_model(task.model, task.x.shape[1], task.num_classes, task.x.shape[0])
-    undecayed(dict(model.named_parameters()), task.settings)
+    configured_rates(model, task.settings)
     if parts := foreign_parts(model):
         footprint = Footprint.of(task.model, task.size, settings=task.settings)
         settings = task.settings.for_one_step(footprint.spills(task.settings, torch.device(device)))

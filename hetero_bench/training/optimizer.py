@@ -15,17 +15,19 @@ from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
 from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.grouping import grouped
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.stack import take_rows
 from hetero_bench.training.task import Variant
 from hetero_bench.training.traits import Traits
 
 GROUP_KEYS = {"params", "lr", "weight_decay"}
-Rates = tuple[float | None, float | None]  # a learning rate and a weight decay; None for the training's own
+WRAPPER = "foreign.module."  # comes before the names that a user's class gives its parameters
+Rates = dict[str, float]  # a parameter's `lr` and `weight_decay`, where they are not the training's own
 
 
 class Optimizer:
-    """`variants` has each replicate's learning rate and weight decay. A model's `parameter_groups()` outrank them."""
+    """`variants` has each replicate's learning rate and weight decay. A parameter's own rates outrank them."""
 
     def __init__(self, model: nn.Module, settings: TrainSettings, variants: Sequence[Variant]) -> None:
         self.settings, self.variants = settings, variants
@@ -34,13 +36,11 @@ class Optimizer:
             raise UserError("The model has no parameters to train. Give it at least one layer with weights.")
         self.parameters: list[Tensor] = list(named.values())
         self.moments = [] if settings.optimizer == "sgd" else [_fresh_moments(p) for p in self.parameters]
-        exempt, declared = undecayed(named, settings), declared_rates(model)
-        members: dict[Rates, list[int]] = {}
-        for index, (name, parameter) in enumerate(named.items()):
-            lr, decay = declared.get(id(parameter), (None, None))
-            members.setdefault((lr, 0.0 if name in exempt else decay), []).append(index)
+        declared, configured = declared_rates(model), configured_rates(model, settings)
+        rates = [declared.get(id(parameter), {}) | configured.get(name, {}) for name, parameter in named.items()]
+        alike = grouped(range(len(rates)), lambda index: frozenset(rates[index].items())).values()
         device = self.parameters[0].device
-        self.groups = [_RateGroup(indices, rates, variants, device) for rates, indices in members.items()]
+        self.groups = [_RateGroup(indices, rates[indices[0]], variants, device) for indices in alike]
 
     def narrowed(self, model: nn.Module, rows: list[int]) -> "Optimizer":
         optimizer = Optimizer(model, self.settings, [self.variants[row] for row in rows])
@@ -60,6 +60,8 @@ class Optimizer:
         """
         gradients = torch.autograd.grad(loss, self.parameters, allow_unused=True)
         with torch.no_grad():
+            if self.settings.clip:
+                gradients = _clipped(gradients, self.settings.clip, len(self.variants))
             for group in self.groups:
                 if used := [index for index in group.indices if gradients[index] is not None]:
                     self._step(group, used, [_laid_out_as(self.parameters[i], gradients[i]) for i in used], factor)
@@ -130,9 +132,8 @@ class _RateGroup:
 
     def __init__(self, indices: list[int], rates: Rates, variants: Sequence[Variant], device: torch.device) -> None:
         self.indices = indices
-        lr, decay = rates
-        lrs = [variant.lr if lr is None else lr for variant in variants]
-        decays = [variant.weight_decay if decay is None else decay for variant in variants]
+        lrs = [rates.get("lr", variant.lr) for variant in variants]
+        decays = [rates.get("weight_decay", variant.weight_decay) for variant in variants]
         self.lr_by_row = self.decay_by_row = None
         if device.type == "cpu":
             self.spans = _spans(list(zip(lrs, decays, strict=True)), variants[0].apart)
@@ -158,7 +159,7 @@ def declared_rates(model: nn.Module) -> dict[int, Rates]:
         for parameter in [group["params"]] if isinstance(group["params"], Tensor) else group["params"]:
             if id(parameter) in declared or id(parameter) not in parameters:
                 raise UserError("parameter_groups() may list only the model's own parameters, and each only once.")
-            declared[id(parameter)] = group.get("lr"), group.get("weight_decay")
+            declared[id(parameter)] = _rates_in(group)
     return declared
 
 
@@ -173,11 +174,40 @@ def _along_rows(values: Tensor, parameter: Tensor) -> Tensor:
     return values.view(-1, *[1] * (parameter.dim() - 1)) if len(values) > 1 else values[0]
 
 
-def undecayed(names: Collection[str], settings: TrainSettings) -> set[str]:
+def configured_rates(model: nn.Module, settings: TrainSettings) -> dict[str, Rates]:
+    """Return the rates that `train.groups` and `train.no_decay` give, which outrank those that the model declares."""
+    names = {name.removeprefix(WRAPPER): name for name, _ in model.named_parameters()}
+    rates: dict[str, Rates] = {}
+    for label, group in settings.groups.items():
+        key = f"train.groups.{label}.params"
+        for name in _matching(key, [group.params] if isinstance(group.params, str) else group.params, names):
+            if names[name] in rates:
+                raise UserError(f"{key} names {name}, which is in an earlier group.", "Narrow the patterns.", key)
+            rates[names[name]] = _rates_in(vars(group))
     for pattern in settings.no_decay:
+        may_name_wrapper = pattern.startswith(("*", "foreign."))
+        spellings = names | {name: name for name in names.values() if may_name_wrapper}
+        for name in map(spellings.__getitem__, _matching("train.no_decay", [pattern], spellings)):
+            rates[name] = rates.get(name, {}) | {"weight_decay": 0.0}
+    return rates
+
+
+def _matching(key: str, patterns: Sequence[str], names: Collection[str]) -> list[str]:
+    for pattern in patterns:
         if not fnmatch.filter(names, pattern):
-            raise UserError(f"train.no_decay names '{pattern}', which is no parameter. {suggest(pattern, names)}")
-    return {name for pattern in settings.no_decay for name in fnmatch.filter(names, pattern)}
+            raise UserError(f"{key} names '{pattern}', which is no parameter.", suggest(pattern, names), key)
+    return [name for name in names if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)]
+
+
+def _rates_in(group: Mapping[str, Any]) -> Rates:
+    return {key: group[key] for key in ("lr", "weight_decay") if group.get(key) is not None}
+
+
+def _clipped(gradients: tuple[Any, ...], largest: float, rows: int) -> tuple[Any, ...]:
+    """Do for each row what `clip_grad_norm_` does, but not in place: two parameters may share a gradient."""
+    norms = [gradient.reshape(rows, -1).norm(dim=1) for gradient in gradients if gradient is not None]
+    share = (largest / (torch.stack(norms).norm(dim=0) + 1e-6)).clamp_max(1)
+    return tuple(None if gradient is None else gradient * _along_rows(share, gradient) for gradient in gradients)
 
 
 def _fresh_moments(parameter: Tensor) -> tuple[Tensor, ...]:

@@ -1,16 +1,23 @@
 """The `train.*` keys."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
-from hetero_bench.base.bounds import Count, InnerShare, NonNegative, Positive, whole
+from hetero_bench.base.bounds import Count, InnerShare, NonNegative, Positive, Share, whole
 from hetero_bench.base.errors import UserError
 
 Span = Annotated[int, whole(1, 1_000_000_000)]  # of epochs. One longer than the training never ends.
 MostNeighbors = Count | Literal[-1] | None  # -1, as in PyG, and None both mean all
 # The first hop's limit leaves all but a hub its every neighbour, which accuracy needs.
 FANOUT, STEPS = (2000, 10), 100
+
+
+@dataclass(frozen=True)
+class ParameterGroup:
+    params: tuple[str, ...] | str  # patterns of names
+    lr: NonNegative | None = None
+    weight_decay: NonNegative | None = None
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,11 @@ class TrainSettings:
     min_epochs: Annotated[int, whole(0, 1_000_000_000)] = 0
     optimizer: Literal["adam", "adamw", "sgd"] = "adam"
     no_decay: tuple[str, ...] = ()
-    schedule: Literal["constant", "linear", "plateau"] = "constant"
+    groups: dict[str, ParameterGroup] = field(default_factory=dict, hash=False)
+    clip: Positive | None = None
+    label_smoothing: Share = 0.0
+    warmup: Annotated[int, whole(0, 1_000_000_000)] = 0
+    schedule: Literal["constant", "linear", "plateau", "cosine"] = "constant"
     schedule_every: Span = 50
     schedule_cut: InnerShare = 0.2
     select: Literal["val_score", "val_loss"] = "val_score"

@@ -85,7 +85,8 @@ class StackTraining:
         self.present = self.whole  # the passes run on it
         self.stage, self.stage_starts = 0, self.traits.stage_starts
         settings, size = self.task.settings, len(self.history.stack)
-        self.schedule = None if settings.schedule == "constant" else Schedule(settings, size, self.device)
+        is_constant = settings.schedule == "constant" and not settings.warmup
+        self.schedule = None if is_constant else Schedule(settings, size, self.device)
 
     def _turn_to(self, placed: PlacedTask) -> None:
         if placed is self.present:
@@ -159,8 +160,9 @@ class StackTraining:
             with self.batches.after_epoch(int(self.history.epoch), self._step_on, self.optimizer.parameters) as loss:
                 self._evaluate(loss)
         else:
+            smoothing = self.task.settings.label_smoothing
             logits = self.logits if self.reuses_pass else self.forward(training=True, on=self.targets)
-            self._evaluate(self._descend(self.targets.loss(self.targets.pick(logits))))
+            self._evaluate(self._descend(self.targets.loss(self.targets.pick(logits), smoothing)))
 
     def _evaluate(self, loss: Tensor) -> None:
         self._turn_to(self.whole)
@@ -173,13 +175,13 @@ class StackTraining:
         self.set_training(True)
         self.masks.focus = None
         with torch.enable_grad():
-            return self._descend(step.loss(self.model(step.x, step.graph)))
+            return self._descend(step.loss(self.model(step.x, step.graph), self.task.settings.label_smoothing))
 
     def _descend(self, loss: Tensor) -> Tensor:
         total = loss + self.traits.penalty() if self.traits.penalty else loss
         # Replicates share no parameter, so each gets the gradient of its own loss.
-        self.optimizer.step(total.sum(), self.schedule.factor if self.schedule else None)
-        return loss
+        self.optimizer.step(total.sum(), self.schedule.share_at(self.history.epoch) if self.schedule else None)
+        return total
 
     def forward(self, training: bool, on: Targets | None = None) -> Tensor:
         """With `on`, only those nodes' logits are sure to be right."""

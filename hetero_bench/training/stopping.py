@@ -40,7 +40,7 @@ class Stopping:
 
 
 class Schedule:
-    """`factor` is each replicate's share of `train.lr`, under `train.schedule`."""
+    """It gives each replicate's share of its learning rate. `factor` is what the cuts so far have left."""
 
     def __init__(self, settings: TrainSettings, size: int, device: torch.device) -> None:
         self.settings = settings
@@ -51,7 +51,16 @@ class Schedule:
     def narrow(self, rows: list[int]) -> None:
         self.factor, self.lowest, self.waited = self.factor[rows], self.lowest[rows], self.waited[rows]
 
+    def share_at(self, epoch: Tensor) -> Tensor:
+        share, warmup = self.factor, self.settings.warmup
+        if self.settings.schedule == "cosine":
+            progress = (epoch - warmup).clamp_min(0) / max(1, self.settings.epochs - warmup)
+            share = share * (1 + torch.cos(torch.pi * progress)) / 2
+        return share * ((epoch + 1) / warmup).clamp_max(1) if warmup else share
+
     def advance(self, val_loss: Tensor) -> None:
+        if self.settings.schedule not in ("linear", "plateau"):
+            return
         cut, every = self.settings.schedule_cut, self.settings.schedule_every
         self.waited += 1
         if self.settings.schedule == "linear":

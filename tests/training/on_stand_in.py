@@ -25,6 +25,7 @@ from hetero_bench.training.hardware import replay
 from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import largest_stack
+from hetero_bench.training.settings import ParameterGroup
 from hetero_bench.training.stack_training import StackTraining
 from hetero_bench.training.task import Variant
 from tests.toys import MODELS, factory, small_graph, small_task, weighted
@@ -67,6 +68,8 @@ def test_every_model_is_captured_in_a_shared_stack_and_again_alone(model):
     [
         {"optimizer": "adamw", "schedule": "linear", "patience": 3, "stop": "either", "no_decay": ("*bias",)},
         {"optimizer": "sgd", "schedule": "plateau", "patience": 3, "stop": "trend", "min_epochs": 2},
+        {"schedule": "cosine", "warmup": 2, "clip": 0.5, "label_smoothing": 0.1},
+        {"warmup": 2, "groups": {"biases": ParameterGroup("*bias", lr=0.1, weight_decay=0.0)}},
         {"score": "roc_auc", "patience": 3, "select": "val_loss"},
         {"score": "average_precision", "class_weight": "balanced", "save": True},
         {"score": "f1_macro"},

@@ -71,6 +71,7 @@ def test_a_built_in_model_resumes(model, tmp_path):
     "settings",
     [
         {"select": "val_loss", "schedule": "plateau", "schedule_every": 1},
+        {"schedule": "cosine", "warmup": 3, "clip": 0.1, "label_smoothing": 0.1, "select": "val_loss"},
         {"stop": "either", "optimizer": "sgd", "lr": 3.0},
     ],
 )

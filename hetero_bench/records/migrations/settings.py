@@ -21,6 +21,9 @@ LATER_KEYS = {
     "train.batch_size": None,
     "train.fanout": [2000, 10],
     "train.steps": 100,
+    "train.clip": None,
+    "train.label_smoothing": 0,
+    "train.warmup": 0,
 }
 LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
 # These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.

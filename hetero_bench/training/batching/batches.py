@@ -35,8 +35,9 @@ class Step(NamedTuple):
     labels: Tensor
     weights: Tensor | None
 
-    def loss(self, logits: Tensor) -> Tensor:
-        losses = F.cross_entropy(at_least_float32(logits[: len(self.labels)]), self.labels, reduction="none")
+    def loss(self, logits: Tensor, smoothing: float = 0.0) -> Tensor:
+        picked = at_least_float32(logits[: len(self.labels)])
+        losses = F.cross_entropy(picked, self.labels, reduction="none", label_smoothing=smoothing)
         return (losses if self.weights is None else losses * self.weights).mean(dim=0, keepdim=True)
 
 

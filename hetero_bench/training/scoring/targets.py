@@ -44,8 +44,8 @@ class Targets:
         picked = at_least_float32(logits.flatten(end_dim=-2).index_select(0, self.rows))
         return picked.view(*self.labels.shape, -1).mT.contiguous()
 
-    def loss(self, picked: Tensor) -> Tensor:
-        losses = F.cross_entropy(picked, self.labels, ignore_index=PADDING, reduction="none")
+    def loss(self, picked: Tensor, smoothing: float = 0.0) -> Tensor:
+        losses = F.cross_entropy(picked, self.labels, ignore_index=PADDING, reduction="none", label_smoothing=smoothing)
         if self.weights is not None:
             losses = losses * self.weights
         return losses.sum(dim=1) / self.counts
