@@ -79,6 +79,9 @@ class Candidate:
     def name(self) -> str:
         return self.model + (f", neighbors={self.neighbors}" if self.neighbors else "")
 
+    def gain_over(self, base: "Candidate") -> Difference:
+        return compare(self.answers, base.answers)
+
 
 @dataclass(frozen=True)
 class Rematch:
@@ -94,21 +97,13 @@ class Rematch:
 
 @dataclass(frozen=True)
 class Evidence:
-    mlp: Candidate
-    logreg: Candidate
-    gnns: list[Candidate]  # and the trees
-    best: Candidate  # on validation
+    scores: list[Candidate]  # the BLIND ones first
+    blind: Candidate  # the best of those on validation
+    best: Candidate  # of the others
     rewired: Candidate
     budget: str
     score: ScoreKey
     backtest: Rematch | None
-
-    @property
-    def blind(self) -> Candidate:
-        return best_on_validation([self.mlp, self.logreg], lambda candidate: candidate.val)
-
-    def gain(self, score: Candidate, base: Candidate) -> Difference:
-        return compare(score.answers, base.answers)
 
 
 class Contest:
@@ -142,6 +137,12 @@ class Contest:
         self.entrants += [self._entrant(model, direction) for direction in directions for model in GNNS]
         self.entrants.append(self._entrant("trees", "out"))  # which look both ways along an edge
         self.splits = self.entrants[0].experiment.whole.splits
+        train = self.entrants[0].experiment.config.train
+        self.budget = (
+            f"budget={job.config.budget.name}: {len(self.entrants) + 1} models × "
+            f"{count(len(self.splits.members), 'split')} × {count(train.seeds, 'seed')} × "
+            f"{count(train.epochs, 'epoch')}"
+        )
         for entrant in self.entrants:
             entrant.copy.plan(job.cores)  # any mistake shows now
         self.has_backtest = wants_backtest(first)
@@ -152,15 +153,6 @@ class Contest:
                 self.has_backtest = False
                 self.remarks.append(f"There is no backtest. {error.cause}")
 
-    @property
-    def budget(self) -> str:
-        train = self.entrants[0].experiment.config.train
-        return (
-            f"budget={self.job.config.budget.name}: {len(self.entrants) + 1} models × "
-            f"{count(len(self.splits.members), 'split')} × {count(train.seeds, 'seed')} × "
-            f"{count(train.epochs, 'epoch')}"
-        )
-
     def run(self, folder: Path) -> Evidence:
         """The folder keeps the finished trainings until all are."""
         self.folder = folder
@@ -170,8 +162,8 @@ class Contest:
         control = self._score(self.entrants[best].on(partial(rewired, seed=self.job.config.graph.seed)), ", rewired")
         backtest = self._backtest() if self.has_backtest else None
         shutil.rmtree(folder / STACKS)
-        mlp, logreg, *gnns = scores
-        return Evidence(mlp, logreg, gnns, scores[best], control, self.budget, self.score, backtest)
+        blind = best_on_validation(scores[: len(BLIND)], lambda candidate: candidate.val)
+        return Evidence(scores, blind, scores[best], control, self.budget, self.score, backtest)
 
     def _backtest(self) -> Rematch:
         """Hold the contest again, with its own validation nodes. Its two winners get more seeds, for an interval."""

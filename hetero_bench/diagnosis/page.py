@@ -71,7 +71,7 @@ class Diagnosis:
             [
                 Entry(name, bold=score is self.verdict.choice),
                 *(["diverged"] * 2 if np.isnan(score.val) else [percent(score.val), percent(score.test, score.std)]),
-                "" if score is evidence.blind else spread(evidence.gain(score, evidence.blind)),
+                "" if score is evidence.blind else spread(score.gain_over(evidence.blind)),
             ]
             for name, score in self._scores().items()
         ]
@@ -88,13 +88,12 @@ class Diagnosis:
         return Tabular("scores", caption[0].upper() + caption[1:], header, rows)
 
     def _scores(self) -> dict[str, Candidate]:
-        evidence = self.evidence
-        scores = {score.name: score for score in (evidence.mlp, evidence.logreg, *evidence.gnns)}
-        return scores | {f"{evidence.rewired.name}, rewired": evidence.rewired}
+        scores = {score.name: score for score in self.evidence.scores}
+        return scores | {f"{self.evidence.rewired.name}, rewired": self.evidence.rewired}
 
     def _gains_chart(self) -> Chart:
         blind = self.evidence.blind
-        gains = {name: self.evidence.gain(score, blind) for name, score in self._scores().items() if score is not blind}
+        gains = {name: score.gain_over(blind) for name, score in self._scores().items() if score is not blind}
         numbers = pd.DataFrame(
             [(name, g.mean, g.interval()[1] - g.mean) for name, g in gains.items()], columns=["model", "gain", "reach"]
         )

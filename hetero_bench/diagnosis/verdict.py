@@ -45,7 +45,7 @@ def decide(over_blind: Difference, over_rewired: Difference) -> Answer:
 
 def verdict_on(evidence: Evidence) -> Conclusion:
     best, blind = evidence.best, evidence.blind
-    over_blind, over_rewired = evidence.gain(best, blind), evidence.gain(best, evidence.rewired)
+    over_blind, over_rewired = best.gain_over(blind), best.gain_over(evidence.rewired)
     answer = decide(over_blind, over_rewired)
     reasons = (
         f"The best model with the edges on validation, {best.model}, has a test {SCORES[evidence.score].name} of "
@@ -54,7 +54,7 @@ def verdict_on(evidence: Evidence) -> Conclusion:
         f"and {spread(over_rewired)} over itself on randomly rewired edges."
     )
     if backtest := evidence.backtest:
-        on_new_nodes = evidence.gain(backtest.best, backtest.blind)
+        on_new_nodes = backtest.best.gain_over(backtest.blind)
         reasons += (
             f" In the backtest, on the {backtest.nodes:,} nodes that came after {backtest.cut_off}, "
             f"{backtest.best.model} has {100 * backtest.best.test:.1f} and {backtest.blind.model} "

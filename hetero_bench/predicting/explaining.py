@@ -101,6 +101,8 @@ class _Question:
         self.scores = predictions.probabilities[:, node, self.of_class]
         self.score = float(self.scores[self.replicates].mean())
         self.known = [predictor.labels_for(origin, index, node) for index in range(len(self.scores))]
+        id, of_class, score = self.names.ids[node], self.names.classes[self.of_class], round(self.score, 6)
+        self.no_reason = Reason(id, of_class, score, probability_if_usual=score)  # if no single column moves the score
 
     def reasons(self, columns: list[_Factor]) -> list[Reason]:
         unusual = self._unusual(columns)
@@ -125,12 +127,6 @@ class _Question:
             probability_if_usual=round(if_usual, 6),
             odds_ratio=float(f"{math.exp(_log_odds(self.score) - _log_odds(if_usual)):.4g}"),
         )
-
-    @property
-    def no_reason(self) -> Reason:
-        """Return the row of a node whose score no single column moves."""
-        names, score = self.names, round(self.score, 6)
-        return Reason(names.ids[self.node], names.classes[self.of_class], probability=score, probability_if_usual=score)
 
     def _unusual(self, columns: list[_Factor]) -> list[_Factor]:
         if not len(self.changed):

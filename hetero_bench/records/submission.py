@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -98,28 +98,18 @@ class Submission:
         write_json(self.folder / SLURM, {"ids": ids})
 
 
-@dataclass
 class JobEntry:
     """It is an item's file. Once it is queued, only the process that runs the item writes it."""
 
-    submission: Submission
-    name: str
-    written: float = 0
-    stage: tuple[str, str] = ("", "")
-    sweep: Record = field(default_factory=dict)  # its `best` and `searched`, which are written with the progress
-
-    @property
-    def path(self) -> Path:
-        return self.submission.folder / JOBS / f"{self.name}.json"
-
-    @property
-    def lock(self) -> Path:
-        return self.path.with_suffix(".lease")
-
-    @property
-    def running_result(self) -> Path:
-        """A cluster job leaves here what MLflow needs to show it, for the submitting command to log."""
-        return self.path.with_suffix(".running")
+    def __init__(self, submission: Submission, name: str) -> None:
+        self.submission = submission
+        self.path = submission.folder / JOBS / f"{name}.json"
+        self.lock = self.path.with_suffix(".lease")
+        # A cluster job leaves here what MLflow needs to show it, for the submitting command to log.
+        self.running_result = self.path.with_suffix(".running")
+        self.written = 0.0
+        self.stage = "", ""
+        self.sweep: Record = {}  # its `best` and `searched`, which are written with the progress
 
     def read(self) -> Item:
         return _checked(Item, self.path)

@@ -7,7 +7,6 @@ import ssl
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,35 +39,21 @@ class DeletedExperimentError(Exception):
         super().__init__(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
 
 
-@dataclass(frozen=True)
 class Store:
     """Use its client only within `exclusive`."""
 
-    uri: str
-    output: Path
+    def __init__(self, uri: str, output: Path) -> None:
+        self.uri, self.output = uri, output
+        path = unquote(uri.removeprefix(database.SQLITE).partition("?")[0])
+        self.file = Path(path).absolute() if uri.startswith(database.SQLITE) else None
+        # Only the output folder's file is ours to upgrade and to move. Any other store is the user's.
+        self.is_default = self.file == output / DEFAULT_FILE
+        self.root = self.file.parent if self.file else output
+        self.is_http = uri.startswith(("http://", "https://"))
 
     @classmethod
     def of(cls, output: Path) -> "Store":
         return cls(os.environ.get("MLFLOW_TRACKING_URI") or database.sqlite_uri(output / DEFAULT_FILE), output)
-
-    @cached_property
-    def file(self) -> Path | None:
-        if not self.uri.startswith(database.SQLITE):
-            return None
-        return Path(unquote(self.uri.removeprefix(database.SQLITE).partition("?")[0])).absolute()
-
-    @property
-    def is_default(self) -> bool:
-        """Only the output folder's file is ours to upgrade and to move. Any other store is the user's."""
-        return self.file == self.output / DEFAULT_FILE
-
-    @property
-    def root(self) -> Path:
-        return self.file.parent if self.file else self.output
-
-    @property
-    def is_http(self) -> bool:
-        return self.uri.startswith(("http://", "https://"))
 
     @property
     def location(self) -> str:

@@ -4,7 +4,7 @@ from hetero_bench.base.terminal import note, say
 from hetero_bench.config.overrides import command_line, override_key, override_section
 from hetero_bench.diagnosis.audit import audit
 from hetero_bench.diagnosis.chance import FEWEST_SHUFFLES, MOST_SHUFFLES, shuffled_metrics
-from hetero_bench.diagnosis.evidence import Contest, Evidence
+from hetero_bench.diagnosis.evidence import BLIND, Contest, Evidence
 from hetero_bench.diagnosis.page import Diagnosis
 from hetero_bench.diagnosis.verdict import verdict_on
 from hetero_bench.experiment.description import describe_graph
@@ -59,11 +59,11 @@ def _next(contest: Contest) -> str:
 
 def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
     choice = diagnosis.verdict.choice
-    bases = {"mlp": evidence.mlp, "logreg": evidence.logreg, "rewired": evidence.rewired}
-    gains = {name: evidence.gain(evidence.best, base) for name, base in bases.items()}
+    bases = dict(zip(BLIND, evidence.scores, strict=False)) | {"rewired": evidence.rewired}
+    gains = {name: evidence.best.gain_over(base) for name, base in bases.items()}
     backtest = None
     if later := evidence.backtest:
-        gain = evidence.gain(later.best, later.blind)
+        gain = later.best.gain_over(later.blind)
         backtest = {key: getattr(later, key) for key in ("cut_off", "until", "nodes")} | {
             "model": later.best.model,
             "gain": {"mean": gain.mean, "interval": gain.interval()},
@@ -77,7 +77,7 @@ def _numbers(diagnosis: Diagnosis, evidence: Evidence) -> Record:
         "command": diagnosis.command,
         "budget": evidence.budget,
         "gain_over": {base: {"mean": gain.mean, "interval": gain.interval()} for base, gain in gains.items()},
-        "scores": [candidate.record for candidate in (evidence.mlp, evidence.logreg, *evidence.gnns)],
+        "scores": [candidate.record for candidate in evidence.scores],
         "rewired": evidence.rewired.record,
         "backtest": backtest,
         "audit": diagnosis.findings,

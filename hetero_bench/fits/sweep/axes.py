@@ -1,8 +1,6 @@
 """An axis lays a swept key's values along a line from 0 to 1."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from hetero_bench.config.sweep import SpaceEntry
@@ -12,26 +10,16 @@ MOST_LISTED = 10  # whole numbers of a range that are taken one by one
 LONGEST_STEP = 10  # the factor by which an end is moved at most
 
 
-@dataclass(frozen=True)
 class Axis:
     """It has at least two values. Listed ones are evenly spaced, and numbers among them are in order."""
 
-    key: str
-    entry: SpaceEntry
-
-    @cached_property
-    def is_ordered(self) -> bool:
-        return all(type(choice) in (int, float) for choice in self.entry.values)
-
-    @cached_property
-    def listed(self) -> list[Any]:
-        if self.entry.kind != "list" and self.entry.size > MOST_LISTED:
-            return []
-        return sorted(self.entry.listed) if self.is_ordered else self.entry.values
-
-    @property
-    def groups(self) -> int:
-        return len(self.listed) or GROUPS
+    def __init__(self, key: str, entry: SpaceEntry) -> None:
+        self.key, self.entry = key, entry
+        self.is_ordered = all(type(choice) in (int, float) for choice in entry.values)
+        self.listed: list[Any] = []
+        if entry.kind == "list" or entry.size <= MOST_LISTED:
+            self.listed = sorted(entry.listed) if self.is_ordered else entry.values
+        self.groups = len(self.listed) or GROUPS
 
     def position(self, value: Any) -> float:
         if self.listed:
