@@ -10,12 +10,12 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from types import ModuleType
-from typing import Any, Self
+from typing import Any
 
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import Failure, MachineError, SettingsError, UserError
@@ -45,14 +45,11 @@ class Ended:
     code: int
 
 
-class Workers:
+class Workers(AbstractContextManager["Workers"]):
     """Each process runs `target(pipe, *arguments)`. Leaving the block kills them."""
 
     def __init__(self) -> None:
         self.processes: dict[Connection, Any] = {}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         for process in self.processes.values():

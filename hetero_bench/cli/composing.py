@@ -87,7 +87,6 @@ def own_hydra() -> Iterator[None]:
 
 def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> Job:
     """Return the one training job that these overrides describe. It needs `own_hydra`."""
-
     for override in overrides:
         if not isinstance(override, str) or override.startswith("-") or not ("=" in override or override[:1] == "~"):
             raise UserError(

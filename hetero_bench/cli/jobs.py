@@ -37,7 +37,7 @@ def report(error: BaseException) -> bool:
 
 def run_job(values: DictConfig) -> None:
     hydra = HydraConfig.get()
-    folder = Path(hydra.runtime.output_dir)
+    folder, in_multirun = Path(hydra.runtime.output_dir), "num" in hydra.job
     try:
         if check_command(str(values.command)) == "list":  # it needs no checked config
             list_command.run(users_config_folders(hydra))
@@ -48,13 +48,13 @@ def run_job(values: DictConfig) -> None:
             if submission := submission_of(hydra):
                 entry = stack.enter_context(submission.entry(str(hydra.job.num)).running())
                 data = stack.enter_context(as_submitted(submission))
-            job = replace(_job(values, hydra), entry=entry)
+            job = replace(_job(values, hydra, in_multirun), entry=entry)
             job.graphs.digests.update(data)
             importlib.import_module(f"hetero_bench.cli.commands.{job.config.command}").run(job)
     except Exception as error:
         # Reported now, because a multirun goes on with its other jobs and raises only the first error.
         if report(error):
-            raise (ReportedError if _in_multirun(hydra) else ReportedExit)(explain(error)) from error
+            raise (ReportedError if in_multirun else ReportedExit)(explain(error)) from error
         raise
     finally:
         if folder != Path(hydra.runtime.cwd):
@@ -62,23 +62,18 @@ def run_job(values: DictConfig) -> None:
                 folder.rmdir()  # only if the job wrote nothing
 
 
-def _job(values: DictConfig, hydra: Any) -> Job:
-
+def _job(values: DictConfig, hydra: Any, in_multirun: bool) -> Job:
     use_folders_source(hydra)
     cwd, folder = Path(hydra.runtime.cwd), Path(hydra.runtime.output_dir)
     job = Job.of(
         parse(values, cwd),
         folder,
         typed_overrides(hydra),
-        submission=str(cwd / hydra.sweep.dir if _in_multirun(hydra) else folder),
-        in_multirun=_in_multirun(hydra),
+        submission=str(cwd / hydra.sweep.dir if in_multirun else folder),
+        in_multirun=in_multirun,
         composer=Composer(str(hydra.job.config_name), cwd),
     )
     return with_typed_keys(job)
-
-
-def _in_multirun(hydra: Any) -> bool:
-    return "num" in hydra.job
 
 
 resolvers.register()  # here, so that a launcher's processes have them as soon as they unpickle `run_job`

@@ -100,7 +100,6 @@ def _submit(master: DictConfig) -> None:
 
 def _jobs(master: DictConfig, folder: Path) -> list[Job]:
     """All are composed, and their models imported, before any data is read."""
-
     loader = GlobalHydra.instance().config_loader()
     in_files = [f"{key}={values}" for key, values in (master.hydra.sweeper.get("params") or {}).items()]
     overrides = OverridesParser.create(loader).parse_overrides([*in_files, *typed_overrides(master.hydra)])
@@ -192,7 +191,6 @@ def _watching(submission: Submission, job: Job, on_slurm: bool) -> Iterator[None
 
 def _finish(outputs: set[Path], folder: Path, error: type[BaseException] | None, *_: object) -> None:
     """Until a multirun has ended well, the same command takes up its jobs, the finished ones too."""
-
     if error is None:
         for output in outputs:
             for marker in multirun_markers(output, str(folder)):
@@ -219,7 +217,6 @@ def _prepare_slurm(launcher: DictConfig, output: Path, gpu_type: str | None) -> 
 
 
 def _import_results(job: Job) -> None:
-
     output = job.config.paths.output
     folder = output / CELLS if job.config.study else job.folder
     if any(not marker.is_relative_to(folder) for marker in multirun_markers(output, str(job.folder))):

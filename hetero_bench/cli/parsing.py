@@ -27,7 +27,6 @@ READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("rep
 
 def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> Config:
     """Return the checked config, with absolute paths that hold whether or not Hydra changes the directory."""
-
     resolvers.register()
     tree: Any = OmegaConf.to_container(values, resolve=True, throw_on_missing=True)
     for section, commands in READ_BY.items():

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -26,6 +26,7 @@ WORDS = {
 }
 # Unless it is strict, pydantic takes `true` for 1 and "off" for false.
 RULES = ConfigDict(strict=True, allow_inf_nan=False, str_min_length=1, arbitrary_types_allowed=True)
+_adapter = cache(partial(TypeAdapter, config=RULES))
 
 
 def build(cls: type[T], values: Any, section: str) -> T:
@@ -94,11 +95,6 @@ def _parameters(cls: type) -> dict[str, inspect.Parameter]:
         if all(p.kind is not p.VAR_KEYWORD for p in parameters):
             break
     return named
-
-
-@cache
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(annotation, config=RULES)
 
 
 def _read(value: Any, kind: Callable[[Any], Any]) -> Any:

@@ -70,20 +70,17 @@ class TrainedPiece:
     def logits(self, replicate: Replicate, inputs: Inputs) -> np.ndarray:
         """The model is built from the replicate's own seed, since a class may draw numbers that are no weights."""
         seed, *other_seeds = possible_seeds(self.settings.seed)
-        logits, model = self._run(replicate, inputs, seed)
+        logits, model = self._acceleration.or_as_written(lambda: self._run(replicate, inputs, seed))
         if other_seeds and not is_built_in(model):
-            with_another_seed, _ = self._run(replicate, inputs, other_seeds[0])
-            if not np.allclose(logits, with_another_seed, atol=1e-5):
+            reseeded, _ = self._acceleration.or_as_written(lambda: self._run(replicate, inputs, other_seeds[0]))
+            if not np.allclose(logits, reseeded, atol=1e-5):
                 raise UserError(
-                    f"{self._name} draws random numbers that were not saved with its weights, "
+                    f"{self.settings.model['_target_']} draws random numbers that were not saved with its weights, "
                     "so it cannot give its run's answers. Train it again."
                 )
         return logits
 
     def _run(self, replicate: Replicate, inputs: Inputs, seed: int) -> tuple[np.ndarray, torch.nn.Module]:
-        return self._acceleration.or_as_written(lambda: self._run_once(replicate, inputs, seed))
-
-    def _run_once(self, replicate: Replicate, inputs: Inputs, seed: int) -> tuple[np.ndarray, torch.nn.Module]:
         prefix = _prefix(replicate)
         state = {name.removeprefix(prefix): value for name, value in self.arrays.items() if name.startswith(prefix)}
         if BEST_EPOCH not in state:
@@ -141,13 +138,9 @@ class TrainedPiece:
 
     def _misfit(self, cause: str) -> UserError:
         return UserError(
-            f"The saved weights do not fit {self._name} ({cause}). "
+            f"The saved weights do not fit {self.settings.model['_target_']} ({cause}). "
             "Restore the model's folder and the class as they were, or train the model again."
         )
-
-    @property
-    def _name(self) -> str:
-        return self.settings.model["_target_"]
 
 
 def _prefix(replicate: Replicate) -> str:

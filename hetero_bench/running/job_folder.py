@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -83,9 +83,11 @@ def hold_folder(job: Job, key: str) -> Iterator[JobFolder]:
     try:
         marker = path / f"{MARKER}{key}"
         id = _marked(marker).get("id") or key_of([str(path), key])
-        folder = JobFolder(path, id, _stored(path), marker, job.in_multirun)
+        stored = None
+        with suppress(DamagedError):
+            stored = read_result(path)
         write_json(marker, {"id": id, "submission": job.submission, "job": job.folder.name})
-        yield folder
+        yield JobFolder(path, id, stored, marker, job.in_multirun)
     finally:
         lock.release()
 
@@ -137,10 +139,3 @@ def _marked(marker: Path) -> dict[str, str]:
         return read_json(marker)
     except UserError:
         return {}
-
-
-def _stored(folder: Path) -> GraphResult | None:
-    try:
-        return read_result(folder)
-    except DamagedError:
-        return None

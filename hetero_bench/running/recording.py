@@ -93,7 +93,9 @@ class Recording:
                 self.folder.make_room(result)
                 self._write_files()
                 if result.state == "complete" and fit.experiment.saves_model:
-                    result = self._save_model(result)
+                    folder = result.folder / MODEL
+                    problem = save_if_faithful(fit.predictor(), folder, fit.experiment, fit.outcomes, fit.plan.device)
+                    result = result.model_copy(update={"unsaved": problem}) if problem else result
                 result.write()  # last: whoever finds it finds the rest too
                 written = result
                 if result.is_final:
@@ -128,12 +130,6 @@ class Recording:
         self.fit.write_files(self.folder.path)
         write_replicate_files(self.folder.path, self.fit.experiment.whole, self.outcomes)
         keep_source(self.folder.path, self.fit.experiment.source.kept)
-
-    def _save_model(self, result: Result) -> Result:
-        fit = self.fit
-        folder = result.folder / MODEL
-        problem = save_if_faithful(fit.predictor(), folder, fit.experiment, fit.outcomes, fit.plan.device)
-        return result.model_copy(update={"unsaved": problem}) if problem else result
 
     def _has_its_files(self, result: Result) -> bool:
         needs_model = self.fit.experiment.saves_model and not result.unsaved

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from hetero_bench.base.errors import MachineError, UserError
 from hetero_bench.base.leases import is_locked
-from hetero_bench.records import submission as stored
 from hetero_bench.records.folders import ARTIFACTS, JOB_LOCK, MARKER
 from hetero_bench.records.result import RESULT, Result, read_result
-from hetero_bench.records.submission import Item, JobEntry, Submission, TypedCommand
+from hetero_bench.records.submission import COMMAND, LOCK, SUBMISSIONS, Item, JobEntry, Submission, TypedCommand
 from hetero_bench.status import slurm
 from hetero_bench.status.slurm import SlurmJob
 
 STATES = ("running", "queued", "finished", "failed", "dead", "stopped")
+SECONDS_FOR_SLURM = 5
 NO_LAST_WORD = "Its process is gone and left no error, as after a kill or the loss of its machine."
 NOT_SHARED = "It wrote no log. Unless it was cancelled, check that paths.output is on shared storage."
 
@@ -61,10 +61,10 @@ class CommandStatus:
         return self.command.is_lone if self.command else not self.title
 
 
-def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[CommandStatus]:
+def survey(output: Path, problems: list[str]) -> list[CommandStatus]:
     """Return all work in an output folder, the earliest first. `problems` gains what could not be read."""
     commands = {}
-    for path in sorted(output.glob(f"{stored.SUBMISSIONS}/*/{stored.COMMAND}")):
+    for path in sorted(output.glob(f"{SUBMISSIONS}/*/{COMMAND}")):
         submission = Submission(path.parent)
         try:
             commands[submission] = submission.command(), submission.slurm_ids()
@@ -74,7 +74,7 @@ def survey(output: Path, problems: list[str], seconds_for_slurm: float) -> list[
     queues = {}
     for user, clusters in {(command.user, command.slurm_clusters) for command, ids in commands.values() if ids}:
         try:
-            queues[user, clusters] = slurm.queue(user, clusters, seconds_for_slurm)  # now it knows all the ids
+            queues[user, clusters] = slurm.queue(user, clusters, SECONDS_FOR_SLURM)  # now it knows all the ids
         except MachineError as error:
             problems.append(str(error))
     groups = [
@@ -96,7 +96,7 @@ def follow(
         except UserError:
             if entry.path.exists():
                 problems.append(f"Skipped {entry.path}, which is damaged.")
-    command_lives = is_locked(submission.folder / stored.LOCK)
+    command_lives = is_locked(submission.folder / LOCK)
     rows: list[JobStatus] = []
     for entry, item in sorted(items, key=lambda pair: (pair[1].is_cell, pair[1].order)):
         if item.is_cell:

@@ -3,7 +3,7 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from io import StringIO
 
@@ -62,8 +62,7 @@ def collecting_warnings(heard: list[str]) -> Iterator[None]:
         _collectors.pop()
 
 
-def show_rows(title: str, rows: Iterable[tuple[str, str]]) -> None:
-    rows = list(rows)
+def show_rows(title: str, rows: Collection[tuple[str, str]]) -> None:
     out = console()
     width = max(len(label) for label, _ in rows)
     out.print(Text(title, style="bold"))

@@ -35,23 +35,6 @@ def listening(listener: Callable[[Report], None]) -> Iterator[None]:
         _listeners.pop()
 
 
-class NotebookBar:
-    """Every Jupyter front end renders HTML's own bar without a widget extension."""
-
-    def __init__(self, title: str) -> None:
-        from IPython.display import display
-
-        self.title = title
-        self.shown = display(self._content(0, "starting"), raw=True, display_id=True)
-
-    def show(self, share: float, status: str) -> None:
-        self.shown.update(self._content(share, status), raw=True)
-
-    def _content(self, share: float, status: str) -> dict[str, str]:
-        bar = f'{html.escape(self.title)} <progress value="{share:.3f}"></progress> {html.escape(status)}'
-        return {"text/html": bar, "text/plain": f"{self.title}: {status}"}
-
-
 def in_notebook() -> bool:
     ipython: Any = sys.modules.get("IPython")
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
@@ -77,19 +60,22 @@ class Progress:
             refresh_per_second=4,
             disable=not sys.stderr.isatty() or in_notebook(),
         )
-        self.notebook: NotebookBar | None = None
+        self.notebook: Any = None  # the handle of its display
         self.task = self.bar.add_task(title, total=total, completed=int(done), status="starting")
 
     def __enter__(self) -> Self:
         self.bar.start()
         if in_notebook():
-            self.notebook = NotebookBar(self.title)
+            from IPython.display import display
+
+            self.notebook = display(self._as_html(0, "starting"), raw=True, display_id=True)
         return self
 
     def __exit__(self, error: type[BaseException] | None = None, *_: object) -> None:
         if self.notebook:
             ending = "stopped after" if error else "done in"
-            self.notebook.show(self.share if error else 1, f"{ending} {duration(time.monotonic() - self.started)}")
+            status = f"{ending} {duration(time.monotonic() - self.started)}"
+            self.notebook.update(self._as_html(self.share if error else 1, status), raw=True)
         if not self.bar.disable:  # stopping a disabled bar prints an empty line
             self.bar.stop()
 
@@ -110,11 +96,16 @@ class Progress:
         self.bar.update(self.task, completed=done, status=text)
         if self.notebook:
             if now >= self.next_frame:
-                self.notebook.show(self.share, text)
+                self.notebook.update(self._as_html(self.share, text), raw=True)
                 self.next_frame = now + FRAME_SECONDS
         elif self.bar.disable and now >= self.next_line:
             note(f"{self.title}: {text}")
             self.next_line = now + min(LONGEST_SILENCE, max(LINE_SECONDS, (now - self.started) / 4))
+
+    def _as_html(self, share: float, status: str) -> dict[str, str]:
+        """Every Jupyter front end renders HTML's own bar without a widget extension."""
+        bar = f'{html.escape(self.title)} <progress value="{share:.3f}"></progress> {html.escape(status)}'
+        return {"text/html": bar, "text/plain": f"{self.title}: {status}"}
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from hetero_bench.records.formats import Record
 from hetero_bench.records.result import GraphResult
 from hetero_bench.reports.pages import html, screen
 from hetero_bench.reports.pages.summary import graph_size, show_notes
-from hetero_bench.running.job_folder import JobFolder, hold_folder
+from hetero_bench.running.job_folder import hold_folder
 
 PAGE = "diagnosis.html"
 NETWORKS_KEYS = ("graph.neighbors", "graph.self_loops")  # which the portfolio's members choose for themselves
@@ -22,29 +22,25 @@ NETWORKS_KEYS = ("graph.neighbors", "graph.self_loops")  # which the portfolio's
 
 def run(job: Job) -> None:
     contest = Contest(job)
-    key = key_of(["diagnose", contest.graph.fingerprint, contest.typed, contest.budget])
-    with termination_as_interrupt(), hold_folder(job, key) as folder:
-        _diagnose(job, contest, folder)
-        folder.finish()
-
-
-def _diagnose(job: Job, contest: Contest, folder: JobFolder) -> None:
     graph, dataset = contest.graph, job.config.dataset
-    result = GraphResult.of(folder=folder.path, **describe_graph(job.config, graph))
-    note(f"{dataset.name}: {graph_size(result.dataset)}")
-    show_notes(result.dataset)
-    findings = audit(graph, contest.splits, result.dataset.labels, contest.score)
-    shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
-    shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)
-    evidence = contest.run(folder.path)
-    verdict = verdict_on(evidence)
-    diagnosis = Diagnosis(graph, result, findings, shuffled, evidence, verdict, contest.remarks, _next(contest))
+    key = key_of(["diagnose", graph.fingerprint, contest.typed, contest.budget])
+    with termination_as_interrupt(), hold_folder(job, key) as folder:
+        result = GraphResult.of(folder=folder.path, **describe_graph(job.config, graph))
+        note(f"{dataset.name}: {graph_size(result.dataset)}")
+        show_notes(result.dataset)
+        findings = audit(graph, contest.splits, result.dataset.labels, contest.score)
+        shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
+        shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)
+        evidence = contest.run(folder.path)
+        verdict = verdict_on(evidence)
+        diagnosis = Diagnosis(graph, result, findings, shuffled, evidence, verdict, contest.remarks, _next(contest))
 
-    folder.make_room(result)
-    result.write(diagnosis=_numbers(diagnosis, evidence))
-    write_text(folder.path / PAGE, html.render(diagnosis.page(), folder.path))
-    screen.show([diagnosis.scores_table(), *diagnosis.summary()])
-    say(f"\nThe whole diagnosis is in {folder.path / PAGE}")
+        folder.make_room(result)
+        result.write(diagnosis=_numbers(diagnosis, evidence))
+        write_text(folder.path / PAGE, html.render(diagnosis.page(), folder.path))
+        screen.show([diagnosis.scores_table(), *diagnosis.summary()])
+        say(f"\nThe whole diagnosis is in {folder.path / PAGE}")
+        folder.finish()
 
 
 def _next(contest: Contest) -> str:

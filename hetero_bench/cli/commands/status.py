@@ -4,13 +4,11 @@ from hetero_bench.experiment.job import Job
 from hetero_bench.status.survey import survey
 from hetero_bench.status.view import overview
 
-SECONDS_FOR_SLURM = 5
-
 
 def run(job: Job) -> None:
     output = require_output(job)
     problems: list[str] = []
-    groups = survey(output, problems, SECONDS_FOR_SLURM)
+    groups = survey(output, problems)
     for problem in problems:
         warn(problem)
     say("\n".join(overview(groups)).lstrip("\n") or f"{output} holds no jobs.")

@@ -70,10 +70,6 @@ class Journal(BaseJournalBackend):
             return optuna.load_study(study_name=name, storage=self.storage)
         return optuna.create_study(storage=self.storage, study_name=name, direction="maximize")
 
-    def trial_id(self, study: optuna.Study, number: int) -> int:
-        study_id = self.storage.get_study_id_from_name(study.study_name)
-        return self.storage.get_trial_id_from_study_id_trial_number(study_id, number)
-
     def _take_in(self, steps: list[Step]) -> None:
         self.steps += steps
         self.trials += sum(step["op_code"] == CREATE_TRIAL for step in steps)

@@ -5,9 +5,9 @@ A job holds a lease while it lives, so a running trial whose owner has lost its 
 
 import secrets
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import Self
 
 from hetero_bench.base.leases import Lease, may_be_alive
 from hetero_bench.fits.sweep.journal import Journal
@@ -20,7 +20,7 @@ from hetero_bench.records.trials import Trial
 Choose = Callable[[list[Turn], list[Turn]], list[Turn]]
 
 
-class Ledger:
+class Ledger(AbstractContextManager["Ledger"]):
     """It has a search for each of `splits`, or without any, one that trains each point on all splits."""
 
     def __init__(self, folder: Path, space: Space, splits: list[int]) -> None:
@@ -36,9 +36,6 @@ class Ledger:
         self.planned = len(self.searches) * len(space.slots)
         self.owner = secrets.token_hex(8)
         self.lease = Lease(self._lease_path(self.owner))
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.lease.release()

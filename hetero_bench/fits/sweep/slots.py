@@ -187,7 +187,8 @@ class Slots:
         return trial.state == TrialState.PRUNED
 
     def _id(self, number: int) -> int:
-        return self.journal.trial_id(self.study, number)
+        study_id = self.journal.storage.get_study_id_from_name(self.study.study_name)
+        return self.journal.storage.get_trial_id_from_study_id_trial_number(study_id, number)
 
     def _set(self, number: int, name: str, value: Any) -> None:
         self.journal.storage.set_trial_user_attr(self._id(number), name, value)

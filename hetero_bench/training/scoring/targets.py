@@ -80,9 +80,6 @@ class Targets:
         guessed = (predicted[:, None] == classes) & (self.labels[:, None] != PADDING)
         return (actual & guessed).sum(dim=2, dtype=torch.float64), actual.sum(dim=2), guessed.sum(dim=2)
 
-    def margins(self, picked: Tensor) -> Tensor:
-        return (picked[:, 1] - picked[:, 0]) * self.toward_rare
-
     def f1_by_threshold(self, picked: Tensor, macro: bool) -> Tensor:
         """Take each node's margin as the threshold, and return the rarer class's F1, or the mean of both classes'."""
         flagged, hits = self._from_each_node_up(picked)
@@ -95,7 +92,7 @@ class Targets:
 
     def _from_each_node_up(self, picked: Tensor) -> tuple[Tensor, Tensor]:
         """For each node, count those with at least its margin: in all, and of the rarer class."""
-        margins = self.margins(picked)
+        margins = (picked[:, 1] - picked[:, 0]) * self.toward_rare
 
         def counted(among: Tensor) -> Tensor:
             ascending = torch.where(among, margins, -torch.inf).sort(dim=1).values
