@@ -2,23 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hetero_bench.api import predict
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.settings import PATH_KEYS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
 class MlflowModel:
     folder: Path
 
-    def predict(self, model_input: Any, params: object = None) -> "pd.DataFrame":
+    def predict(self, model_input: Any, params: object = None) -> pd.DataFrame:
         """It takes what `hetero_bench.predict` does. But a server's clients must not name the server's files."""
         for key in PATH_KEYS:
             value = model_input.get(key) if isinstance(model_input, dict) else None

@@ -1,7 +1,6 @@
 """Lay out the page of `hetero-bench diagnose`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,11 @@ from hetero_bench.diagnosis.evidence import Candidate, Evidence
 from hetero_bench.diagnosis.verdict import HEADLINES, Conclusion, spread
 from hetero_bench.metrics import nic
 from hetero_bench.records.result import GraphResult
-from hetero_bench.reports.pages.charts import COLORS, Chart, series, shorten
+from hetero_bench.reports.pages.charts import COLORS, Chart, Panel, series, shorten
 from hetero_bench.reports.pages.page import Block, Bullets, Command, Entry, Heading, Page, Row, Tabular, number, percent
 from hetero_bench.reports.pages.summary import METRIC_NAMES, graph_size
 from hetero_bench.reports.runs import METRICS, metrics_of
 from hetero_bench.training.scoring.scores import SCORES
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_CLASSES, MOST_ANNOTATED = 25, 10
 
@@ -98,7 +94,7 @@ class Diagnosis:
             [(name, g.mean, g.interval()[1] - g.mean) for name, g in gains.items()], columns=["model", "gain", "reach"]
         )
 
-        def draw(panels: list["Axes"]) -> None:
+        def draw(panels: list[Panel]) -> None:
             reach = 100 * numbers.reach.replace(np.inf, np.nan).fillna(0)
             panels[0].axvline(0, color="black", lw=1)
             panels[0].errorbar(100 * numbers.gain, numbers.model, xerr=reach, **series(0, ls="", capsize=3))
@@ -135,7 +131,7 @@ class Diagnosis:
         matrix = np.array(metrics.compatibility)[np.ix_(shown, shown)]
         which = f" These are the {MOST_CLASSES} largest classes." if len(sizes) > MOST_CLASSES else ""
 
-        def draw(panels: list["Axes"]) -> None:
+        def draw(panels: list[Panel]) -> None:
             axes, labels = panels[0], [shorten(name, 20) for name in names]
             axes.figure.colorbar(axes.imshow(matrix, cmap="Blues", vmin=0), label="Share of the neighbours")
             axes.set_xticks(range(len(names)), labels, rotation=45, ha="right")
@@ -164,7 +160,7 @@ class Diagnosis:
         numbers = pd.DataFrame(builtin.read("tables/benchmarks")).T
         numbers.loc["this graph"] = {metric: ours[metric] for metric in numbers}
 
-        def draw(panels: list["Axes"]) -> None:
+        def draw(panels: list[Panel]) -> None:
             for axes, metric in zip(panels, numbers, strict=True):
                 values = numbers[metric].dropna().sort_values()
                 axes.barh(values.index, values, color=[COLORS[name == "this graph"] for name in values.index])

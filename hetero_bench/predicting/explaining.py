@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from hetero_bench.base.errors import UserError, listing
@@ -18,9 +19,6 @@ from hetero_bench.data.own.features.encoding import degrees
 from hetero_bench.predicting.origin import Origin
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.predictions import Predictions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 EXPLANATIONS = "explanations.csv"
 OWN, NEIGHBOURS = "own", "neighbours"
@@ -65,9 +63,7 @@ def find_nodes(names: Names, ids: Sequence[str]) -> list[int]:
     return [places[id] for id in dict.fromkeys(ids)]
 
 
-def explain(predictor: Predictor, origin: Origin, predictions: Predictions, nodes: list[int]) -> "pd.DataFrame":
-    import pandas as pd
-
+def explain(predictor: Predictor, origin: Origin, predictions: Predictions, nodes: list[int]) -> pd.DataFrame:
     scored = origin.names.file_order
     columns = {OWN: _columns(origin, scored), NEIGHBOURS: _columns(origin, _neighbours(origin.graph, scored))}
     reasons: list[Reason] = []

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence, Set
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.data.own.settings import Alarming
@@ -20,14 +21,11 @@ from hetero_bench.training.scoring.decisions import score_answers
 from hetero_bench.training.scoring.labeled import Labeled
 from hetero_bench.training.scoring.scores import ACCURACY, SCORES, Score
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 class Scored(NamedTuple):
-    frame: "pd.DataFrame"  # with the columns of predictions.csv
+    frame: pd.DataFrame  # with the columns of predictions.csv
     backtest: str | None  # the score on the labels that the training lacked, in words
-    reasons: "pd.DataFrame | None"  # with the columns of explanations.csv, if any were asked for
+    reasons: pd.DataFrame | None  # with the columns of explanations.csv, if any were asked for
 
 
 def predict(

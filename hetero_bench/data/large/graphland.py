@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import numpy as np
 import scipy.sparse as sp
+import yaml
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import SPARSE_DENSITY, Features, Graph, dense
@@ -35,8 +36,6 @@ class GraphLand(PublishedSize):
         return [f"graphland/{self.stem}.zip"]
 
     def read(self, folder: DataFolder) -> tuple[Graph, Splits]:
-        import yaml
-
         with folder.parsing(self.files()[0]) as path, ZipFile(path) as archive:
             info = yaml.safe_load(archive.read(f"{self.stem}/info.yaml"))
             y = self._table(archive, "targets")[info["target_name"]].fillna(-1).to_numpy(np.int64)

@@ -2,7 +2,6 @@
 
 import math
 import shlex
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,8 @@ from hetero_bench.fits.sweep.axes import Axis
 from hetero_bench.fits.sweep.findings import SweepFindings
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import describe_point
-from hetero_bench.reports.pages.charts import COLORS, Chart, shorten
+from hetero_bench.reports.pages.charts import COLORS, Chart, Panel, shorten
 from hetero_bench.reports.pages.page import Block, Command, Heading, Page, Row, Tabular, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 BLUE, ORANGE = COLORS[:2]
 
@@ -68,7 +64,7 @@ def _keys(findings: SweepFindings) -> Tabular:
 
 
 def _scores_by_key(findings: SweepFindings, label: str, sweep: Sweep) -> Chart:
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         for panel, axis in zip(panels, findings.axes, strict=True):
             _draw_key(panel, axis, findings)
             panel.set_ylabel(label)
@@ -82,7 +78,7 @@ def _scores_by_key(findings: SweepFindings, label: str, sweep: Sweep) -> Chart:
     return Chart("keys", caption, pd.DataFrame(), draw, len(findings.axes), across, panel_inches=(3.8, 2.7))
 
 
-def _draw_key(panel: "Axes", axis: Axis, findings: SweepFindings) -> None:
+def _draw_key(panel: Panel, axis: Axis, findings: SweepFindings) -> None:
     scatter = np.random.default_rng(0)
     for is_pruned, name in {False: "A point", True: "A pruned point"}.items():
         samples = [sample for sample in findings.samples if sample.is_pruned == is_pruned]
@@ -116,7 +112,7 @@ def _best_so_far(findings: SweepFindings, label: str, sweep: Sweep) -> Chart:
     curves = pd.DataFrame(searches).cummax().ffill()
     numbers = curves.index + 1
 
-    def draw(panels: list["Axes"]) -> None:
+    def draw(panels: list[Panel]) -> None:
         (panel,) = panels
         if len(searches) > 1:
             lines = panel.step(numbers, curves, where="post", color=BLUE, alpha=0.35, linewidth=1)
