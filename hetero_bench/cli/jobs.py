@@ -36,7 +36,7 @@ def report(error: BaseException) -> bool:
 
 
 def run_job(values: DictConfig) -> None:
-    hydra = HydraConfig.get()
+    hydra: Any = HydraConfig.get()
     folder, in_multirun = Path(hydra.runtime.output_dir), "num" in hydra.job
     try:
         if check_command(str(values.command)) == "list":  # it needs no checked config

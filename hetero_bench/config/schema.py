@@ -1,6 +1,7 @@
 """The config is typed here. Past the entry point, nothing handles a `DictConfig`."""
 
 import copy
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
@@ -13,10 +14,9 @@ from hetero_bench.config import builtin, references
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.config.cluster import ClusterConfig
 from hetero_bench.config.recipes import dataset_id
-from hetero_bench.config.report import ReportSettings
 from hetero_bench.config.study import Budget
 from hetero_bench.config.sweep import SweepSettings
-from hetero_bench.config.trees import Tree
+from hetero_bench.config.trees import Tree, flatten
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.data.families import H2gcnGraphs, MixHopGraphs
 from hetero_bench.data.large.graphland import GraphLand
@@ -141,6 +141,34 @@ class RecipeConfig:
 class Paths:
     output: Path
     data: Path
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    models: tuple[str, ...] | None = None
+    datasets: tuple[str, ...] | None = None
+    runs: tuple[str, ...] | str | None = None
+    names: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        for key, wanted in {"models": self.models, "datasets": self.datasets, "runs": self.runs}.items():
+            if wanted == ():
+                raise UserError(f"report.{key}=[] leaves nothing to show. Name at least one, or remove the key.")
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.runs,) if isinstance(self.runs, str) else self.runs or ()
+
+    @property
+    def latex_prefix(self) -> str:
+        """The prefix tells apart the tables of different reports, so that one paper can hold them all."""
+        shown = [sorted(self.models or ()), sorted(self.datasets or ()), sorted(self.patterns)]
+        return f"{zlib.crc32(repr(shown).encode()):08x}-" if any(shown) else ""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Return `names` by label. Hydra takes the dot in a label such as `my_file.Net` for a section."""
+        return {label: str(name) for label, name in flatten(self.names or {}).items()}
 
 
 @dataclass(frozen=True)

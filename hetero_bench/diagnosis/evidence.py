@@ -25,8 +25,7 @@ from hetero_bench.fits.plain import STACKS, PlainFit
 from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.statistics import Difference
-from hetero_bench.running.backtest import in_time, wants_backtest
-from hetero_bench.running.later import whole_outcomes
+from hetero_bench.running.backtest import in_time, wants_backtest, whole_outcomes
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.scoring.decisions import Decision
 from hetero_bench.training.scoring.scores import ACCURACY, ScoreKey, best_on_validation

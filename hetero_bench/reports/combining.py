@@ -9,8 +9,8 @@ from statistics import fmean, stdev
 from hetero_bench.base.grouping import grouped
 from hetero_bench.records.caveats import cuts, searched_keys
 from hetero_bench.records.result import MeanScore, Recipe
+from hetero_bench.reports.labels import varying
 from hetero_bench.reports.runs import Portion, Run
-from hetero_bench.reports.variants import varying
 from hetero_bench.training.scoring.scores import best_on_validation
 
 SEARCH_KEYS = ("sweep.name", "sweep.sampler", "sweep.space", "sweep.trials", "sweep.pruner", "sweep.select")

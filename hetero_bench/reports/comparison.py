@@ -6,10 +6,10 @@ import pandas as pd
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.base.grouping import grouped
-from hetero_bench.config.report import ReportSettings
+from hetero_bench.config.schema import ReportSettings
 from hetero_bench.reports.choosing import choose
 from hetero_bench.reports.labels import column_labels
-from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import display_name
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.standings import Standings
 

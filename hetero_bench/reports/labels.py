@@ -1,10 +1,11 @@
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config import builtin
+from hetero_bench.config.checks import show
 from hetero_bench.records.migrations.settings import space_keys
 from hetero_bench.reports.runs import Run
-from hetero_bench.reports.variants import varying, with_settings
 
 ALWAYS_TUNABLE = ("model.hidden", "model.layers", "model.dropout")
 NAME_THE_CLASS = ("model.id", "model._target_", "model.convention")
@@ -62,3 +63,12 @@ def _traits(run: Run) -> dict[str, Any]:
     settings = run.result.scored_settings
     of_the_data = {key: value for key, value in settings.items() if key.startswith("dataset.") or key == "graph.noise"}
     return of_the_data | {"dataset.score": run.result.score, "split": run.result.split.name, "splits": run.splits}
+
+
+def varying(settings: Sequence[Mapping[str, Any]], keys: Iterable[str]) -> list[str]:
+    return [key for key in dict.fromkeys(keys) if any(each.get(key) != settings[0].get(key) for each in settings)]
+
+
+def with_settings(name: str, settings: Mapping[str, Any], keys: Iterable[str]) -> str:
+    words = ", ".join(f"{key.rpartition('.')[2]}={show(settings.get(key))}" for key in keys)
+    return f"{name} ({words})" if name and words else name or words

@@ -9,11 +9,11 @@ from hetero_bench.base.terminal import count
 from hetero_bench.config.overrides import override_key
 from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, shortfalls
 from hetero_bench.records.result import RESULT
+from hetero_bench.reports.labels import varying
 from hetero_bench.reports.pages.page import Entry, percent
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
-from hetero_bench.reports.variants import varying
 from hetero_bench.training.scoring.scores import SCORES
 
 SHORTENED = "†"

@@ -1,9 +1,11 @@
-"""If a job's edges have times, a backtest repeats its fit under `split=time`."""
+"""A fit under `split=time` is scored on the later graph. If a job's edges have times, a backtest adds such a fit."""
 
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from hetero_bench.base.errors import SettingsError, UserError
 from hetero_bench.base.terminal import count, note
@@ -11,14 +13,16 @@ from hetero_bench.config.schema import Config
 from hetero_bench.data.splits import SplitSettings
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
-from hetero_bench.fits.fit import Fit, ignore_news
+from hetero_bench.fits.fit import Fit, Outcomes, ignore_news
 from hetero_bench.fits.kinds import fit_for
+from hetero_bench.predicting.origin import Origin
 from hetero_bench.records.formats import Record
 from hetero_bench.records.result import Result
-from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.training.failures import blaming_settings
+from hetero_bench.training.scoring.blending import as_logits
 from hetero_bench.training.scoring.scores import SCORES
+from hetero_bench.training.task import Replicate
 
 FEWEST_NEW_NODES = 20
 TIME_SPLIT = {"name": "time", "indices": None, "train": SplitSettings.train, "val": SplitSettings.val}
@@ -82,3 +86,30 @@ class Backtester:
         if scores["test"]["mean"] is None:
             raise SettingsError("Its training diverged.")
         return describe_backtest(fit.experiment.whole, scores)
+
+
+def whole_outcomes(fit: Fit) -> Outcomes:
+    """Carry a fit's answers over from the earlier graph that it learned from to `fit.experiment.whole`.
+
+    Training and validation nodes keep the logits that they had at the cut-off, so that nothing later has a say in a
+    blend or a threshold.
+    """
+    experiment, outcomes = fit.experiment, dict(fit.outcomes)
+    whole, earlier = experiment.whole.graph, experiment.whole.splits.earlier
+    if earlier is None or not any(outcome.state == "complete" for outcome in outcomes.values()):
+        return outcomes
+    predictor, places = fit.predictor(), np.full(whole.num_nodes, -1)
+    places[earlier.nodes] = np.arange(len(earlier.nodes))
+    had_a_say = predictor.training.train_mask.any(axis=0) | predictor.training.val_mask.any(axis=0)
+    may_be_read = had_a_say if earlier.trained_on is None else had_a_say & earlier.trained_on
+    training = replace(predictor.training, labels=np.where(may_be_read, predictor.training.labels, -1))
+    unlabelled = replace(whole, y=np.full_like(whole.y, -1))
+    answers = predictor.predictions(Origin(training, unlabelled, places, as_given=np.arange(whole.num_nodes)))
+    for saved, probabilities in zip(predictor.description.replicates, answers.probabilities, strict=True):
+        outcome = outcomes[Replicate(saved.split, saved.seed)]
+        classes = probabilities.shape[1]
+        logits = as_logits(np.pad(probabilities, [(0, 0), (0, whole.num_classes - classes)]))  # new classes come last
+        then = outcome.logits[had_a_say]
+        logits[earlier.nodes[had_a_say], :classes] = then - then.max(axis=1, keepdims=True)
+        outcomes[outcome.replicate] = replace(outcome, logits=logits, readings={})
+    return outcomes

@@ -1,4 +1,8 @@
+import platform
 import time
+from importlib.metadata import PackageNotFoundError, version
+
+import torch
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.interrupts import deferring_interrupts
@@ -8,20 +12,21 @@ from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import Fit, Outcomes
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.predicting.saving import save_if_faithful
-from hetero_bench.records.environment import describe_environment
 from hetero_bench.records.formats import NewerFormatError, Record, read_arrays, write_json
 from hetero_bench.records.kept_source import is_kept, keep_source
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.submission import JobEntry
 from hetero_bench.records.trials import Trial
-from hetero_bench.running.backtest import Backtester, describe_backtest
+from hetero_bench.running.backtest import Backtester, describe_backtest, whole_outcomes
 from hetero_bench.running.job_folder import JobFolder
-from hetero_bench.running.later import whole_outcomes
 from hetero_bench.running.replicate_files import write_replicate_files
 from hetero_bench.running.scoring import score_replicates
 from hetero_bench.running.screen import announce, summarize
 from hetero_bench.tracking.tracker import Tracker
+from hetero_bench.training.plan import Plan
+
+PACKAGES = ("hetero-bench", "torch", "torch-geometric", "numba", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
 
 
 class Recording:
@@ -111,7 +116,7 @@ class Recording:
         scores = score_replicates(fit.experiment.whole, self.outcomes)
         if state == "complete" and scores["val"]["mean"] is None:
             state = "failed"
-        environment = describe_environment(fit.plan, self.started, time.time()) | {"epoch_seconds": None} | fit.measured
+        environment = _environment(fit.plan, self.started, time.time()) | {"epoch_seconds": None} | fit.measured
         if commit := fit.experiment.source.git_commit:
             environment["git_commit"] = commit
         optional: Record = {"varied": self.varied, "tuned": job.tuned, "member_of": job.member_of}
@@ -154,3 +159,27 @@ class Recording:
             self.folder.finish()
         if not self.job.member_of:
             summarize(self.job, result, self.tracker)
+
+
+def _environment(plan: Plan, started: float, ended: float) -> Record:
+    on_gpu = plan.device.startswith("cuda")
+    return {
+        "versions": {"python": platform.python_version()} | {name: _version(name) for name in PACKAGES},
+        "platform": platform.platform(),
+        "device": plan.device,
+        "device_name": torch.cuda.get_device_name(plan.device) if on_gpu else platform.machine(),
+        "workers": plan.workers,
+        "threads": plan.threads,
+        "kernels": plan.kernels,
+        "stack": plan.stack_size,
+        "started": started,
+        "ended": ended,
+        "seconds": round(ended - started, 2),
+    }
+
+
+def _version(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None

@@ -15,8 +15,7 @@ from hetero_bench.records.migrations.files import lacks_intervals
 from hetero_bench.records.spreadsheet import from_text
 from hetero_bench.reports.pages import markdown
 from hetero_bench.reports.pages.charts import Chart
-from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.pages.page import Page, Tabular, number, percent
+from hetero_bench.reports.pages.page import Page, Tabular, display_name, number, percent
 from hetero_bench.reports.pages.publishing import publish
 
 REPORT, SUMMARY, DIGEST, CLAIMS = "report", "study.json", "studies.md", "claims"

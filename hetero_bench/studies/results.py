@@ -6,8 +6,8 @@ from hetero_bench.base.grouping import grouped
 from hetero_bench.config.protocol import changes_data
 from hetero_bench.config.trees import flatten
 from hetero_bench.records.result import GraphResult, Result
+from hetero_bench.reports.labels import varying, with_settings
 from hetero_bench.reports.runs import Run
-from hetero_bench.reports.variants import varying, with_settings
 from hetero_bench.studies.cells import Cell
 
 # Rows by label, then columns by label.

@@ -15,7 +15,7 @@ from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import JOB_LOCK
 from hetero_bench.records.submission import JobEntry, Submission
-from hetero_bench.reports.variants import varying, with_settings
+from hetero_bench.reports.labels import varying, with_settings
 from hetero_bench.running.measure import measure
 from hetero_bench.running.train import train
 from hetero_bench.studies.cells import Cell

@@ -68,7 +68,7 @@ def test_random_edges_seldom_seem_to_help(tmp_path):
             edges = np.random.default_rng(seed).integers(100, size=(300, 2))
             np.savez(tmp_path / "g.npz", node_features=graph.x, node_labels=graph.y, edges=edges)
             evidence = Contest(Job.of(config, tmp_path, words, composer=composer)).run(tmp_path / "stacks")
-            assert evidence.mlp.test > 0.65  # the models did learn
+            assert evidence.scores[0].test > 0.65  # the models did learn
             verdicts.append(verdict_on(evidence).answer)
     assert verdicts.count("helps") <= 1
 

@@ -8,7 +8,7 @@ import torch
 from torch_geometric.data import Data
 
 import hetero_bench as hb
-from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import display_name
 from tests.jobs import shop
 from tests.jobs.test_auto import SMOKE
 

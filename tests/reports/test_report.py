@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hetero_bench.config.report import ReportSettings
+from hetero_bench.config.schema import ReportSettings
 from hetero_bench.config.trees import flatten
 from hetero_bench.records.result import read_result
 from hetero_bench.reports.by_node import by_degree, by_homophily

@@ -7,7 +7,7 @@ from pathlib import Path
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.terminal import say, warn
 from hetero_bench.cli.commands.sync import require_output
-from hetero_bench.config.report import ReportSettings
+from hetero_bench.config.schema import ReportSettings
 from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import CELLS
 from hetero_bench.reports.comparison import Comparison

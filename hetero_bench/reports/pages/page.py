@@ -1,8 +1,10 @@
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
+from hetero_bench.config import builtin
 from hetero_bench.reports.pages.charts import Chart
 
 
@@ -84,3 +86,15 @@ def percent(mean: float, std: float | None = None) -> str:
 
 def points(difference: float) -> str:
     return f"{100 * difference:+z.2f}"
+
+
+def display_name(label: str, chosen: Mapping[str, str] | None = None) -> str:
+    """Return the `chosen` name, or else the paper's. A variant keeps what sets it apart, as in `GCN (layers=4)`."""
+    names = {**builtin.read("tables/names"), **(chosen or {})}
+    if label in names:
+        return names[label]
+    subject, bracket, settings = label.partition(" (")
+    if bracket:
+        return f"{display_name(subject, chosen)} ({settings}"
+    model, _, variant = label.partition("-")
+    return f"{names[model]} ({variant})" if model in names else label

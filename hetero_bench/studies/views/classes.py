@@ -4,7 +4,7 @@ import pandas as pd
 from scipy.stats import pearsonr
 
 from hetero_bench.reports.pages.charts import Chart, Panel, second_axis, series
-from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import display_name
 from hetero_bench.reports.statistics import pearson
 from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hetero_bench.reports.pages.charts import COLORS, MARKERS, Chart, Panel, series
-from hetero_bench.reports.pages.names import display_name
+from hetero_bench.reports.pages.page import display_name
 from hetero_bench.studies.claims import Exhibit
 from hetero_bench.studies.results import CellResult, scored
 

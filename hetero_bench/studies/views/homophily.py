@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetero_bench.reports.labels import with_settings
 from hetero_bench.reports.pages.charts import Chart, Panel, second_axis, series
-from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.pages.page import Entry, Row, Tabular, percent
+from hetero_bench.reports.pages.page import Entry, Row, Tabular, display_name, percent
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.statistics import bootstrap_interval, pearson
-from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored
 

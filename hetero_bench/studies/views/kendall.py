@@ -9,8 +9,7 @@ from scipy.stats import kendalltau
 
 from hetero_bench.config import recipes
 from hetero_bench.reports.pages.charts import Chart, Panel, series
-from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.pages.page import Entry, Row, Tabular, number
+from hetero_bench.reports.pages.page import Entry, Row, Tabular, display_name, number
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.runs import Run
 from hetero_bench.reports.statistics import bootstrap_interval, kendall

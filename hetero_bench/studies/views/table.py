@@ -8,13 +8,12 @@ import pandas as pd
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config import recipes
 from hetero_bench.records.caveats import keeps_protocol, published_beside, shortfalls
-from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.pages.page import Block, Bullets, Entry, Row, Tabular, percent, points
+from hetero_bench.reports.labels import with_settings
+from hetero_bench.reports.pages.page import Block, Bullets, Entry, Row, Tabular, display_name, percent, points
 from hetero_bench.reports.pages.summary import METRIC_NAMES
 from hetero_bench.reports.significance import compare
 from hetero_bench.reports.standings import SHORTENED, Standings, caption, limits_note, replicates_beneath
 from hetero_bench.reports.statistics import Difference
-from hetero_bench.reports.variants import with_settings
 from hetero_bench.studies.claims import Exhibit
 from hetero_bench.studies.results import CellResult, Grid, as_grid, columns_of
 from hetero_bench.training.scoring.scores import best_on_validation

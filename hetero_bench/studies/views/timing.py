@@ -7,8 +7,7 @@ import pandas as pd
 
 from hetero_bench.base.bounds import Positive
 from hetero_bench.reports.pages.charts import COLORS, Chart, Panel
-from hetero_bench.reports.pages.names import display_name
-from hetero_bench.reports.pages.page import Tabular
+from hetero_bench.reports.pages.page import Tabular, display_name
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, as_grid, scored
