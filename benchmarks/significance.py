@@ -15,8 +15,7 @@ from hetero_bench.config import builtin
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.splits import Splits, SplitSettings, random_splits
 from hetero_bench.data.transforms import GraphSettings
-from hetero_bench.reports.answers import Answers, reading_matrix
-from hetero_bench.reports.significance import p_against_best
+from hetero_bench.reports.significance import Answers, p_against_best, reading_matrix
 from hetero_bench.reports.statistics import ALPHA
 from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import Trainer

@@ -22,8 +22,7 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import Outcomes
 from hetero_bench.fits.plain import STACKS, PlainFit
-from hetero_bench.reports.answers import Answers, reading_matrix
-from hetero_bench.reports.significance import compare
+from hetero_bench.reports.significance import Answers, compare, reading_matrix
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.running.backtest import in_time, wants_backtest, whole_outcomes
 from hetero_bench.running.scoring import score_replicates

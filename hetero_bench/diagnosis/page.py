@@ -56,7 +56,11 @@ class Diagnosis:
         blocks = [f"{graph_size(dataset)}, {dataset.features:,} features; {direction}.", *self.summary()]
         blocks += [Heading("Evidence from training"), self.scores_table(), self._gains_chart()]
         blocks += [Heading("Audit"), audit]
-        blocks += [Heading("The graph's metrics"), *self._metrics()]
+        blocks += [Heading("The graph's metrics")]
+        if self.result.graph_metrics.h_edge is None:  # as with two kinds of node
+            blocks += ["They compare the labels of neighbours, and here no edge joins two labelled nodes."]
+        else:
+            blocks += [self._chance_table(), *self._classes(), self._benchmarks_chart()]
         if dataset.notes:
             blocks += [Heading("How the data was read"), Bullets(dataset.notes)]
         return Page(f"Will a GNN help on {dataset.name}?", blocks)
@@ -102,11 +106,6 @@ class Diagnosis:
 
         caption = "Each gain with its interval. One that crosses 0 could be chance."
         return Chart("gains", caption, numbers, draw, panel_inches=(6, 0.5 + 0.27 * len(numbers)))
-
-    def _metrics(self) -> list[Block]:
-        if self.result.graph_metrics.h_edge is None:  # as with two kinds of node
-            return ["They compare the labels of neighbours, and here no edge joins two labelled nodes."]
-        return [self._chance_table(), *self._classes(), self._benchmarks_chart()]
 
     def _chance_table(self) -> Tabular:
         ours, rows = metrics_of(self.result), list[Row]()

@@ -78,13 +78,6 @@ def explain(predictor: Predictor, origin: Origin, predictions: Predictions, node
     return pd.DataFrame(reasons, columns=Reason._fields).rename(columns={"of_class": "class"})
 
 
-def _explained_class(predictor: Predictor, predictions: Predictions, node: int) -> int:
-    """Of two classes take the rarer, whose probability is the usual score; and of more, the predicted one."""
-    if predictions.mean.shape[1] == 2:
-        return predictor.description.replicates[0].rare_class
-    return int(predictions.predicted[node])
-
-
 class _Question:
     """A question is about one node's own columns, or about those of all its neighbours at once."""
 
@@ -92,7 +85,9 @@ class _Question:
         self.predictor, self.origin, self.node, self.whose = predictor, origin, node, whose
         self.graph, self.names = origin.graph, origin.names
         self.changed = np.array([node]) if whose == OWN else _neighbours(self.graph, np.array([node]))
-        self.of_class = _explained_class(predictor, predictions, node)
+        self.of_class = int(predictions.predicted[node])
+        if predictions.mean.shape[1] == 2:  # the rarer class's probability is the usual score
+            self.of_class = predictor.description.replicates[0].rare_class
         self.replicates = np.flatnonzero(predictions.counted[:, node]).tolist()
         self.scores = predictions.probabilities[:, node, self.of_class]
         self.score = float(self.scores[self.replicates].mean())

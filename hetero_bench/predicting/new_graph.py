@@ -3,7 +3,6 @@
 from collections.abc import Sequence, Set
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,13 +31,6 @@ from hetero_bench.training.scoring.decisions import score_answers
 from hetero_bench.training.scoring.labeled import Labeled
 from hetero_bench.training.scoring.scores import ACCURACY, SCORES, Score
 
-
-class Scored(NamedTuple):
-    frame: pd.DataFrame  # with the columns of predictions.csv
-    backtest: str | None  # the score on the labels that the training lacked, in words
-    reasons: pd.DataFrame | None  # with the columns of explanations.csv, if any were asked for
-
-
 OF_THE_TRAINING_ONLY = {*PATH_KEYS, "split", "ignore", "text", "keep", "categories", "encoding", "code_pages"}
 OF_THE_TRAINING_ONLY |= {"weight", "time", "as_of"}
 ENDS = {"source", "target"}
@@ -46,7 +38,8 @@ ENDS = {"source", "target"}
 
 def predict(
     run: Path, reader: Reader | None, typed: Set[str], data: DataFolder, explained: Sequence[str] = ()
-) -> Scored:
+) -> tuple[pd.DataFrame, str | None, pd.DataFrame | None]:
+    """Return the predictions, the score on the labels that the training lacked in words, and any explanations."""
     predictor = Predictor.load(run)
     origin = Origin.find(predictor.training, read_like_the_training(predictor, reader, typed, data))
     nodes = find_nodes(origin.names, explained) if explained else []
@@ -62,7 +55,7 @@ def predict(
         _tell_of_labels(origin)
     score = SCORES[predictor.description.dataset["score"]]
     reasons = explain(predictor, origin, predictions, nodes) if nodes else None
-    return Scored(predictions.frame(origin.names, origin.graph.y), _backtest(predictions, origin, score), reasons)
+    return predictions.frame(origin.names, origin.graph.y), _backtest(predictions, origin, score), reasons
 
 
 def _tell_of_labels(origin: Origin) -> None:

@@ -63,14 +63,17 @@ class TrainingGraph:
             raise damaged(path) from error
 
 
-@dataclass(frozen=True, eq=False)
 class Origin:
     """This relates a graph to the training's. If it has the same nodes, `graph` lists them in the training's order."""
 
-    training: TrainingGraph
-    graph: Graph
-    places: np.ndarray  # of each node in the training's graph, or -1
-    as_given: np.ndarray  # the nodes of `graph`, in the order in which they were given
+    def __init__(self, training: TrainingGraph, graph: Graph, places: np.ndarray, as_given: np.ndarray) -> None:
+        self.training, self.graph = training, graph
+        self.places = places  # of each node in the training's graph, or -1
+        self.as_given = as_given  # the nodes of `graph`, in the order in which they were given
+        self.has_the_same_nodes = np.array_equal(places, np.arange(len(training.ids)))
+        self.has_new_label = (graph.y >= 0) & (graph.y != self.labels)
+        # In (replicates, nodes), it marks whose labels each replicate trained or validated on.
+        self.seen = (training.train_mask | training.val_mask)[:, places] & (places >= 0)
 
     @classmethod
     def find(cls, training: TrainingGraph, graph: Graph) -> Self:
@@ -83,10 +86,6 @@ class Origin:
     def names(self) -> Names:
         assert self.graph.names is not None
         return self.graph.names
-
-    @property
-    def has_the_same_nodes(self) -> bool:
-        return np.array_equal(self.places, np.arange(len(self.training.ids)))
 
     @cached_property
     def is_unchanged(self) -> bool:
@@ -101,15 +100,6 @@ class Origin:
     @property
     def labels(self) -> np.ndarray:
         return np.where(self.places >= 0, self.training.labels[self.places], -1)
-
-    @property
-    def has_new_label(self) -> np.ndarray:
-        return (self.graph.y >= 0) & (self.graph.y != self.labels)
-
-    @property
-    def seen(self) -> np.ndarray:
-        """Mark, in (replicates, nodes), whose labels each replicate trained or validated on."""
-        return (self.training.train_mask | self.training.val_mask)[:, self.places] & (self.places >= 0)
 
 
 def _match(training: TrainingGraph, graph: Graph) -> np.ndarray:

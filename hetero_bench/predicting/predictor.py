@@ -92,12 +92,11 @@ class Predictor:
             for replicate, blend in zip(replicates, blends, strict=True)
             if blend.threshold is not None
         ]
-        seen = origin.seen
         if origin.is_unchanged:
-            return Predictions.out_of_sample(probabilities, seen, *for_one_class(thresholds))
-        had_a_say = origin.labels >= 0 if self.reads_labels else seen.any(axis=0)
+            return Predictions.out_of_sample(probabilities, origin.seen, *for_one_class(thresholds))
+        had_a_say = origin.labels >= 0 if self.reads_labels else origin.seen.any(axis=0)
         held_out = ~had_a_say | origin.has_new_label
-        return Predictions(probabilities, np.ones_like(seen), held_out, *for_one_class(thresholds))
+        return Predictions(probabilities, np.ones_like(origin.seen), held_out, *for_one_class(thresholds))
 
     def own_source(self) -> AbstractContextManager[None]:
         """During the block, a user's class is the one that was saved with the model."""

@@ -17,8 +17,8 @@ from hetero_bench.records.folders import CELLS, read_results
 from hetero_bench.records.formats import read_arrays
 from hetero_bench.records.migrations.files import is_of_multirun
 from hetero_bench.records.result import GraphResult, ReplicateScores, Result
-from hetero_bench.reports.answers import Answers, reading_matrix
 from hetero_bench.reports.pages.summary import METRIC_NAMES
+from hetero_bench.reports.significance import Answers, reading_matrix
 from hetero_bench.training.task import Replicate
 
 PREDICTED = "predictions.npz"

@@ -58,9 +58,12 @@ class Mirror:
         with store.exclusive():
             self.experiment_id = store.experiment_id(experiment)
             tags = {ID_TAG: result.id}
-            self.run = run_of(result, self._search(tags, respect_deletion)) or self._create(
-                entries.full_name(result), result.environment.started, tags | self._whereabouts() | self._parent()
-            )
+            run = run_of(result, self._search(tags, respect_deletion))
+            if run is None:
+                if result.member_of and (parents := self._search({ID_TAG: result.member_of}, include_deleted=True)):
+                    tags[view.PARENT_TAG] = parents[0].info.run_id
+                run = self._create(entries.full_name(result), result.environment.started, tags | self._whereabouts())
+            self.run = run
             self.run_id: str = self.run.info.run_id
             if result.sweep and self.run.info.lifecycle_stage == "active":
                 trials = view.of_trials(self.run_id, result.sweep.keys, result.score)
@@ -160,10 +163,6 @@ class Mirror:
             [RunTag(name, str(value)) for name, value in tags.items()],
             synchronous=True,
         )
-
-    def _parent(self) -> dict[str, str]:
-        parents = self._search({ID_TAG: self.result.member_of}, include_deleted=True) if self.result.member_of else []
-        return {view.PARENT_TAG: parents[0].info.run_id} if parents else {}
 
     def _whereabouts(self) -> dict[str, str]:
         folder = self.result.folder

@@ -35,8 +35,7 @@ JOBS_VIEW = view.TAG_PREFIX + view.JOBS
 
 
 class DeletedExperimentError(Exception):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
+    """`sync` leaves such an experiment's results out, and goes on."""
 
 
 class Store:
@@ -101,7 +100,7 @@ class Store:
                 if (experiment := client.get_experiment_by_name(name)) is None:  # else another job won the race
                     raise
         if experiment.lifecycle_stage == "deleted":
-            raise DeletedExperimentError(name)
+            raise DeletedExperimentError(f"the experiment '{name}' is deleted; restore it or set mlflow.experiment")
         return experiment.experiment_id
 
     def experiments(self) -> "list[Experiment]":

@@ -6,8 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from benchmarks.significance import SIGNAL, WEAK_SIGNAL, loses_its_mark, simulated_table
-from hetero_bench.reports.answers import Answers, reading_matrix
-from hetero_bench.reports.significance import compare
+from hetero_bench.reports.significance import Answers, compare, reading_matrix
 from hetero_bench.reports.statistics import spearman
 from hetero_bench.training.scoring.credits import Guesses
 from hetero_bench.training.scoring.scores import SCORES

@@ -11,8 +11,8 @@ from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import Expectation
 from hetero_bench.reports import statistics
-from hetero_bench.reports.answers import Answers
 from hetero_bench.reports.runs import METRICS
+from hetero_bench.reports.significance import Answers
 from hetero_bench.studies.claims import judge
 from hetero_bench.studies.views import classes, homophily, kendall, metric_power, timing
 from hetero_bench.training.task import Replicate
