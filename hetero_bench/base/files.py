@@ -1,5 +1,3 @@
-"""Write files atomically, and find a place for temporary ones."""
-
 import os
 import secrets
 import tempfile

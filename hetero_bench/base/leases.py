@@ -55,7 +55,6 @@ class Lease:
         return sign is not None and sign.content == self.content
 
     def take(self) -> bool:
-        """Take the lease if it is free, or if its holder is known to be dead."""
         sign = _sign(self.path)
         if sign is not None:
             if _holder(self.path, sign) != "dead":

@@ -1,5 +1,3 @@
-"""Tell how much memory there is, and refuse work that cannot fit in it."""
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress

@@ -95,7 +95,6 @@ class Workers(AbstractContextManager["Workers"]):
         return process.exitcode
 
     def interrupt(self, pipes: Iterable[Connection], seconds: float) -> None:
-        """Give these workers a Ctrl-C, and some time to record it."""
         processes = [self.processes[pipe] for pipe in pipes if pipe in self.processes]
         for process in processes:
             with suppress(ProcessLookupError):

@@ -1,5 +1,3 @@
-"""Hand the command line to Hydra, and turn what it raises into a message."""
-
 import os
 import sys
 from itertools import pairwise

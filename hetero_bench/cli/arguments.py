@@ -1,5 +1,3 @@
-"""Rewrite the command line as people type it into the one that Hydra parses."""
-
 import re
 from itertools import pairwise
 

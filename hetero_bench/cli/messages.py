@@ -1,5 +1,3 @@
-"""Turn Hydra's, OmegaConf's and the system's errors into one line with a remedy."""
-
 import errno
 import re
 

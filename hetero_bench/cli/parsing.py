@@ -1,5 +1,3 @@
-"""Turn Hydra's values into the checked config."""
-
 import os
 import sys
 from dataclasses import replace

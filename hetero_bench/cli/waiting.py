@@ -1,5 +1,3 @@
-"""While Slurm has the jobs, the submitting command shows how they stand, and logs that to MLflow."""
-
 import sys
 import time
 from collections.abc import Iterator

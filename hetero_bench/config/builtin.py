@@ -1,5 +1,3 @@
-"""Read the YAML files that ship with the package."""
-
 import pkgutil
 import re
 from functools import cache, partial

@@ -1,5 +1,3 @@
-"""Check config values against the annotated signature of the class that takes them."""
-
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -58,7 +56,6 @@ def unknown_key(key: str, names_in_its_section: list[str]) -> UserError:
 
 
 def check(key: str, value: Any, annotation: Any) -> Any:
-    """Return the value as the annotated type, or raise an error that says what the key takes."""
     if annotation in (Any, inspect.Parameter.empty):
         return value
     if isinstance(annotation, type) and is_dataclass(annotation):

@@ -1,5 +1,3 @@
-"""Check the `cluster.*` keys, and work out what a job asks of Slurm."""
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,5 +1,3 @@
-"""Take an override apart, quote it for Hydra, and write a command line."""
-
 import re
 import shlex
 import sys

@@ -1,5 +1,3 @@
-"""Make the config of an ordinary training for each member of `model=auto`."""
-
 import copy
 import re
 from dataclasses import dataclass, field

@@ -1,5 +1,3 @@
-"""Tell whether a config is still the paper's, and which of its keys bear on the scores."""
-
 from typing import Any
 
 from omegaconf import OmegaConf

@@ -247,7 +247,6 @@ class Config(Sections):
         return self.with_values(self.with_followers(point))
 
     def with_followers(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        """Add to a point the values of the keys that refer to its own."""
         following = references.followers(self.references, point)
         return {**point, **(references.resolved(following, self.with_values(point).tree) if following else {})}
 

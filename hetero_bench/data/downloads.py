@@ -1,5 +1,3 @@
-"""Fetch one file over HTTP, in pieces, from wherever an earlier attempt stopped."""
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""The stored families of generated graphs have one graph or a few for each level of homophily."""
-
 import io
 import tarfile
 from collections.abc import Mapping, Sequence

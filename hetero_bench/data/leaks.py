@@ -1,5 +1,3 @@
-"""A graph may give its labels away through a column, or through duplicate nodes."""
-
 from dataclasses import dataclass
 
 import numpy as np

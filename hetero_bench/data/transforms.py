@@ -1,5 +1,3 @@
-"""Apply the `graph.*` keys."""
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,5 +1,3 @@
-"""Find what in a data set could make its scores mislead."""
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,5 +1,3 @@
-"""Lay out the page of `hetero-bench diagnose`."""
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +31,6 @@ class Diagnosis:
     command: str
 
     def summary(self) -> list[Block]:
-        """Return all that the terminal shows."""
         flags = [f"{finding.check}: {finding.text}" for finding in self.findings if finding.flagged]
         cautions: list[Block] = ["Keep in mind:", Bullets([*flags, *self.remarks])] if flags or self.remarks else []
         verdict = self.verdict

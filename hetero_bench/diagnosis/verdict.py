@@ -1,5 +1,3 @@
-"""Turn the evidence into an answer in plain words."""
-
 import math
 from dataclasses import dataclass
 from typing import Literal

@@ -1,5 +1,3 @@
-"""The metrics describe a graph's labelled nodes and the edges among them."""
-
 from dataclasses import dataclass
 from typing import Any, Protocol, get_args
 

@@ -1,5 +1,3 @@
-"""Run one architecture with its replicates' weights on the CPU."""
-
 import operator
 from dataclasses import dataclass, field
 from typing import Any, Self

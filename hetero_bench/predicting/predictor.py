@@ -103,7 +103,6 @@ class Predictor:
         return only_kept_source(self.folder) if self.folder else nullcontext()
 
     def labels_for(self, origin: Origin, index: int, node: int) -> np.ndarray:
-        """Return the labels with which a replicate has scored a node."""
         all_labels = _all_labels(origin)
         if origin.has_new_label.any() and all_labels[node] < 0:
             return all_labels

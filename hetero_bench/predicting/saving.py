@@ -1,5 +1,3 @@
-"""Save a model only if, once loaded, it gives the answers of its run."""
-
 import shutil
 from collections.abc import Mapping
 from pathlib import Path

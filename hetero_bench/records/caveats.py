@@ -1,5 +1,3 @@
-"""These rules decide what must be said beside a score, in the summary, the report and the studies alike."""
-
 from collections.abc import Iterable
 
 from hetero_bench.base.terminal import count
@@ -53,7 +51,6 @@ def keeps_protocol(result: Result, exempt: Iterable[str] = ()) -> bool:
 
 
 def published_beside(result: Result) -> Published | None:
-    """Return the paper's score, if this one can be compared with it."""
     if not keeps_protocol(result):
         return None
     recipe, model, dataset = _recipe_key(result)

@@ -1,5 +1,3 @@
-"""A folder keeps a job's or a sweep's rows while they train, and once they have finished."""
-
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,3 @@
-"""Write CSV files that are safe to open in a spreadsheet."""
-
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,3 @@
-"""Find each job's state from what it last reported, from its lock, and from Slurm."""
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress

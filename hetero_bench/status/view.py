@@ -1,5 +1,3 @@
-"""Write the state of some work as lines of text."""
-
 import socket
 import time
 from collections import Counter

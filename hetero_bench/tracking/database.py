@@ -1,5 +1,3 @@
-"""Create, upgrade and move MLflow's SQLite file, and reach a database server."""
-
 import re
 import shutil
 import sqlite3

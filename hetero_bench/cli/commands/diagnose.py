@@ -44,7 +44,6 @@ def run(job: Job) -> None:
 
 
 def _next(contest: Contest) -> str:
-    """Return the command that runs `model=auto` on the same data, with any free text."""
     kept = [override for override in contest.typed if override_key(override) not in NETWORKS_KEYS]
     kept = [override for override in kept if override_section(override) not in ("model", "recipe")]
     names, text = contest.graph.names, []

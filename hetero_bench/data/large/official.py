@@ -1,5 +1,3 @@
-"""The large benchmarks' protocols share published sizes, given splits, and one way to encode categories."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

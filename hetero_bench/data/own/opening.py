@@ -1,5 +1,3 @@
-"""Choose the reader for two tables, or for one file or folder that holds the whole graph."""
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,5 +1,3 @@
-"""Every format is read into the same parts."""
-
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,7 +42,6 @@ class Parts:
 
     @property
     def node_columns(self) -> dict[int, Column]:
-        """Return the columns that are neither the id nor the label, by position."""
         if self.nodes is None:
             return {}
         taken = self.id_position, self.label_position

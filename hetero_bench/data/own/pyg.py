@@ -1,5 +1,3 @@
-"""`dataset=pyg` reads one of PyG's data sets, by its class."""
-
 import difflib
 import inspect
 import pkgutil

@@ -1,5 +1,3 @@
-"""Work out what a sweep's validation scores say about its keys."""
-
 import math
 import warnings
 from dataclasses import dataclass

@@ -41,7 +41,6 @@ class Ledger(AbstractContextManager["Ledger"]):
         self.lease.release()
 
     def finished(self) -> list[Trial]:
-        """Return the trials that need no further attempt, search by search."""
         return [trial for search in self.searches.values() for trial in search.finished()]
 
     @property
@@ -49,7 +48,6 @@ class Ledger(AbstractContextManager["Ledger"]):
         return len(self.finished()) == self.planned
 
     def progress(self) -> tuple[float, float]:
-        """Return the training that is done, and all of it, in whole trials."""
         done, total = zip(*(search.progress() for search in self.searches.values()), strict=True)
         return sum(done), sum(total)
 

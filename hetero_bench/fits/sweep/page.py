@@ -1,5 +1,3 @@
-"""sweep.html shows what a sweep learned about its keys, from validation scores alone."""
-
 import math
 import shlex
 

@@ -77,7 +77,6 @@ class Slots:
         return [Turn(slot, latest[slot].params, share, self.split) for slot in slots]
 
     def due_among(self, turns: list[Turn], is_alive: Callable[[str], bool]) -> list[Turn]:
-        """Return the turns that have not ended, and that no living job has taken."""
         latest = self._latest()
         due = []
         for turn in turns:
@@ -97,7 +96,6 @@ class Slots:
         return turn
 
     def should_prune(self, turn: Turn, step: int, val: float, batch: int) -> bool:
-        """Record the score, and apply the median rule."""
         assert turn.number is not None
         if self._trials()[turn.number].state.is_finished():  # by a job that took this one for dead
             return True

@@ -1,5 +1,3 @@
-"""These functions bring a stored record to today's form as it is read, or tell what it lacks."""
-
 import json
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,1 +1,0 @@
-"""Training a large graph in sampled batches."""

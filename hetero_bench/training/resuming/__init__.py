@@ -1,1 +1,0 @@
-"""Saving a running stack, and going on from what was saved."""

@@ -1,5 +1,3 @@
-"""Saving a running stack every few minutes and at a signal, so that its training can go on after any end."""
-
 import math
 import random
 import time

@@ -1,1 +1,0 @@
-"""Scores, losses and decisions, from a model's logits and some labelled nodes."""

@@ -1,5 +1,3 @@
-"""Blending several models' probabilities, by their loss on one split's validation nodes."""
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,3 @@
-"""From a replicate's logits to its predicted classes, and to its score on nodes that had no say in them."""
-
 from dataclasses import dataclass
 from functools import cached_property
 

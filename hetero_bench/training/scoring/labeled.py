@@ -1,5 +1,3 @@
-"""Nodes with their labels."""
-
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +19,6 @@ class Labeled(NamedTuple):
         return len(self.labels) / (np.count_nonzero(sizes) * sizes[self.labels])
 
     def spread_over(self, num_nodes: int) -> np.ndarray:
-        """Return these labels, and -1 on every other node."""
         labels = np.full(num_nodes, -1)
         labels[self.nodes] = self.labels
         return labels

@@ -1,5 +1,3 @@
-"""The scores that a model can be judged by, each as one record."""
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeVar

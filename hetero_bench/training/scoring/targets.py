@@ -1,5 +1,3 @@
-"""Losses and scores of a whole stack, computed on its device."""
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,1 +1,0 @@
-"""Turn columns into a matrix of features."""

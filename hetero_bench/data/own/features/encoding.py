@@ -1,5 +1,3 @@
-"""Make features of a graph's columns, by rules that were chosen on it or on an earlier graph."""
-
 from collections import defaultdict
 
 import numpy as np

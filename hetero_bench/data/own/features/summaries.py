@@ -90,7 +90,6 @@ class Summaries:
 
     @property
     def births(self) -> np.ndarray | None:
-        """Return the time of each node's first edge, or NaN."""
         if self.values.times is None:
             return None
         return np.fmin(*(self._extreme(np.fmin, end, self.values.times) for end in self.edge_index))

@@ -1,5 +1,3 @@
-"""Read a user's file as bytes or text, within the size limits."""
-
 import gzip
 import re
 import warnings

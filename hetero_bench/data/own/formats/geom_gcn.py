@@ -1,5 +1,3 @@
-"""Read a folder in Geom-GCN's layout: two tables, and perhaps its splits."""
-
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path

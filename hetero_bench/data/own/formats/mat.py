@@ -1,5 +1,3 @@
-"""Read MATLAB's `.mat`, with the names that its matrices commonly have."""
-
 import math
 from io import BytesIO
 from pathlib import Path

@@ -1,5 +1,3 @@
-"""Read the formats whose nodes have attributes: GraphML, GEXF, GML and node-link JSON."""
-
 import json
 import re
 from collections.abc import Iterable, Iterator
