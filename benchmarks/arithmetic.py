@@ -9,6 +9,7 @@ from unittest.mock import patch
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from hetero_bench.nn import dense as products
 from hetero_bench.nn import sparse
 from hetero_bench.training.hardware.machine import usable_cores
 from hetero_bench.training.loop import Trainer
@@ -22,7 +23,7 @@ def product_rate(device: str) -> float:
     matrix, times = torch.randn(size, size, device=device), []
     for _ in range(5):
         started = time.perf_counter()
-        float((matrix @ matrix)[0, 0])
+        float(products.product(matrix, matrix)[0, 0])
         times.append(time.perf_counter() - started)
     return 2 * size**3 / min(times)
 
@@ -43,6 +44,7 @@ def epoch_operations(task: Task) -> int:
     with ExitStack() as stack:
         for owner, name in ((sparse.SparseMatrix, "multiply"), (sparse, "_sampled_product")):
             stack.enter_context(patch.object(owner, name, counting(getattr(owner, name))))
+        stack.enter_context(patch.object(products, "prefers_onednn", lambda: False))  # the counter does not know it
         dense_products = stack.enter_context(FlopCounterMode(display=False))
         training.epoch()
     return total + dense_products.get_total_flops()

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from hetero_bench.base.bounds import Depth, DropoutRate, Heads, Share, Width, whole
 from hetero_bench.nn import Adjacency, Dropout, GATConv, Linear, NodeFeatures, make_norm
-from hetero_bench.nn.linear import ColumnProduct
+from hetero_bench.nn.dense import product
 
 
 class Polynormer(nn.Module):
@@ -113,7 +113,7 @@ class Global(nn.Module):
 
     def forward(self, h: Tensor) -> Tensor:
         keys, values = self._by_head(self.keys(h).sigmoid()), self._by_head(self.values(h))
-        heard = keys @ (keys.mT @ values) / ColumnProduct.apply(keys, keys.sum(dim=-2).unsqueeze(-1))
+        heard = product(keys, product(keys.mT, values)) / product(keys, keys.sum(dim=-2).unsqueeze(-1))
         return self.norm(heard.transpose(-2, -3).flatten(-2)) * (self.gate(h) + self.beta())
 
     def _by_head(self, states: Tensor) -> Tensor:

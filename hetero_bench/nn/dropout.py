@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,7 @@ from hetero_bench.nn.sparse import MOST_ENTRIES, SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
 WORDS = 2**16
-# After a ReLU, which zeroes about half, this much dropout leaves few enough values for a sparse product to win.
-THINNING_RATE, THINNING_WIDTH = 0.2, 128
+THINNING_WIDTH = 128  # from which the zeros after a ReLU are worth skipping
 
 Rate = float | tuple[float, ...]  # a tuple has one for each replicate, and they are not all equal
 
@@ -98,7 +96,8 @@ class Dropout(nn.Module):
         if isinstance(x, SparseMatrix):
             thin = rate or source.focus is not None
             if thin and (fused := fused_for(x.values)) and source.can_index(len(x.values)):
-                return fused.Thinned.of_sparse(x, source.rows(x.pattern.shape[0]), source.draw(x.values.shape, rate))
+                wanted = source.rows(x.pattern.shape[0])
+                return fused.Thinned.of_sparse(x.pattern, x.values, wanted, source.draw(x.values.shape, rate))
             return self.entries(x)
         if rate and (fused := fused_for(x)):
             return fused.Drop.apply(x, source.draw(x.shape[-2:], rate))
@@ -115,8 +114,8 @@ class ReluDropout(Dropout):
 
     def forward(self, x: Tensor) -> Any:  # type: ignore[override]
         rate, source = self.current_rate, self.source
-        mean_rate = fmean(rate) if isinstance(rate, tuple) else rate
-        thin = x.shape[-1] >= THINNING_WIDTH and (mean_rate >= THINNING_RATE or source.focus is not None)
-        if thin and (fused := fused_for(x)) and source.can_index(x.shape[-2] * x.shape[-1]):
-            return fused.Thinned.of_rectified(x, source.rows(x.shape[-2]), source.draw(x.shape[-2:], rate))
+        if x.shape[-1] >= THINNING_WIDTH and fused_for(x) and source.can_index(x.shape[-2] * x.shape[-1]):
+            from hetero_bench.nn.rectified import rectify  # and so numba
+
+            return rectify(x, source.rows(x.shape[-2]), source.draw(x.shape[-2:], rate))
         return super().forward(x.relu())

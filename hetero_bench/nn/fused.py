@@ -1,7 +1,7 @@
 """The kernels as autograd functions. Each stands in for the plain torch of a block, and is tested against it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -10,8 +10,12 @@ from torch import Tensor
 
 from hetero_bench.nn.draw import Draw
 from hetero_bench.nn.kernels import attention, masks, products, rows
-from hetero_bench.nn.sparse import Pattern, SparseMatrix
 from hetero_bench.nn.spill import put_aside, taken_back
+
+
+class Compressed(Protocol):
+    offsets: Tensor
+    columns: Tensor
 
 
 def _array(x: Tensor) -> np.ndarray:
@@ -24,7 +28,7 @@ def _tensor(array: np.ndarray) -> Tensor:
     return torch.from_numpy(array if len(array) > 1 else array[0])
 
 
-def _indices(pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
+def _indices(pattern: Compressed) -> tuple[np.ndarray, np.ndarray]:
     """Unsigned indices spare a kernel the check for negative ones."""
     return pattern.offsets.numpy().view(np.uint32), pattern.columns.numpy().view(np.uint32)
 
@@ -58,7 +62,7 @@ class FusedGate(torch.autograd.Function):
 
 class FusedAttention(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, scores: Tensor, pattern: Pattern, slope: float) -> Tensor:
+    def forward(ctx: Any, scores: Tensor, pattern: Compressed, slope: float) -> Tensor:
         inputs = *_indices(pattern), _array(scores), np.float32(slope)
         weights = attention.shifted_scores(*inputs)
         torch.from_numpy(weights).exp_()
@@ -91,8 +95,8 @@ class Thinned:
     values: Tensor
 
     @classmethod
-    def of_sparse(cls, x: SparseMatrix, wanted: np.ndarray, draw: Draw) -> "Thinned":
-        offsets, columns, values = masks.thin_sparse(*_indices(x.pattern), x.values.numpy(), wanted, *draw)
+    def of_sparse(cls, pattern: Compressed, stored: Tensor, wanted: np.ndarray, draw: Draw) -> "Thinned":
+        offsets, columns, values = masks.thin_sparse(*_indices(pattern), stored.numpy(), wanted, *draw)
         return cls(offsets, columns, torch.from_numpy(values))
 
     @classmethod
@@ -101,7 +105,20 @@ class Thinned:
         return cls(entries[0], entries[1], _Picked.apply(x, entries, draw.scale))
 
     def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
+        if not torch.is_grad_enabled():
+            return self.multiply(_padded(dense), dense.shape[-1], bias)
         return _ThinnedProduct.apply(self.values, dense, bias, self)
+
+    def multiply(self, padded: np.ndarray, width: int, bias: Tensor | None) -> Tensor:
+        start_with = _padded(self.values.new_zeros(1, width) if bias is None else bias)
+        out = products.for_width(width).forward(self.offsets, self.columns, self.values.numpy(), padded, start_with)
+        return _tensor(out[..., :width]).contiguous()
+
+
+def product_in_panels(pattern: Compressed, values: Tensor, dense: Tensor) -> Tensor:
+    offsets, columns = _indices(pattern)
+    padded = _padded(dense.detach().reshape(-1, *dense.shape[-2:]))
+    return Thinned(np.tile(offsets, (len(padded), 1)), columns, values).multiply(padded, dense.shape[-1], None)
 
 
 class _Picked(torch.autograd.Function):
@@ -120,11 +137,9 @@ class _Picked(torch.autograd.Function):
 class _ThinnedProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, dense: Tensor, bias: Tensor | None, matrix: Thinned) -> Tensor:
-        width = dense.shape[-1]
-        inputs = matrix.offsets, matrix.columns, values.numpy(), _padded(dense)
-        ctx.inputs = put_aside(*inputs)
-        start_with = _padded(dense.new_zeros(1, width) if bias is None else bias)
-        return _tensor(products.for_width(width).forward(*inputs, start_with)[..., :width]).contiguous()
+        padded = _padded(dense)
+        ctx.inputs = put_aside(matrix.offsets, matrix.columns, values.numpy(), padded)
+        return matrix.multiply(padded, dense.shape[-1], bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor | None, None]:

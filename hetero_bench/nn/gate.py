@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hetero_bench.nn.linear import Linear, matmul
+from hetero_bench.nn.dense import matmul
+from hetero_bench.nn.linear import Linear
 from hetero_bench.nn.switch import fused_for
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hetero_bench.nn.linear import matmul
+from hetero_bench.nn.dense import matmul
 
 EPSILON = 1e-6  # under the square root of a distance, whose slope at zero is infinite
 CPU_CHUNK, GPU_CHUNK = 2**17, 2**26  # pairs of nodes at a time; on a CPU, what the cache holds

@@ -1,10 +1,11 @@
 """A linear layer for sparse or dense input."""
 
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from hetero_bench.nn.dense import product
 from hetero_bench.nn.sparse import NodeFeatures, SparseMatrix
 
 # A sparse product needs the weight laid out as (in, out). With fewer outputs than this, dense
@@ -46,43 +47,4 @@ class Linear(nn.Module):
         return self.project(aggregate @ x, self.bias)
 
     def project(self, x: NodeFeatures, bias: Tensor | None = None) -> Tensor:
-        if not isinstance(x, Tensor):
-            return x.times(self.matrix, bias)
-        if self.weight.dim() > 2 and self.out_channels < NARROW:
-            product = _NarrowProduct.apply(x, self.weight)
-            return product if bias is None else product + bias
-        product = matmul(x, self.matrix)
-        return product if bias is None else product.add_(bias)
-
-
-def matmul(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right. On a GPU, torch 2.13 gives a batch of outer products to Triton, which needs a C compiler."""
-    return left * right if left.shape[-1] == 1 else left @ right
-
-
-class _NarrowProduct(torch.autograd.Function):
-    """x @ weight.mT for a stack. Autograd's batched product would find the gradient in the slow layout."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight)
-        return matmul(x, weight.mT)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
-        x, weight = ctx.saved_tensors
-        return matmul(grad, weight) if ctx.needs_input_grad[0] else None, grad.mT @ x
-
-
-class ColumnProduct(torch.autograd.Function):
-    """x @ column, of shape (..., width, 1). Autograd's gradient would be the outer product that `matmul` avoids."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, column: Tensor) -> Tensor:
-        ctx.save_for_backward(x, column)
-        return x @ column
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
-        x, column = ctx.saved_tensors
-        return grad * column.mT, x.mT @ grad
+        return product(x, self.matrix, bias) if isinstance(x, Tensor) else x.times(self.matrix, bias)

@@ -13,12 +13,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.nn.switch import fused_for
 
 MOST_ENTRIES = 2**31 - 1  # of one matrix, whose indices are 32 bits wide
 # A stack is multiplied in parts of at most this many entries. That bounds the indices, and the memory that they take.
 ENTRIES_AT_ONCE = 2**25
 # On these devices, a constant matrix that is this full is multiplied as a dense one, if that takes at most 2 GB.
 DENSE_DEVICES, DENSE_FROM, LARGEST_DENSE = ("cuda",), 0.05, 2**29
+# From this width, and this many entries a column, the kernel that keeps a panel in the cache beats torch's.
+PANEL_WIDTH, PANEL_READS = 256, 16
 
 
 @dataclass(eq=False)
@@ -116,9 +119,12 @@ class SparseMatrix:
         return _SparseProduct.apply(self.values, dense, bias, self)
 
     def multiply(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
-        *stack, _, width = dense.shape
+        *stack, inner, width = dense.shape
         count = math.prod(stack)
-        if count > self.pattern.at_once:
+        suits_panels = self.constant and width >= PANEL_WIDTH and len(self.values) >= PANEL_READS * inner
+        if suits_panels and (fused := fused_for(dense)):
+            product = fused.product_in_panels(self.pattern, self.values, dense)
+        elif count > self.pattern.at_once:
             product = torch.cat([matrix.multiply(part) for matrix, part in self._in_parts(dense)])
         else:
             offsets, columns = self.pattern.blocks(count)

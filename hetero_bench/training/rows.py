@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hetero_bench.base.grouping import grouped
-from hetero_bench.nn.dropout import THINNING_RATE, THINNING_WIDTH
 from hetero_bench.training.plan import Plan
 from hetero_bench.training.stack import can_share_stack
 from hetero_bench.training.task import Replicate, Task
@@ -61,15 +60,7 @@ def shape_of(task: Task, device: str) -> Hashable:
     arguments: dict[str, Any] = dict(getattr(task.model, "keywords", {}))
     for name, value in arguments.items():
         if name.endswith("dropout") and type(value) in (int, float):
-            arguments[name] = _way_of_dropping(value, arguments.get("hidden")) if device == "cpu" else None
+            arguments[name] = device == "cpu" and value == 0  # where a stack without dropout saves a forward pass
     settings = replace(task.settings, lr=1, weight_decay=0)
     model = getattr(task.model, "func", task.model)
     return id(task.x), id(task.edge_index), task.seed, settings, model, repr(arguments)
-
-
-def _way_of_dropping(rate: float, width: object) -> str:
-    """On a CPU, a stack without dropout saves a forward pass, and a wide one with much of it is kept sparse."""
-    if rate == 0:
-        return "none"
-    is_wide = isinstance(width, int) and width >= THINNING_WIDTH
-    return "sparse" if is_wide and rate >= THINNING_RATE else "dense"
