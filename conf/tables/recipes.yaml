@@ -27,6 +27,12 @@ local_aggregation:
       mixhop:       [standardized]
       syn_products: [raw]
 
+  # The paper's correlation with NIC on syn-products fits only neighbourhoods without self-loops.
+  - models: [gcn, sage]
+    columns:                 [graph.self_loops]
+    rows:
+      syn_products syn_cora: [false]
+
 cagnn:
   - models: [mlp, gcn, sage, gat, gin]
     always: {model.layers: 2, model.hidden: 64, train.epochs: 1000, graph.neighbors: both, graph.self_loops: true}
@@ -43,6 +49,7 @@ cagnn:
       texas wisconsin cornell actor chameleon squirrel: [out,             false,            raw]
       cora citeseer pubmed:                             [both,            true,             row_normalized]
 
+  # On Actor and Squirrel these are the authors' scripts, which differ from their Table 5.
   - models: [cagnn_gcn]
     tuned_on: &nine texas wisconsin cornell actor chameleon squirrel cora citeseer pubmed
     columns:                       [train.lr, train.weight_decay, model.dropout]
@@ -50,7 +57,7 @@ cagnn:
       texas cornell cora citeseer: [0.05,     0.0005,             0.5]
       wisconsin chameleon pubmed:  [0.01,     0.00005,            0.5]
       actor:                       [0.05,     0.0005,             0.0]
-      squirrel:                    [0.001,    0.0,                0.0]
+      squirrel:                    [0.001,    0.00005,            0.1]
 
   - models: [cagnn_gat]
     tuned_on: *nine

@@ -36,7 +36,8 @@ def test_every_option_composes(choice):
 @pytest.mark.parametrize(
     ("overrides", "numbers", "graph"),
     [
-        ("model=cagnn_gcn dataset=squirrel", (64, 2, 0, 0.001, 0, 1000), ("out", False, "raw")),
+        ("model=cagnn_gcn dataset=squirrel", (64, 2, 0.1, 0.001, 5e-5, 1000), ("out", False, "raw")),
+        ("model=gcn dataset=syn_products", (512, 3, 0.5, 0.05, 0, 2000), ("both", False, "raw")),
         ("model=cagnn_gin dataset=cora", (64, 2, 0.5, 0.01, 5e-4, 1000), ("both", True, "row_normalized")),
         ("model=sage dataset=texas", (256, 3, 0.4, 0.05, 5e-4, 2000), ("in", True, "row_normalized")),
         ("model=gcn dataset=chameleon", (512, 3, 0.6, 0.005, 0, 2000), ("both", True, "row_normalized")),

@@ -36,9 +36,7 @@ def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -
     """Return the config that the sweep runs under. A stored sweep keeps the defaults that it began with."""
     config = experiment.config
     by_split = bool(searched_splits(experiment, space))
-    if config.sweep.fresh or (by_split and "sweep.select" in typed_keys):
-        return config
-    if _root(experiment, space, by_split)[0].exists():
+    if config.sweep.fresh or _root(experiment, space, by_split)[0].exists():
         return config
     identity = plain(sweep_identity(experiment.identity, config, space.identity(), by_split=False))
 

@@ -29,6 +29,12 @@ LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.
 # These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
 READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "categories", "scale", "encoding")}
 READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite")}
+# What a recipe gave a model on a data set up to 0.3.0, where that has changed since.
+FORMER_RECIPES: dict[tuple[str, str, str], Record] = {
+    ("cagnn", "cagnn_gcn", "squirrel"): {"train.weight_decay": 0.0, "model.dropout": 0.0},
+    **{("local_aggregation", model, "syn_products"): {"graph.self_loops": True} for model in ("gcn", "sage")},
+    **{("local_aggregation", model, "syn_cora"): {"graph.self_loops": True} for model in ("gcn", "sage")},
+}
 KEPT_CELLS = "Kept under an earlier release's defaults: {}. `recipe: general` gives them the new ones."
 
 
@@ -54,14 +60,20 @@ def sweep_config(
     """Return the config under the defaults that its sweep began with.
 
     Up to 0.2.0, a sweep's description had no `select`, and TPE or a pruner ran one search for all splits.
+    Up to 0.3.0, it had no `as_written`, and a few recipes were others.
     `is_same_with` says whether a stored identity is this sweep's, once that takes some changes.
     """
+    recipe = FORMER_RECIPES.get((config.recipe.name, config.model.id, config.dataset.id), {})
+    revised = {key: value for key, value in recipe.items() if key not in typed_keys}
     for stored in stored_sweeps:
-        if "select" in stored:
+        if "as_written" in stored:
             continue
-        former = _former_defaults(config, typed_keys)
+        former = revised if "select" in stored else revised | _former_defaults(config, typed_keys)
         changes = {key: value for key, value in former.items() if stored["identity"].get(key) == value}
-        if is_same_with(stored["identity"], changes):
+        if "select" in stored:
+            if is_same_with(stored["identity"], changes | {"searches": "per_split" if by_split else None}):
+                return config.with_values(changes)
+        elif is_same_with(stored["identity"], changes) and not (by_split and "sweep.select" in typed_keys):
             changes["recipe.name"] = _former_recipe(config)
             return config.with_values(changes | {"sweep.select": "shared"} if by_split else changes)
     return config
