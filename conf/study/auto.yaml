@@ -11,10 +11,11 @@ cells:
   - dataset: [chameleon_filtered, squirrel_filtered, minesweeper, tolokers]
 options:
   sections: [dataset.score]
-  published:
+  published:  # docs/auto.md gives each one's source
     auto: {
-      texas: 87.3, wisconsin: 88.4, cornell: 87.0, actor: 37.7, chameleon: 80.3, squirrel: 76.7, cora: 88.4,
-      citeseer: 77.4, pubmed: 90.2, chameleon_filtered: 46.3, squirrel_filtered: 45.0, minesweeper: 97.9, tolokers: 85.9,
+      texas: 87.57, wisconsin: 90.00, cornell: 87.30, actor: 38.03, chameleon: 80.33, squirrel: 76.71, cora: 88.49,
+      citeseer: 77.99, pubmed: 90.30, chameleon_filtered: 46.29, squirrel_filtered: 45.01, minesweeper: 99.07,
+      tolokers: 85.91,
     }
 budgets:
   quick:
