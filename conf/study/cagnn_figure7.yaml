@@ -1,6 +1,9 @@
 # Figure 7 of the CAGNN paper: histograms of the gate's α by layer
 name: cagnn_figure7
 title: CAGNN, Figure 7
+about: >-
+  The paper does not say which epoch it plots, and we take the best. The last one gives the same on Cora and Squirrel. The
+  authors' code calls the weight of a node's own state `a`, which is 1 - α. That would explain Cora, but no other panel.
 view: gates
 common:
   sweep.select: shared  # the paper's protocol

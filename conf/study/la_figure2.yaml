@@ -4,7 +4,8 @@ title: On Local Aggregation, Figure 2
 about: >-
   The paper gives no m, feature distribution or training settings. Ours: 10,000 nodes split 20/10/70, 16 Gaussian features
   of unit variance with a mean of 1.5 on the class's own, two hidden layers of 64, dropout 0.1 between them, Adam at 0.01.
-  Its correlations are for one unstated m, and stand here beside each.
+  Its correlations are for one unstated m, and stand here beside each. The models and NIC have no self-loops: the paper's
+  correlation of 0.0 needs a curve that is symmetric about homophily 0.5, and a self-loop favours high homophily.
 view: homophily
 cells:
   - dataset: synthetic
@@ -19,10 +20,12 @@ common:
   split.train: 0.2
   split.val: 0.1
   split.count: 1
+  graph.self_loops: false
   model.dropout: 0.1
   model.input_dropout: false
   train.epochs: 2000
 options:
+  nic: nic_no_loops
   panels: [dataset.num_classes, dataset.m]
   published_correlations:
     "num_classes=2,": {nic: 0.948, homophily: 0.0}

@@ -3,7 +3,7 @@ name: la_table3
 title: On Local Aggregation, Table 3 and Figure 1b
 about: >-
   The paper used syn-products, and its published values belong to that alone. syn-cora is a smaller family from the same
-  generator, with Cora's features.
+  generator, with Cora's features. The models and NIC have no self-loops, which we inferred from the paper's own numbers.
 view: homophily
 common:
   sweep.select: shared  # the paper's protocol
@@ -14,6 +14,7 @@ cells:
     dataset.replicate: [1, 2, 3]
 tune: [h2gcn1, h2gcn2]
 options:
+  nic: nic_no_loops
   table: true
   published_correlations:
     syn_products: {nic: 0.987, homophily: 0.800}

@@ -32,7 +32,7 @@
 
 - recipe: cagnn
   paper: the CAGNN paper
-  quoted: [mlp, gcn, gat, gin]  # it takes these rows from other work
+  quoted: [mlp, gcn, gat]  # it stars these rows, as taken from other work
   geom_gcn:
     mlp: {
       texas: [81.89, 4.78], wisconsin: [85.29, 3.61], actor: [35.76, 0.98],

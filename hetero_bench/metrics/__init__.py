@@ -1,6 +1,8 @@
 """The graph metrics are functions on a PyG `Data`. Nodes with a negative or NaN label are left out."""
 
 from dataclasses import dataclass
+from itertools import compress
+from statistics import fmean
 
 from hetero_bench.data.edges import Neighbors
 from hetero_bench.metrics import formulas
@@ -11,7 +13,7 @@ __all__ = ["GraphMetrics", "graph_metrics", "h_neighbor", "h_neighbor_by_class",
 
 @dataclass(frozen=True)
 class GraphMetrics:
-    """All but the two NIC values are taken on the simple graph. An undefined one is NaN."""
+    """All but the NIC and the published values are taken on the simple graph. An undefined one is NaN."""
 
     nic: float
     nic_no_loops: float
@@ -23,6 +25,8 @@ class GraphMetrics:
     h_class: float
     label_informativeness: float
     compatibility: list[list[float]]
+    h_neighbor_as_published: float  # as its paper's numbers suggest: over out-neighbours, with all classes alike
+    h_neighbor_as_published_by_class: list[float]
 
 
 def nic(data: HasLabels, neighbors: Neighbors = "in", self_loops: bool = True) -> float:
@@ -43,6 +47,7 @@ def h_neighbor_by_class(data: HasLabels) -> list[float]:
 def graph_metrics(data: HasLabels, nic_neighbors: Neighbors = "in") -> GraphMetrics:
     """Measure every metric that a run records."""
     simple = Neighborhoods.of(data)
+    outward = formulas.h_neighbor_by_class(Neighborhoods.of(data, "out"))
     return GraphMetrics(
         nic=nic(data, nic_neighbors),
         nic_no_loops=nic(data, nic_neighbors, self_loops=False),
@@ -54,4 +59,6 @@ def graph_metrics(data: HasLabels, nic_neighbors: Neighbors = "in") -> GraphMetr
         h_class=formulas.h_class(simple),
         label_informativeness=formulas.label_informativeness(simple),
         compatibility=formulas.compatibility(simple).tolist(),
+        h_neighbor_as_published=fmean(compress(outward, simple.class_shares)),
+        h_neighbor_as_published_by_class=outward,
     )

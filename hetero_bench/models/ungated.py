@@ -1,4 +1,4 @@
-"""The control for CAGNN: what is left of it without the gate."""
+"""CAGNN's convolutions alone. This is no test of the gate: without self-loops, no node sees its own features."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ class Ungated(CAGNN):
 
     def __init__(self, in_channels: int, out_channels: int, **settings: Any) -> None:
         if settings["mixer"] != "gate":
-            raise UserError("The ungated control has no mixer to choose. Leave model.mixer at gate.")
+            raise UserError("Ungated has no mixer to choose. Leave model.mixer at gate.")
         super().__init__(in_channels, out_channels, **settings)
         self.mixers = nn.ModuleList(TakeMessage() for _ in self.convs)
 

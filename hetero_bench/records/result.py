@@ -76,6 +76,8 @@ class Metrics(Part):
     h_class: float | None
     label_informativeness: float | None
     compatibility: list[list[float | None]]
+    h_neighbor_as_published: float | None = None
+    h_neighbor_as_published_by_class: list[float | None] = []
 
     @property
     def numbers(self) -> dict[str, float | None]:

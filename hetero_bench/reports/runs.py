@@ -24,7 +24,7 @@ from hetero_bench.training.task import Replicate
 PREDICTED = "predictions.npz"
 READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 ROUNDING = 1e-3  # by which a score from the stored probabilities may differ from the one from the logits
-METRICS = tuple(name for name in METRIC_NAMES if name != "h_neighbor_by_class")
+METRICS = tuple(name for name in METRIC_NAMES if not name.startswith("h_neighbor_"))  # without its other forms
 FRAME_COLUMNS = (
     *("model", "dataset", "score", "test", "test_std", "val", "val_std", "backtest", "state", "split", "splits"),
     *("seeds", "trials", "recipe", "published", "parameters", "seconds", "started", "folder"),
@@ -178,7 +178,7 @@ def is_study_cell(folder: Path) -> bool:
 
 
 def metrics_of(result: GraphResult) -> dict[str, float]:
-    return {name: _number(result.graph_metrics.numbers[name]) for name in METRICS}
+    return {name: _number(value) for name, value in result.graph_metrics.numbers.items()}
 
 
 def read_runs(roots: Iterable[Path], skipped: list[str]) -> list[Run]:

@@ -5,7 +5,9 @@ from typing import Any
 from hetero_bench.base.grouping import grouped
 from hetero_bench.config.protocol import changes_data
 from hetero_bench.config.trees import flatten
-from hetero_bench.records.result import GraphResult, Result
+from hetero_bench.experiment.graphs import Graphs
+from hetero_bench.metrics import GraphMetrics, graph_metrics
+from hetero_bench.records.result import GraphResult, Metrics, Result
 from hetero_bench.reports.labels import varying, with_settings
 from hetero_bench.reports.runs import Run
 from hetero_bench.studies.cells import Cell
@@ -41,6 +43,14 @@ class CellResult:
     @cached_property
     def settings(self) -> dict[str, Any]:
         return flatten(self.cell.config.tree) | self.cell.values
+
+    @cached_property
+    def metrics(self) -> Metrics | GraphMetrics:
+        """Measure the graph again if the stored result lacks H_neighbor as published."""
+        if self.stored and self.stored.graph_metrics.h_neighbor_as_published_by_class:
+            return self.stored.graph_metrics
+        graph, _ = Graphs.of(self.cell.config).load(self.cell.config)
+        return graph_metrics(graph, self.cell.config.dataset.nic_neighbors)
 
 
 def scored(results: list[CellResult]) -> list[tuple[CellResult, Run]]:

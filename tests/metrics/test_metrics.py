@@ -50,6 +50,19 @@ def test_the_papers_graphs_have_their_known_metrics(name, real_data):
     assert [getattr(metrics, key) for key in NAMES] == pytest.approx(CHECKED[name], abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "printed"), {"actor": 0.98, "squirrel": 0.92, "chameleon": 0.91, "citeseer": 0.87, "pubmed": 0.85}.items()
+)
+def test_h_neighbor_as_published_rounds_to_the_papers_value(name, printed, real_data):
+    assert round(graph_metrics(read(name, real_data)[1]).h_neighbor_as_published, 2) == printed
+
+
+def test_h_neighbor_as_published_follows_the_edges_and_weighs_the_classes_alike():
+    metrics = graph_metrics(data_of([0, 0, 0, 2, 2], [(0, 1), (2, 3), (3, 4)]))
+    assert metrics.h_neighbor_as_published_by_class == pytest.approx([1, math.nan, 0], nan_ok=True)
+    assert metrics.h_neighbor_as_published == pytest.approx(0.5)
+
+
 def test_homophily_equals_pyg_and_networkx():
     data = as_data(small_graph())
     metrics = graph_metrics(data)

@@ -41,7 +41,7 @@ def test_every_study_runs(cli, real_data, name):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("la_table2", 6 * 14 + 4), ("cagnn_table2", 9 * 19), ("cagnn_table4", 9 * 21), ("la_figure1a", 40), ("large", 90)],
+    [("la_table2", 6 * 14 + 4), ("cagnn_table2", 9 * 18), ("cagnn_table4", 9 * 21), ("la_figure1a", 40), ("large", 90)],
 )
 def test_the_paper_budget_leaves_nothing_out(name, cells):
     study = build(StudySettings, builtin.read("config")["study"] | builtin.read(f"study/{name}"), "study")
@@ -96,6 +96,20 @@ def test_a_baseline_whose_recipe_is_a_fallback_is_tuned_and_marked(cli, real_dat
     assert "untuned" not in cli(*words, "dataset=texas").out
     finished = cli("study", "study=cagnn_table2", *SMOKE, "model=gprgnn", "study.datasets=[texas,wisconsin]")
     assert "(2 shared trials on Wisconsin) for GPR-GNN" in finished.out
+
+
+def test_a_stored_cell_without_h_neighbor_as_published_gives_the_same_figure(cli):
+    (cli.cwd / "study").mkdir()
+    cell = "{model: mlp, dataset: synthetic, dataset.num_nodes: 120, split.count: 1, train.epochs: 2}"
+    (cli.cwd / "study/mine.yaml").write_text(f"name: mine\nview: classes\ncells: [{cell}]")
+    words = "study", "--config-dir", ".", "study=mine", *SMOKE
+    (path,) = (folder / "result.json" for folder in cli(*words).folders)
+    result = json.loads(path.read_text())
+    by_class = result["graph_metrics"].pop("h_neighbor_as_published_by_class")
+    del result["graph_metrics"]["h_neighbor_as_published"]
+    path.write_text(json.dumps(result))
+    assert not cli(*words).folders
+    assert pd.read_csv(cli.output / "report/mine/figure.csv").h_neighbor.tolist() == pytest.approx(by_class)
 
 
 def test_the_page_of_reproduced_results_is_what_its_files_give(tmp_path):

@@ -22,6 +22,7 @@ class Result:
     def __init__(self, model, dataset, mean, val=0.0, nodes=1000, values=None, **metrics):
         self.model, self.dataset, self.settings = model, dataset, {"dataset": dataset, **(values or {})}
         self.cell = SimpleNamespace(values=self.settings, config=SimpleNamespace(recipe=SimpleNamespace(name="cagnn")))
+        self.metrics = SimpleNamespace(**dict.fromkeys(kendall.METRICS, 0.5))
         result = SimpleNamespace(
             dataset=SimpleNamespace(nodes=nodes, map_bound=None),
             replicates=[SimpleNamespace(test=mean)],
@@ -75,7 +76,8 @@ def test_a_few_points_settle_no_correlation():
     )
     assert classes.judge(many).verdict == "held"
     assert classes.judge(many.assign(h_neighbor=-many.h_neighbor)).verdict == "did not hold"
-    graphs = many.rename(columns={"accuracy": "mean"}).assign(h_node=np.arange(20) % 3, h_edge=np.arange(20) % 4)
+    graphs = many.rename(columns={"accuracy": "mean", "h_neighbor": "h_neighbor_as_published"})
+    graphs = graphs.assign(h_node=np.arange(20) % 3, h_edge=np.arange(20) % 4)
     assert [kendall.judge(graphs[:size], "", "a").verdict for size in (4, 20)] == ["undecided", "held"]
 
 
@@ -111,6 +113,14 @@ def test_nic_beats_homophily_only_if_it_does(follows):
     assert findings.claims[0].verdict == ("held" if follows == "nic" else "did not hold")
 
 
+def test_a_study_without_self_loops_correlates_nic_without_them():
+    levels = [{"h_edge": h, "nic": h, "nic_no_loops": (h - 0.5) ** 2} for h in np.linspace(0, 1, 11)]
+    results = [Result("gcn", "g", m["nic_no_loops"], values={"dataset.homophily": m["h_edge"]}, **m) for m in levels]
+    for study in ("la_figure2", "la_table3"):
+        options = homophily.HomophilyOptions(nic=builtin.read(f"study/{study}")["options"]["nic"])
+        assert homophily.present(results, options).blocks[-1].numbers.NIC.tolist() == pytest.approx([1])
+
+
 def test_metric_power_finds_the_metric_that_was_planted():
     random, results = np.random.default_rng(0), []
     for graph in map(str, range(40)):
@@ -123,8 +133,8 @@ def test_metric_power_finds_the_metric_that_was_planted():
     assert [claim.verdict for claim in findings.claims] == ["undecided", "held"]
 
 
-def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_control():
+def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_mixer_add():
     options = build(timing.TimingOptions, builtin.read("study/cagnn_figure8")["options"], "")
-    times = pd.DataFrame({"gcn": [1, 1, 1], "gcn-control": [2, 2, 2], "cagnn_gcn": [2.4, 2.5, 2.6]})
+    times = pd.DataFrame({"gcn": [1, 1, 1], "cagnn_gcn-mixer_add": [2, 2, 2], "cagnn_gcn": [2.4, 2.5, 2.6]})
     assert [claim.judge(times).verdict for claim in options.claims] == ["did not hold", "held"]
     assert [claim.judge(times[:1]).verdict for claim in options.claims] == ["undecided"] * 2

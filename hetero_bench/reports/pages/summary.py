@@ -23,6 +23,7 @@ METRIC_NAMES = {
     "nic_no_loops": "NIC without self-loops",
     "h_neighbor": "H_neighbor",
     "h_neighbor_by_class": "H_neighbor by class",
+    "h_neighbor_as_published": "H_neighbor as published",
     "h_edge": "Edge homophily",
     "h_node": "Node homophily",
     "h_adjusted": "Adjusted homophily",

@@ -21,7 +21,7 @@ def present(results: list[CellResult], options: ClassOptions) -> Exhibit:
     several = len({result.model for result in results}) > 1
     panels = {
         result.cell.title if several else result.dataset: pd.DataFrame(
-            {"accuracy": run.result.test_by_class, "h_neighbor": run.result.graph_metrics.h_neighbor_by_class},
+            {"accuracy": run.result.test_by_class, "h_neighbor": result.metrics.h_neighbor_as_published_by_class},
             dtype=float,
         ).dropna()
         for result, run in scored(results)
@@ -38,7 +38,7 @@ def present(results: list[CellResult], options: ClassOptions) -> Exhibit:
             twin.plot(by_class.index, -by_class.h_neighbor, ls="--", label="−H_neighbor (right axis)", **series(0))
 
     numbers = pd.concat(panels, names=["dataset", "class"]).reset_index()
-    caption = "Each class's accuracy and negated H_neighbor, with Pearson's r between them."
+    caption = "Each class's accuracy and negated H_neighbor as published, with Pearson's r between them."
     return Exhibit([Chart("figure", caption, numbers, draw, len(panels), panel_inches=(3.8, 2.6))], [judge(numbers)])
 
 

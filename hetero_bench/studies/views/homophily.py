@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class HomophilyOptions:
 
     panels: tuple[str, ...] = ("dataset",)
     table: bool = False
+    nic: Literal["nic", "nic_no_loops"] = "nic"
     published_correlations: dict[str, dict[str, float]] = field(default_factory=dict)  # nic and homophily
     published_scores: dict[str, dict[str, tuple[float, ...]]] = field(default_factory=dict)  # for 0, 0.1, ...
 
@@ -72,14 +73,14 @@ def _levels(results: list[CellResult], options: HomophilyOptions) -> pd.DataFram
         if LEVEL in result.settings:
             panel = with_settings("", result.settings, options.panels).removeprefix("dataset=")
             places.setdefault((panel, result.model, result.settings[LEVEL]), []).append(run)
-    rows = []
+    rows, metrics = [], {"nic": options.nic, "h_edge": "h_edge"}
     for (panel, model, level), runs in places.items():
         tests = pd.Series([row.test for run in runs for row in run.result.replicates], dtype=float)
         published = options.published_scores.get(panel, {}).get(model, ())
         rows.append(
             {"panel": panel, "model": model, "homophily": level, "mean": tests.mean(), "std": tests.std()}
             | {"trainings": tests.count(), "published": dict(enumerate(published)).get(round(10 * level, 6), np.nan)}
-            | {name: np.mean([run.metrics[name] for run in runs]) for name in ("nic", "h_edge")}
+            | {name: np.mean([run.metrics[metric] for run in runs]) for name, metric in metrics.items()}
             | {"map_bound": runs[0].result.dataset.map_bound or np.nan}
         )
     return pd.DataFrame(rows)

@@ -16,7 +16,7 @@ from hetero_bench.reports.statistics import bootstrap_interval, kendall
 from hetero_bench.studies.claims import Claim, Exhibit, Verdict
 from hetero_bench.studies.results import CellResult, scored
 
-METRICS, LARGE = ("h_node", "h_edge", "h_neighbor"), 500
+METRICS, LARGE = ("h_node", "h_edge", "h_neighbor_as_published"), 500
 SOURCES = {
     "our metrics, our accuracy": ("", "mean"),
     "published metrics, our accuracy": ("_published", "mean"),
@@ -85,7 +85,7 @@ def _graph(result: CellResult, run: Run, options: KendallOptions) -> dict[str, o
     return (
         {"model": result.model, "dataset": result.dataset, "nodes": run.result.dataset.nodes, "mean": run.mean}
         | {"published": published.mean if published else np.nan}
-        | {metric: run.metrics[metric] for metric in METRICS}
+        | {metric: getattr(result.metrics, metric) for metric in METRICS}
         | {f"{m}_published": options.published_metrics.get(m, {}).get(result.dataset, np.nan) for m in METRICS}
     )
 
