@@ -45,6 +45,7 @@ class Names:
     label_copies: tuple[str, ...] = ()  # the columns that repeat the label, and that dataset.keep does not name
     direction_is_guessed: bool = False  # so that other models get the same files as an undirected graph
     births: np.ndarray | None = None  # the time of each node's first edge, or NaN; None if the edges have no times
+    moment: float | None = None  # at which the graph stands; of one that a saved model scores, only dataset.as_of
     # Of a graph that a saved model scores, by column, for the nodes in the order in which they were read: the file's
     # texts as an Arrow array, or a summary's figures.
     cells: dict[str, Any] = field(default_factory=dict)
@@ -77,6 +78,7 @@ class Graph:
     names: Names | None = None
     edge_weight: np.ndarray | None = None  # (edges,), float32 and positive; None if every edge weighs 1
     edge_attr: np.ndarray | None = None  # (edges, columns), float32
+    rows: np.ndarray | None = None  # (2, rows), the edges as a user listed them, with their repeats
 
     @classmethod
     def create(
@@ -109,7 +111,7 @@ class Graph:
 
     def with_edges(self, new: Edges) -> "Graph":
         """The new edges must be distinct and sorted."""
-        return replace(self, edge_index=new.edge_index, edge_weight=new.edge_weight, edge_attr=new.edge_attr)
+        return replace(self, **new._asdict(), rows=None)
 
     @property
     def num_nodes(self) -> int:

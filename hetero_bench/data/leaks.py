@@ -8,6 +8,7 @@ from hetero_bench.data.splits import Split
 
 GIVEAWAY, MOST_NODES = 0.9, 20_000
 FEWEST_NODES, FEWEST_ALIKE = 20, 5  # with fewer, a column may match a class by chance
+LARGE_CLASS = 0.25  # of the labelled nodes. One small class among many may simply have left early
 MANY_TWINS = 0.2  # of the labelled nodes
 
 
@@ -30,6 +31,22 @@ def repeats_label(values: np.ndarray, y: np.ndarray) -> bool:
     nodes, classes = nodes[:: 1 + len(nodes) // MOST_NODES], int(y.max()) + 1
     are_enough = len(nodes) >= max(FEWEST_NODES, FEWEST_ALIKE * classes)
     return are_enough and bool(_copies(values[nodes, None], y[nodes], classes))
+
+
+def mistakes_of_a_threshold(values: np.ndarray, y: np.ndarray) -> float:
+    """Part a large class from the others by a threshold, above which NaN lies.
+
+    Return the fewest mistakes as a share of the smaller side, which is 1 if no threshold helps.
+    """
+    nodes = np.flatnonzero(y >= 0)
+    nodes = nodes[:: 1 + len(nodes) // MOST_NODES]
+    ranks, shares = np.unique(values[nodes], return_inverse=True)[1], [1.0]
+    for label, inside in enumerate(np.bincount(y[nodes])):
+        outside = len(nodes) - inside
+        if inside >= LARGE_CLASS * len(nodes) and 2 * min(inside, outside) >= FEWEST_NODES:
+            lead = np.bincount(ranks, np.where(y[nodes] == label, 1, -1)).cumsum()  # of the class, up to each value
+            shares.append(min(inside - lead.max(), outside + lead.min()) / min(inside, outside))
+    return min(shares)
 
 
 def _copies(x: Features, y: np.ndarray, classes: int) -> list[int]:

@@ -51,6 +51,10 @@ def predict(
     predictions = predictor.predictions(origin)
     if not origin.is_unchanged:
         note(f"note: {(origin.places >= 0).sum():,} of the {count(len(origin.places), 'node')} were in the training.")
+    if origin.is_later and origin.has_new_label.any():
+        note("note: dataset.as_of is later than in the training, so every label counts as a new outcome.")
+    elif changed := int(((origin.all_labels != origin.labels) & ~origin.has_new_label).sum()):
+        note(f"note: {count(changed, 'label')} changed. To score all as new outcomes, set a later dataset.as_of.")
     if predictor.reads_labels:
         _tell_of_labels(origin)
     score = SCORES[predictor.description.dataset["score"]]
@@ -80,7 +84,10 @@ def _backtest(predictions: Predictions, origin: Origin, score: Score) -> str | N
         nodes += f". They are all of one class, so they have no {score.name}"
         score = ACCURACY
     value = score_answers(as_logits(predictions.mean), predictions.predicted, new, score.key)
-    return f"{score.name} {100 * value:.2f} {nodes}"
+    trained = origin.training.labels
+    largest = np.full(len(origin.places), np.bincount(trained[trained >= 0]).argmax())
+    baseline = score_answers(np.eye(predictions.mean.shape[1])[largest], largest, new, score.key)
+    return f"{score.name} {100 * value:.2f} {nodes}\nalways answering the largest class gets {100 * baseline:.2f}"
 
 
 def read_like_the_training(predictor: Predictor, reader: Reader | None, typed: Set[str], data: DataFolder) -> Graph:

@@ -32,6 +32,7 @@ class TrainingGraph:
     train_mask: np.ndarray  # (replicates, nodes)
     val_mask: np.ndarray
     edge_values: str  # a digest of the edges' weights and attributes, if they have any
+    moment: np.ndarray  # one number: when it stood so, or NaN
 
     @classmethod
     def of(cls, graph: Graph, splits: list[Split]) -> Self:
@@ -46,6 +47,7 @@ class TrainingGraph:
             train_mask=np.stack([split.train for split in splits]),
             val_mask=np.stack([split.val for split in splits]),
             edge_values=graph.edge_values_digest,
+            moment=np.array(graph.names.moment if graph.names else None, dtype=float),
         )
 
     def write(self, path: Path) -> None:
@@ -71,7 +73,10 @@ class Origin:
         self.places = places  # of each node in the training's graph, or -1
         self.as_given = as_given  # the nodes of `graph`, in the order in which they were given
         self.has_the_same_nodes = np.array_equal(places, np.arange(len(training.ids)))
-        self.has_new_label = (graph.y >= 0) & (graph.y != self.labels)
+        moment = graph.names.moment if graph.names else None
+        self.is_later = moment is not None and bool(moment > training.moment)  # then every label is a new outcome
+        self.has_new_label = (graph.y >= 0) & (self.is_later | (self.labels < 0))
+        self.all_labels = np.where(graph.y >= 0, graph.y, self.labels)
         # In (replicates, nodes), it marks whose labels each replicate trained or validated on.
         self.seen = (training.train_mask | training.val_mask)[:, places] & (places >= 0)
 
@@ -178,4 +183,5 @@ def _reordered(graph: Graph, places: np.ndarray) -> Graph:
     if names:
         names = replace(names, ids=names.ids[order], file_order=places[names.file_order])
     renumbered = graph.edges._replace(edge_index=places[graph.edge_index]).distinct(graph.num_nodes)
-    return replace(graph.with_edges(renumbered), x=graph.x[order], y=graph.y[order], names=names)
+    rows = None if graph.rows is None else places[graph.rows]
+    return replace(graph.with_edges(renumbered), x=graph.x[order], y=graph.y[order], names=names, rows=rows)

@@ -16,6 +16,7 @@ from hetero_bench.predicting.origin import Origin, TrainingGraph
 from hetero_bench.predicting.piece import Inputs, TrainedPiece
 from hetero_bench.records.formats import read_arrays, write_arrays
 from hetero_bench.records.kept_source import keep_source, only_kept_source
+from hetero_bench.records.migrations.files import moment_of
 from hetero_bench.records.predictions import Predictions
 from hetero_bench.records.saved_model import (
     DESCRIPTION,
@@ -60,6 +61,7 @@ class Predictor:
     def load(cls, run: Path) -> Self:
         folder = find_model(run)
         description, training = SavedModel.read(folder), TrainingGraph.read(folder / GRAPH)
+        training = replace(training, moment=moment_of(training.moment, description.dataset, description.preparation))
         classes = len(description.preparation.classes)
         if len(training.train_mask) != len(description.replicates) or training.labels.max() + 1 != classes:
             raise damaged(folder / DESCRIPTION)
@@ -103,8 +105,8 @@ class Predictor:
         return only_kept_source(self.folder) if self.folder else nullcontext()
 
     def labels_for(self, origin: Origin, index: int, node: int) -> np.ndarray:
-        all_labels = _all_labels(origin)
-        if origin.has_new_label.any() and all_labels[node] < 0:
+        all_labels = origin.all_labels
+        if (all_labels != origin.labels).any() and all_labels[node] < 0:
             return all_labels
         return self._old_labels(origin, index)
 
@@ -143,9 +145,9 @@ class Predictor:
 
     def _without_hindsight(self, origin: Origin, blends: list[Blend]) -> np.ndarray:
         """A labelled node is scored without any label that the training lacked. The others may use all."""
-        graph, is_unchanged, all_labels = origin.graph, origin.is_unchanged, _all_labels(origin)
+        graph, is_unchanged, all_labels = origin.graph, origin.is_unchanged, origin.all_labels
         unlabeled = all_labels < 0
-        gains_by_new_labels = origin.has_new_label.any() and unlabeled.any()
+        gains_by_new_labels = (all_labels != origin.labels).any() and unlabeled.any()
         rows = []
         for index, (replicate, blend) in enumerate(zip(self.description.replicates, blends, strict=True)):
             logits = self.blended(replicate, blend, Inputs(graph, self._old_labels(origin, index), is_unchanged))
@@ -156,7 +158,3 @@ class Predictor:
 
     def _old_labels(self, origin: Origin, index: int) -> np.ndarray:
         return np.where(self.training.train_mask[index], origin.labels, -1) if origin.is_unchanged else origin.labels
-
-
-def _all_labels(origin: Origin) -> np.ndarray:
-    return np.where(origin.graph.y >= 0, origin.graph.y, origin.labels)

@@ -115,6 +115,7 @@ class BacktestScore(MeanScore):
     cut_off: str
     until: str  # when the newest of those nodes got its first edge
     nodes: int
+    majority: float | None = None  # the score of always answering the largest class
 
 
 class ReplicateScores(Part):

@@ -50,7 +50,8 @@ def describe_backtest(whole: Experiment, scores: Record) -> Record:
         return {}
     cut_off, until = earlier.dates
     nodes = whole.splits.members[0].sizes["test"]
-    return {"backtest": scores["test"] | {"cut_off": cut_off, "until": until, "nodes": nodes}}
+    majority = scores.get("classes", {}).get("majority_test")
+    return {"backtest": scores["test"] | {"cut_off": cut_off, "until": until, "nodes": nodes, "majority": majority}}
 
 
 class Backtester:

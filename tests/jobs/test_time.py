@@ -69,6 +69,7 @@ def test_the_backtest_shows_what_random_splits_hide(cli):
     backtest = job.result["backtest"]
     assert backtest["mean"] < 0.2 < 0.7 < job.result["test"]["mean"]
     assert (backtest["cut_off"], backtest["until"], backtest["nodes"]) == (CUT_OFF, "2024-07-18", 40)
+    assert backtest["majority"] == pytest.approx((tables()[0].status[160:] == "ok").mean())
     assert f"{100 * backtest['mean']:.2f} on the 40 nodes that came after {CUT_OFF}" in job.out
     assert entries.metrics(read_result(job.folder))["backtest_accuracy_mean"] == backtest["mean"]
     assert not list(job.folder.glob(".backtest*"))

@@ -77,8 +77,9 @@ def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tu
         label_copies=(*giveaways, *copies),
         direction_is_guessed=graph.directed and settings.directed == "auto" and parts.directed is None,
         births=summaries.births,
+        moment=values.now,
     )
-    return replace(graph, names=names), splits
+    return replace(graph, names=names, rows=summaries.rows(names.preparation)), splits
 
 
 def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> Graph:
@@ -108,7 +109,9 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
     x = _features(parts, order, matrix, encoded, summaries.encode(preparation.summaries, figures, parts.notes))
     parts.notes.extend(encoder.notes)
     cells = {rule.column: column.cells for rule, column in zip(rules, columns, strict=False)}  # a degree has none
-    return replace(graph, x=x, names=replace(_names(parts, order, preparation), cells=cells | figures))
+    moment = None if settings.as_of is None else values.now
+    names = replace(_names(parts, order, preparation), cells=cells | figures, moment=moment)
+    return replace(graph, x=x, names=names, rows=summaries.rows(preparation))
 
 
 def _labelled(raw: Tables | Parts, settings: Settings) -> Parts:
@@ -156,7 +159,7 @@ def _fit_features(
     chosen = {column: rule for column in encoder.columns if (rule := rule_for(encoder, column, parts.categorical))}
     rules = list(chosen.values())
     _refuse_idle_as_of(encoder.settings, summaries.values.rules, rules)
-    summary_rules, summarised, giveaways = summaries.choose(parts, encoder.graph.y, is_whole)
+    summary_rules, summarised, giveaways = summaries.choose(parts, encoder.graph.y, encoder.settings, is_whole)
     if not rules and not summary_rules and len(matrix.taken_out) == len(matrix.fill):
         parts.notes.append("There are no features, so each node gets features of its degree.")
         rules = degree_rules(encoder)

@@ -14,6 +14,8 @@ from hetero_bench.data.own.preparing import Past, apply, fit
 from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.splits import Earlier, Splits, SplitSettings
 
+FEWEST_ROWS = 0.25  # by the cut-off. With fewer, the models would learn from a graph unlike the one that tests them
+
 
 def split_in_time(raw: Tables | Parts, settings: Settings, graph: Graph, shares: SplitSettings) -> tuple[Graph, Splits]:
     """`graph` is what `fit` made of `raw`. It comes back with the preparation that was learned at the cut-off."""
@@ -40,11 +42,22 @@ def split_in_time(raw: Tables | Parts, settings: Settings, graph: Graph, shares:
     settings = replace(settings, bipartite=bool(settings.bipartite))  # which the whole graph has settled
     earlier, _ = fit(raw, settings, Past(cut_off, seen))
     assert earlier.names is not None
+    assert earlier.rows is not None
+    assert graph.rows is not None
+    if (share := earlier.rows.shape[1] / graph.rows.shape[1]) < FEWEST_ROWS:
+        raise UserError(
+            f"Most labelled nodes had appeared by {in_words(cut_off, has_dates)}, within the first {share:.1%} of the "
+            "edges' rows, which are too few to learn from.",
+            "Use random splits.",
+            "split",
+        )
     preparation = replace(earlier.names.preparation, classes=seen + [c for c in names.classes if c not in seen])
     whole = apply(preparation, raw, replace(settings, directed=earlier.directed))
     whole = replace(whole, names=replace(names, preparation=preparation, direction_is_guessed=False))
+    places = pd.Index(names.ids).get_indexer(earlier.names.ids)
+    earlier = replace(earlier, names=replace(earlier.names, moment=names.moment))  # which its labels belong to
 
     parts = births <= last_trained, (births > last_trained) & (births <= cut_off), births > cut_off
     splits = Splits.from_masks("time", *((part & (whole.y >= 0))[None] for part in parts))
     dates = in_words(cut_off, has_dates), in_words(of_labelled[-1], has_dates)
-    return whole, replace(splits, earlier=Earlier(earlier, pd.Index(names.ids).get_indexer(earlier.names.ids), dates))
+    return whole, replace(splits, earlier=Earlier(earlier, places, dates))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hetero_bench.base.files import write_text
+from hetero_bench.data.own.preparation import Preparation
 from hetero_bench.records.formats import Record
 from hetero_bench.records.spreadsheet import as_text
 
@@ -90,9 +91,19 @@ def possible_seeds(seed: int | None) -> list[int]:
     return [0, 1] if seed is None else [seed]
 
 
+def moment_of(stored: np.ndarray, dataset: Mapping[str, Any], preparation: Preparation) -> np.ndarray:
+    """Up to 0.3.0, a saved model did not store when its graph stood so, and only its dataset.as_of tells."""
+    if not np.isnan(stored) or dataset.get("as_of") is None:
+        return stored
+    from hetero_bench.data.own.cells.times import read_moment  # and so pandas
+
+    rules = preparation.edges
+    return np.array(read_moment(str(dataset["as_of"]), rules.has_dates, dataset.get("dates") or rules.date_order))
+
+
 def upgrade_graph(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Format 1 padded all ids to the longest, and knew a node by its id alone. Edges had no values at first."""
-    arrays = {"edge_values": np.array("")} | arrays
+    arrays = {"edge_values": np.array(""), "moment": np.array(np.nan)} | arrays
     if arrays["ids"].dtype.kind != "U":
         return arrays
     nodes = len(arrays["ids"])

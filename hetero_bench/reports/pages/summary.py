@@ -109,6 +109,8 @@ def _backtest_rows(result: Result, score: str) -> Iterator[Fact]:
         yield "Tested on", f"{nodes}, which the models had not seen"
     else:
         yield f"Backtest {score}", f"{percent(backtest)} on {nodes}"
+        if backtest.majority is not None:
+            yield "Backtest's baseline", f"{_share(backtest.majority)}, from always answering the largest class"
         yield "Which to believe", "the test score for unlabelled nodes of today's graph, the backtest for nodes to come"
 
 

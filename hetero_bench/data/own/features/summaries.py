@@ -1,7 +1,7 @@
 """Give the nodes columns that sum up their rows of the edge table, such as `amount: sum received`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,28 +10,34 @@ import numpy as np
 
 from hetero_bench.base.errors import UserError, listing, suggest
 from hetero_bench.data import edges
-from hetero_bench.data.leaks import repeats_label
+from hetero_bench.data.leaks import mistakes_of_a_threshold, repeats_label
 from hetero_bench.data.own.features.encoding import FAR_OUTSIDE
 from hetero_bench.data.own.formats.table import folded
 from hetero_bench.data.own.layout.columns import COUNTS
 from hetero_bench.data.own.layout.edge_columns import EdgeValues
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.preparation import Rule
-from hetero_bench.data.own.settings import Alarming, Chosen
+from hetero_bench.data.own.preparation import Preparation, Rule
+from hetero_bench.data.own.settings import Alarming, Chosen, Settings
 
-SIDES = ("sent", "received")
+SIDES, POOLED = ("sent", "received"), "in all"
 MANY_REPEATS = 0.05  # of the rows. Fewer are taken for accidents of the export
 MOST_NUMBERS = 8  # more are a vector, of which each node gets only the mean
+# A summary with fewer mistakes has seen the outcome. Before a stated moment, a mere habit may come near that.
+HINDSIGHT, HINDSIGHT_AS_OF = 0.25, 0.05
 
 
 class Summary(NamedTuple):
     column: str  # of the edges
     words: str
     values: np.ndarray  # for each node; NaN if it has none, as for the mean of no rows
+    of_all_time: np.ndarray | None = None  # its counterpart, if it tells of recent rows
 
     @property
     def name(self) -> str:
         return f"{self.column}: {self.words}"
+
+    def is_among(self, names: set[str]) -> bool:
+        return folded(self.column) in names or folded(self.name) in names
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +47,21 @@ class Summaries:
     num_nodes: int
     num_listed: int  # the nodes after those are of the other kind
 
-    def choose(self, parts: Parts, y: np.ndarray, is_whole: bool) -> tuple[list[Rule], np.ndarray, list[str]]:
+    def choose(
+        self, parts: Parts, y: np.ndarray, settings: Settings, is_whole: bool
+    ) -> tuple[list[Rule], np.ndarray, list[str]]:
         """Return the summaries' rules, their features, and the columns of the edges that give the label away.
 
         Unless the graph `is_whole`, it may lack a summary that dataset.ignore names, as its windows are shorter.
         """
-        rules, features, seen, names = [], [], set[bytes](), []
-        giveaways = Counter[tuple[str, bool]]()  # by column and side
-        for summary in self._all() if self._are_wanted(parts) else ():
-            names.append(summary.name)
-            called = {folded(summary.column), folded(summary.name)}
-            if called & parts.ignored:
+        rules, features, seen = [], [], set[bytes]()
+        summaries = list(self._all()) if self._are_wanted(parts) else []
+        names = [summary.name for summary in summaries]
+        for summary in summaries:
+            if summary.is_among(parts.ignored):
                 continue
-            if self._gives_away(summary, y) and not called & parts.kept:
-                giveaways[summary.column, summary.words.endswith(SIDES[0])] += 1
+            if is_whole and not summary.is_among(parts.kept):
+                self._refuse_hindsight(summary, y, parts, settings)
             tamed = _signed_log(summary.values)
             known = tamed[~np.isnan(tamed)]
             if len(known) and np.ptp(known) and (content := tamed.tobytes()) not in seen:
@@ -70,7 +77,10 @@ class Summaries:
             columns = listing(list(dict.fromkeys(rule.column.partition(": ")[0] for rule in rules)))
             note = f"{len(rules)} summaries of each node's edges are features (dataset.ignore leaves them out)"
             parts.notes.append(Chosen(f"{note}: {columns}."))
-        copies = [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
+        copies = self._copies(summaries, y, parts)
+        if not self.values.rules.has_sides:  # a column may tell of one end, which pooling blurs
+            for end in (0, 1):
+                copies += self._copies(self._from(end)._of_columns(POOLED, {}), y, parts)
         return rules, self._side_by_side(features), list(dict.fromkeys(copies))
 
     def figures(self, rules: list[Rule]) -> dict[str, np.ndarray]:
@@ -87,6 +97,10 @@ class Summaries:
         if outside:
             notes.append(Alarming(f"{FAR_OUTSIDE}: {listing(outside)}."))
         return self._side_by_side(features)
+
+    def rows(self, preparation: Preparation) -> np.ndarray | None:
+        """Return the edges as they were listed, unless their repeats are taken for accidents."""
+        return self.edge_index if preparation.summaries or preparation.edges.time else None
 
     @property
     def births(self) -> np.ndarray | None:
@@ -117,6 +131,30 @@ class Summaries:
         repeats = rows - self.num_distinct
         return parts.repeats_count and repeats > 1 and repeats >= MANY_REPEATS * rows
 
+    def _refuse_hindsight(self, summary: Summary, y: np.ndarray, parts: Parts, settings: Settings) -> None:
+        """Refuse recent rows that all but give the label, unless the classes differ as clearly at any time."""
+        time = self.values.rules.time
+        if summary.of_all_time is None or time is None or folded(time) in parts.kept:
+            return
+        mistakes = mistakes_of_a_threshold(summary.values, y)
+        if mistakes > (HINDSIGHT if settings.as_of is None else HINDSIGHT_AS_OF):
+            return
+        has_rows = np.bincount(self.edge_index.ravel(), minlength=self.num_nodes) > 0
+        if 2 * mistakes < mistakes_of_a_threshold(summary.of_all_time, np.where(has_rows, y, -1)):
+            raise UserError(
+                f"'{summary.name}' all but gives the label, so the edges seem to cover the time of the outcome.",
+                f"Set dataset.as_of to a moment before that time, or add 'dataset.keep={time}' if they do end before.",
+                "dataset.as_of",
+            )
+
+    def _copies(self, summaries: Iterable[Summary], y: np.ndarray, parts: Parts) -> list[str]:
+        giveaways = Counter(
+            (summary.column, summary.words.endswith(SIDES[0]))
+            for summary in summaries
+            if not summary.is_among(parts.ignored | parts.kept) and self._gives_away(summary, y)
+        )
+        return [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
+
     def _gives_away(self, summary: Summary, y: np.ndarray) -> bool:
         """A category gives the label away too if the nodes of one class have it at all, and no others."""
         if summary.column in self.values.categories:
@@ -133,16 +171,18 @@ class Summaries:
     def _all(self) -> Iterator[Summary]:
         rules, is_listed = self.values.rules, np.arange(self.num_nodes) < self.num_listed
         if not rules.has_sides:
-            yield from self._pooled()._of_sources("in all")
+            yield from self._pooled()._of_sources(POOLED)
             return
         for end, side in enumerate(SIDES):
-            turned = replace(self, edge_index=self.edge_index[[end, 1 - end]])
-            for summary in turned._of_sources(side):
+            for summary in self._from(end)._of_sources(side):
                 if rules.listed_end is not None:
                     summary.values[is_listed != (end == rules.listed_end)] = np.nan
                 yield summary
         if rules.listed_end is not None:
             yield Summary("kind of node", "listed", is_listed.astype(float))
+
+    def _from(self, end: int) -> "Summaries":
+        return replace(self, edge_index=self.edge_index[::-1]) if end else self
 
     def _pooled(self) -> "Summaries":
         if self.is_mirrored:
@@ -170,20 +210,26 @@ class Summaries:
             ages = (values.now or 0) - values.times
             windows = {name: ages < length for name, length in rules.windows.items()}
             yield Summary(rules.time, f"moments {side}", self._distinct(nodes, ages))
-            yield Summary(rules.time, f"age of newest {side}", self._extreme(np.fmin, nodes, ages))
+            yield Summary(rules.time, f"age of newest {side}", self._extreme(np.fmin, nodes, ages), count)
             yield Summary(rules.time, f"age of oldest {side}", self._extreme(np.fmax, nodes, ages))
             for name, is_recent in windows.items():
-                yield Summary(rules.time, f"count {side} in {name}", self._sum(nodes[is_recent]))
+                yield Summary(rules.time, f"count {side} in {name}", self._sum(nodes[is_recent]), count)
+        yield from self._of_columns(side, windows)
+
+    def _of_columns(self, side: str, windows: dict[str, np.ndarray]) -> Iterator[Summary]:
+        values, rules, nodes = self.values, self.values.rules, self.edge_index[0]
+        count = self._sum(nodes)
         for column, numbers in values.numbers.items():
             filled = np.nan_to_num(numbers)
             total = self._sum(nodes, filled)
             yield Summary(column, f"mean {side}", _ratio(total, self._sum(nodes[~np.isnan(numbers)])))
             if len(values.numbers) <= MOST_NUMBERS:
-                yield Summary(column, f"sum {side}", total)
+                yield Summary(column, f"sum {side}", total.copy())
                 yield Summary(column, f"least {side}", self._extreme(np.fmin, nodes, numbers))
                 yield Summary(column, f"greatest {side}", self._extreme(np.fmax, nodes, numbers))
                 for name, is_recent in windows.items():
-                    yield Summary(column, f"sum {side} in {name}", self._sum(nodes[is_recent], filled[is_recent]))
+                    recent = self._sum(nodes[is_recent], filled[is_recent])
+                    yield Summary(column, f"sum {side} in {name}", recent, total)
         for column, places in values.categories.items():
             for place, category in enumerate(rules.categories[column]):
                 yield Summary(column, f"share of {category} {side}", _ratio(self._sum(nodes[places == place]), count))
