@@ -35,7 +35,8 @@ def test_every_field_of_the_settings_is_listed():
     classes |= {"cluster": ClusterConfig, "study": StudySettings, "dataset": Settings}
     keys = {f"{section}.{field.name}" for section, cls in classes.items() for field in fields(cls)}
     keys |= {f"model.{key}" for name in builtin.options("model") for key in builtin.model_defaults(name)}
-    assert keys - LISTED == {"dataset.code_pages", "sweep.tunable"}  # the program sets these, and no user does
+    set_by_the_program = {"dataset.code_pages", "sweep.tunable", "recipe.settings", "recipe.published"}
+    assert keys - LISTED == set_by_the_program
 
 
 @pytest.mark.parametrize("cls", [Expectation, Cut])

@@ -7,6 +7,7 @@ convention: pyg  # `pyg` marks [a class of your own](own-model.md).
 hidden: ${recipe:model.hidden,64}  # passed as hidden_channels, if the class takes that
 layers: ${recipe:model.layers,2}  # as num_layers
 dropout: ${recipe:model.dropout,0.5}
+per_dataset: {}  # The authors' [settings and score for each data set](usage.md#where-a-value-comes-from).
 space:  # of sweep=model
   train:
     lr: log(1e-3,1e-1)

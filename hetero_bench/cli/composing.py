@@ -19,6 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from hetero_bench.base.errors import UserError
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, typed_overrides, with_typed_keys
+from hetero_bench.cli.per_dataset import with_per_dataset
 from hetero_bench.config import resolvers
 from hetero_bench.config.builtin import CONF
 from hetero_bench.config.checks import unknown_key
@@ -41,6 +42,9 @@ class Composer:
         """`values` choose groups and set keys; a key that starts with + is added."""
         try:
             tree = copy.deepcopy(self._compose((*(f"{k}={values[k]}" for k in GROUPS if k in values), *overrides)))
+            with open_dict(tree):
+                hydra = tree.pop("hydra")
+            tree = with_per_dataset(tree, hydra, values)
             for key in (key for key in values if key not in GROUPS):
                 section, _, name = key.rpartition(".")
                 if not key.startswith("+"):
@@ -58,7 +62,7 @@ class Composer:
             loader = GlobalHydra.instance().config_loader()
             tree = loader.load_configuration(self.config_name, list(overrides), RunMode.RUN, from_shell=False)
             with open_dict(tree):
-                for section in ("hydra", "cluster", "study", "budget", "report", "predict"):
+                for section in ("cluster", "study", "budget", "report", "predict"):
                     tree.pop(section, None)
             self.composed[overrides] = tree
         return self.composed[overrides]
@@ -99,6 +103,6 @@ def compose_job(overrides: tuple[str, ...], model_class: type | None = None) -> 
     folder = Path(values.hydra.run.dir).absolute()
     typed = typed_overrides(values.hydra)
     OmegaConf.set_struct(values, False)
-    del values["hydra"]
+    values = with_per_dataset(values, values.pop("hydra"))
     job = Job.of(parse(values, Path.cwd(), model_class), folder, typed, submission=str(folder))
     return with_typed_keys(job)

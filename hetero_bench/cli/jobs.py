@@ -16,6 +16,7 @@ from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import as_submitted, submission_of, users_config_folders
 from hetero_bench.cli.messages import explain
 from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
+from hetero_bench.cli.per_dataset import with_per_dataset
 from hetero_bench.config import resolvers
 from hetero_bench.experiment.job import Job
 
@@ -66,7 +67,7 @@ def _job(values: DictConfig, hydra: Any, in_multirun: bool) -> Job:
     use_folders_source(hydra)
     cwd, folder = Path(hydra.runtime.cwd), Path(hydra.runtime.output_dir)
     job = Job.of(
-        parse(values, cwd),
+        parse(with_per_dataset(values, hydra), cwd),
         folder,
         typed_overrides(hydra),
         submission=str(cwd / hydra.sweep.dir if in_multirun else folder),

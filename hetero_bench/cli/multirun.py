@@ -24,6 +24,7 @@ from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
 from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
+from hetero_bench.cli.per_dataset import with_per_dataset
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.job import Job
@@ -110,9 +111,9 @@ def _jobs(master: DictConfig, folder: Path) -> list[Job]:
     for typed in combinations:
         values = loader.load_sweep_config(master, typed)
         with open_dict(values):
-            del values["hydra"]
+            hydra = values.pop("hydra")
         with _naming_the_job(_varied(typed, combinations)):
-            config = parse(values, Path.cwd())
+            config = parse(with_per_dataset(values, hydra), Path.cwd())
             graphs.setdefault(config.paths.data, Graphs.of(config, trains_here=not config.cluster))
             job = Job(config, folder, tuple(typed), graphs[config.paths.data], composer=composer)
             jobs.append(with_typed_keys(job))

@@ -31,6 +31,7 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> Con
         if tree.get("command") not in commands:
             tree.pop(section, None)  # it is no part of this job's record
     tree["model"] = as_section(tree["model"], "model")
+    tree["model"].pop("per_dataset", None)  # `with_per_dataset` has applied it
     own_space = tree["model"].pop("space", {})  # it is no argument of the model, and only this sweep reads it
     if as_section(tree["sweep"], "sweep").get("name") == "model":
         tree["sweep"]["space"] = OmegaConf.to_container(OmegaConf.merge(own_space, tree["sweep"]["space"]))

@@ -9,7 +9,8 @@ import yaml
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds a copy of conf/ inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-NOT_ARGUMENTS = ("_target_", "id", "name", "paper", "convention", "space")  # of a model's keys
+NOT_ARGUMENTS = ("_target_", "id", "name", "paper", "convention", "space", "per_dataset")  # of a model's keys
+READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 LARGE_FORMATS = ("linkx", "ogbn_arxiv", "graphland")
 
 

@@ -66,7 +66,8 @@ def _config_of(name: str, member: MemberSettings, config: Config) -> Config:
     if member.use not in models:
         remedy = f"For your own, use custom and set model._target_. {suggest(member.use, models)}"
         raise UserError(f"use={member.use} is no model.", remedy)
-    described = {key: value for key, value in builtin.read(f"model/{member.use}").items() if key != "space"}
+    written = builtin.read(f"model/{member.use}")
+    described = {key: value for key, value in written.items() if key not in ("space", "per_dataset")}
     labels = {"id": member.use, "name": f"{config.model.name}-{name}"}
     tree = copy.deepcopy(config.tree)
     tree["recipe"] = {"requested": "none", "name": "none"}

@@ -32,7 +32,7 @@ def changes_data(key: str) -> bool:
 
 def departures(config: Config) -> list[str]:
     """Return the keys whose values are not those of the model's defaults under the recipe."""
-    usual = usual_values(config, config.recipe.name) | recipes.stopping_rule(config.sweep.name)
+    usual = usual_values(config, config.recipe.name) | config.recipe.settings | recipes.stopping_rule(config.sweep.name)
     unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")
     compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in unread}
     return [key for key, value in compared.items() if value != usual.get(key)]
@@ -58,7 +58,20 @@ def usual_values(config: Config, recipe: str) -> dict[str, Any]:
 
 def published_score(config: Config, split: str) -> Published | None:
     """Return the paper's score, if the config is its recipe unchanged and `split` is the kind that it used."""
-    usual = SplitSettings()
-    if departures(config) or (config.split.train, config.split.val) != (usual.train, usual.val):
-        return None
-    return recipes.published(config.recipe.name, split, config.model.id, config.dataset.id)
+    return published_for(config.tree, split) if has_papers_splits(config.tree) and not departures(config) else None
+
+
+def published_for(tree: Tree, split: str) -> Published | None:
+    if percent := tree["recipe"].get("published"):
+        return Published("the authors' paper", round(percent / 100, 6), None, quoted=False)
+    return recipes.published(tree["recipe"]["name"], split, tree["model"]["id"], recipes.dataset_id(tree["dataset"]))
+
+
+def has_papers_splits(tree: Tree) -> bool:
+    """Our tables have a score for each kind of split, whereas that of `model.per_dataset` is for one kind."""
+    usual = flatten(vars(SplitSettings()), "split.")
+    ours, theirs = usual | flatten(tree["split"], "split."), usual | tree["recipe"].get("settings", {})
+    if any(ours[key] != theirs[key] for key in ("split.train", "split.val", "split.per_class")):
+        return False
+    kinds = {"auto" if each["split.name"] == "geom_gcn" else each["split.name"] for each in (ours, theirs)}
+    return not tree["recipe"].get("published") or (len(kinds) == 1 and ours["split.count"] >= theirs["split.count"])

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+from hetero_bench.base.bounds import Bound
 from hetero_bench.config import builtin
 from hetero_bench.config.trees import flatten
 
-GENERAL = "general"
+GENERAL, PER_DATASET = "general", "authors (per_dataset)"
+Percent = Annotated[float, Bound("a score in percent, as in 84.1", lambda value: 1 < value <= 100)]
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def settings(recipe: str, model: str, dataset: str) -> dict[str, Any]:
 
 def is_fallback(recipe: str, model: str, dataset: str) -> bool:
     """Say whether the model's authors chose no settings for this data set, so that it runs at some defaults."""
-    return not _tuned_tables(recipe, model, dataset)
+    return recipe != PER_DATASET and not _tuned_tables(recipe, model, dataset)
 
 
 def is_chosen_on_test(recipe: str, model: str, dataset: str) -> bool:

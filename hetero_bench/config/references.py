@@ -7,10 +7,11 @@ from typing import Any
 from hetero_bench.config.trees import Tree, flatten
 
 REFERENCE = re.compile(r"(?<!\\)\$\{\s*(?:oc\.select:\s*)?(\.*)([\w.]+)\s*[,}]")
+NOT_SETTINGS = ("model.space.", "model.per_dataset.")
 
 
 def references_in(unresolved: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {key: value for key, value in unresolved.items() if not key.startswith("model.space.")}
+    settings = {key: value for key, value in unresolved.items() if not key.startswith(NOT_SETTINGS)}
     return {key: value for key, value in settings.items() if REFERENCE.search(str(value))}
 
 

@@ -135,6 +135,8 @@ class ModelConfig:
 class RecipeConfig:
     requested: str
     name: str  # the one applied
+    settings: dict[str, Any] = field(default_factory=dict)  # its authors' own, if the model has `per_dataset`
+    published: float | None = None  # their score, in percent
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import importlib
 import io
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -80,7 +80,11 @@ class Planetoid:
         y = np.zeros(len(neighbors), dtype=np.int64)
         x[nodes] = sp.vstack([all_x, test_x]).toarray()
         y[nodes] = np.concatenate([all_y, test_y]).argmax(axis=1)
-        return Graph.create(x, y, edges_of(neighbors), directed=False), _geom_gcn_splits(folder, self.stem)
+        # The public split trains on the first rows, twenty of each class, and validates on the next 500.
+        ids, end = np.arange(len(y))[None], 20 * all_y.shape[1]
+        masks = ids < end, (ids >= end) & (ids < end + 500), np.isin(ids, nodes[len(all_y) :])
+        splits = replace(_geom_gcn_splits(folder, self.stem), public=Splits.from_masks("public", *masks))
+        return Graph.create(x, y, edges_of(neighbors), directed=False), splits
 
 
 @dataclass(frozen=True)

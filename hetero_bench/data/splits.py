@@ -1,12 +1,13 @@
 """Choose the train, validation and test nodes, by a data set's own splits or at random."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 
-from hetero_bench.base.bounds import InnerShare, Natural, whole
+from hetero_bench.base.bounds import Count, InnerShare, Natural, whole
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import Graph, digest
 from hetero_bench.data.own.settings import Chosen
@@ -22,15 +23,19 @@ FILLED = {
 
 @dataclass(frozen=True)
 class SplitSettings:
-    name: Literal["auto", "geom_gcn", "random", "time"] = "auto"
+    name: Literal["auto", "geom_gcn", "public", "random", "time"] = "auto"
     train: InnerShare = 0.6
     val: InnerShare = 0.2
     count: Annotated[int, whole(1, 10_000)] = 10
     seed: Natural = 0
     indices: tuple[Natural, ...] | None = None
+    per_class: Count | None = None
 
     def __post_init__(self) -> None:
-        if self.train + self.val >= 1:
+        if self.per_class and (self.name not in ("auto", "random") or self.train != SplitSettings.train):
+            remedy = "Use it with split=random, and without split.train."
+            raise UserError("split.per_class replaces the training share of random splits.", remedy, "split.per_class")
+        if not self.per_class and self.train + self.val >= 1:
             raise UserError(
                 f"split.train={self.train} and split.val={self.val} leave no test nodes. Keep their sum below 1."
             )
@@ -85,6 +90,7 @@ class Splits:
     members: tuple[Split, ...]
     available: int
     earlier: Earlier | None = None
+    public: "Splits | None" = None  # Planetoid's own
 
     @classmethod
     def from_masks(cls, name: str, train: np.ndarray, val: np.ndarray, test: np.ndarray) -> "Splits":
@@ -150,12 +156,14 @@ def choose_splits(own: Splits | None, labels: np.ndarray, settings: SplitSetting
         raise UserError("This data set has no Geom-GCN splits. Use split=auto or split=random.")
     if settings.name == "time" and (own is None or own.name != "time"):
         raise UserError("split=time needs a graph of your own whose edges have times. Use split=auto or split=random.")
+    if settings.name == "public" and not (own := own and own.public):
+        raise UserError("split=public is for dataset=cora, citeseer or pubmed.", "Use split=auto or random.", "split")
     if own is None or settings.name == "random":
         splits = random_splits(labels, settings)
     elif settings.name != "time" and settings != SplitSettings(name=settings.name, indices=settings.indices):
         raise UserError(
-            "split.train, split.val, split.count and split.seed shape random splits, but this data set "
-            "has its own. Add split=random, or pick some of its splits with split.indices=[0,1]."
+            "split.train, split.val, split.per_class, split.count and split.seed shape random splits, but this data "
+            "set has its own. Add split=random, or pick some of its splits with split.indices=[0,1]."
         )
     else:
         splits = own
@@ -178,8 +186,14 @@ def random_splits(labels: np.ndarray, settings: SplitSettings) -> Splits:
         for members in classes:
             train_end = max(1, round(settings.train * len(members)))
             val_end = max(train_end, round((settings.train + settings.val) * len(members)))
+            if settings.per_class:
+                train_end, val_end = settings.per_class, settings.per_class + round(settings.val * len(members))
             for part, nodes in enumerate(np.split(random.permutation(members), [train_end, val_end])):
                 masks[part, index, nodes] = True
+    if settings.per_class and not masks[-1].any():
+        raise UserError(f"split.per_class={settings.per_class} leaves no test nodes.", "Lower it.", "split.per_class")
+    if settings.per_class and (lost := sum(not masks[-1, 0, members].any() for members in classes)):
+        warnings.warn(f"split.per_class={settings.per_class} leaves {lost} class(es) without test nodes.", stacklevel=1)
     return Splits.from_masks("random", *masks)
 
 

@@ -2,9 +2,8 @@ from collections.abc import Iterable
 
 from hetero_bench.base.terminal import count
 from hetero_bench.config import recipes
-from hetero_bench.config.protocol import changes_data
+from hetero_bench.config.protocol import changes_data, has_papers_splits, published_for
 from hetero_bench.config.recipes import Published
-from hetero_bench.data.splits import SplitSettings
 from hetero_bench.records.result import Result
 from hetero_bench.training.settings import TrainSettings
 
@@ -23,7 +22,7 @@ def cuts(result: Result) -> list[str]:
     if len(result.split.indices) < result.split.available:
         causes.append(f"{len(result.split.indices)} of {result.split.available} splits")
     epochs = result.settings["train.epochs"]
-    usual = recipes.settings(*_recipe_key(result)).get("train.epochs", TrainSettings.epochs)
+    usual = (recipes.settings(*_recipe_key(result)) | result.authors_settings).get("train.epochs", TrainSettings.epochs)
     if result.sweep or result.winner_of:  # sweep=model allows fewer epochs than a few recipes do
         usual = min(usual, recipes.stopping_rule("model")["train.epochs"])
     if epochs < usual and "train.epochs" not in searched_keys(result):
@@ -42,19 +41,14 @@ def searched_keys(result: Result) -> set[str]:
 def keeps_protocol(result: Result, exempt: Iterable[str] = ()) -> bool:
     """Say whether it ran in full on the paper's data, and left its recipe only by tuning or in the `exempt` keys."""
     tuned = {key for key in searched_keys(result) if not changes_data(key)}
-    shares = result.settings.get("split.train"), result.settings.get("split.val")
-    return (
-        set(result.recipe.changed) <= {*tuned, *exempt}
-        and shares == (SplitSettings.train, SplitSettings.val)
-        and not shortfalls(result)
-    )
+    is_unchanged = set(result.recipe.changed) <= {*tuned, *exempt}
+    return is_unchanged and has_papers_splits(result.config) and not shortfalls(result)
 
 
 def published_beside(result: Result) -> Published | None:
     if not keeps_protocol(result):
         return None
-    recipe, model, dataset = _recipe_key(result)
-    return result.published or recipes.published(recipe, result.split.name, model, dataset)
+    return result.published or published_for(result.config, result.split.name)
 
 
 def has_fallback_recipe(result: Result) -> bool:

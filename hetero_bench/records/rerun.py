@@ -24,6 +24,8 @@ def write_rerun(path: Path, config: Config, plan: Plan, keep_label: bool, winner
     values: dict[str, Any] = literal({section: pinned[section] for section in SCORED_SECTIONS})
     if not keep_label and builtin.read(f"model/{config.model.id}"):
         del values["model"]["name"]  # so that the label follows the settings
+    if config.recipe.settings or config.recipe.published:
+        values["recipe"] = literal(pinned["recipe"])
     if config.sweep.winner_of:
         values["sweep"] = {"winner_of": config.sweep.winner_of}
     if winners:

@@ -318,6 +318,11 @@ class Result(GraphResult):
         return f"{self.model} on {self.dataset.name}"
 
     @property
+    def authors_settings(self) -> Point:
+        """Return those of a model with `per_dataset`, whether or not this run kept to them."""
+        return self.config["recipe"].get("settings", {})
+
+    @property
     def search(self) -> Search | None:
         return self.sweep or self.tuned
 

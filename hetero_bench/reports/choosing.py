@@ -150,5 +150,6 @@ def _places(runs: list[Run]) -> dict[Run, Hashable]:
 
 def _kind_of_splits(run: Run) -> Hashable:
     result = run.result
-    shape = tuple(result.settings.get(key) for key in ("split.train", "split.val", "split.seed", "dataset.split"))
+    keys = ("split.train", "split.per_class", "split.val", "split.seed", "dataset.split")
+    shape = tuple(map(result.settings.get, keys))
     return run.graph, result.score, result.split.name, repr(shape)

@@ -54,14 +54,15 @@ def column_labels(runs: list[Run]) -> dict[Run, str]:
 def _chosen_arguments(run: Run, keys: list[str]) -> dict[str, Any]:
     """Return those that no recipe set. A recipe may rightly give a model other arguments on each graph."""
     result = run.result
-    is_built_in = builtin.read(f"model/{result.settings['model.id']}") is not None
-    chosen = (key for key in keys if key in result.recipe.changed or not is_built_in)
+    has_defaults = builtin.read(f"model/{result.settings['model.id']}") or result.authors_settings
+    chosen = (key for key in keys if key in result.recipe.changed or not has_defaults)
     return {key: result.settings[key] for key in chosen if key in result.settings}
 
 
 def _traits(run: Run) -> dict[str, Any]:
     settings = run.result.scored_settings
     of_the_data = {key: value for key, value in settings.items() if key.startswith("dataset.") or key == "graph.noise"}
+    of_the_data["split.per_class"] = settings.get("split.per_class")
     return of_the_data | {"dataset.score": run.result.score, "split": run.result.split.name, "splits": run.splits}
 
 

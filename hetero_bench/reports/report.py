@@ -37,7 +37,8 @@ def report_page(comparison: Comparison, output: Path, skipped: Sequence[str] = (
     ]
     blocks += [Bullets(_notes(comparison)), *report_tables.left_out(comparison, output, skipped)]
     if filled := [column for column in columns if column.cells]:
-        blocks += [DETAILS, report_tables.hyperparameters(comparison), report_tables.costs(comparison)]
+        blocks += [DETAILS, report_tables.hyperparameters(comparison), *report_tables.search_spaces(comparison)]
+        blocks.append(report_tables.costs(comparison))
         blocks += [scores_chart(filled), *node_charts(fullest(filled)), metrics_chart(filled)]
     return Page("Results", blocks)
 

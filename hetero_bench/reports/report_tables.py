@@ -44,6 +44,7 @@ def hyperparameters(comparison: Comparison) -> Tabular:
 def _hyperparameters(runs: list[Run]) -> list[str]:
     """List the usual keys that the model has, those that no recipe set, and its rule for stopping."""
     given = {key for run in runs for key in (*run.result.recipe.changed, *run.result.arguments)}
+    given |= {key for run in runs for key in run.result.authors_settings}
     tuned = {key for run in runs for key in run.tuned_keys}
     own = ({key for key in given if not changes_data(key)} | tuned) - {*STOPPING_KEYS, *NAME_THE_CLASS}
     keys = dict.fromkeys([*USUAL_KEYS, *sorted(own), *STOPPING_KEYS])
@@ -72,6 +73,31 @@ def _value(value: object) -> str:
     if value is None:
         return "–"
     return f"{value:.3g}" if isinstance(value, float) else show(value)
+
+
+def search_spaces(comparison: Comparison) -> list[Tabular]:
+    entries = [
+        (row, key, _searched(run, key), column.name)
+        for row in comparison.rows
+        for column in comparison.columns
+        if (run := column.cells.get(row)) and run.has_own_search
+        for key in sorted(run.tuned_keys)
+    ]
+    rows: list[Row] = []
+    for row, own in grouped(entries, lambda entry: entry[0]).items():
+        for place, ((key, values), alike) in enumerate(sorted(grouped(own, lambda entry: entry[1:3]).items())):
+            where = "all" if len(alike) == len(comparison.columns) else ", ".join(entry[3] for entry in alike)
+            rows.append(["" if place else row, key, values, where])
+    caption = "The search spaces. A range includes its ends: log is log-uniform, and int has whole numbers."
+    header = ["Model", "Key", "Values", "Data sets"]
+    return [Tabular("search_spaces", caption, header, rows, labels=4, bare="search_spaces")] if rows else []
+
+
+def _searched(run: Run, key: str) -> str:
+    values = run.result.settings.get(f"sweep.space.{key}")
+    if key in run.grid_keys:
+        values = [member.result.settings.get(key) for member in run.members]
+    return ", ".join(dict.fromkeys(map(show, values if isinstance(values, list) else [values])))
 
 
 def costs(comparison: Comparison) -> Tabular:

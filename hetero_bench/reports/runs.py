@@ -12,6 +12,7 @@ import pandas as pd
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import warn
+from hetero_bench.config.builtin import READ_NO_EDGES
 from hetero_bench.records.caveats import published_beside, searched_keys
 from hetero_bench.records.folders import CELLS, read_results
 from hetero_bench.records.formats import read_arrays
@@ -22,7 +23,6 @@ from hetero_bench.reports.significance import Answers, reading_matrix
 from hetero_bench.training.task import Replicate
 
 PREDICTED = "predictions.npz"
-READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 ROUNDING = 1e-3  # by which a score from the stored probabilities may differ from the one from the logits
 METRICS = tuple(name for name in METRIC_NAMES if not name.startswith("h_neighbor_"))  # without its other forms
 FRAME_COLUMNS = (

@@ -20,7 +20,7 @@ def announce(job: Job, experiment: Experiment, running: Result) -> None:
     config, dataset = job.config, running.dataset
     note(f"{running.title}: {graph_size(dataset)}")
     show_notes(dataset)
-    if config.recipe.requested not in ("auto", config.recipe.name):
+    if config.recipe.name == "none" and config.recipe.requested not in ("auto", "none"):
         warn(
             f"The recipe {config.recipe.requested} has no settings for {config.model.id} on "
             f"{config.dataset.id}, so the defaults apply."

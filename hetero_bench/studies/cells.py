@@ -17,7 +17,6 @@ from hetero_bench.config.schema import Config
 from hetero_bench.config.study import SETTINGS, Budget, StudySettings, Values, matches, value_of
 from hetero_bench.config.trees import flatten
 from hetero_bench.data.sources import MissingDataError
-from hetero_bench.data.splits import Splits
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import TIMED_KEYS, key_of, key_of_result
 from hetero_bench.experiment.job import Job
@@ -133,7 +132,7 @@ class Planner:
                 return replace(cell, folder=self._folder("metrics", cell.config, key), cuts=())
             if starts_tuned:
                 cell = self._from_winner(cell)
-            return self._training(_capped(cell, experiment.splits, caps))
+            return self._training(_capped(cell, experiment, caps))
         except MissingDataError as error:
             if error.file not in self.unavailable:
                 warn(str(error))
@@ -169,8 +168,8 @@ class Planner:
             from hetero_bench.fits.sweep.folder import as_begun
             from hetero_bench.fits.sweep.space import Space
 
-            space = Space.of(config, cell.typed_keys)
-            config = as_begun(experiment, space, cell.typed_keys)
+            space = as_begun(experiment, Space.of(config, cell.typed_keys, experiment.graph.directed), cell.typed_keys)
+            config = space.config
             experiment = replace(experiment, config=config)
             trainings += len(space.slots) * len(experiment.splits.members)
             apart = [space.identity(), len(space.slots), config.sweep.sampler, config.sweep.pruner, config.sweep.select]
@@ -213,15 +212,15 @@ class Planner:
         }
 
 
-def _capped(cell: Cell, splits: Splits, caps: dict[str, int]) -> Cell:
-    config, indices = cell.config, splits.indices
+def _capped(cell: Cell, experiment: Experiment, caps: dict[str, int]) -> Cell:
+    config, indices = cell.config, experiment.splits.indices
     changes: Values = {}
     cuts = list(cell.cuts)
     wanted = {"epoch": config.train.epochs, "split": len(indices), "seed": config.train.seeds}
     if config.sweep.active:
         from hetero_bench.fits.sweep.space import Space
 
-        wanted["trial"] = len(Space.of(config, cell.typed_keys).slots)
+        wanted["trial"] = len(Space.of(config, cell.typed_keys, experiment.graph.directed).slots)
     for noun, number in wanted.items():
         if (cap := caps.get(f"{noun}s", number)) < number:
             key = {"split": "split.indices", "trial": "sweep.trials"}.get(noun, f"train.{noun}s")

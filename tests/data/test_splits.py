@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.data.readers import Planetoid
+from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits, SplitSettings, choose_splits, random_splits, untrained_classes
 
 LABELS = np.repeat([0, 1, 2, -1], [100, 50, 1, 7])
@@ -50,3 +52,36 @@ def test_overlapping_masks_are_an_error():
 
 def test_classes_without_a_training_node_are_found():
     assert untrained_classes(OWN, np.array([0, 0, 1])) == {1: [0, 1]}
+
+
+def test_per_class_sets_the_number_of_training_nodes_of_each_class():
+    with pytest.warns(UserWarning, match="1 class"):
+        split = random_splits(LABELS, SplitSettings(per_class=20, val=0.5)).members[0]
+    counts = [np.bincount(LABELS[mask], minlength=3).tolist() for mask in (split.train, split.val, split.test)]
+    assert counts == [[20, 20, 1], [50, 25, 0], [30, 5, 0]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({"per_class": 90}, "split.per_class"),
+        ({"per_class": 5, "train": 0.1}, "split.per_class"),
+        ({"name": "public"}, "split"),
+    ],
+)
+def test_a_split_that_cannot_be_made_is_refused(settings, key):
+    with pytest.raises(UserError) as raised:
+        choose_splits(None, LABELS, SplitSettings(**settings))
+    assert raised.value.key == key
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cora", "citeseer", "pubmed"])
+def test_the_public_split_is_pygs(name, real_data):
+    from torch_geometric.io import read_planetoid_data
+
+    graph, own = Planetoid(name).read(DataFolder(real_data))
+    (split,) = choose_splits(own, graph.y, SplitSettings(name="public")).members
+    theirs = read_planetoid_data(str(real_data / "planetoid/data"), name)
+    for part in ("train", "val", "test"):
+        np.testing.assert_array_equal(getattr(split, part), theirs[f"{part}_mask"])

@@ -1,6 +1,7 @@
 """What `sweep=model` and the default recipes give each model, and what becomes of sweeps that began otherwise."""
 
 import json
+import shutil
 
 import pytest
 
@@ -85,3 +86,36 @@ def test_an_earlier_releases_sweep_goes_on_under_the_defaults_that_it_began_with
     now = cli(*words)
     assert "other defaults" not in now.err
     assert now.result["recipe"]["name"] == "general"
+
+
+def test_every_model_that_reads_edges_searches_their_direction_on_a_directed_graph():
+    def searches(*words, fixed=(), is_directed=True):
+        return "graph.neighbors" in Space.of(configure("sweep=model", *words), fixed, is_directed).entries
+
+    users = "model=custom", "model._target_=torch_geometric.nn.GraphSAGE"
+    assert all(searches(*words) for words in (users, ["model=fsgnn"], ["model=trees"]))
+    assert not searches("model=mlp")
+    assert not searches(*users, is_directed=False)
+    assert not searches(*users, fixed={"graph.neighbors"})
+    assert not searches(*users, "+sweep.space.graph.neighbors=null")
+
+
+@pytest.mark.slow
+def test_only_an_earlier_releases_sweep_goes_on_without_the_direction(cli, real_data):
+    words = "model=sgc", "dataset=texas", "sweep=model", "sweep.trials=2", "split.indices=[0]", "train.epochs=2"
+    words += SMALL[2:]
+    cli(*words, "+sweep.space.graph.neighbors=null")
+    (description,) = cli.output.glob("studies/*/1/study.json")
+    assert "graph.neighbors" in cli(*words).result["sweep"]["keys"]
+    cli("report")
+    assert "graph.neighbors & both, out, in & all" in (cli.output / "report/search_spaces.tex").read_text()
+
+    shutil.rmtree(next(root for root in cli.output.glob("studies/*") if root not in description.parents))
+    stored = json.loads(description.read_text())
+    del stored["as_written"]  # as c802083 wrote it
+    description.write_text(json.dumps(stored))
+    again = cli(*words)
+    assert "Resuming: 2 of 2" in again.err
+    assert "sweep.fresh=true" in again.err
+    assert "graph.neighbors" in cli(*words, "sweep.fresh=true").result["sweep"]["keys"]
+    assert "graph.neighbors" in cli(*words).result["sweep"]["keys"]

@@ -7,7 +7,6 @@ from hetero_bench.base.bounds import limit_trainings
 from hetero_bench.base.files import write_text
 from hetero_bench.base.terminal import count, note
 from hetero_bench.base.terminal.progress import Progress
-from hetero_bench.config.protocol import scored_values
 from hetero_bench.config.trees import flatten
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import sweep_id
@@ -46,16 +45,16 @@ class SweepFit:
         self.plan = experiment.plan(job.cores)
         self.title = f"{job.subject}, tuned"
         self.splits = experiment.splits.indices
-        space = Space.of(job.config, job.typed_keys)
+        space = Space.of(experiment.config, job.typed_keys, experiment.graph.directed)
         limit_trainings("sweep.trials", len(space.slots), len(self.splits))
-        self.config = as_begun(experiment, space, job.typed_keys)
-        self.notes = sweep_notes(experiment.config, self.config)
-        if scored_values(self.config) != scored_values(experiment.config):
+        self.space = as_begun(experiment, space, job.typed_keys)
+        self.config = self.space.config
+        self.notes = sweep_notes(space.config, self.config)
+        if self.config != experiment.config:
             experiment = replace(experiment, config=self.config)
             self.plan = experiment.plan(job.cores)
         self.untuned = experiment
         self.experiment = experiment  # and once there is a best point, that one's
-        self.space = replace(space, config=self.config)
         folder, ledger_id = open_sweep_folder(experiment, self.space, job.submission)
         self.ledger = Ledger(folder, self.space, searched_splits(experiment, self.space))
         self.key = sweep_id(ledger_id, self.config, len(self.space.slots))

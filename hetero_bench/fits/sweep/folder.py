@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hetero_bench.base.leases import file_lock
@@ -15,7 +16,7 @@ from hetero_bench.experiment.source_code import ENGINE_VERSION
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.records.formats import DamagedError, NewerFormatError, Record, plain, read_json, write_json
 from hetero_bench.records.migrations.digests import upgrade_sweep
-from hetero_bench.records.migrations.files import stored_folder, upgrade_generation
+from hetero_bench.records.migrations.files import predates_directions, stored_folder, upgrade_generation
 from hetero_bench.records.migrations.settings import sweep_config
 
 STUDIES, DESCRIPTION = "studies", "study.json"
@@ -32,9 +33,22 @@ def searched_splits(experiment: Experiment, space: Space) -> list[int]:
     return splits if space.is_steered or was_steered else []
 
 
-def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Config:
-    """Return the config that the sweep runs under. A stored sweep keeps the defaults that it began with."""
-    config = experiment.config
+def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Space:
+    """Return the space and config that the sweep runs under. A stored sweep keeps those that it began with."""
+
+    def root_of(each: Space) -> Path:
+        return _root(replace(experiment, config=each.config), each, bool(searched_splits(experiment, each)))[0]
+
+    sweep = experiment.config.sweep
+    if space.config.sweep.space != sweep.space and not (sweep.fresh or root_of(space).exists()):
+        former = as_begun(experiment, Space.of(experiment.config, typed_keys), typed_keys)
+        if (stored := _newest(root_of(former))) and predates_directions(stored):
+            return former
+    return replace(space, config=_with_former_defaults(experiment, space, typed_keys))
+
+
+def _with_former_defaults(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Config:
+    config = space.config
     by_split = bool(searched_splits(experiment, space))
     if config.sweep.fresh or _root(experiment, space, by_split)[0].exists():
         return config

@@ -38,8 +38,12 @@ class Space:
     left_out: tuple[str, ...] = ()  # keys of a built-in space that this model has no use for
 
     @classmethod
-    def of(cls, config: Config, fixed: Container[str] = ()) -> "Space":
+    def of(cls, config: Config, fixed: Container[str] = (), is_directed: bool = False) -> "Space":
         """Return the config's space without the `fixed` keys, with each of its values checked."""
+        has_direction = is_directed and config.model.id not in builtin.READ_NO_EDGES
+        if config.sweep.name == "model" and has_direction and "graph.neighbors" not in fixed:
+            of_graph = {"neighbors": ["both", "out", "in"]} | (config.sweep.space.get("graph") or {})
+            config = config.with_values({"sweep.space.graph": of_graph})
         entries = {k: v for k, v in flatten(config.sweep.space).items() if k not in fixed and v is not None}
         useless = [key for key in _useless_keys(config) if key in entries]
         left_out = tuple(key for key in useless if entries[key] == _built_in(config, key))

@@ -47,6 +47,11 @@ def upgrade_generation(description: Record, as_written: bool) -> Record:
     return {"as_written": as_written} | description
 
 
+def predates_directions(description: Record) -> bool:
+    """Up to 0.3.0, `sweep=model` searched the edges' direction only where the model's file listed it."""
+    return "as_written" not in description
+
+
 def lacks_intervals(study: Record) -> bool:
     """A study's summary without `command` is of a release whose verdicts compared bare means."""
     return "command" not in study

@@ -21,6 +21,7 @@ LATER_KEYS = {
     "train.batch_size": None,
     "train.fanout": [2000, 10],
     "train.steps": 100,
+    "split.per_class": None,
     "train.clip": None,
     "train.label_smoothing": 0,
     "train.warmup": 0,
@@ -85,6 +86,11 @@ def sweep_notes(asked: Config, begun: Config) -> list[str]:
         notes.append(
             "An earlier release began this sweep with one search for all splits, so it goes on under "
             "sweep.select=shared. Add sweep.select=per_split to start a search for each split."
+        )
+    if begun.sweep.space != asked.sweep.space:
+        notes.append(
+            "An earlier release began this sweep without graph.neighbors in its space, so it goes on without. "
+            "Add sweep.fresh=true to start one that searches the edges' direction."
         )
     if former := [f"{key}={show(value)}" for key, value in scored_values(begun).items() if value != values[key]]:
         notes.append(

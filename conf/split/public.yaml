@@ -1,0 +1,3 @@
+# Planetoid's one split of Cora, Citeseer and Pubmed
+name: public
+indices: null
