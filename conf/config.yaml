@@ -27,6 +27,7 @@ graph:
   features: ${recipe:graph.features,${dataset.default_features}}
   noise: 0.0  # Random edges to add, as a share of the existing ones.
   seed: 0  # Seeds those edges.
+  repeats: ${recipe:graph.repeats,false}  # Whether an edge of your own without a weight weighs as many as its rows.
 
 train:
   lr: ${recipe:train.lr,0.01}  # The learning rate.

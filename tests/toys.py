@@ -19,7 +19,7 @@ from hetero_bench.training.workers.driver import Listener, train_rows
 
 factory = builtin.model_factory
 # The other two Geom-GCNs differ from the first only in the file that they read.
-NOT_NETWORKS = "custom", "auto", "logreg", "trees"
+NOT_NETWORKS = "custom", "auto", "logreg", "trees", "link", "svd", "vote"
 MODELS = [name for name in builtin.options("model") if name not in (*NOT_NETWORKS, "geom_gcn_p", "geom_gcn_s")]
 
 # u -> v: v reads u. Node 0 reads nobody, nobody reads node 5, node 3 has a loop, and node 6 is isolated.

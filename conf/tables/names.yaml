@@ -22,6 +22,7 @@ glognn: GloGNN
 gprgnn: GPR-GNN
 h2gcn1: H2GCN-1
 h2gcn2: H2GCN-2
+link: LINK
 linkx: LINKX
 logreg: Logistic regression
 mixhop: MixHop  # the model, and its generated graphs
@@ -37,7 +38,9 @@ res_gcn: ResGCN
 res_sage: ResSAGE
 sage: GraphSAGE
 sgc: SGC
+svd: SVD
 trees: Trees
+vote: Neighbours' vote
 
 actor: Actor
 amazon_ratings: Amazon-ratings

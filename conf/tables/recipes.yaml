@@ -394,6 +394,12 @@ authors:
     rows:
       "*":   []
 
+  - models: [link, svd, vote]
+    always: {train.epochs: 1, graph.self_loops: false, graph.repeats: true}
+    columns: []
+    rows:
+      "*":   []
+
   - models: [auto]  # what its members start from
     always: {train.epochs: 200, train.patience: 60, train.stop: either}
     columns: []

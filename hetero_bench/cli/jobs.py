@@ -15,7 +15,7 @@ from hetero_bench.cli.commands import list as list_command
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import as_submitted, submission_of, users_config_folders
 from hetero_bench.cli.messages import explain
-from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
+from hetero_bench.cli.parsing import follow_folder, parse, typed_overrides, with_typed_keys
 from hetero_bench.cli.per_dataset import with_per_dataset
 from hetero_bench.config import resolvers
 from hetero_bench.experiment.job import Job
@@ -64,7 +64,7 @@ def run_job(values: DictConfig) -> None:
 
 
 def _job(values: DictConfig, hydra: Any, in_multirun: bool) -> Job:
-    use_folders_source(hydra)
+    follow_folder(values, hydra)
     cwd, folder = Path(hydra.runtime.cwd), Path(hydra.runtime.output_dir)
     job = Job.of(
         parse(with_per_dataset(values, hydra), cwd),

@@ -23,7 +23,7 @@ from hetero_bench.cli.commands.sync import import_results
 from hetero_bench.cli.composing import Composer
 from hetero_bench.cli.freezing import Snapshot
 from hetero_bench.cli.jobs import report
-from hetero_bench.cli.parsing import parse, typed_overrides, use_folders_source, with_typed_keys
+from hetero_bench.cli.parsing import follow_folder, parse, typed_overrides, with_typed_keys
 from hetero_bench.cli.per_dataset import with_per_dataset
 from hetero_bench.config.overrides import command_line, override_key
 from hetero_bench.experiment.graphs import Graphs
@@ -67,7 +67,7 @@ def _submit(master: DictConfig) -> None:
     typed = [as_sweeps.get(override, override) for override in typed_overrides(master.hydra)]
     with read_write(master.hydra):
         master.hydra.overrides.task = typed
-    use_folders_source(master.hydra)
+    follow_folder(master, master.hydra)
     folder = Path(master.hydra.sweep.dir).absolute()
     snapshot = Snapshot.take(master.hydra, folder.parent)
     jobs = _jobs(master, folder)

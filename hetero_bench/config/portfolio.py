@@ -35,6 +35,7 @@ class When:
 @dataclass(frozen=True)
 class MemberSettings:
     use: str
+    about: str = ""  # in plain words, for the summary
     model: dict[str, Any] = field(default_factory=dict)
     graph: dict[str, Any] = field(default_factory=dict)
     train: dict[str, Any] = field(default_factory=dict)

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -10,6 +11,7 @@ from hetero_bench.data.splits import SplitSettings
 
 SCORED_SECTIONS = ("seed", "dataset", "model", "split", "graph", "train")
 LABEL_KEYS = ("dataset.name", "dataset.nic_neighbors", "model.name", "model.paper")
+MEMBERS_LABEL = re.compile(r"model\.members\.[^.]+\.about")
 # These change how fast the replicates train, or what is kept. At most they change rounding, or the random masks.
 EXECUTION_KEYS = tuple(
     f"train.{key}" for key in ("device", "stack", "workers", "kernels", "spill", "replay", "gpu_check", "save")
@@ -23,7 +25,7 @@ def scored_values(config: Config) -> dict[str, Any]:
 def scored_in(tree: Tree) -> dict[str, Any]:
     values = flatten({section: tree[section] for section in SCORED_SECTIONS})
     unscored = (*LABEL_KEYS, *EXECUTION_KEYS, "train.seeds")
-    return {key: value for key, value in values.items() if key not in unscored}
+    return {key: value for key, value in values.items() if key not in unscored and not MEMBERS_LABEL.fullmatch(key)}
 
 
 def changes_data(key: str) -> bool:

@@ -20,6 +20,7 @@ class GraphSettings:
     features: Scaling = "raw"
     noise: NonNegative = 0.0
     seed: Natural = 0
+    repeats: bool = False
 
 
 def model_inputs(graph: Graph, settings: GraphSettings) -> tuple[Features, Edges]:
@@ -31,7 +32,12 @@ def read_edges(graph: Graph, settings: GraphSettings) -> Edges:
     neighbors = settings.neighbors
     if neighbors == "both" and not graph.directed:  # which lists them both ways already
         neighbors = "in"
-    return graph.edges.messages(graph.num_nodes, neighbors, settings.self_loops)
+    listed = graph.edges
+    if settings.repeats and graph.rows is not None and graph.edge_weight is None:  # weights are summed already
+        rows = Edges(graph.rows, np.ones(graph.rows.shape[1], np.float32))
+        counted = rows.distinct(graph.num_nodes) if graph.directed else rows.undirected(graph.num_nodes)
+        listed = listed._replace(edge_weight=counted.edge_weight)
+    return listed.messages(graph.num_nodes, neighbors, settings.self_loops)
 
 
 def scale_features(x: Features, scaling: Scaling, moments: np.ndarray | None = None) -> Features:

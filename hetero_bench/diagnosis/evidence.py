@@ -25,13 +25,14 @@ from hetero_bench.fits.plain import STACKS, PlainFit
 from hetero_bench.reports.significance import Answers, compare, reading_matrix
 from hetero_bench.reports.statistics import Difference
 from hetero_bench.running.backtest import in_time, wants_backtest, whole_outcomes
-from hetero_bench.running.scoring import score_replicates
+from hetero_bench.running.scoring import majority_scores, score_replicates
 from hetero_bench.training.scoring.decisions import Decision
 from hetero_bench.training.scoring.scores import ACCURACY, ScoreKey, best_on_validation
 
 GNNS = ("gcn", "sage", "cagnn_gcn")
 BLIND = ("mlp", "logreg")
-FITTED = ("logreg", "trees")
+BY_NEIGHBORS = ("link", "svd", "vote")
+FITTED = ("logreg", "trees", *BY_NEIGHBORS)
 BUDGETS = {
     "smoke": Caps(epochs=20, splits=3, seeds=1),
     "quick": Caps(epochs=200, splits=10, seeds=1),
@@ -67,6 +68,7 @@ class Candidate:
     test: float
     std: float | None
     by_split: dict[int, float]
+    majority: dict[str, float]  # the scores of always answering the largest class, for "val" and "test"
     answers: Answers
 
     @property
@@ -134,6 +136,8 @@ class Contest:
             )
         self.entrants += [self._entrant(model, direction) for direction in directions for model in GNNS]
         self.entrants.append(self._entrant("trees", "out"))  # which look both ways along an edge
+        if job.config.budget.name != "smoke":
+            self.entrants += [self._entrant(model, "both") for model in BY_NEIGHBORS]
         self.splits = self.entrants[0].experiment.whole.splits
         train = self.entrants[0].experiment.config.train
         self.budget = (
@@ -223,7 +227,8 @@ class Contest:
         val, test = (math.nan if scores[part]["mean"] is None else scores[part]["mean"] for part in ("val", "test"))
         means = {split: fmean(tests) for split, tests in by_split.items()}
         answers = _answers(experiment.whole, outcomes)
-        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, answers)
+        majority = majority_scores(experiment.whole)
+        return Candidate(model, neighbors, values, val, test, scores["test"]["std"], means, majority, answers)
 
 
 def _best_with_edges(scores: list[Candidate]) -> int:

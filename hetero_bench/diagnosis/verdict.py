@@ -45,18 +45,23 @@ def verdict_on(evidence: Evidence) -> Conclusion:
     best, blind = evidence.best, evidence.blind
     over_blind, over_rewired = best.gain_over(blind), best.gain_over(evidence.rewired)
     answer = decide(over_blind, over_rewired)
+    # Two models that both give the largest class agree on every node, which would pass for a sure gain of none.
+    if answer == "does not help" and best.val < best.majority["val"] + WORTHWHILE:
+        answer = "cannot tell"
     reasons = (
         f"The best model with the edges on validation, {best.model}, has a test {SCORES[evidence.score].name} of "
         f"{100 * best.test:.1f}, and the best without them, {blind.model}, {100 * blind.test:.1f}. "
         f"Its gain in points, with the 95% interval, is {spread(over_blind)} over {blind.model}, "
-        f"and {spread(over_rewired)} over itself on randomly rewired edges."
+        f"and {spread(over_rewired)} over itself on randomly rewired edges. "
+        f"Always answering the largest class gets {100 * best.majority['test']:.1f}."
     )
     if backtest := evidence.backtest:
         on_new_nodes = backtest.best.gain_over(backtest.blind)
         reasons += (
             f" In the backtest, on the {backtest.nodes:,} nodes that came after {backtest.cut_off}, "
             f"{backtest.best.model} has {100 * backtest.best.test:.1f} and {backtest.blind.model} "
-            f"{100 * backtest.blind.test:.1f}, a gain of {spread(on_new_nodes)}. Believe that for nodes to come."
+            f"{100 * backtest.blind.test:.1f}, a gain of {spread(on_new_nodes)}. "
+            f"The largest class gets {100 * backtest.best.majority['test']:.1f} there. Believe that for nodes to come."
         )
         if answer == "helps" and decide(on_new_nodes, on_new_nodes) == "does not help":
             answer = "helps only today"

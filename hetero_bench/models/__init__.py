@@ -19,6 +19,7 @@ from hetero_bench.models.gprgnn import GPRGNN
 from hetero_bench.models.h2gcn import H2GCN
 from hetero_bench.models.linkx import LINKX
 from hetero_bench.models.mixhop import MixHop
+from hetero_bench.models.neighbors import LINK, NeighborVote
 from hetero_bench.models.nlgnn import NLGNN
 from hetero_bench.models.ph_gcn import PHGCN
 from hetero_bench.models.plain import GAT, GCN, GIN, MLP, SAGE
@@ -39,6 +40,7 @@ __all__ = [
     "GIN",
     "GPRGNN",
     "H2GCN",
+    "LINK",
     "LINKX",
     "MLP",
     "NLGNN",
@@ -50,6 +52,7 @@ __all__ = [
     "GloGNN",
     "LogisticRegression",
     "MixHop",
+    "NeighborVote",
     "Polynormer",
     "ResidualGNN",
     "Trees",

@@ -1,6 +1,6 @@
-"""The two models that scikit-learn fits: logistic regression, and extremely randomised trees.
+"""These models are fitted in one step: logistic regression, extremely randomised trees, and those of neighbors.py.
 
-`fit` returns plain arrays, and `logits` computes from those alone, so that saving needs no pickle. In both, `known`
+`fit` returns plain arrays, and `logits` computes from those alone, so that saving needs no pickle. In all, `known`
 has the labels that the model may see, and -1 on every other node. The last `summaries` features sum up a node's edges.
 """
 
@@ -14,6 +14,7 @@ from scipy.linalg import block_diag
 from torch import nn
 
 from hetero_bench.base.bounds import Count, Positive, whole
+from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features, Size, dense
 
 State = dict[str, np.ndarray]
@@ -28,10 +29,16 @@ FEW_CLASSES = 8  # with more, most of a leaf's shares are zero, and they are kep
 
 class Fitted(nn.Module):
     is_fitted = True
+    per_node: tuple[str, ...] = ()  # the arrays of its state that have a row for each node
 
     def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
         self.classes = out_channels
+
+    def carried_over(self, state: State, places: np.ndarray) -> State:
+        """Return the state for a graph whose nodes had these places in the fit's. A new node, at -1, gets zeros."""
+        padded = {name: np.insert(state[name], len(state[name]), 0, axis=0) for name in self.per_node}
+        return state | {name: rows[places] for name, rows in padded.items()}
 
 
 class LogisticRegression(Fitted):
@@ -44,28 +51,12 @@ class LogisticRegression(Fitted):
         self.c = c
 
     def fit(
-        self,
-        x: Features,
-        edges: np.ndarray,
-        known: np.ndarray,
-        weights: np.ndarray | None,
-        seed: int,
-        summaries: int = 0,
+        self, x: Features, edges: Edges, known: np.ndarray, weights: np.ndarray | None, seed: int, summaries: int = 0
     ) -> State:
-        from sklearn import linear_model
-        from sklearn.exceptions import ConvergenceWarning
-
-        nodes, seen = np.flatnonzero(known >= 0), np.unique(known[known >= 0])
-        matrix, bias = np.zeros((x.shape[1], self.classes)), np.full(self.classes, NEVER)
-        bias[seen] = 0
-        if len(seen) > 1:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                fitted = linear_model.LogisticRegression(C=self.c, max_iter=500).fit(x[nodes], known[nodes], weights)
-            columns = seen[1:] if len(seen) == 2 else seen  # of two classes, it scores only the second
-            matrix[:, columns], bias[columns] = fitted.coef_.T, fitted.intercept_
+        matrix, bias = regression(x, known, weights, self.c, self.classes)
         return {"matrix": matrix, "bias": bias}
 
-    def logits(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+    def logits(self, state: State, x: Features, edges: Edges, known: np.ndarray) -> np.ndarray:
         return x @ state["matrix"] + state["bias"]
 
 
@@ -81,15 +72,9 @@ class Trees(Fitted):
         self.trees, self.leaf = trees, leaf
 
     def fit(
-        self,
-        x: Features,
-        edges: np.ndarray,
-        known: np.ndarray,
-        weights: np.ndarray | None,
-        seed: int,
-        summaries: int = 0,
+        self, x: Features, edges: Edges, known: np.ndarray, weights: np.ndarray | None, seed: int, summaries: int = 0
     ) -> State:
-        reads = _reads(edges, len(known))
+        reads = reads_of(Edges(edges.edge_index), len(known))
         state = {"is_directed": np.array((reads != reads.T).nnz > 0)}
         own = x.shape[1] - summaries
         if own > WIDEST:
@@ -121,13 +106,13 @@ class Trees(Fitted):
         arrays = self.trees * size.nodes * (8 + 48 // self.leaf)
         return table, 2 * table + 2 * batch + 2 * arrays
 
-    def logits(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+    def logits(self, state: State, x: Features, edges: Edges, known: np.ndarray) -> np.ndarray:
         return np.log(votes(state, self.table(state, x, edges, known), self.classes) + SMOOTHING)
 
-    def table(self, state: State, x: Features, edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+    def table(self, state: State, x: Features, edges: Edges, known: np.ndarray) -> np.ndarray:
         own = x @ state["components"] if "components" in state else dense(x)
         labels = (known[:, None] == np.arange(self.classes)).astype(float)
-        reads = _reads(edges, len(known))
+        reads = reads_of(Edges(edges.edge_index), len(known))
         columns = [own]
         for links in [reads, sp.csr_array(reads.T)] if state["is_directed"] else [reads.maximum(reads.T)]:
             degree = links.sum(axis=1)[:, None]
@@ -138,6 +123,23 @@ class Trees(Fitted):
             columns += [degree, near, links @ near / np.maximum(degree, 1), _shares(heard)]
             columns.append(_shares(links @ heard - returning))
         return np.hstack(columns, dtype=np.float32)
+
+
+def regression(
+    x: Features, known: np.ndarray, weights: np.ndarray | None, c: float, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn import linear_model
+    from sklearn.exceptions import ConvergenceWarning
+
+    nodes, seen = np.flatnonzero(known >= 0), np.unique(known[known >= 0])
+    matrix, bias = np.zeros((x.shape[1], classes)), np.full(classes, NEVER)
+    bias[seen] = 0
+    if len(seen) > 1:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            fitted = linear_model.LogisticRegression(C=c, max_iter=500).fit(x[nodes], known[nodes], weights)
+        columns = seen[1:] if len(seen) == 2 else seen  # of two classes, it scores only the second
+        matrix[:, columns], bias[columns] = fitted.coef_.T, fitted.intercept_
+    return matrix, bias
 
 
 def as_arrays(forests: Iterable[Any], classes: int) -> State:
@@ -206,9 +208,11 @@ def _components(x: Features) -> np.ndarray:
     return np.hstack([kept, randomized_svd(others, COMPONENTS, n_iter=4, random_state=0)[2].T], dtype=np.float32)
 
 
-def _reads(edges: np.ndarray, nodes: int) -> sp.csr_array:
-    read, reader = edges[:, edges[0] != edges[1]]
-    return sp.csr_array((np.ones(len(read)), (reader, read)), shape=(nodes, nodes))
+def reads_of(edges: Edges, nodes: int) -> sp.csr_array:
+    """Row i has the weights of the other nodes that i reads."""
+    (read, reader), weight, _ = edges.take(edges.edge_index[0] != edges.edge_index[1])
+    values = np.ones(len(read)) if weight is None else weight.astype(float)
+    return sp.csr_array((values, (reader, read)), shape=(nodes, nodes))
 
 
 def _shares(counts: np.ndarray) -> np.ndarray:

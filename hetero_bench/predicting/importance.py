@@ -34,7 +34,8 @@ def column_importance(predictor: Predictor, experiment: Experiment) -> list[Impo
 
     def loss(replicate: SavedReplicate, x: Features) -> float:
         known = task.train[replicate.split].spread_over(graph.num_nodes)
-        logits = predictor.blended(replicate, replicate.blend, Inputs(replace(graph, x=x), known, is_original=True))
+        inputs = Inputs(replace(graph, x=x), known, is_original=True, places=np.arange(graph.num_nodes))
+        logits = predictor.blended(replicate, replicate.blend, inputs)
         return loss_of(logits, task.val[replicate.split], task)
 
     total, rises = 0.0, np.zeros((len(columns), 2))

@@ -32,6 +32,7 @@ class Inputs:
     graph: Graph
     known: np.ndarray  # the labels that a model may read, and -1 on every other node
     is_original: bool  # whether the edges are those of the training
+    places: np.ndarray  # of each node in the training's graph, or -1
 
 
 @dataclass(eq=False)
@@ -92,14 +93,14 @@ class TrainedPiece:
             model: Any = build_model(factory, x.shape[1], self.classes, x.shape[0])
             traits = Traits.of(model)
             adjacency = self._adjacency(inputs, settings, traits)
+            edges = Edges(adjacency.edges, adjacency.weights, adjacency.attributes)
             if traits.is_fitted:
                 try:
-                    logits = model.logits(state, x, adjacency.edges, inputs.known)
+                    logits = model.logits(model.carried_over(state, inputs.places), x, edges, inputs.known)
                 except KeyError as error:
                     raise self._misfit(f"{error} is missing") from error
             else:
                 self._load(model, state)
-                edges = Edges(adjacency.edges, adjacency.weights, adjacency.attributes)
                 self._acceleration.offer(
                     model, factory, BothWays(x, edges, inputs.known, self.classes, torch.device("cpu"))
                 )

@@ -112,7 +112,7 @@ class Predictor:
 
     def what_if(self, origin: Origin, index: int, x: Features, known: np.ndarray) -> np.ndarray:
         """Return a replicate's probabilities with other features or labels. It needs `own_source`."""
-        inputs = Inputs(replace(origin.graph, x=x), known, origin.is_unchanged)
+        inputs = Inputs(replace(origin.graph, x=x), known, origin.is_unchanged, origin.places)
         logits = self.blended(self.description.replicates[index], self._blends(origin)[index], inputs)
         return softmax(logits.astype(float), axis=1)
 
@@ -145,14 +145,15 @@ class Predictor:
 
     def _without_hindsight(self, origin: Origin, blends: list[Blend]) -> np.ndarray:
         """A labelled node is scored without any label that the training lacked. The others may use all."""
-        graph, is_unchanged, all_labels = origin.graph, origin.is_unchanged, origin.all_labels
+        all_labels = origin.all_labels
+        with_all = Inputs(origin.graph, all_labels, origin.is_unchanged, origin.places)
         unlabeled = all_labels < 0
         gains_by_new_labels = (all_labels != origin.labels).any() and unlabeled.any()
         rows = []
         for index, (replicate, blend) in enumerate(zip(self.description.replicates, blends, strict=True)):
-            logits = self.blended(replicate, blend, Inputs(graph, self._old_labels(origin, index), is_unchanged))
+            logits = self.blended(replicate, blend, replace(with_all, known=self._old_labels(origin, index)))
             if self.reads_labels and gains_by_new_labels:
-                logits[unlabeled] = self.blended(replicate, blend, Inputs(graph, all_labels, is_unchanged))[unlabeled]
+                logits[unlabeled] = self.blended(replicate, blend, with_all)[unlabeled]
             rows.append(softmax(logits.astype(float), axis=1))
         return np.stack(rows)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from statistics import fmean
 
 import numpy as np
 
@@ -29,6 +30,16 @@ def score_replicates(experiment: Experiment, outcomes: Outcomes) -> Record:
     if complete and experiment.twins.are_many:
         scores["test_without_twins"] = _spread(_without_twins(experiment, outcome) for outcome in finished)
     return plain(scores)
+
+
+def majority_scores(experiment: Experiment) -> dict[str, float]:
+    """Score always answering each split's largest class."""
+    task = experiment.task
+    parts = {"test": {split: _test_nodes(experiment, Replicate(split, 0)) for split in task.train}, "val": task.val}
+    return {
+        part: fmean(majority_score(task, train, nodes[split]) for split, train in task.train.items())
+        for part, nodes in parts.items()
+    }
 
 
 def _row(experiment: Experiment, replicate: Replicate, outcome: Outcome | None) -> Record:
@@ -63,11 +74,9 @@ def _classes(experiment: Experiment, outcomes: list[Outcome]) -> Record:
     pairs = list(zip(decisions, tests, strict=True))
     labels = np.concatenate([test.labels for test in tests])
     predicted = np.concatenate([decision.predicted[test.nodes] for decision, test in pairs])
-    trains = [task.train[outcome.replicate.split] for outcome in outcomes]
     report: Record = {
         "scores": [_precision_and_recall(predicted == label, labels == label) for label in range(task.num_classes)],
-        "majority_test": np.mean([majority_score(task, *pair) for pair in zip(trains, tests, strict=True)]),
-        "majority_val": np.mean([majority_score(task, t, d.val) for t, d in zip(trains, decisions, strict=True)]),
+        **{f"majority_{part}": score for part, score in majority_scores(experiment).items()},
     }
     if task.num_classes == 2:
         flagged = np.concatenate([decision.thresholded[test.nodes] for decision, test in pairs])

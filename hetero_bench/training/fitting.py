@@ -24,8 +24,10 @@ def fit_replicate(task: Task, replicate: Replicate, factory: ModelFactory) -> Ou
     seed = replicate_seeds(task.seed, replicate)[0] % 2**32
     model: Any = build_model(factory, features, task.num_classes, nodes)
     with threadpool_limits(torch.get_num_threads()):
-        state = model.fit(seen.x, seen.edge_index, seen_labels, weights, seed, task.summaries)
-        logits = model.logits(state, task.x, task.edge_index, known).astype(np.float32)
+        state = model.fit(seen.x, seen.edges, seen_labels, weights, seed, task.summaries)
+        if task.trained_on is not None:
+            state = model.carried_over(state, np.where(task.trained_on, task.trained_on.cumsum() - 1, -1))
+        logits = model.logits(state, task.x, task.edges, known).astype(np.float32)
     score = score_nodes(logits, val, task.score)
     values = {"train_loss": loss_of(logits, train, task), "val_loss": loss_of(logits, val, task), "val_score": score}
     curves = {name: np.array([value]) for name, value in values.items()}

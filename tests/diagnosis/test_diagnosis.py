@@ -15,19 +15,24 @@ from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.diagnosis.audit import audit
 from hetero_bench.diagnosis.chance import rewired, shuffled_metrics
-from hetero_bench.diagnosis.evidence import Contest
+from hetero_bench.diagnosis.evidence import Candidate, Contest, Evidence
 from hetero_bench.diagnosis.verdict import decide, verdict_on
 from hetero_bench.experiment.job import Job
 from hetero_bench.metrics import graph_metrics
+from hetero_bench.reports.significance import Answers
 from hetero_bench.reports.statistics import Difference
+from hetero_bench.training.task import Replicate
 from tests.jobs import payments
+from tests.jobs.test_neighbors import ratings
 
 
 @pytest.fixture
 def diagnose(cli, monkeypatch):
     """Without the page, whose charts take longer than these trainings."""
     monkeypatch.setattr("hetero_bench.reports.pages.html.render", lambda *_: "")
-    return lambda *words: cli("diagnose", "budget=smoke", "train.workers=1", *words).result["diagnosis"]
+    return lambda *words, budget="smoke": cli("diagnose", f"budget={budget}", "train.workers=1", *words).result[
+        "diagnosis"
+    ]
 
 
 def findings(graph):
@@ -174,3 +179,19 @@ def test_the_edges_amounts_are_the_graphs_gain_and_the_backtest_has_a_say(diagno
     assert max(tests["logreg"], diagnosis["rewired"]["test"]) < 0.7 < tests["logreg with summaries"]
     assert diagnosis["backtest"]["gain"]["mean"] < 0
     assert diagnosis["verdict"] == "helps only today"
+
+
+@pytest.mark.slow
+def test_the_graph_helps_where_only_which_items_were_rated_tells_the_class(diagnose):
+    payments.write(*ratings())
+    words = *payments.FILES, "dataset.bipartite=true", "budget.epochs=2", "budget.splits=3"
+    found = diagnose(*words, budget="quick")
+    assert found["verdict"] == "helps"
+    assert found["model"] in ("link", "svd")
+
+
+@pytest.mark.parametrize(("val", "answer"), [(0.7, "cannot tell"), (0.9, "does not help")])
+def test_models_that_only_give_the_largest_class_prove_nothing(val, answer):
+    answers = Answers({Replicate(split, 0): val for split in range(10)}, 6000, 2000)
+    alike = Candidate("gcn", None, {}, val, val, 0, {}, {"val": 0.7, "test": 0.7}, answers)
+    assert verdict_on(Evidence([alike], alike, alike, alike, "", "accuracy", None)).answer == answer

@@ -1,7 +1,10 @@
 """Stored work keeps its keys and its defaults, although later releases added keys and changed defaults."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
+from pathlib import Path
 from typing import Any
+
+import yaml
 
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import show
@@ -9,6 +12,7 @@ from hetero_bench.config.protocol import scored_values, usual_values
 from hetero_bench.config.schema import Config
 from hetero_bench.records.formats import Record
 
+LATER_MEMBERS = ("link", "svd", "vote")  # of `model=auto`, since 0.4.0
 # A hash of the settings names a job's marker, its finished stacks and a study's cells, and none of those stores the
 # settings. So a key that came after 0.1.0 stays out of that hash while it has the value that gives the old behaviour.
 LATER_KEYS = {
@@ -17,6 +21,12 @@ LATER_KEYS = {
     **{f"dataset.{key}": None for key in ("categories", "encoding", "weight", "time", "as_of", "bipartite")},
     "dataset.scale": True,
     "dataset.unlisted": "refuse",
+    "graph.repeats": False,
+    # The digest of the code tells whether these ran.
+    **{f"model.members.{name}": None for name in LATER_MEMBERS},
+    **{f"model.members.{name}.use": name for name in LATER_MEMBERS},
+    **{f"model.members.{name}.graph.repeats": True for name in LATER_MEMBERS},
+    **{f"model.members.{name}.when.least_budget": "quick" for name in LATER_MEMBERS},
     "train.class_weight": "none",
     "train.batch_size": None,
     "train.fanout": [2000, 10],
@@ -42,6 +52,14 @@ KEPT_CELLS = "Kept under an earlier release's defaults: {}. `recipe: general` gi
 def without_later_keys(settings: Mapping[str, Any]) -> Record:
     later = LATER_KEYS | (LATER_PYG_KEYS if settings.get("dataset.format") == "pyg" else {})
     return {key: value for key, value in settings.items() if key not in later or value != later[key]}
+
+
+def members_lacking(config_file: Path) -> list[str]:
+    """Return the members of `model=auto` that an earlier release's rerun.yaml did not know, and must not gain."""
+    if not config_file.is_file() or not (text := config_file.read_text(encoding="utf-8")).startswith("# format:"):
+        return []
+    model = yaml.safe_load(text).get("model", {})
+    return [name for name in LATER_MEMBERS if model.get("id") == "auto" and name not in model["members"]]
 
 
 def space_keys(settings: Mapping[str, Any]) -> set[str]:

@@ -147,13 +147,16 @@ def _class_scores(scores: ClassScores) -> str:
 
 
 def _member_rows(result: Result) -> Iterator[Fact]:
-    width = max(len(member.name) for member in result.members)
+    words = {each.name: result.settings.get(f"model.members.{each.name}.about") or each.name for each in result.members}
+    width = max(map(len, words.values()))
     lines = []
     for member in sorted(result.members, key=lambda member: -member.weight):
         standing = f"{member.weight:4.0%}, validation {_share(member.val)}"
         if member.left_out:
             standing = f"left out: {member.left_out}"
-        lines.append(f"{member.name:{width}}  {standing}")
+        lines.append(f"{words[member.name]:{width}}  {standing}")
+    if result.classes:
+        lines.append(f"always answering the largest class has {_share(result.classes.majority_val)} on validation")
     yield "Members' weights", "\n".join(lines)
     share = sum(member.weight for member in result.members if member.uses_graph)
     aware = max((member.val or 0 for member in result.members if member.uses_graph), default=None)
