@@ -32,7 +32,7 @@ def test_a_run_mirrors_its_folder(cli):
         "test_accuracy_mean": result["test"]["mean"],
         "test_accuracy_std": result["test"]["std"],
         "val_accuracy_mean": result["val"]["mean"],
-        **{name: result["graph_metrics"][name] for name in ("nic", "h_neighbor", "h_edge")},
+        **{name: result["graph_metrics"][name] for name in ("nic", "h_neighbor", "h_neighbor_as_published", "h_edge")},
     }
     assert {name: run.data.metrics[name] for name in expected} == pytest.approx(expected)
     steps = [point.step for point in client.get_metric_history(run.info.run_id, "val_loss")]
