@@ -7,7 +7,7 @@ update. Each update treats every number on its own, which is what lets replicate
 import fnmatch
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -83,25 +83,30 @@ class Optimizer:
             for index, parameter in enumerate(parameters):
                 decay = _along_rows(group.decay_by_row, parameter)
                 if self.settings.optimizer == "adamw":
-                    parameter.addcmul_(parameter, decay, value=-group.spans[0].lr)
+                    parameter.addcmul_(parameter, decay, value=-group.rates[0][0])
                 else:  # not in place: autograd may give two parameters the same tensor
                     gradients[index] = torch.addcmul(gradients[index], parameter, decay)
-        moments = [self.moments[index] for index in used] if self.moments else []
-        for span in group.spans[:-1]:  # the last one counts the step for all
-            copies = [(mean, square, steps.clone()) for mean, square, steps in moments]
-            self._update_span(span, parameters, gradients, copies)
-        self._update_span(group.spans[-1], parameters, gradients, moments)
+        moments = [list(kind) for kind in zip(*(self.moments[index] for index in used if self.moments), strict=True)]
+        if len(group.sizes) == 1:
+            self._fused_update(*group.rates[0], parameters, gradients, *moments)
+            return
+        spans = [[tensor.split(group.sizes) for tensor in kind] for kind in (parameters, gradients, *moments[:2])]
+        if moments:  # an update counts its step, so each span gets a copy of the count
+            spans.append([steps.repeat(len(group.sizes)).unbind() for steps in moments[2]])
+            for steps in moments[2]:
+                steps.add_(1)
+        for rates, places in grouped(range(len(group.sizes)), lambda place: group.rates[place]).items():
+            self._fused_update(*rates, *([tensor[place] for tensor in kind for place in places] for kind in spans))
 
-    def _update_span(
-        self, span: "_Span", parameters: list[Tensor], gradients: list[Tensor], moments: Sequence[tuple[Tensor, ...]]
+    def _fused_update(
+        self, lr: float, decay: float, parameters: list[Tensor], gradients: list[Tensor], *moments: list[Tensor]
     ) -> None:
         kind = self.settings.optimizer
-        parameters, gradients = span.of(parameters), span.of(gradients)
-        shared: dict[str, Any] = {"lr": span.lr, "weight_decay": span.decay, "fused": True, "maximize": False}
+        shared: dict[str, Any] = {"lr": lr, "weight_decay": decay, "fused": True, "maximize": False}
         if kind == "sgd":
             sgd(parameters, gradients, [None] * len(parameters), momentum=0, dampening=0, nesterov=False, **shared)
             return
-        means, squares, steps = map(list, zip(*moments, strict=True))
+        means, squares, steps = moments
         shared |= {
             "beta1": 0.9,
             "beta2": 0.999,
@@ -109,18 +114,7 @@ class Optimizer:
             "amsgrad": False,
             "decoupled_weight_decay": kind == "adamw",
         }
-        adam(parameters, gradients, span.of(means), span.of(squares), [], steps, **shared)
-
-
-class _Span(NamedTuple):
-    """These neighbouring rows of a stack take one fused update. Without `rows`, the whole stack does."""
-
-    lr: float
-    decay: float
-    rows: slice | None = None
-
-    def of(self, stacked: list[Tensor]) -> list[Tensor]:
-        return stacked if self.rows is None else [tensor[self.rows] for tensor in stacked]
+        adam(parameters, gradients, means, squares, [], steps, **shared)
 
 
 class _RateGroup:
@@ -136,18 +130,14 @@ class _RateGroup:
         decays = [rates.get("weight_decay", variant.weight_decay) for variant in variants]
         self.lr_by_row = self.decay_by_row = None
         if device.type == "cpu":
-            self.spans = _spans(list(zip(lrs, decays, strict=True)), variants[0].apart)
+            rows = list(zip(lrs, decays, strict=True))
+            starts = [row for row in range(len(rows)) if variants[0].apart or row == 0 or rows[row] != rows[row - 1]]
+            self.rates = [rows[start] for start in starts]  # of each span
+            self.sizes = [end - start for start, end in pairwise([*starts, len(rows)])]
         else:
             lr, self.lr_by_row = _common(lrs, 1.0, device)
             decay, self.decay_by_row = _common(decays, 0.0, device)
-            self.spans = [_Span(lr, decay)]
-
-
-def _spans(rates: list[tuple[float, float]], apart: bool) -> list[_Span]:
-    starts = [row for row in range(len(rates)) if apart or row == 0 or rates[row] != rates[row - 1]]
-    if len(starts) == 1:
-        return [_Span(*rates[0])]
-    return [_Span(*rates[start], slice(start, end)) for start, end in pairwise([*starts, len(rates)])]
+            self.rates, self.sizes = [(lr, decay)], [len(variants)]
 
 
 def declared_rates(model: nn.Module) -> dict[int, Rates]:

@@ -208,7 +208,7 @@ def test_a_stack_of_trials_goes_on_from_its_saved_state(cli, stored):
     ("name", "not_begun"),
     [
         ("running_custom", 0),
-        pytest.param("running_custom_trial", 2, marks=pytest.mark.slow),  # the winners
+        pytest.param("running_custom_trial", 1, marks=pytest.mark.slow),  # the first winner
         ("in_backtest", 2),  # the job's own splits
         ("after_backtest", 0),
     ],

@@ -137,7 +137,7 @@ def test_an_infinite_extra_loss_is_a_divergence():
 )
 def test_no_decay_takes_the_names_that_a_class_gives_its_parameters(pattern, exempt):
     groups = trained(small_task(users(), splits=1, epochs=1, no_decay=(pattern,))).optimizer.groups
-    assert [group.indices for group in groups if group.spans[0].decay == 0] == [exempt]
+    assert [group.indices for group in groups if group.rates[0][1] == 0] == [exempt]
 
 
 @pytest.mark.parametrize("pattern", ["lin.bais", "*.bias"])
