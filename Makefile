@@ -31,6 +31,7 @@ bench: .venv/.installed
 	$(BIN)/python -m benchmarks.sweep
 
 bench-all: bench
+	$(BIN)/python -m benchmarks.grid
 	$(BIN)/python -m benchmarks.profile
 	$(BIN)/python -m benchmarks.halving
 	$(BIN)/python -m benchmarks.custom

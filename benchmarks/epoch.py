@@ -2,9 +2,10 @@
 
 import argparse
 from collections import defaultdict
+from pathlib import Path
 from statistics import geometric_mean, median
 
-from benchmarks import contenders, gpu, workloads
+from benchmarks import contenders, gpu, pace, workloads
 from benchmarks.arithmetic import epoch_operations, product_rate
 from benchmarks.contenders import Timing
 from benchmarks.measuring import Report, hardware
@@ -26,7 +27,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2, help="for each PyG timing; ours takes three times that")
     parser.add_argument("--plain", action="store_true", help="without the fused kernels or CUDA graphs")
+    parser.add_argument("--beside", type=Path, help="another checkout, which takes the place of the PyG loops")
     options = parser.parse_args()
+    if options.beside:
+        compare(options.workloads, options.beside, options.rounds, options.seconds)
+        return
     if options.device != "cpu":
         gpu.run(options.workloads, options.device, options.seconds, replay=not options.plain)
         return
@@ -59,6 +64,21 @@ def main() -> None:
         f"Medians of {options.rounds} interleaved rounds on {hardware()}.",
         f"The peak float32 matrix-product rate is {rate / 1e9:,.0f} GFLOP/s.",
     )
+
+
+def compare(names: list[str], checkout: Path, rounds: int, seconds: float) -> None:
+    report, gains = Report("epoch_beside", ["Workload", "The other checkout, ms", "Ours, ms"]), {}
+    with pace.timer_in(checkout) as theirs, pace.timer_in(pace.HERE) as ours:
+        for name in names:
+            turns = [[timer(pace.as_a_job, name, seconds) for timer in (theirs, ours)] for _ in range(rounds)]
+            before, after = map(median, zip(*turns, strict=True))
+            gains[name] = before / after
+            report.add(name.replace(":", ", "), f"{1000 * before:.3g}", f"{1000 * after:.3g} ({gains[name]:.2f}×)")
+    if gains.keys() >= set(workloads.TARGETED):
+        report.add(
+            "Geometric mean of the first six", "", f"**{geometric_mean(map(gains.get, workloads.TARGETED)):.2f}×**"
+        )
+    report.finish(f"Medians of {rounds} interleaved rounds on {hardware()}.")
 
 
 def measure(task: Task, rounds: int, seconds: float) -> dict[str, list[Timing]]:

@@ -55,6 +55,7 @@ train:
   steps: 100  # The most batches in an epoch.
   class_weight: none  # `balanced` weighs all classes alike in the training and validation losses.
   save: auto  # Whether to [save the model](predict.md); `auto` does on your own graph.
+  precision: float32  # The [precision](speed.md#lower-precision) of dense products: `float32`, `bf16` or `tf32`.
   seeds: 1  # The replicates on each split.
   device: auto  # `auto`, `cpu`, `cuda` or `cuda:N`.
   stack: auto  # The replicates in a [stack](usage.md#terms).

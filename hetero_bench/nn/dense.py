@@ -3,7 +3,8 @@
 Only the processor and one replicate's shape choose, so results repeat, and a row rounds alike in any stack.
 """
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,23 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hetero_bench.nn import switch
-
 # In multiplications. oneDNN costs more a call, and compiles for each new shape, such as a batch's.
 WORTH_A_CALL, WORTH_COMPILING = 2**22, 2**27
 SMALL_FACTOR = 2**10  # numbers. With no more, the product only waits for memory
+
+
+class Mode:
+    bf16 = shapes_vary = False
+
+
+@contextmanager
+def products_in(precision: str, shapes_vary: bool = False) -> Iterator[None]:
+    before = Mode.bf16, Mode.shapes_vary
+    Mode.bf16, Mode.shapes_vary = precision == "bf16", shapes_vary
+    try:
+        yield
+    finally:
+        Mode.bf16, Mode.shapes_vary = before
 
 
 @cache
@@ -36,15 +49,15 @@ def prefers_onednn() -> bool:
 
 
 def suits_onednn(left: Tensor, right: Tensor) -> bool:
-    sides = left.shape[-2], *right.shape[-2:]
+    sides = left.size(-2), right.size(-2), right.size(-1)
     work = sides[0] * sides[1] * sides[2]
-    is_large = work >= (WORTH_COMPILING if switch.shapes_vary else WORTH_A_CALL) and work > SMALL_FACTOR * max(sides)
+    is_large = work >= (WORTH_COMPILING if Mode.shapes_vary else WORTH_A_CALL) and work > SMALL_FACTOR * max(sides)
     return is_large and left.is_cpu and left.dtype is right.dtype is torch.float32 and prefers_onednn()
 
 
 def product(x: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return x @ matrix + bias."""
-    if switch.in_bf16 and x.dtype is matrix.dtype is torch.float32:
+    if Mode.bf16 and x.dtype is matrix.dtype is torch.float32:
         out = product(x.bfloat16(), matrix.bfloat16()).float()
     elif suits_onednn(x, matrix) or (x.is_cpu and x.dtype is matrix.dtype is torch.bfloat16):
         out = _one_by_one(x, matrix)

@@ -114,8 +114,8 @@ class ReluDropout(Dropout):
 
     def forward(self, x: Tensor) -> Any:  # type: ignore[override]
         rate, source = self.current_rate, self.source
-        if x.shape[-1] >= THINNING_WIDTH and fused_for(x) and source.can_index(x.shape[-2] * x.shape[-1]):
-            from hetero_bench.nn.rectified import rectify  # and so numba
-
-            return rectify(x, source.rows(x.shape[-2]), source.draw(x.shape[-2:], rate))
+        nodes, width = x.shape[-2:]
+        fused = fused_for(x) if width >= THINNING_WIDTH and source.can_index(nodes * width) else None
+        if fused and (rate or source.focus is not None or nodes * width**2 >= fused.WORTH_CHOOSING):
+            return fused.Rectified(x, source.rows(nodes), source.draw((nodes, width), rate))
         return super().forward(x.relu())

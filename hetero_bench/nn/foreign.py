@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.nn.accelerated.accelerator import Accelerator
-from hetero_bench.nn.accelerated.state import SpeedNotes
+from hetero_bench.nn.accelerated.state import SpeedNotes, in_its_precision
 from hetero_bench.nn.adjacency import Adjacency
 from hetero_bench.nn.sparse import SparseMatrix
 
@@ -74,7 +74,10 @@ class Foreign(nn.Module):
         return self.checked(out, graph.num_nodes)
 
     def run(self, forward: Callable[[], Any], graph: Adjacency, edge_tensors: list[Any]) -> Any:
-        return self.accelerator.run(forward, graph.device, edge_tensors) if self.accelerator else forward()
+        with in_its_precision():
+            if not self.accelerator:
+                return forward()
+            return self.accelerator.run(forward, graph.device, edge_tensors, graph.num_nodes)
 
     def as_tensor(self, x: SparseMatrix) -> Tensor:
         return self.accelerator.features(x) if self.accelerator else x.to_dense()

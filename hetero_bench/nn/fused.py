@@ -1,6 +1,7 @@
 """The kernels as autograd functions. Each stands in for the plain torch of a block, and is tested against it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,9 +9,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hetero_bench.nn.dense import Mode, product
 from hetero_bench.nn.draw import Draw
 from hetero_bench.nn.kernels import attention, masks, products, rows
 from hetero_bench.nn.spill import put_aside, taken_back
+
+WORTH_CHOOSING = 2**25  # multiplications, from which a replicate's own values choose its product
+DENSE_FROM, DENSE_FROM_IN_BF16 = 0.35, 0.2  # of the values, left. Both products then take equally long
+SAMPLED_ROWS = 16
 
 
 class Compressed(Protocol):
@@ -99,11 +105,6 @@ class Thinned:
         offsets, columns, values = masks.thin_sparse(*_indices(pattern), stored.numpy(), wanted, *draw)
         return cls(offsets, columns, torch.from_numpy(values))
 
-    @classmethod
-    def of_rectified(cls, x: Tensor, wanted: np.ndarray, draw: Draw) -> "Thinned":
-        entries = masks.thin_rectified(_array(x.detach()), wanted, *draw)
-        return cls(entries[0], entries[1], _Picked.apply(x, entries, draw.scale))
-
     def times(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         if not torch.is_grad_enabled():
             return self.multiply(_padded(dense), dense.shape[-1], bias)
@@ -119,6 +120,58 @@ def product_in_panels(pattern: Compressed, values: Tensor, dense: Tensor) -> Ten
     offsets, columns = _indices(pattern)
     padded = _padded(dense.detach().reshape(-1, *dense.shape[-2:]))
     return Thinned(np.tile(offsets, (len(padded), 1)), columns, values).multiply(padded, dense.shape[-1], None)
+
+
+@dataclass(eq=False)
+class Rectified:
+    """It stands for drop(ReLU(x)) in the `wanted` rows, and takes the sparse or the dense product.
+
+    A high learning rate soon leaves a few values in a hundred above zero, and a low one up to four in five.
+    """
+
+    x: Tensor
+    wanted: np.ndarray  # (replicates, rows)
+    draw: Draw
+
+    def times(self, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
+        (replicates, nodes), size = self.wanted.shape, matrix.shape[-2] * matrix.shape[-1]
+        is_small, is_whole = nodes * size < WORTH_CHOOSING, self.wanted.all()
+        if is_small and is_whole and not self.draw.dropped.any():
+            return product(self._dense, matrix, bias)
+        if is_small or not any(self._suits_dense(row, size) for row in range(replicates)):
+            return self._thinned.times(matrix, bias)
+        if replicates > 1:
+            biases = [None] * replicates if bias is None else bias
+            return torch.stack([*map(Rectified.times, self._each, matrix, biases)])
+        out = product(self._dense, matrix, bias)
+        return out if is_whole else out.new_zeros(nodes, out.shape[1]).index_copy_(0, self._rows, out)
+
+    def _suits_dense(self, replicate: int, size: int) -> bool:
+        rows, x = np.flatnonzero(self.wanted[replicate]), _array(self.x.detach())
+        sample = x[replicate % len(x), rows[:: len(rows) // SAMPLED_ROWS + 1]]
+        least = (DENSE_FROM_IN_BF16 if Mode.bf16 else DENSE_FROM) * self.draw.scale[replicate] * sample.size
+        return len(rows) * size >= WORTH_CHOOSING and np.count_nonzero(sample > 0) >= least
+
+    @cached_property
+    def _each(self) -> list["Rectified"]:
+        draws = map(Draw, *(part[:, None] for part in self.draw))
+        return [*map(Rectified, self.x.expand(*self.wanted.shape, -1), self.wanted[:, None], draws)]
+
+    @property
+    def _rows(self) -> Tensor:
+        return torch.from_numpy(np.flatnonzero(self.wanted))
+
+    @cached_property
+    def _dense(self) -> Tensor:
+        x, words = self.x, self.draw.words
+        if not self.wanted.all():
+            x, words = x.index_select(0, self._rows), words.reshape(x.shape)[self.wanted[0]].reshape(1, -1)
+        return Drop.apply(x.relu(), self.draw._replace(words=words)) if self.draw.dropped.any() else x.relu()
+
+    @cached_property
+    def _thinned(self) -> Thinned:
+        entries = masks.thin_rectified(_array(self.x.detach()), self.wanted, *self.draw)
+        return Thinned(entries[0], entries[1], _Picked.apply(self.x, entries, self.draw.scale))
 
 
 class _Picked(torch.autograd.Function):

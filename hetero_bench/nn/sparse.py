@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ ENTRIES_AT_ONCE = 2**25
 DENSE_DEVICES, DENSE_FROM, LARGEST_DENSE = ("cuda",), 0.05, 2**29
 # From this width, and this many entries a column, the kernel that keeps a panel in the cache beats torch's.
 PANEL_WIDTH, PANEL_READS = 256, 16
+# On these devices one thread walks a whole row, so longer rows than this are summed in pieces.
+CUTTING_DEVICES, LONGEST_ROW = ("cuda",), 512
 
 
 @dataclass(eq=False)
@@ -29,6 +31,7 @@ class Pattern:
     offsets: Tensor
     columns: Tensor
     shape: tuple[int, int]
+    may_cut: bool = True
     _blocks: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
     @cached_property
@@ -42,6 +45,19 @@ class Pattern:
         starts = torch.arange(self.shape[1] + 1, dtype=columns.dtype, device=columns.device)
         offsets = torch.searchsorted(columns, starts, out_int32=True)
         return Pattern(offsets, self.rows[order], (self.shape[1], self.shape[0])), order.int()
+
+    @cached_property
+    def cut(self) -> tuple["Pattern", "Pattern"] | None:
+        """Return this with a row for each piece, and the pattern that sums each row's pieces, if any row is long."""
+        device = self.offsets.device
+        if not (self.may_cut and device.type in CUTTING_DEVICES and (self.offsets.diff() > LONGEST_ROW).any()):
+            return None
+        count = partial(torch.arange, dtype=torch.int32, device=device)
+        offsets = torch.cat([self.offsets, count(0, len(self.columns), LONGEST_ROW)]).sort().values
+        earlier_cuts = -(-self.offsets // LONGEST_ROW)
+        firsts = count(len(self.offsets)) + earlier_cuts
+        pieces = Pattern(offsets, self.columns, (len(offsets) - 1, self.shape[1]), may_cut=False)
+        return pieces, Pattern(firsts, count(len(offsets) - 1), (self.shape[0], len(offsets) - 1), may_cut=False)
 
     @cached_property
     def at_once(self) -> int:
@@ -104,6 +120,13 @@ class SparseMatrix:
         is_full = DENSE_FROM * cells < len(self.pattern.columns) and cells <= LARGEST_DENSE
         return self.to_dense() if is_full and self.values.device.type in DENSE_DEVICES else None
 
+    @cached_property
+    def _in_pieces(self) -> tuple["SparseMatrix", "SparseMatrix"] | None:
+        if not self.pattern.cut:
+            return None
+        pieces, sums = self.pattern.cut
+        return SparseMatrix(pieces, self.values), SparseMatrix(sums, self.values.new_ones(len(sums.columns)))
+
     def __matmul__(self, dense: Tensor) -> Tensor:
         return self.times(dense)
 
@@ -124,6 +147,9 @@ class SparseMatrix:
         suits_panels = self.constant and width >= PANEL_WIDTH and len(self.values) >= PANEL_READS * inner
         if suits_panels and (fused := fused_for(dense)):
             product = fused.product_in_panels(self.pattern, self.values, dense)
+        elif self._in_pieces:
+            pieces, sums = self._in_pieces
+            product = sums.multiply(pieces.multiply(dense))
         elif count > self.pattern.at_once:
             product = torch.cat([matrix.multiply(part) for matrix, part in self._in_parts(dense)])
         else:

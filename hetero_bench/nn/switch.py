@@ -9,8 +9,6 @@ import torch
 from torch import Tensor
 
 _fused: Any = None
-in_bf16 = False
-shapes_vary = False
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from hetero_bench.data.graph import Graph
 from hetero_bench.data.transforms import GraphSettings, feature_moments, read_edges, scale_features
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn import Adjacency, SparseMatrix
+from hetero_bench.nn.dense import products_in
 from hetero_bench.nn.foreign import describe
 from hetero_bench.records.migrations.files import possible_seeds
 from hetero_bench.records.saved_model import Piece
@@ -63,6 +64,7 @@ class TrainedPiece:
             seed=config.seed,
             has_a_row_per_node=experiment.traits.has_a_row_per_node,
             accelerates=config.train.kernels is not False,
+            precision=config.train.precision,
         )
         return cls(settings, arrays, experiment.graph.num_classes)
 
@@ -88,7 +90,7 @@ class TrainedPiece:
         settings = build(GraphSettings, self.settings.graph, "graph")
         x = scale_features(inputs.graph.x, settings.features, self.arrays.get("moments"))
         factory = ModelConfig.parse(self.settings.model).factory()
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
+        with torch.random.fork_rng(devices=[]), torch.no_grad(), products_in(self.settings.precision):
             torch.default_generator.manual_seed(replicate_seeds(seed, replicate)[0])
             model: Any = build_model(factory, x.shape[1], self.classes, x.shape[0])
             traits = Traits.of(model)

@@ -30,6 +30,7 @@ class Piece(Part):
     seed: int | None  # that its replicates' seeds derive from
     has_a_row_per_node: bool
     accelerates: bool = False  # whether a user's class may be accelerated, as in its training
+    precision: str = "float32"
 
 
 class Vote(Part):

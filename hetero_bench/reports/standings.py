@@ -109,7 +109,7 @@ def tuning_budget(run: Run) -> str:
         return f"{trials}{start}" if run.has_own_search or result.tuned else f"{_as_winner(run)} of {trials}{start}"
     if result.members:
         return f"a blend of {sum(not member.left_out for member in result.members)}"
-    if has_fallback_recipe(result) or set(result.recipe.changed) - {"train.epochs"}:
+    if has_fallback_recipe(result) or set(result.recipe.changed) - {"train.epochs", "train.precision"}:
         return "untuned"
     return f"authors' settings{caution}"
 
@@ -138,6 +138,10 @@ def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
             f"(a paired test on the test nodes, at {ALPHA:.0%})."
         )
     sentences.append(f"Tuning: {_budgets(columns)}.")
+    cells = {(row, name): run for name, column in columns.items() for row, run in column.runs.items()}
+    for precision, places in grouped(cells, lambda place: cells[place].result.settings.get("train.precision")).items():
+        if precision in ("bf16", "tf32"):
+            sentences.append(f"Dense products in {precision}: {which_cells(places, cells)}.")
     if caution := selection_caution(runs):
         sentences.append(caution)
     if marks and any(shortfalls(run.result) for run in runs):

@@ -19,7 +19,7 @@ from hetero_bench.training.failures import GpuCheckError, explain_out_of_memory,
 from hetero_bench.training.fitting import fit_replicate
 from hetero_bench.training.foreign.acceleration import Acceleration
 from hetero_bench.training.hardware.gpu_check import check_gpu, confirm
-from hetero_bench.training.hardware.machine import full_precision
+from hetero_bench.training.hardware.machine import using_precision
 from hetero_bench.training.hardware.replay import Paced, Replayed
 from hetero_bench.training.history import History
 from hetero_bench.training.resuming.keeper import Keeper, MisfitError, SavedState
@@ -79,7 +79,8 @@ class Trainer:
 
     @contextmanager
     def _on_device(self) -> Iterator[None]:
-        with explain_out_of_memory(self.device), full_precision():
+        settings = self.task.settings
+        with explain_out_of_memory(self.device), using_precision(settings.precision, bool(settings.batch_size)):
             if self.on_gpu and self.device.index is not None:
                 torch.cuda.set_device(self.device)  # for good: going back to cuda:0 could open a context there
             with torch.random.fork_rng(devices=[self.device] if self.on_gpu else []):
@@ -92,7 +93,7 @@ class Trainer:
         return facts | {
             "device_name": torch.cuda.get_device_name(self.device),
             "gpu_check": self.gpu_check,
-            "tf32": False,
+            "tf32": self.task.settings.precision == "tf32",
         }
 
     def train(

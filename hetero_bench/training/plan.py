@@ -10,7 +10,7 @@ import torch
 
 from hetero_bench.training.building import is_fitted
 from hetero_bench.training.hardware.footprint import Footprint, outcome_bytes, require_room_for_outcomes, usable_bytes
-from hetero_bench.training.hardware.machine import devices, usable_cores
+from hetero_bench.training.hardware.machine import devices, require_precision, usable_cores
 from hetero_bench.training.task import Task
 
 # On a CPU, stacking pays only while an epoch is mostly call overhead.
@@ -73,6 +73,9 @@ def make_plan(task: Task, cores: int | None = None) -> Plan:
     cores = cores or usable_cores()
     footprint = Footprint.of(task.model, size, settings.epochs, settings)
     places = ["cpu"] if is_fitted(task.model) else devices(settings.device)
+    if settings.precision != "float32" and not is_fitted(task.model):
+        for place in places:
+            require_precision(settings.precision, place)
     on_cpu = places == ["cpu"]
     spills = footprint.spills(settings, torch.device(places[0]))
     footprint = footprint.under(settings, torch.device(places[0]))

@@ -38,6 +38,7 @@ class TrainSettings:
     schedule_every: Span = 50
     schedule_cut: InnerShare = 0.2
     select: Literal["val_score", "val_loss"] = "val_score"
+    precision: Literal["float32", "tf32", "bf16"] = "float32"
     seeds: Annotated[int, whole(1, 10_000)] = 1
     device: str = "auto"
     stack: Literal["auto"] | Count = "auto"

@@ -13,6 +13,7 @@ import pytest
 import requests
 
 import hetero_bench as hb
+from hetero_bench.training.hardware import machine
 from tests.jobs import shop
 from tests.jobs.test_auto import SMOKE
 from tests.jobs.test_nothing_lost import interrupt_after
@@ -61,6 +62,15 @@ def drop_an_array(path):
 def test_random_tensors_that_are_no_weights_come_back(cli, write_net, constructor):
     write_net(constructor)
     run = train(cli, *CUSTOM, "seed=7")
+    np.testing.assert_allclose(hb.predict(run)[FRAUD], pd.read_csv(run / "predictions.csv")[FRAUD], atol=1e-5)
+
+
+@pytest.mark.parametrize("model", [CUSTOM, ("model=sage",)])
+def test_a_model_that_trained_in_bf16_predicts_in_it_on_any_processor(cli, write_net, monkeypatch, model):
+    write_net()
+    monkeypatch.setattr(machine, "processor_words", lambda: frozenset(["avx512_bf16"]))
+    run = train(cli, *model, "train.precision=bf16")
+    monkeypatch.setattr(machine, "processor_words", frozenset)
     np.testing.assert_allclose(hb.predict(run)[FRAUD], pd.read_csv(run / "predictions.csv")[FRAUD], atol=1e-5)
 
 

@@ -7,12 +7,13 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from hetero_bench.nn import Linear, ReluDropout, SparseMatrix, dense, fused, rectified
+from hetero_bench.nn import Linear, ReluDropout, SparseMatrix, dense, fused
 from hetero_bench.nn.dropout import MaskSource
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training.loop import Trainer
 from tests.nn.test_fused import assert_close, on_both_paths
-from tests.toys import factory, small_task
+from tests.toys import factory, small_graph, small_task
+from tests.training.test_acceleration import custom
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_other_processors_and_builds_keep_torchs_product(monkeypatch, make, capa
 @pytest.mark.parametrize("rate", [0, 0.3])
 @pytest.mark.parametrize("focused", [False, True])
 def test_each_replicate_is_multiplied_in_the_form_that_its_values_suit(monkeypatch, rate, focused):
-    monkeypatch.setattr(rectified, "WORTH_DENSE", 0)
+    monkeypatch.setattr(fused, "WORTH_CHOOSING", 0)
     x = (torch.randn(2, 50, 128) + torch.tensor([1, -2]).view(2, 1, 1)).requires_grad_()
     weight, bias = torch.randn(2, 128, 20, requires_grad=True), torch.randn(2, 1, 20, requires_grad=True)
     wanted, forms = np.random.default_rng(0).random((2, 50)) < (0.5 if focused else 1), []
@@ -85,7 +86,7 @@ def test_each_replicate_is_multiplied_in_the_form_that_its_values_suit(monkeypat
         return with_gradients(out[torch.from_numpy(wanted)], [x, weight, bias])
 
     assert_close(*on_both_paths(compute))
-    assert [isinstance(part, fused.Thinned) for part in forms[1].parts] == [False, True]
+    assert ["_thinned" in vars(part) for part in forms[1]._each] == [False, True]
 
 
 @pytest.mark.parametrize("stack", [(), (1,), (3,)])
@@ -97,14 +98,39 @@ def test_a_wide_sparse_product_in_panels_is_the_plain_one(monkeypatch, stack):
         assert_close(*(with_gradients(out, [x, bias]) for out in (matrix.to_dense() @ x + bias, matrix.times(x, bias))))
 
 
+@pytest.mark.parametrize("precision", ["float32", "bf16"])
 @pytest.mark.parametrize("model", ["mlp", "gcn", "sage"])
-def test_a_wide_replicate_rounds_alike_alone_and_beside_others(monkeypatch, onednn_calls, model):
-    monkeypatch.setattr(rectified, "WORTH_DENSE", 0)
-    task = small_task(factory(model, hidden=128, dropout=0.2))
+def test_a_wide_replicate_rounds_alike_alone_and_beside_others(monkeypatch, onednn_calls, model, precision):
+    monkeypatch.setattr(fused, "WORTH_CHOOSING", 0)
+    task = small_task(factory(model, hidden=128, dropout=0.2), precision=precision)
     variants = [replace(task.variant, lr=lr, apart=True) for lr in (0.001, 0.3, 0.01)]
     with using_kernels():
         stacked = Trainer(task).train(tuple(task.replicates), variants=variants)
         for outcome, variant in zip(stacked, variants, strict=True):
             (alone,) = Trainer(task).train((outcome.replicate,), variants=[variant])
             np.testing.assert_array_equal(alone.logits, outcome.logits)
-    assert onednn_calls
+    assert bool(onednn_calls) == (precision == "float32")
+
+
+class TwoLayers(torch.nn.Module):
+    def __init__(self, in_channels, out_channels):
+        super().__init__()
+        self.first, self.second = torch.nn.Linear(in_channels, 32), torch.nn.Linear(32, out_channels, bias=False)
+
+    def forward(self, x):
+        return self.second(self.first(x).relu_())
+
+
+def test_a_users_linear_layers_go_to_onednn_unless_the_class_is_to_run_as_written(onednn_calls):
+    logits = []
+    for kernels in (False, "auto"):
+        task = small_task(custom(TwoLayers), small_graph(sparse=False), kernels=kernels)
+        logits.append(Trainer(task).train((task.replicates[0],))[0].logits)
+        assert bool(onednn_calls) == bool(kernels)
+    np.testing.assert_allclose(*logits, atol=1e-4)
+
+
+def test_a_batch_is_not_worth_compiling_for(onednn_calls):
+    task = small_task("gcn", batch_size=30)
+    Trainer(task).train((task.replicates[0],))
+    assert not onednn_calls

@@ -67,7 +67,7 @@ def test_products_with_what_dropout_leaves_equal_plain_torchs(block, width, rows
 
     kinds = []
     assert_close(*on_both_paths(compute))
-    assert kinds[1] == "Thinned" != kinds[0]
+    assert kinds[1] == ("Thinned" if block is Dropout else "Rectified") != kinds[0]
 
 
 @pytest.mark.parametrize("input_dropout", [False, True])

@@ -48,6 +48,22 @@ def test_a_stack_is_multiplied_in_parts_that_its_indices_reach(monkeypatch, own_
     assert max(offsets.max() for offsets, _ in constant.pattern._blocks.values()) == 3 * MATRIX.nnz
 
 
+@pytest.mark.parametrize("longest", [1, 2, 3])
+@pytest.mark.parametrize("stack", [(), (3,)])
+@pytest.mark.parametrize("own_values", [False, True])
+def test_long_rows_are_summed_in_pieces(monkeypatch, own_values, stack, longest):
+    monkeypatch.setattr(sparse, "CUTTING_DEVICES", ("cpu",))
+    monkeypatch.setattr(sparse, "LONGEST_ROW", longest)
+    hubs = MATRIX.toarray()
+    hubs[2], hubs[:, 4] = 0.5, 2
+    hubs[[0, 5]] = 0
+    matrix = SparseMatrix.from_scipy(sp.csr_array(hubs))
+    values = torch.rand(*stack, len(matrix.values), dtype=torch.float64, requires_grad=True)
+    assert_is_the_dense_product(matrix.with_values(values) if own_values else matrix, stack)
+    for pattern in (matrix.pattern, matrix.transposed.pattern):
+        assert pattern.cut[0].offsets.diff().max() <= longest < pattern.offsets.diff().max()
+
+
 def test_the_kernels_leave_what_their_indices_cannot_reach_to_torch(monkeypatch):
     monkeypatch.setattr(dropout, "MOST_ENTRIES", MATRIX.nnz - 1)
     with using_kernels():

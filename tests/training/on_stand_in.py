@@ -16,7 +16,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch_geometric import nn as pyg
 
-from hetero_bench.base.errors import SettingsError
+from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.data.graph import Graph
 from hetero_bench.models.custom import Custom
 from hetero_bench.records.running_stacks import RunningStack
@@ -279,6 +279,24 @@ def test_tf32_is_off_in_training_whatever_the_caller_set(request):
     seen = set()
     replays_of(gpu_task("mlp"), lambda *_: seen.add(torch.backends.cuda.matmul.fp32_precision))
     assert (seen, torch.backends.cuda.matmul.fp32_precision) == ({"ieee"}, "tf32")
+
+
+@pytest.mark.parametrize("precision", ["bf16", "tf32"])
+@pytest.mark.parametrize("model", ["sage", "polynormer", "custom"])
+def test_a_lower_precision_is_captured(model, precision):
+    task = users_task(lambda _, h: h) if model == "custom" else gpu_task(model)
+    task, seen = replace(task, settings=replace(task.settings, precision=precision)), set()
+    rows = 1 if model == "custom" else None
+    assert replays_of(task, lambda *_: seen.add(torch.backends.cuda.matmul.allow_tf32), rows=rows) == 2
+    assert seen == {precision == "tf32"}
+
+
+def test_tf32_is_refused_where_the_libraries_have_already_been_told_to_ignore_it(monkeypatch):
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
+    replays_of(gpu_task("mlp"))
+    with pytest.raises(MachineError) as raised:
+        replays_of(gpu_task("mlp", precision="tf32"))
+    assert raised.value.key == "train.precision"
 
 
 def test_after_a_failed_capture_training_goes_on_and_nothing_is_captured_again(monkeypatch):

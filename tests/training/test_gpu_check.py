@@ -66,6 +66,17 @@ def test_a_wrong_replay_ends_replaying(spoil):
     assert gpu_check.check_gpu(small_task("gcn"), GPU, train=None) == "passed without replay"
 
 
+def test_bf16_passes_by_its_rounding_and_is_refused_if_only_it_is_wrong():
+    def wrong_in_bf16(task, device, variants):
+        spoils = task.settings.precision == "bf16"
+        return (gpu(gives_nan) if spoils else gpu())(task, device, variants)
+
+    task = small_task("gcn", precision="bf16")
+    with pytest.raises(GpuCheckError):
+        gpu_check.check_gpu(task, GPU, wrong_in_bf16)
+    assert gpu_check.check_gpu(task, GPU, gpu()) == gpu_check.PASSED
+
+
 def test_logits_that_do_not_fit_their_curve_are_no_result():
     task = small_task("gcn")
     outcomes = Trainer(task).train(tuple(task.replicates))

@@ -25,7 +25,7 @@ from hetero_bench.models.custom import PYG_NAMES, unused_keys
 from hetero_bench.training.building import blank_model, is_fitted
 
 # Trials that differed in these would be different models, data sets or scores: that is a multirun.
-UNSWEPT = {"model.id", "model._target_", "model.convention"}
+UNSWEPT = {"model.id", "model._target_", "model.convention", "train.precision"}
 UNSWEPT |= {"dataset.id", "dataset.format", "dataset.score", "split.indices"}
 LARGEST_GRID = 100_000
 TPE_BRACKET = 27  # points that successive halving compares at a time, so that TPE can learn in between

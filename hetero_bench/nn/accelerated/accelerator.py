@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from functools import wraps
+from inspect import isbuiltin
 from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hetero_bench.nn import dense
 from hetero_bench.nn.accelerated.features import Features
 from hetero_bench.nn.accelerated.lazy import true_values
 from hetero_bench.nn.accelerated.state import SpeedNotes, State, is_plain, saving_hooks
@@ -36,6 +38,7 @@ class Accelerator:
         self.state = State(notes, thorough=tried is None)
         self.swaps: list[Swap] = []
         self._swap(F, "dropout", _dropout)
+        self._swap(F, "linear", _linear)
         kinds = {type(module) for module in model.modules() if tried is None or type(module).__name__ in tried}
         if any(hasattr(kind, "propagate") for kind in kinds):  # only then, as importing PyG takes seconds
             from hetero_bench.nn.accelerated import layers, messages
@@ -52,14 +55,16 @@ class Accelerator:
     def features(self, x: SparseMatrix) -> Tensor:
         return Features.of(self.state, x) if is_plain(x.values) else x.to_dense()
 
-    def run(self, forward: Callable[[], Any], device: torch.device | str, edge_tensors: list[Any]) -> Any:
+    def run(
+        self, forward: Callable[[], Any], device: torch.device | str, edge_tensors: list[Any], nodes: int = 0
+    ) -> Any:
         """`edge_tensors` are the edges and weights that the class was handed."""
         state = self.state
         state.known.begin_pass()
         on_gpu = torch.device(device).type != "cpu"
         for tensor in edge_tensors:
             state.known.watch(tensor)
-        state.in_pass, state.saving_hooks = True, saving_hooks()
+        state.in_pass, state.saving_hooks, state.nodes = True, saving_hooks(), nodes
         swaps = [swap for swap in self.swaps if getattr(swap.owner, swap.name) is swap.as_written]
         try:
             for swap in swaps:
@@ -79,8 +84,17 @@ class Accelerator:
         def swapped(*args: Any, **kwargs: Any) -> Any:
             return replacement(state, as_written, *args, **kwargs)
 
-        if is_as_shipped(as_written):
+        if is_as_shipped(as_written) or isbuiltin(as_written):
             self.swaps.append(Swap(owner, name, as_written, swapped))
+
+
+def _linear(state: State, as_written: Callable[..., Tensor], input: Any, weight: Any, bias: Any = None) -> Tensor:
+    """The rows must be the nodes, since the number of edges may change in each pass."""
+    fits = is_plain(input) and is_plain(weight) and input.dim() == weight.dim() == 2 and len(input) == state.nodes
+    if fits and (bias is None or is_plain(bias)) and dense.suits_onednn(input, weight.T) and state.applies_to(input):
+        state.notes.faster.add("large linear layers")
+        return dense.product(input, weight.T, bias)
+    return as_written(input, weight, bias)
 
 
 def _dropout(

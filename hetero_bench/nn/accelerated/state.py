@@ -1,18 +1,22 @@
 """What the replacements of one model share."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from hetero_bench.nn.accelerated.patterns import KnownEdges
+from hetero_bench.nn.dense import Mode
 from hetero_bench.nn.dropout import MaskSource
 from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
+DENSE_PRODUCTS = ("linear", "matmul", "__matmul__", "mm", "bmm", "addmm", "einsum")
 HOLDS_ROWS = "holds a row for each edge"
 # On fewer elements than these, without a gradient and with one, torch's own dropout is quicker.
 WORTH_A_MASK, WORTH_A_MASK_WITH_GRADIENT = 2**12, 2**15
@@ -35,7 +39,7 @@ class State:
         self.notes = notes
         self.thorough = thorough  # whether it replaces even what is too small to gain by it
         self.known = KnownEdges()
-        self.in_pass = False
+        self.in_pass, self.nodes = False, 0
         self.saving_hooks: Any = None  # those of the trainer, as the pass began
         self.slow_layers: set[int] = set()  # by id, those that were seen to need a row for each edge
 
@@ -62,6 +66,24 @@ class State:
         if fused and x.dim() == 2:
             return first_order(fused.Drop.apply(x, source.draw(x.shape, rate)))
         return source.apply(x, x.shape, rate)
+
+
+class _InBf16(TorchFunctionMode):
+    """It lowers a class's dense products alone. Autocast would hand 16-bit numbers to the rest of its code."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.saving_hooks = saving_hooks()  # a checkpoint has others, and its second run is outside this mode
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_product = func.__name__ in DENSE_PRODUCTS and not kwargs and saving_hooks() == self.saving_hooks
+        if is_product and all(is_plain(each) or isinstance(each, str | None) for each in args):
+            return func(*(each.bfloat16() if is_plain(each) else each for each in args)).float()
+        return func(*args, **(kwargs or {}))
+
+
+def in_its_precision() -> AbstractContextManager[Any]:
+    return _InBf16() if Mode.bf16 else nullcontext()
 
 
 def saving_hooks() -> Any:

@@ -32,6 +32,7 @@ LATER_KEYS = {
     "train.fanout": [2000, 10],
     "train.steps": 100,
     "split.per_class": None,
+    "train.precision": "float32",
     "train.clip": None,
     "train.label_smoothing": 0,
     "train.warmup": 0,

@@ -10,6 +10,7 @@ from hetero_bench.nn.accelerated.state import SpeedNotes
 from hetero_bench.nn.accelerated.support import why_unsupported
 from hetero_bench.nn.foreign import accelerate, foreign_parts
 from hetero_bench.training.foreign.both_ways import BothWays, Clearance, cause_of
+from hetero_bench.training.hardware.machine import using_precision
 from hetero_bench.training.traits import ModelFactory
 
 T = TypeVar("T")
@@ -46,7 +47,8 @@ class Acceleration:
             return Clearance("train.kernels is false")
         if obstacle := why_unsupported(model):
             return Clearance(obstacle)
-        with torch.utils._python_dispatch._disable_current_modes():  # a count of the training's memory must not see it
+        # A count of the training's memory must not see it, and a lower precision would hide a difference.
+        with torch.utils._python_dispatch._disable_current_modes(), using_precision("float32"):
             return both_ways.clearance(factory)
 
     def facts(self) -> dict[str, Any]:

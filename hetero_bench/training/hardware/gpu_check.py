@@ -24,7 +24,7 @@ from hetero_bench.training.traits import ModelFactory
 
 PASSED, PASSED_EAGERLY = "passed", "passed without replay"
 NODES, FEATURES, CLASSES, EPOCHS = 100, 128, 3, replay.EAGER_EPOCHS + 4
-TOLERANCE = 2e-3  # of a loss, relative
+TOLERANCE, LOWERED_TOLERANCE = 2e-3, 2e-2  # of a loss, relative: in float32, and in a lower precision
 # A model is fit for the check if changing its input by NUDGE, a few roundings, moves no loss by more than CALM.
 NUDGE, CALM = 1e-6, TOLERANCE / 20
 RATES = (0.01, 0.01), (0.005, 0.02)  # each row's learning rate and weight decay
@@ -39,8 +39,10 @@ def check_gpu(task: Task, device: torch.device, train: Train) -> str:
     """Check once in a process for each kind of model. A wrong replay ends replaying, and a wrong GPU raises."""
     model = blank_model(task.model, task.x.shape[1], task.num_classes)
     kinds = frozenset(type(module) for module in model.modules())
-    key = device, kinds, type(task.x), task.settings.replay
+    key = device, kinds, type(task.x), task.settings.replay, task.settings.precision
     if key not in _verdicts:
+        if task.settings.precision != "float32":
+            _check_precision(task, str(device), train)
         # A user's code may draw random numbers of its own, which differ between the devices.
         _verdicts[key] = _verdict(_probe(task, is_built_in(model)), str(device), train)
     return PASSED_EAGERLY if PASSED_EAGERLY in _verdicts.values() else PASSED
@@ -78,6 +80,14 @@ def _verdict(probe: Task, device: str, train: Train) -> str:
         return PASSED
     replay.give_up("a replay failed the self-check")
     return PASSED_EAGERLY
+
+
+def _check_precision(task: Task, device: str, train: Train) -> None:
+    """The other checks stay in float32, where a small error shows."""
+    probe, precision = _probe(task, with_its_model=False), task.settings.precision
+    lowered = replace(probe, settings=replace(probe.settings, precision=precision, replay=False))
+    if not _agree(_losses(lowered, device, train), _losses(probe, "cpu", train), LOWERED_TOLERANCE):
+        raise _failure(device, f"its losses in {precision} are far from the CPU's")
 
 
 def _losses(probe: Task, device: str, train: Train) -> np.ndarray:

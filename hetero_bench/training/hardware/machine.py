@@ -14,11 +14,13 @@ import torch
 
 from hetero_bench.base import cgroups
 from hetero_bench.base.errors import MachineError, UserError
+from hetero_bench.nn.dense import processor_words, products_in
 from hetero_bench.nn.switch import using_kernels
 
 SLURM_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")  # set only in a job that was given some
 WHEEL_ADVICE = 'Install a build of torch that suits this machine: see "Which torch" in docs/speed.md.'
 ASK_GPU_MEMORY = ("nvidia-smi", "--query-gpu=uuid,memory.free,memory.total", "--format=csv,noheader,nounits")
+BF16_FEATURES = ("avx512_bf16", "amx_bf16", "bf16")  # as Linux names them, the last on Arm
 
 M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = 1, -1, -3, -4
 # By default each large tensor is mapped afresh, and faults in page by page, every epoch. Small freed blocks
@@ -69,6 +71,17 @@ def devices(name: str) -> list[str]:
     if torch.version.cuda and obstacle and obstacle.endswith(WHEEL_ADVICE):
         warnings.warn(f"Training on the CPU, because {obstacle}", stacklevel=1)
     return ["cpu"]
+
+
+def require_precision(precision: str, device: str) -> None:
+    """Torch would ignore it, or imitate it slowly."""
+    if device != "cpu":
+        has_it = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        has_it = precision == "bf16" and not processor_words().isdisjoint(BF16_FEATURES)
+    if not has_it:
+        remedy = "Use train.precision=float32, or a GPU from Ampere on. A recent CPU has bf16 too."
+        raise MachineError(f"This machine's {device} lacks train.precision={precision}.", remedy, "train.precision")
 
 
 def choose_device(name: str) -> torch.device:
@@ -127,25 +140,30 @@ def _why_not_built_for(gpu: str) -> str | None:
 
 
 @contextmanager
-def full_precision() -> Iterator[None]:
-    """TF32, which keeps ten bits of a product's factors, is off whatever the caller or a user's file has set.
+def using_precision(precision: str, shapes_vary: bool = False) -> Iterator[None]:
+    """TF32, which keeps ten bits of a product's factors, follows this, whatever the caller or a user's file has set.
 
     Torch has an old and a new set of switches. Reading an old one, as `cudnn.flags()` does, raises if they disagree.
     """
     cudnn: Any = torch.backends.cudnn
     mkldnn: Any = torch.backends.mkldnn
     backends = cudnn, cudnn.conv, cudnn.rnn, torch.backends.cuda.matmul, mkldnn.conv, mkldnn.rnn, mkldnn.matmul
-    with ExitStack() as undo:
+    is_tf32 = precision == "tf32"
+    # A worker forbids TF32 as it starts, and NVIDIA's libraries read that at their first use.
+    if is_tf32 and os.environ.pop("NVIDIA_TF32_OVERRIDE", None) == "0" and torch.cuda.max_memory_allocated():
+        cause = "train.precision=tf32 came to a process that has already trained without it."
+        raise MachineError(cause, "Repeat the command, or give TF32 one of its own.", "train.precision")
+    with ExitStack() as undo, products_in(precision, shapes_vary):
         for backend in backends:
             undo.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
         with suppress(RuntimeError):
             undo.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
         with suppress(RuntimeError):
             undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-        cudnn.allow_tf32 = False
-        torch.set_float32_matmul_precision("highest")
+        cudnn.allow_tf32 = is_tf32
+        torch.set_float32_matmul_precision("high" if is_tf32 else "highest")
         for backend in backends:
-            backend.fp32_precision = "ieee"
+            backend.fp32_precision = "tf32" if is_tf32 else "ieee"
         yield
 
 
