@@ -1,10 +1,11 @@
 """Each stored file carries a format version, is written atomically, and needs no pickle."""
 
 import json
+import lzma
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,11 @@ def write_json(path: Path, values: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def read_json(path: Path, newest: int = FORMAT) -> Record:
+def read_json(path: Path, newest: int = FORMAT, decode: Callable[[bytes], bytes] = bytes) -> Record:
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(decode(path.read_bytes()))
         version = int(record["format"])
-    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError, lzma.LZMAError) as error:
         raise _damaged(path) from error
     _check_format(path, version, newest)
     return record
