@@ -44,18 +44,13 @@ bench-all: bench
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.reading
 
-# Writes docs/reproduced/README.md from the files beside it. It first runs any STUDIES and takes their files.
-# Each is study:budget, as in `make reproduced STUDIES=direction:quick`. Finished cells under OUTPUT are not trained again.
-OUTPUT ?= outputs
-STUDIES ?=
+# Runs any STUDIES at budget=one_seed, adds each finished cell to the package, and writes docs/reproduced.
+# Cells that ship are trained again only with RENEW=1, and those that are finished under OUTPUT never.
+# With a budget of its own, as in STUDIES=direction:quick, a study adds no cells, and only its page is taken.
+OUTPUT ?= outputs/reproduced
 reproduced: .venv/.installed
-	set -e; for one in $(STUDIES); do \
-		name=$${one%:*}; from=$(OUTPUT)/report/$$name; to=docs/reproduced/$$name; \
-		$(BIN)/hetero-bench study study=$$name budget=$${one#*:} paths.output=$(OUTPUT) $(ARGS); \
-		rm -rf $$to; mkdir $$to; cp $$from/study.json $$from/*.csv $$to; rm $$to/cells.csv; \
-		if grep -q '"is_cut": false' $$to/study.json && [ -e $$from/figure.png ]; then cp $$from/figure.png $$to; fi; \
-	done
-	$(BIN)/python -c "import pathlib, hetero_bench.studies.digest as d; d.write_digest(pathlib.Path('docs/reproduced/README.md'), [])"
+	$(BIN)/python -m reproduce add $(STUDIES) --models $(MODELS) --graphs $(GRAPHS) --keys $(ARGS) \
+		--output $(OUTPUT) $(if $(RENEW),--renew)
 
 # Installs nothing: a GPU machine has its own torch, and this needs neither Hydra nor MLflow.
 GPU_PYTHON ?= $(if $(wildcard .venv/.installed),$(BIN)/python,$(PYTHON))

@@ -81,6 +81,7 @@ study:  # what a file in study/ may set
   tune: []  # These models get `sweep=model` where their authors chose no settings.
   mem_gb: null  # The least memory that its Slurm jobs ask for by default.
   train: true  # `false` trains nothing, and writes the page from the finished cells.
+  reference: false  # `true` takes a cell that you have not trained from the [reference runs](report.md#reference-runs).
   models: null  # Runs only these models, as in `[mlp,gcn]`.
   datasets: null  # Runs only these data sets.
 
@@ -89,6 +90,7 @@ report:
   datasets: null  # Shows only these columns, in this order.
   runs: null  # Reads only these folders: paths or patterns, from `paths.output` or else the working folder.
   names: null  # Renames models and data sets, as in `{my_net.Net:Ours}` or `'report.names.gcn=Plain GCN'`.
+  reference: false  # `true` adds the [reference runs](report.md#reference-runs) as rows; a list of models adds those.
 
 predict:
   run: null  # The folder of the job whose models predict.

@@ -151,6 +151,7 @@ class ReportSettings:
     datasets: tuple[str, ...] | None = None
     runs: tuple[str, ...] | str | None = None
     names: dict[str, Any] | None = None
+    reference: bool | tuple[str, ...] = False
 
     def __post_init__(self) -> None:
         for key, wanted in {"models": self.models, "datasets": self.datasets, "runs": self.runs}.items():

@@ -9,10 +9,11 @@ from hetero_bench.base.errors import UserError
 
 # A cell as its study lists it: config groups and dotted keys, each with one value.
 Values = dict[str, Any]
-BudgetName = Literal["paper", "hour", "quick", "smoke"]
+BudgetName = Literal["paper", "one_seed", "hour", "quick", "smoke"]
 BUDGETS = get_args(BudgetName)  # from the largest
 View = Literal["table", "graphs", "homophily", "curves", "kendall", "classes", "gates", "timing", "metric_power"]
 SETTINGS = "settings"  # a cell's key that is no config key
+SEED_KEYS = ("seed", "dataset.seed", "graph.seed")
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class StudySettings:
     models: tuple[str, ...] | None
     datasets: tuple[str, ...] | None
     mem_gb: Count | None = None
+    reference: bool = False
 
     def __post_init__(self) -> None:
         if self.name is None or not self.cells:
@@ -92,12 +94,16 @@ class StudySettings:
         if unknown := [name for name in self.budgets if name not in BUDGETS]:
             raise UserError(f"study.budgets.{unknown[0]} is no budget's name.", f"Use one of {', '.join(BUDGETS)}.")
 
-    def expand(self) -> list[Values]:
+    def expand(self, one_seed: bool = False) -> list[Values]:
         """Each entry of `cells` stands for every combination of the values that it lists."""
         cells = []
         for entry in ({**self.common, **entry} for entry in self.cells):
             if empty := [key for key, value in entry.items() if value == []]:
                 raise UserError(f"A cell of {self.name} lists no value for {empty[0]}. Give one, or remove the key.")
+            if one_seed:
+                entry |= {key: listed(entry[key])[0] for key in SEED_KEYS if key in entry}
+                if "train.seeds" in entry:
+                    entry["train.seeds"] = 1
             cells += [dict(zip(entry, row, strict=True)) for row in itertools.product(*map(listed, entry.values()))]
         for cell in cells:
             if cell.get(SETTINGS, "default") not in ("default", "tuned"):

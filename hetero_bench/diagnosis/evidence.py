@@ -37,6 +37,7 @@ BUDGETS = {
     "smoke": Caps(epochs=20, splits=3, seeds=1),
     "quick": Caps(epochs=200, splits=10, seeds=1),
     "hour": Caps(epochs=500, splits=10, seeds=3),
+    "one_seed": Caps(epochs=1000, splits=10, seeds=1),
     "paper": Caps(epochs=1000, splits=10, seeds=10),
 }
 FEWEST_OWN_SPLITS = 3  # with fewer, seeds make up the number of trainings

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from torch import nn
 
-BudgetName = Literal["smoke", "quick", "hour", "paper"]
+BudgetName = Literal["smoke", "quick", "hour", "one_seed", "paper"]
 
 
 class Portfolio(nn.Module):

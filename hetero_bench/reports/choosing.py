@@ -10,7 +10,7 @@ from hetero_bench.records.migrations.digests import equal_sources
 from hetero_bench.records.migrations.files import command_time
 from hetero_bench.records.result import Result
 from hetero_bench.reports.combining import combined
-from hetero_bench.reports.labels import row_labels
+from hetero_bench.reports.labels import graph_of, row_labels
 from hetero_bench.reports.runs import Run
 
 OLDER_CODE = "Its model's code has changed since."
@@ -70,6 +70,8 @@ class Lineup:
 
 def choose(runs: Iterable[Run], with_cells: bool = False) -> Lineup:
     runs = sorted(runs, key=lambda run: run.date)
+    references = [run for run in runs if run.is_reference]
+    runs = [run for run in runs if not run.is_reference]
     older = _of_older_code(runs)
     left_out = {}
     for run in runs:
@@ -97,6 +99,8 @@ def choose(runs: Iterable[Run], with_cells: bool = False) -> Lineup:
         for (label, place), rivals in grouped(outdated, lambda run: (run.result.model, places[run])).items()
         if (label, place) not in filled
     }
+    taken = {(run.result.model, graph_of(run)) for run in (*shown, *unfilled)}
+    shown |= {run: run.result.model for run in references if (run.result.model, graph_of(run)) not in taken}
     return Lineup(shown, unfilled, left_out)
 
 

@@ -154,4 +154,5 @@ def _cell_numbers(comparison: Comparison, column: Benchmark, row: str, output: P
         "epoch_seconds": result.environment.epoch_seconds,
         "peak_bytes": result.environment.peak_bytes,
         "joined_runs": len(run.members),
+        "reference": run.is_reference,
     }

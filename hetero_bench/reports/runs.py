@@ -23,6 +23,7 @@ from hetero_bench.reports.significance import Answers, reading_matrix
 from hetero_bench.training.task import Replicate
 
 PREDICTED = "predictions.npz"
+UNPACKED = ".reference"  # the reference runs in an output folder, hidden so that nothing takes them for the user's
 ROUNDING = 1e-3  # by which a score from the stored probabilities may differ from the one from the logits
 METRICS = tuple(name for name in METRIC_NAMES if not name.startswith("h_neighbor_"))  # without its other forms
 FRAME_COLUMNS = (
@@ -84,6 +85,10 @@ class Run:
     @property
     def is_cell(self) -> bool:
         return is_study_cell(self.result.folder)
+
+    @property
+    def is_reference(self) -> bool:
+        return self.result.folder.parent.name == UNPACKED
 
     @property
     def multirun(self) -> Path | None:

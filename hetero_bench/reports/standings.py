@@ -16,7 +16,7 @@ from hetero_bench.reports.significance import p_against_best
 from hetero_bench.reports.statistics import ALPHA
 from hetero_bench.training.scoring.scores import SCORES
 
-SHORTENED = "†"
+SHORTENED, REFERENCE = "†", "R"
 MOST_WAYS = 3  # in which a caption spells out the splits and seeds
 
 Place = tuple[str, str]  # a row and a column
@@ -51,7 +51,7 @@ class Standings:
         return Entry(
             percent(run.mean, run.std),
             details,
-            marks=SHORTENED if shortfalls(run.result) else "",
+            marks=(SHORTENED if shortfalls(run.result) else "") + (REFERENCE if run.is_reference else ""),
             bold=row in self.best,
             underlined=self.is_level(row) and row not in self.best,
             link=run.result.folder / RESULT,
@@ -146,6 +146,8 @@ def caption(columns: Mapping[str, Standings], marks: bool = True) -> str:
         sentences.append(caution)
     if marks and any(shortfalls(run.result) for run in runs):
         sentences.append(f"{SHORTENED}: a shortened run.")
+    if marks and any(run.is_reference for run in runs):
+        sentences.append(f"{REFERENCE}: a reference run, which ships with hetero-bench.")
     return " ".join(sentences)
 
 

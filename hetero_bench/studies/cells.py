@@ -25,6 +25,7 @@ from hetero_bench.records.migrations.digests import equal_sources
 from hetero_bench.records.migrations.files import predates_general
 from hetero_bench.records.migrations.settings import cell_config
 from hetero_bench.records.result import RESULT, GraphResult, Result, SharedPoint, read_result
+from hetero_bench.reports.reference_runs import ReferenceRun, read_shipped
 from hetero_bench.reports.runs import Run
 from hetero_bench.studies.selection import Selection
 from hetero_bench.studies.winners import find_winner, origins_of, settings_of
@@ -176,14 +177,20 @@ class Planner:
         elif self.study.view == "timing":
             apart = [flatten(config.tree)[name] for name in TIMED_KEYS]
         key = experiment.result_key
-        folder = self._folder(config.model.name, config, key_of([key, source, apart]))
+        cell_key = key_of([key, source, apart])
+        folder = self._folder(config.model.name, config, cell_key)
         if apart is None:
             sources = equal_sources(source, is_built_in=config.model.convention is None)
             found = next((self._finished[key, s] for s in sources if (key, s) in self._finished), None)
             if not (found or cell.winner) and (stored := self._as_stored(cell, experiment, sources)):
                 return self._training(stored)
             folder = found or folder
-        return replace(cell, config=config, folder=folder, trainings=trainings, work=trainings * _work(experiment))
+        cell = replace(cell, config=config, folder=folder, trainings=trainings, work=trainings * _work(experiment))
+        if self.study.reference and cell.result() is None and (reference := self._references.get(cell_key)):
+            graph = experiment.graph
+            reference.unpack(graph.y, graph.edge_index, {each.index: each.test for each in experiment.splits.members})
+            return replace(cell, folder=reference.result.folder)
+        return cell
 
     def _as_stored(self, cell: Cell, experiment: Experiment, sources: list[str | None]) -> Cell | None:
         if (config := cell_config(experiment.config, cell.typed_keys)) is None:
@@ -200,6 +207,11 @@ class Planner:
     @cached_property
     def _runs(self) -> list[Run]:
         return [Run(result) for result in read_results(self.job.config.paths.output, []) if not result.member_of]
+
+    @cached_property
+    def _references(self) -> dict[str, ReferenceRun]:
+        shipped = read_shipped(self.job.config.paths.output)
+        return {reference.result.folder.name.rpartition("_")[2]: reference for reference in shipped}
 
     @cached_property
     def _finished(self) -> dict[tuple[str, str | None], Path]:

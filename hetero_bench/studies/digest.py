@@ -3,6 +3,7 @@
 That one is written from each study's study.json and CSV files alone, so it needs none of their runs.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
 
@@ -19,7 +20,7 @@ from hetero_bench.reports.pages.page import Page, Tabular, display_name, number,
 from hetero_bench.reports.pages.publishing import publish
 
 REPORT, SUMMARY, DIGEST, CLAIMS = "report", "study.json", "studies.md", "claims"
-WIDTH = 120
+TITLE, WIDTH = "# Reproduced results", 120
 INTRODUCTION = (
     "A claim that compares models or correlations has held, or not held, only if a 95% interval settles it. Otherwise "
     "it is undecided. A study whose budget was cut can refute nothing. Each study's name links to the evidence."
@@ -45,8 +46,16 @@ def keep_page(page: Page, folder: Path, summary: Record) -> None:
 
 
 def write_digest(path: Path, skipped: list[str]) -> bool:
-    verdicts, links, sections, cut, unjudged = [], [], [], [], []
-    for file in sorted(path.parent.glob(f"*/{SUMMARY}")):
+    if parts := digest(path.parent, skipped):
+        write_text(path, "\n\n".join([TITLE, *parts]) + "\n")
+    return bool(parts)
+
+
+def digest(root: Path, skipped: list[str], leading: Sequence[str] = ()) -> list[str]:
+    """Return its paragraphs. The `leading` studies are shown even if they were cut short, and before the verdicts."""
+    verdicts, links, cut, unjudged = [], [], [], []
+    sections: dict[str, list[str]] = {}
+    for file in sorted(root.glob(f"*/{SUMMARY}")):
         folder = file.parent
         try:
             summary = read_json(file)
@@ -56,32 +65,31 @@ def write_digest(path: Path, skipped: list[str]) -> bool:
             claims = _read(folder, CLAIMS) if (folder / f"{CLAIMS}.csv").exists() else pd.DataFrame()
             if summary["is_cut"]:
                 cut.append(summary["command"])
-            else:
-                sections += _section(folder, summary, claims)
+            if folder.name in leading or not summary["is_cut"]:
+                sections[folder.name] = _section(folder, summary, claims)
             study = f"[{folder.name}]"
             if len(claims):
                 links.append(f"{study}: {folder.name}/{CLAIMS}.csv")
             verdicts += [[study, row["verdict"], markdown.escape(row["claim"])] for row in claims.to_dict("records")]
         except (UserError, OSError, KeyError, TypeError, ValueError, AttributeError):
             skipped.append(f"{folder} is damaged. Run its study again, which trains nothing twice.")
-    if not (sections or cut or unjudged):
-        return False
-    parts = ["# Reproduced results"]
+    parts = [part for name in leading for part in sections.pop(name, [])]
     if verdicts:
-        parts += [_prose(INTRODUCTION), _aligned([["Study", "Verdict", "Claim"], *verdicts], labels=3)]
+        table = _aligned([["Study", "Verdict", "Claim"], *verdicts], labels=3)
+        parts += ["## Verdicts", _prose(INTRODUCTION), table, "\n".join(links)]
     if cut:
         parts += ["These studies were cut short. Each command writes that study's own page.", markdown.fenced(*cut)]
     if unjudged:
         parts.append(fill(f"Run these studies again to add them: {', '.join(unjudged)}.", WIDTH))
-    write_text(path, "\n\n".join(filter(None, [*parts, *sections, "\n".join(links)])) + "\n")
-    return True
+    return [*parts, *(part for section in sections.values() for part in section)]
 
 
 def _section(folder: Path, summary: Record, claims: pd.DataFrame) -> list[str]:
     parts = [f"## {markdown.escape(summary['title'])}", markdown.fenced(summary["command"])]
     parts += map(_prose, summary["notes"])
     for name, caption in summary["tables"].items():
-        parts += [_prose(caption), _aligned(_plain_rows(_read(folder, name)))]
+        if len(numbers := _read(folder, name)):
+            parts += [_prose(caption), _aligned(_plain_rows(numbers))]
     for name, caption in summary["figures"].items():
         parts += [f"![{name}]({folder.name}/{name}.png)", _prose(caption)]
     judged = (f"{row['verdict'].capitalize()}: {row['claim']} {row['evidence']}" for row in claims.to_dict("records"))
@@ -101,11 +109,10 @@ def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
         return [list(map(_plain, row)) for row in [numbers, *map(dict.values, records)]]
     lines: dict[tuple[str, bool], dict[str, str]] = {}
     for record in records:
-        if shown := _shown(record):
-            row, ours, theirs = shown
-            lines.setdefault((row, False), {})[record["dataset"]] = ours
-            if pd.notna(record["published"]):
-                lines.setdefault((row, True), {})[record["dataset"]] = theirs
+        row, ours, theirs = _shown(record)
+        lines.setdefault((row, False), {})[record["dataset"]] = ours
+        if pd.notna(record["published"]):
+            lines.setdefault((row, True), {})[record["dataset"]] = theirs
     columns = list(numbers.dataset.unique())
     rows = [["", *(markdown.escape(display_name(column)) for column in columns)]]
     for (row, is_published), entries in lines.items():
@@ -118,7 +125,7 @@ def _plain(value: object) -> str:
     return f"{round(value, 3):g}" if isinstance(value, float) and pd.notna(value) else markdown.escape(number(value))
 
 
-def _shown(record: dict) -> tuple[str, str, str] | None:
+def _shown(record: dict) -> tuple[str, str, str]:
     published = record["published"]
     if "gain" in record:
         row = f"{display_name(record['model'])} over {display_name(record['over'])}"
@@ -127,9 +134,8 @@ def _shown(record: dict) -> tuple[str, str, str] | None:
     if "quantity" in record:
         digits = 0 if record["ours"] % 1 == 0 else 3
         return record["quantity"], number(record["ours"], digits), f"{published:g}"
-    if pd.isna(record["mean"]):
-        return None
-    return display_name(record["model"]), percent(record["mean"], record["std"]).replace(" ", ""), percent(published)
+    ours = "not run" if pd.isna(record["mean"]) else percent(record["mean"], record["std"]).replace(" ", "")
+    return display_name(record["model"]), ours, percent(published)
 
 
 def _aligned(rows: list[list[str]], labels: int = 1) -> str:

@@ -30,7 +30,7 @@ def study_page(planner: Planner, results: list[CellResult], exhibit: Exhibit) ->
 
 def opening(planner: Planner, results: list[CellResult]) -> list[Block]:
     study, cells = planner.study, [result.cell for result in results]
-    notes = [*budget_notes(planner, cells), *_tuning_notes(results)]
+    notes = [*budget_notes(planner, cells), *_tuning_notes(results), *_reference_notes(results)]
     if runs := [result.run for result in results if result.run]:
         devices = sorted({"{device} ({device_name})".format(**dict(run.result.environment)) for run in runs})
         notes.append(f"{count(sum(run.splits * run.seeds for run in runs), 'training')}, on {' and '.join(devices)}.")
@@ -38,6 +38,11 @@ def opening(planner: Planner, results: list[CellResult]) -> list[Block]:
             notes.append(caution)
     notes += _unscored_notes(results)
     return [study.about, Bullets(notes)] if study.about else [Bullets(notes)]
+
+
+def _reference_notes(results: list[CellResult]) -> Iterator[str]:
+    if shipped := sum(result.run.is_reference for result in results if result.run):
+        yield f"Reference runs fill {shipped:,} of its {count(len(results), 'cell')}."
 
 
 def _unscored_notes(results: list[CellResult]) -> Iterator[str]:
@@ -59,13 +64,15 @@ def budget_notes(planner: Planner, cells: list[Cell]) -> list[str]:
         which_cells[cut] = "all cells" if len(affected) == len(everything) else describe_cells(affected, everything)
     for which, cuts in grouped(which_cells, which_cells.__getitem__).items():
         notes.append(f"{name} runs {', '.join(cuts)} for {which}.")
-    return notes or [f"{name} cuts nothing."]
+    return notes or [f"{name} cuts nothing{' but the seeds' if planner.budget.name == 'one_seed' else ''}."]
 
 
 def summary_of(planner: Planner, results: list[CellResult]) -> Record:
     notes = [planner.study.about] if planner.study.about else []
+    notes += _reference_notes(results)
     if unscored := sum(bool(result.reason) for result in results):
         notes.append(f"{unscored:,} of its {count(len(results), 'cell')} have no result.")
+    notes += _unscored_notes([result for result in results if result.stored])  # a table shows these as not run
     return {"command": command_of(planner), "is_cut": planner.is_cut([each.cell for each in results]), "notes": notes}
 
 

@@ -16,6 +16,7 @@ from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import JOB_LOCK
 from hetero_bench.records.submission import JobEntry, Submission
 from hetero_bench.reports.labels import varying, with_settings
+from hetero_bench.reports.runs import UNPACKED
 from hetero_bench.running.measure import measure
 from hetero_bench.running.train import train
 from hetero_bench.studies.cells import Cell
@@ -62,7 +63,9 @@ class CellWork:
 def queue_cells(submission: Submission, cells: list[Cell]) -> None:
     by_title = grouped(cells, lambda cell: cell.title)
     for order, cell in enumerate(cells):
-        if cell.folder and not (entry := submission.entry(cell.folder.name)).path.exists():
+        if cell.folder is None or cell.folder.parent.name == UNPACKED:
+            continue
+        if not (entry := submission.entry(cell.folder.name)).path.exists():
             varied = varying([sibling.values for sibling in by_title[cell.title]], cell.values)
             entry.queue(
                 title=with_settings(cell.title, cell.values, varied),

@@ -19,7 +19,7 @@ class Selection:
     @classmethod
     def of(cls, study: StudySettings, budget: Budget, typed: tuple[str, ...]) -> "Selection":
         """A typed value that the study lists picks its cells. Any other replaces the study's."""
-        cells, overrides, picked = study.expand(), [], set()
+        cells, overrides, picked = study.expand(one_seed=budget.name == "one_seed"), [], set()
         for key, names in {"model": study.models, "dataset": study.datasets}.items():
             if names is not None:
                 cells = _named(cells, key, names)

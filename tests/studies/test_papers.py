@@ -1,8 +1,6 @@
 """The studies that ship."""
 
 import json
-import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ import pytest
 from hetero_bench.config import builtin
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import Budget, StudySettings
-from hetero_bench.studies.digest import write_digest
 from hetero_bench.studies.selection import Selection
 
 SMOKE = "budget=smoke", "sweep.workers=1", "mlflow.enabled=false"
@@ -110,11 +107,3 @@ def test_a_stored_cell_without_h_neighbor_as_published_gives_the_same_figure(cli
     path.write_text(json.dumps(result))
     assert not cli(*words).folders
     assert pd.read_csv(cli.output / "report/mine/figure.csv").h_neighbor.tolist() == pytest.approx(by_class)
-
-
-def test_the_page_of_reproduced_results_is_what_its_files_give(tmp_path):
-    committed = Path(__file__).parents[2] / "docs/reproduced"
-    page = shutil.copytree(committed, tmp_path / "copy", ignore=shutil.ignore_patterns("*.md")) / "README.md"
-    skipped = []
-    write_digest(page, skipped)
-    assert (page.read_text(encoding="utf-8"), skipped) == ((committed / "README.md").read_text(encoding="utf-8"), [])

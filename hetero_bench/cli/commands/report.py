@@ -10,9 +10,11 @@ from hetero_bench.cli.commands.sync import require_output
 from hetero_bench.config.schema import ReportSettings
 from hetero_bench.experiment.job import Job
 from hetero_bench.records.folders import CELLS
+from hetero_bench.reports.choosing import choose
 from hetero_bench.reports.comparison import Comparison
 from hetero_bench.reports.pages import screen
 from hetero_bench.reports.pages.publishing import publish
+from hetero_bench.reports.reference_runs import runs_beside
 from hetero_bench.reports.report import DETAILS, report_page
 from hetero_bench.reports.runs import is_study_cell, read_runs
 from hetero_bench.studies.digest import DIGEST, REPORT, write_digest
@@ -26,11 +28,13 @@ def run(job: Job) -> None:
     output, wanted = require_output(job), _wanted(job)
     named = [folder for pattern in wanted.patterns for folder in _folders(pattern, output)]
     skipped: list[str] = []
-    runs = read_runs(named or [output], skipped)
+    runs = [run for run in read_runs(named or [output], skipped) if not run.is_reference]
     has_studies = write_digest(output / REPORT / DIGEST, skipped)
     for reason in skipped:
         warn(f"Skipped a folder: {reason}")
     asks_for_cells = bool(named) and all(folder.name == CELLS or is_study_cell(folder) for folder in named)
+    if wanted.reference:
+        runs += runs_beside(list(choose(runs, asks_for_cells).shown), wanted.reference, output)
     comparison = Comparison.of(runs, wanted, with_cells=asks_for_cells)
     if comparison.columns:
         page = report_page(comparison, output, [reason.replace(f"{output}/", "") for reason in skipped])

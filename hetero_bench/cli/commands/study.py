@@ -39,7 +39,7 @@ def _run(job: Job, planner: Planner, cells: list[Cell]) -> None:
         for result in results:
             if job.entry and result.run and result.run.is_cell:
                 result.run.result.note_command(job.entry.submission.command().started)
-        _write(planner, results)
+        write_study(planner, results)
     if failed:
         raise UserError(f"{count(len(failed), 'cell')} failed, as the warnings say. Correct that, and run this again.")
 
@@ -75,9 +75,10 @@ def _shared_searches(study: StudySettings, cells: list[Cell]) -> list[Cell]:
     return [cell for cell in cells if value_of(cell.values, "model") in study.shared_point and cell.config.sweep.active]
 
 
-def _write(planner: Planner, results: list[CellResult]) -> None:
+def write_study(planner: Planner, results: list[CellResult]) -> None:
     study, output = planner.study, planner.job.config.paths.output
-    shown = open_view(study)(results) if any(result.stored for result in results) else Exhibit()
+    can_show = study.view == "table" or any(result.stored for result in results)
+    shown = open_view(study)(results) if can_show else Exhibit()
     claims = [*(judge(claim, results) for claim in study.claims), *shown.claims]
     if planner.budget.name == "smoke" and any(result.cell.cuts for result in results):
         claims = [Claim(claim.says, evidence="A smoke run trains too little to judge.") for claim in claims]
