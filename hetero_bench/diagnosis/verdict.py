@@ -61,7 +61,7 @@ def verdict_on(evidence: Evidence) -> Conclusion:
             f" In the backtest, on the {backtest.nodes:,} nodes that came after {backtest.cut_off}, "
             f"{backtest.best.model} has {100 * backtest.best.test:.1f} and {backtest.blind.model} "
             f"{100 * backtest.blind.test:.1f}, a gain of {spread(on_new_nodes)}. "
-            f"The largest class gets {100 * backtest.best.majority['test']:.1f} there. Believe that for nodes to come."
+            f"Believe that for nodes to come. The largest class gets {100 * backtest.best.majority['test']:.1f} there."
         )
         if answer == "helps" and decide(on_new_nodes, on_new_nodes) == "does not help":
             answer = "helps only today"

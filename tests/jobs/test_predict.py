@@ -36,7 +36,7 @@ def mean_of_all_replicates(run, ids):
 
 
 @pytest.mark.parametrize(
-    "model", [*(m for m in MODELS if not m.startswith(("cagnn_s", "res_g", "nlg"))), "logreg", "trees"]
+    "model", [*(m for m in MODELS if not m.startswith(("cagnn_s", "res_g", "nlg"))), "logreg", "trees", "link", "svd"]
 )
 def test_every_model_gives_its_own_probabilities_again(cli, model):
     stages = ["model.local_epochs=2"] if model == "polynormer" else []
