@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.files import write_bytes
 from hetero_bench.base.terminal import note
+from hetero_bench.base.watching import freezing
 from hetero_bench.cli import messages
 from hetero_bench.cli.composing import compose_job, own_hydra
 from hetero_bench.config.checks import build, show
@@ -96,7 +96,7 @@ def results(folder: str | Path = "outputs") -> "pd.DataFrame":
 def _as_the_command() -> Iterator[None]:
     """What the command would print as an error is raised as a `UserError`."""
     try:
-        with _turn, _usual_torch(), own_hydra(), frozen.freezing():
+        with _turn, _usual_torch(), own_hydra(), freezing():
             yield
     except UserError:
         raise

@@ -66,3 +66,6 @@ def cli(tmp_path, monkeypatch, capfd):
     runner = Cli(tmp_path, monkeypatch, capfd)
     yield runner
     runner.end_processes()
+    for name, module in list(sys.modules.items()):  # as at the end of a command's process
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]

@@ -1,38 +1,52 @@
-"""The user's Python files are read once: a command goes on with the code as it first saw it, whatever is edited.
+"""The user's files are read once: a command goes on with its models' code as it first saw it, whatever is edited.
 
-A module keeps its own path as `__file__`, so that it still finds the files that lie beside it.
+This is the record of that code. importing.py and watching.py fill it, and workers and queued jobs get a copy.
 """
 
-import linecache
+import hashlib
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import decode_source, find_spec, spec_from_file_location
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType
 
 PACKAGE = Path(__file__).resolve().parents[1]
 LIBRARIES = PACKAGE, Path(sysconfig.get_path("stdlib")).resolve()
+LARGEST_COPY = 10_000_000  # bytes
+ONLY_HASHED = b"too large to copy, with SHA-256 "
 
 
-@dataclass(frozen=True)
-class Module:
-    path: Path
-    content: bytes
+@dataclass
+class Folder:
+    """It is an `adapter.folder`, whose modules are imported within a package of their own."""
+
+    place: Path  # within a job's source/
+    search_path: list[str]  # the folder itself; and then others, which hide no library
 
 
-_modules: dict[str, Module] = {}  # by their names for importing
+@dataclass
+class Code:
+    """A file of code is known by its path as a text, and a script or a notebook as `__main__`."""
+
+    __pydantic_config__ = {"ser_json_bytes": "base64", "val_json_bytes": "base64"}  # noqa: RUF012
+
+    files: dict[Path, bytes] = field(default_factory=dict)
+    modules: dict[str, Path] = field(default_factory=dict)  # by their names for importing
+    folders: dict[str, Folder] = field(default_factory=dict)  # by the names of their packages
+    imports: dict[str, set[str]] = field(default_factory=dict)  # the modules that each file was seen to import
+    reads: dict[str, dict[str, Path]] = field(default_factory=dict)  # the files that it read, by how it spelled them
+    tried: set[str] = field(default_factory=set)  # the models that have been run to see what they read
+    home: Path | None = None  # the command's working folder
+    kept: Path | None = None  # a job's source/, which takes the place of the user's present files
+    moved: dict[str, Path] = field(default_factory=dict)  # its copies of the files that are opened by path
+
+
+code = Code()
 
 
 def is_users(path: Path) -> bool:
     return not {"site-packages", "dist-packages"} & set(path.parts) and not any(map(path.is_relative_to, LIBRARIES))
-
-
-def modules() -> dict[str, Module]:
-    return dict(_modules)
 
 
 def file_of(module: str) -> Path | None:
@@ -42,77 +56,25 @@ def file_of(module: str) -> Path | None:
         with suppress(Exception):  # as for a name within a module, or a package that cannot be imported
             origin = getattr(find_spec(module), "origin", None)
     path = Path(origin or "").resolve()
-    return path if path.suffix == ".py" and (module in _modules or path.is_file()) else None
+    return path if path.suffix == ".py" and (path in code.files or path.is_file()) else None
 
 
-def keep(name: str, path: Path) -> None:
-    """Freeze a module as it is now, unless it is frozen already."""
-    if _Finder in sys.meta_path and (name not in _modules or _modules[name].path != path):
-        _modules[name] = Module(path, path.read_bytes())
+def freeze(path: Path) -> bytes:
+    code.files[path] = read(path)
+    return code.files[path]
 
 
 def read(path: Path) -> bytes:
-    for module in _modules.values():
-        if module.path == path:
-            return module.content
-    return path.read_bytes()
+    return code.files[path] if path in code.files else as_it_is(path)
 
 
-@contextmanager
-def freezing(earlier: Mapping[str, Module] | None = None) -> Iterator[None]:
-    """During the block, the user's modules are frozen as they are imported, or are the `earlier` ones."""
-    if _Finder in sys.meta_path:
-        yield
-        return
-    _modules.update(earlier or {})
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(_Finder)
-        for module in _modules.values():
-            linecache.cache.pop(str(module.path), None)
-        _modules.clear()
+def as_it_is(path: Path) -> bytes:
+    if path.suffix == ".py" or path.stat().st_size <= LARGEST_COPY:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        return ONLY_HASHED + hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
-@contextmanager
-def setting_aside(packages: set[str]) -> Iterator[None]:
-    """During the block, these top-level names are looked up afresh, and may stand for other files."""
-
-    def take() -> dict[str, Module]:
-        return {name: _modules.pop(name) for name in list(_modules) if name.partition(".")[0] in packages}
-
-    before = take()
-    try:
-        yield
-    finally:
-        take()
-        _modules.update(before)
-
-
-class _Finder:
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if name not in _modules:
-            if path and not is_users(Path(next(iter(path)))):  # a library's submodule, as nearly every import is
-                return None
-            found = PathFinder.find_spec(name, path)
-            if not (found and found.origin and type(found.loader) is SourceFileLoader):
-                return None
-            origin = Path(found.origin).resolve()
-            if not is_users(origin):
-                return None
-            keep(name, origin)
-        origin = _modules[name].path
-        return spec_from_file_location(name, origin, loader=_Loader(name, str(origin)))
-
-
-class _Loader(SourceFileLoader):
-    def get_code(self, name: str) -> CodeType:
-        """Never take cached bytecode, which follows the file as it is now."""
-        content = _modules[name].content
-        code = compile(content, self.path, "exec", dont_inherit=True)
-        lines = decode_source(content).splitlines(keepends=True)
-        # Tracebacks read this text, and so does PyG for a layer.
-        linecache.cache[self.path] = len(content), None, lines, self.path
-        return code
+def place_for(path: str | Path) -> Path:
+    """Turn any path into one that stays within a folder."""
+    return Path(*("__" if part == ".." else part for part in Path(path).parts if part != Path(path).anchor))

@@ -20,6 +20,7 @@ from typing import Any
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import Failure, MachineError, SettingsError, UserError
 from hetero_bench.base.interrupts import STOP, handling
+from hetero_bench.base.watching import freezing
 
 try:
     from cloudpickle import dumps  # it also carries a class that a notebook or a script defines
@@ -61,7 +62,7 @@ class Workers(AbstractContextManager["Workers"]):
         context = warm_up()
         ours, theirs = context.Pipe()
         call = dumps((target, arguments))
-        process = context.Process(target=_work, args=(theirs, dict(os.environ), frozen.modules(), call))
+        process = context.Process(target=_work, args=(theirs, dict(os.environ), frozen.code, call))
         with _without_main():
             process.start()
         theirs.close()
@@ -149,7 +150,7 @@ def _without_main() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _work(pipe: Connection, environment: dict[str, str], code: dict[str, frozen.Module], call: bytes) -> None:
+def _work(pipe: Connection, environment: dict[str, str], code: frozen.Code, call: bytes) -> None:
     global _is_worker
     _is_worker = True
     os.environ.clear()  # it is the server's, which may be as old as the notebook that started it
@@ -158,7 +159,7 @@ def _work(pipe: Connection, environment: dict[str, str], code: dict[str, frozen.
     signal.signal(STOP, signal.default_int_handler)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        with frozen.freezing(code):
+        with freezing(code):
             target, arguments = pickle.loads(call)
             target(pipe, *arguments)
     except KeyboardInterrupt:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import hydra
 
-from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.watching import freezing
 from hetero_bench.cli import arguments
 from hetero_bench.cli.jobs import ReportedError, ReportedExit, report, run_job
 from hetero_bench.cli.multirun import afterwards, as_sweeps
@@ -24,7 +24,7 @@ def run() -> None:
         as_sweeps.update(zip(sys.argv[1:], arguments.rewrite(typed, sweeping=True), strict=True))
         afterwards.callback(as_sweeps.clear)
         _refuse_shadowed_configs(sys.argv[1:])
-        with frozen.freezing(), afterwards:
+        with freezing(), afterwards:
             hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")(run_job)()
     except (Exception, ReportedExit) as error:
         if wants_traceback or not (isinstance(error, ReportedError | ReportedExit) or report(error)):

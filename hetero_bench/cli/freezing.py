@@ -3,7 +3,6 @@
 The copies lie in the submission's folder. That is on Hydra's search path, which every launcher hands on to its jobs.
 """
 
-import base64
 import hashlib
 import os
 from collections.abc import Iterator
@@ -14,10 +13,12 @@ from typing import Any, Self
 
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
+from pydantic import TypeAdapter
 
 from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError
 from hetero_bench.base.frozen import PACKAGE
+from hetero_bench.base.watching import freezing
 from hetero_bench.config.builtin import CONF
 from hetero_bench.records.folders import ARTIFACTS
 from hetero_bench.records.formats import read_json, write_json
@@ -40,11 +41,8 @@ class Snapshot:
 
     def store(self, submission: Submission, data: dict[str, str]) -> None:
         """From now on, Hydra reads the copies. `data` has the digests of what was checked."""
-        modules = {
-            name: {"path": str(module.path), "content": base64.b64encode(module.content).decode()}
-            for name, module in frozen.modules().items()
-        }
-        write_json(submission.folder / FROZEN, {"modules": modules, "data": data, "package": self.package})
+        code = TypeAdapter(frozen.Code).dump_json(frozen.code).decode()
+        write_json(submission.folder / FROZEN, {"code": code, "data": data, "package": self.package})
         loader: Any = GlobalHydra.instance().config_loader()
         search_path = loader.get_search_path()
         last = SearchPathQuery(provider="schema")
@@ -82,11 +80,7 @@ def as_submitted(submission: Submission) -> Iterator[dict[str, str]]:
             "hetero-bench's own code or configs changed after this job was submitted.",
             "Run the command again: it keeps what is finished, if the change does not bear on that.",
         )
-    modules = {
-        name: frozen.Module(Path(module["path"]), base64.b64decode(module["content"]))
-        for name, module in stored["modules"].items()
-    }
-    with frozen.freezing(modules):
+    with freezing(TypeAdapter(frozen.Code).validate_json(stored["code"])):
         yield stored["data"]
 
 

@@ -1,5 +1,4 @@
 import os
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,6 +6,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.importing import work_in
 from hetero_bench.config import builtin, resolvers
 from hetero_bench.config.checks import as_section
 from hetero_bench.config.overrides import override_key, override_value
@@ -41,11 +41,13 @@ def parse(values: DictConfig, cwd: Path, model_class: type | None = None) -> Con
     groups = as_section(as_section(tree["train"], "train").get("groups", {}), "train.groups")
     for name, group in groups.items():  # so that a sweep finds both rates
         tree["train"]["groups"][name] = {"lr": None, "weight_decay": None} | as_section(group, f"train.groups.{name}")
-    if str(cwd) not in sys.path:
-        sys.path.append(str(cwd))  # for the user's own models; last, so that no file there hides a library
+    work_in(cwd)
     written: Any = OmegaConf.to_container(values, resolve=False)
     references = references_in(scored_in(written))
     config = replace(Config.parse(tree, model_class), references=references)
+    if config.command == "train":
+        unset = flatten(builtin.read("model/custom"), "model.")
+        config = config.with_own_defaults({key for key, value in flatten(written).items() if value != unset.get(key)})
     paths = {f"paths.{key}": path for key, path in vars(config.paths).items()}
     if config.predict.run:
         paths["predict.run"] = config.predict.run

@@ -9,7 +9,16 @@ import yaml
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds a copy of conf/ inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-NOT_ARGUMENTS = ("_target_", "id", "name", "paper", "convention", "space", "per_dataset")  # of a model's keys
+NOT_ARGUMENTS = (
+    "_target_",
+    "id",
+    "name",
+    "paper",
+    "convention",
+    "adapter",
+    "space",
+    "per_dataset",
+)  # of a model's keys
 READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 LARGE_FORMATS = ("linkx", "ogbn_arxiv", "graphland")
 
@@ -23,12 +32,13 @@ def read(name: str) -> Any:
 
 
 def options(group: str, folder: Path = CONF) -> dict[str, str]:
-    """Return each option of a group, with the description in its file's first comment."""
+    """Return each option of a group, with the description in its file's first comment, or else its class."""
     described = {}
     for path in sorted((folder / group).glob("*.yaml")):
         lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
         first = next((line for line in lines if "@package" not in line), "")
-        described[path.stem] = first.lstrip("# ") if first.startswith("#") else ""
+        target = next((line.partition(":")[2].strip() for line in lines if "_target_:" in line), "")
+        described[path.stem] = first.lstrip("# ") if first.startswith("#") else target
     return described
 
 

@@ -9,6 +9,7 @@ from hetero_bench.config import builtin
 from hetero_bench.config.checks import build
 from hetero_bench.config.schema import Config
 from hetero_bench.config.study import BUDGETS, BudgetName
+from hetero_bench.config.trees import flatten
 from hetero_bench.data.graph import Graph
 from hetero_bench.training.settings import FANOUT, STEPS
 from hetero_bench.training.traits import Traits
@@ -76,7 +77,7 @@ def _config_of(name: str, member: MemberSettings, config: Config) -> Config:
     tree["graph"] |= member.graph
     most = config.model.arguments["most_epochs"].get(config.model.arguments["budget"], config.train.epochs)
     tree["train"] |= {"epochs": max(1, round(member.longer * min(config.train.epochs, most)))} | member.train
-    member_config = Config.parse(tree)
+    member_config = Config.parse(tree).with_own_defaults(flatten(member.model, "model."))
     if config.train.batch_size and Traits.of_class(member_config.model.factory()).is_fitted:  # it takes no steps
         return member_config.with_values({"train.batch_size": None, "train.fanout": list(FANOUT), "train.steps": STEPS})
     return member_config

@@ -49,6 +49,8 @@ def model_label(model: Mapping[Any, Any]) -> str:
         return str(model["id"])
     is_users = model["_target_"] != usual["_target_"]
     parts = [str(model["_target_"]).removeprefix("__main__.") if is_users else str(model["id"])]
+    if folder := (model.get("adapter") or {}).get("folder"):
+        parts.append(slug(folder))
     for key in model:
         if key in builtin.NOT_ARGUMENTS or "${" in str(usual.get(key)) or model[key] == usual.get(key):
             continue

@@ -2,14 +2,16 @@
 
 import copy
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Container, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from hetero_bench.base.adapter import Adapter
 from hetero_bench.base.bounds import Depth, DropoutRate, Natural, Port, Width, limit_trainings
 from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.importing import Scope, own_name
 from hetero_bench.config import builtin, references
 from hetero_bench.config.checks import as_section, build, check, check_arguments
 from hetero_bench.config.cluster import ClusterConfig
@@ -97,27 +99,48 @@ class ModelConfig:
     convention: Literal["pyg"] | None
     arguments: Mapping[str, Any]
     given: type | None = field(default=None, kw_only=True)  # the class itself, which a notebook's name cannot find
+    adapter: Adapter = field(default=Adapter(), kw_only=True)
 
     @classmethod
     def parse(cls, values: Any, given: type | None = None) -> "ModelConfig":
         named_values, others = _divide(cls, values, "model")
-        return cls(**named_values, arguments=others, given=given)
+        adapter = others.pop("adapter", {}) if named_values["convention"] else {}
+        return cls(**named_values, arguments=others, given=given, adapter=build(Adapter, adapter, "model.adapter"))
 
     @property
     def is_portfolio(self) -> bool:
         return self._target_ == PORTFOLIO
 
+    @property
+    def scope(self) -> Scope:
+        return Scope.of(self._target_, self.adapter.folder)
+
+    @property
+    def module(self) -> str:
+        module = self._target_.partition(":")[0] if ":" in self._target_ else self._target_.rpartition(".")[0]
+        return "" if self.given or module == "__main__" else own_name(module, self.scope.package)
+
+    def target(self) -> Any:
+        from hetero_bench.nn.foreign import import_target
+
+        return self.given or import_target("model._target_", self.scope)
+
+    def own_defaults(self) -> dict[str, Any]:
+        from hetero_bench.models.custom import own_defaults
+
+        return {f"model.{key}": value for key, value in own_defaults(self.target(), self.adapter).items()}
+
     def factory(self) -> ModelFactory:
         """Check the arguments. That imports torch, so commands that train nothing never ask."""
         from hetero_bench.models.custom import PYG_NAMES, Custom
-        from hetero_bench.nn.foreign import import_module_class
 
-        cls = self.given or import_module_class("model._target_", self._target_)
+        cls = self.target()
         if self.convention is None:
             return partial(cls, **self._checked_arguments(cls))
         kinds = {"hidden": Width, "layers": Depth, "dropout": DropoutRate}
         shared = {key: check(f"model.{key}", self.arguments.get(key), kinds[key]) for key in PYG_NAMES}
-        return partial(Custom, cls=cls, usual=builtin.model_defaults("custom"), **{**self.arguments, **shared})
+        keys = {**self.arguments, **shared, "adapter": self.adapter, "own_scope": self.scope}
+        return partial(Custom, cls=cls, usual=builtin.model_defaults("custom"), **keys)
 
     def _checked_arguments(self, cls: type) -> dict[str, Any]:
         try:
@@ -248,6 +271,13 @@ class Config(Sections):
 
     def at(self, point: Mapping[str, Any]) -> "Config":
         return self.with_values(self.with_followers(point))
+
+    def with_own_defaults(self, set_keys: Container[str]) -> "Config":
+        """A user's class keeps the defaults that it declares, unless their keys are set."""
+        if not self.model.convention:
+            return self
+        values = {key: value for key, value in self.model.own_defaults().items() if key not in set_keys}
+        return self.at(values).with_values({"model.adapter": asdict(self.model.adapter)})  # each of its keys
 
     def with_followers(self, point: Mapping[str, Any]) -> dict[str, Any]:
         following = references.followers(self.references, point)

@@ -26,10 +26,10 @@ from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.records.formats import Record
 from hetero_bench.records.migrations.files import stored_folder
-from hetero_bench.training.building import blank_model, is_built_in
+from hetero_bench.training.building import blank_model, has_users_code, is_built_in, needs_inputs
 from hetero_bench.training.hardware.footprint import Footprint
 from hetero_bench.training.hardware.machine import choose_device
-from hetero_bench.training.inspection import check_model, count_parameters
+from hetero_bench.training.inspection import check_model, count_parameters, watch_model
 from hetero_bench.training.plan import Plan, make_plan
 from hetero_bench.training.scoring.scores import ScoreKey
 from hetero_bench.training.task import Replicate, Task
@@ -166,13 +166,20 @@ class Experiment:
     @cached_property
     def source(self) -> Source:
         """It is taken once, since the files may be edited while a job runs."""
-        models = [self._blank_model]
+        models, targets = [self._watched_model()], [self.config.model]
         for config in self.members.values():
             with suppress(UserError):  # such a member is left out when its turn comes
-                models.append(replace(self, config=config)._blank_model)
-        return Source.of(
-            [*map(type, models), *(type(part.module) for model in models for part in foreign_parts(model))]
-        )
+                models.append(replace(self, config=config)._watched_model())
+                targets.append(config.model)
+        parts = [type(part.module) for model in models if not needs_inputs(model) for part in foreign_parts(model)]
+        named = [(target.module, target.target()) for target in targets if target.convention]
+        return Source.of([*map(type, models), *parts], named)
+
+    def _watched_model(self) -> nn.Module:
+        model = self._blank_model
+        if has_users_code(model):
+            watch_model(self.task, model, self.config.dataset.name)
+        return model
 
     @cached_property
     def members(self) -> dict[str, Config]:
@@ -215,6 +222,7 @@ class Experiment:
             "source": self.source.digest,
             "keeps_source": bool(self.source.kept),
             "parameters": self.parameters,
+            "call": getattr(self._blank_model, "call", None),
             "arguments": list(flatten(getattr(self._blank_model, "given_keys", {}), "model.")),
         }
 

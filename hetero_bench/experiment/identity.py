@@ -33,7 +33,7 @@ def replicate_identity(tree: Tree, fingerprint: str, splits_hash: str, source: s
 
 
 def portable(identity: Identity) -> Identity:
-    paths = ["dataset.args.root"]
+    paths = ["dataset.args.root", "model.adapter.folder"]
     if identity.get("dataset.format") == "files":
         paths += [f"dataset.{key}" for key in PATH_KEYS]
     return {key: value for key, value in identity.items() if key not in paths}

@@ -9,7 +9,7 @@ import dis
 import hashlib
 import inspect
 from argparse import Namespace
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,6 +20,7 @@ import numpy as np
 import torch
 
 from hetero_bench.base import frozen
+from hetero_bench.base.watching import freezing
 from hetero_bench.experiment import user_files
 from hetero_bench.records.migrations.digests import built_in_digest
 
@@ -36,7 +37,9 @@ class Source:
     kept: dict[str, bytes] = field(default_factory=dict)  # the user's among them, by their paths for importing
 
     @classmethod
-    def of(cls, classes: list[type]) -> "Source":
+    @freezing()
+    def of(cls, classes: list[type], targets: Sequence[tuple[str, Any]] = ()) -> "Source":
+        """`targets` are what the configs name, each with its module: that may only wrap a class, or import it."""
         ours = [ancestor for part in classes for ancestor in part.__mro__ if _is_ours(ancestor)]
         versions = {part.__name__: vars(part).get("version", 1) for part in ours} | {"engine": ENGINE_VERSION}
         is_built_in = all(map(_is_ours, classes))
@@ -44,11 +47,18 @@ class Source:
             return cls(digest, [])
         paths: dict[str, Path] = {}
         code = _describe(classes, paths, set())
+        readers = {}
+        for module, target in targets:
+            user_files.collect_if_users(module, paths)
+            code += "" if target in classes else _describe(target, paths, set())
+            readers["__main__" if target.__module__ == "__main__" else str(frozen.file_of(target.__module__))] = ""
+        opened, kept = user_files.follow(paths, readers)
         files = {path: frozen.read(path) for path in paths.values()}
-        kept = {name: files[path] for name, path in paths.items() if frozen.is_users(path)}
+        kept |= {name: files[path] for name, path in paths.items() if frozen.is_users(path)}
         kept |= {f"{part.__name__}.txt": text for part in classes if (text := user_files.defining_text(part))}
-        digest = hashlib.sha256(f"{versions} {code}".encode() + b"".join(files.values())).hexdigest()
-        return cls(digest, list(files), classes, kept)
+        contents = [*files.values(), *sorted(path.name.encode() + frozen.read(path) for path in opened)]
+        digest = hashlib.sha256(f"{versions} {code}".encode() + b"".join(contents)).hexdigest()
+        return cls(digest, [*files, *opened], classes, kept)
 
     @cached_property
     def git_commit(self) -> str | None:

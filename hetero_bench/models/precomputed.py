@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,24 +13,35 @@ from hetero_bench.models import asking
 from hetero_bench.nn import Adjacency, NodeFeatures
 from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import describe
+from hetero_bench.nn.seeding import own_generators, seed_generators
 
 _made: dict[object, dict[str, Any]] = {}  # on the CPU, the oldest first
 
 
-def precomputed(cls: Any, x: NodeFeatures, graph: Adjacency, keys: Mapping[str, Any]) -> dict[str, Any]:
-    arguments = asking.precompute_keys(cls, keys)
+def precomputed(
+    cls: Any, x: NodeFeatures, graph: Adjacency, labels: Tensor, keys: Mapping[str, Any], normalize: str | None
+) -> dict[str, Any]:
+    arguments, parameters = asking.precompute_keys(cls, keys), asking.precompute_parameters(cls)
     stored = [x] if isinstance(x, Tensor) else [x.values, x.pattern.columns, x.pattern.offsets]
+    if parameters.keys() & asking.LABELS:
+        stored.append(labels)
     of_edges = [values for values in (graph.weights, graph.attributes) if values is not None]
     fingerprint = digest(graph.edges, *of_edges, *(tensor.cpu().numpy() for tensor in stored))
-    key = cls, cls.precompute.__code__, fingerprint, repr(sorted(arguments.items()))
+    key = cls, cls.precompute.__code__, fingerprint, normalize, repr(sorted(arguments.items()))
     if key not in _made:
         while sum(tensor.numel() * tensor.element_size() for tensor in _tensors(_made)) > memory.available_bytes():
             del _made[next(iter(_made))]
         features = x if isinstance(x, Tensor) else x.to_dense()
         inputs = {"x": features.to("cpu", copy=True), "edge_index": torch.tensor(graph.edges[:2])}
-        inputs |= {name: values.cpu() for name, values in asking.edge_values(cls.precompute, graph, arguments).items()}
+        inputs |= {"y": labels.to("cpu", copy=True), "train_mask": labels.cpu() >= 0}
+        values = asking.graph_values(parameters, parameters.keys() - arguments.keys(), graph, normalize)
+        inputs |= {name: value.cpu() for name, value in values.items()}
         _made[key] = _run(cls, inputs, arguments)
     return _copied(_made[key], graph.device)
+
+
+def forget_precomputed() -> None:
+    _made.clear()
 
 
 def rows_of(value: Any, batch: Batch) -> Any:
@@ -47,21 +57,17 @@ def rows_of(value: Any, batch: Batch) -> Any:
 
 def _run(cls: Any, inputs: dict[str, Tensor], arguments: dict[str, Any]) -> dict[str, Any]:
     """Give it random numbers of its own, so that no replicate depends on which came first."""
-    numpys_state = np.random.get_state()
     try:
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
-            torch.default_generator.manual_seed(0)
-            np.random.seed(0)
+        with own_generators(), torch.no_grad():
+            seed_generators(0)
             made = asking.call_precompute(cls.precompute, inputs, arguments)
     except Exception as error:
         raise UserError(
             f"{cls.__name__}.precompute failed ({describe(error)}). Correct it; HYDRA_FULL_ERROR=1 shows the traceback."
         ) from error
-    finally:
-        np.random.set_state(numpys_state)
     if not isinstance(made, Mapping) or not all(isinstance(name, str) for name in made):
         raise UserError(f"{cls.__name__}.precompute must return a dict, whose keys its forward can then ask for.")
-    if made.keys() & {"y", "train_mask"}:
+    if made.keys() & asking.LABELS:
         raise UserError(f"{cls.__name__}.precompute returns y or train_mask, which are the labels' names. Rename it.")
     return dict(made)
 

@@ -2,46 +2,82 @@
 
 import inspect
 import pkgutil
+import traceback
 from collections.abc import Callable, Collection, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from hetero_bench.base import frozen
 from hetero_bench.base.errors import UserError, suggest
+from hetero_bench.base.importing import Scope, own_name
+from hetero_bench.base.watching import watching
 from hetero_bench.nn.accelerated.accelerator import Accelerator
 from hetero_bench.nn.accelerated.state import SpeedNotes, in_its_precision
 from hetero_bench.nn.adjacency import Adjacency
+from hetero_bench.nn.seeding import shifting_seeds
 from hetero_bench.nn.sparse import SparseMatrix
 
 
-def import_module_class(key: str, path: str) -> type[nn.Module]:
+def import_target(key: str, scope: Scope) -> Any:
+    """Return a subclass of `torch.nn.Module`, or a function that makes one."""
+    path = scope.target
     try:
-        found = pkgutil.resolve_name(path)
-    except Exception as error:  # the user's file may raise anything
-        raise UserError(
-            f"{key}={path} cannot be imported ({describe(error)}). Give a class's full name, such as my_file.MyNet "
-            "for my_file.py in this folder, or torch_geometric.nn.ChebConv."
-        ) from error
-    if not (isinstance(found, type) and issubclass(found, nn.Module)):
-        raise UserError(f"{key}={path} is not a subclass of torch.nn.Module. Give the full name of one.")
+        with nullcontext() if path.startswith("hetero_bench.") else watching(scope):
+            scope.refuse_namesake(name := own_name(path, scope.package))
+            found = pkgutil.resolve_name(name)
+    except UserError:
+        raise
+    except (Exception, SystemExit) as error:  # the user's file may raise anything
+        remedy = (
+            "Give a class's full name, such as my_file.MyNet for my_file.py in this folder or in model.adapter.folder, "
+            "or torch_geometric.nn.ChebConv."
+        )
+        if isinstance(error, ModuleNotFoundError) and users_line(error):
+            remedy = f"Install {error.name}; or if it is the authors' own, set model.adapter.folder to where it lies."
+        elif users_line(error) or isinstance(error, SyntaxError):
+            remedy = "Correct that line."
+        raise UserError(f"{key}={path} cannot be imported ({describe(error)}).", remedy, key) from error
+    if not isinstance(found, FunctionType) and not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise UserError(f"{key}={path} is not a subclass of torch.nn.Module.", "Give the full name of one.", key)
     return found
 
 
-def accepted_arguments(cls: type) -> tuple[dict[str, inspect.Parameter], bool]:
+def accepted_arguments(cls: Any) -> tuple[dict[str, inspect.Parameter], bool]:
     """Return the named parameters of a constructor and of those that get its `**keywords`, and whether any do."""
+    if isinstance(cls, FunctionType):
+        signatures = [list(inspect.signature(cls).parameters.values())]
+    else:
+        ancestors = [each for each in cls.__mro__[: cls.__mro__.index(nn.Module)] if "__init__" in vars(each)]
+        signatures = [list(inspect.signature(each.__init__).parameters.values())[1:] for each in ancestors]
     named: dict[str, inspect.Parameter] = {}
     open_ended: list[bool] = []
-    for ancestor in cls.__mro__[: cls.__mro__.index(nn.Module)]:
-        if "__init__" in vars(ancestor) and all(open_ended):
-            _, *parameters = inspect.signature(vars(ancestor)["__init__"]).parameters.values()
+    for parameters in signatures:
+        if all(open_ended):
             named = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} | named
             open_ended.append(any(p.kind is p.VAR_KEYWORD for p in parameters))
     return named, bool(open_ended) and all(open_ended)
 
 
-def describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}".strip().splitlines()[0].rstrip(".")
+def is_required(parameter: inspect.Parameter) -> bool:
+    is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    return is_named and parameter.default is parameter.empty
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".strip().splitlines()[0].rstrip(".:") + users_line(error)
+
+
+def users_line(error: BaseException) -> str:
+    """Return the innermost line of the user's code that the error passed, if there is one."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if frame.line and frozen.is_users(Path(frame.filename).resolve()):
+            return f", at {frame.filename}:{frame.lineno}: {frame.line}"
+    return ""
 
 
 def at_least_float32(tensor: Tensor) -> Tensor:
@@ -50,24 +86,37 @@ def at_least_float32(tensor: Tensor) -> Tensor:
 
 
 class Foreign(nn.Module):
-    """It is built with keyword arguments that come from the config section `section`, and called as (x, edge_index)."""
+    """Its module's arguments come from the config section `section`, and it is called as (x, edge_index)."""
 
-    def __init__(self, cls: type[nn.Module], arguments: Mapping[str, Any], section: str, width: int) -> None:
+    def __init__(self, name: str, section: str, width: int, scope: Scope) -> None:
         super().__init__()
-        self.name, self.section, self.width = cls.__name__, section, width
+        self.name, self.section, self.width, self.scope = name, section, width, scope
         self.accelerator: Accelerator | None = None
+        self.module = nn.Module()  # until it is built
+
+    def build(self, cls: Any, arguments: Mapping[str, Any], resets: bool = False) -> None:
+        """If it `resets`, the module starts as the authors' scripts start it, but from the replicate's own seed."""
         named, open_ended = accepted_arguments(cls)
         if not open_ended and (unknown := min(arguments.keys() - named.keys(), default=None)):
-            raise UserError(f"{self.name} takes no argument '{unknown}'. {suggest(unknown, named, f'+{section}.')}")
+            remedy = suggest(unknown, named, f"+{self.section}.")
+            raise UserError(f"{self.name} takes no argument '{unknown}'.", remedy)
+        remedy = f"Give its arguments as +{self.section}.<name>=<value>."
         try:
-            with torch.device("cpu"):  # also for an estimate of its size: not every constructor works on `meta`
+            # On the CPU also for an estimate of its size: not every constructor works on `meta`.
+            with torch.device("cpu"), watching(self.scope), shifting_seeds(self.name) if resets else nullcontext():
                 self.module = cls(**arguments)
+                if not isinstance(self.module, nn.Module):
+                    raise UserError(f"{self.name} returned no torch.nn.Module.", "Let it return the model.")
+                reset = getattr(self.module, "reset_parameters", None)
+                if resets and reset and not any(map(is_required, inspect.signature(reset).parameters.values())):
+                    remedy = "Correct its reset_parameters(), or set model.adapter.verbatim=true to go without."
+                    reset()
+        except UserError:
+            raise
         except Exception as error:
             if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
                 raise UserError(f"{self.name} is too large for the memory. Lower model.hidden.") from error
-            raise UserError(
-                f"{self.name} cannot be built ({describe(error)}). Give its arguments as +{section}.<name>=<value>."
-            ) from error
+            raise UserError(f"{self.name} cannot be built ({describe(error)}).", remedy) from error
 
     def forward(self, x: Tensor, graph: Adjacency) -> Tensor:
         out = self.run(lambda: self.module(x, graph.edge_index), graph, [graph.edge_index])
@@ -83,6 +132,10 @@ class Foreign(nn.Module):
         return self.accelerator.features(x) if self.accelerator else x.to_dense()
 
     def checked(self, out: object, nodes: int) -> Tensor:
+        if isinstance(out, Mapping | tuple | list) and self.section == "model":
+            parts = out.keys() if isinstance(out, Mapping) else range(len(out))
+            remedy = f"Set model.adapter.logits to the one with the logits: {', '.join(map(str, parts))}."
+            raise UserError(f"{self.name} returned several things.", remedy, "model.adapter.logits")
         if not isinstance(out, Tensor) or out.shape != (nodes, self.width):
             found = f"shape {tuple(out.shape)}" if isinstance(out, Tensor) else f"a {type(out).__name__}"
             raise UserError(
@@ -108,10 +161,12 @@ def foreign_conv(path: str, width: int, arguments: Mapping[str, Any]) -> Foreign
     """Build a PyG convolution from and to `width`. One that wraps a network, as GIN's is, gets a small one."""
     from torch_geometric.nn import Linear
 
-    cls = import_module_class("model.conv", path)
+    cls = import_target("model.conv", Scope(path))
     named, _ = accepted_arguments(cls)
     offered: dict[str, Any] = {name: width for name in ("in_channels", "out_channels", "channels") if name in named}
     if "nn" in named:
         with torch.device("cpu"):
             offered["nn"] = nn.Sequential(Linear(-1, width), nn.ReLU(), Linear(width, width))
-    return Foreign(cls, offered | dict(arguments), "model.conv_args", width)
+    conv = Foreign(cls.__name__, "model.conv_args", width, Scope(path))
+    conv.build(cls, offered | dict(arguments))
+    return conv

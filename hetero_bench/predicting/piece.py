@@ -1,5 +1,6 @@
 import operator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.nn.dense import products_in
 from hetero_bench.nn.foreign import describe
-from hetero_bench.records.migrations.files import possible_seeds
+from hetero_bench.nn.seeding import own_generators, seed_generators
+from hetero_bench.records.migrations.files import possible_seeds, upgrade_class
 from hetero_bench.records.saved_model import Piece
 from hetero_bench.training.building import build_model, is_built_in, weights_of
 from hetero_bench.training.foreign.acceleration import Acceleration
@@ -89,10 +91,17 @@ class TrainedPiece:
         best_epoch = int(state.pop(BEST_EPOCH))
         settings = build(GraphSettings, self.settings.graph, "graph")
         x = scale_features(inputs.graph.x, settings.features, self.arrays.get("moments"))
-        factory = ModelConfig.parse(self.settings.model).factory()
-        with torch.random.fork_rng(devices=[]), torch.no_grad(), products_in(self.settings.precision):
-            torch.default_generator.manual_seed(replicate_seeds(seed, replicate)[0])
-            model: Any = build_model(factory, x.shape[1], self.classes, x.shape[0])
+        factory = ModelConfig.parse(upgrade_class(self.settings.model)).factory()
+        features = cache(lambda: torch.tensor(x) if isinstance(x, np.ndarray) else SparseMatrix.from_scipy(x))
+        with own_generators(), torch.no_grad(), products_in(self.settings.precision):
+            seed_generators(replicate_seeds(seed, replicate)[0])
+            model: Any = build_model(
+                factory,
+                x.shape[1],
+                self.classes,
+                x.shape[0],
+                lambda: (features(), self._adjacency(inputs, settings, Traits())),
+            )
             traits = Traits.of(model)
             adjacency = self._adjacency(inputs, settings, traits)
             edges = Edges(adjacency.edges, adjacency.weights, adjacency.attributes)
@@ -110,8 +119,7 @@ class TrainedPiece:
                     traits.begin_stage(sum(best_epoch >= start for start in traits.stage_starts))
                 if traits.take_labels:
                     traits.take_labels(torch.tensor(inputs.known))
-                features = torch.tensor(x) if isinstance(x, np.ndarray) else SparseMatrix.from_scipy(x)
-                logits = model.eval()(features, adjacency).numpy()
+                logits = model.eval()(features(), adjacency).numpy()
         self.reads_labels = Traits.of(model).reads_labels
         return logits, model
 

@@ -46,7 +46,7 @@ def _problem(folder: Path, graph: Graph, outcomes: Mapping[Replicate, Outcome], 
         cause = str(error).rstrip(".") if isinstance(error, Failure) else describe(error)
         return (
             f"From its saved files, it fails on the CPU ({cause}). Define the class at the top level of a file, "
-            "let it read no other files, and train it again."
+            "let it read its other files with open(), and train it again."
         )
     for replicate, found in zip(loaded.description.replicates, again, strict=True):
         wanted = softmax(outcomes[Replicate(replicate.split, replicate.seed)].logits, axis=1)

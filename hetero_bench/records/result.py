@@ -280,6 +280,7 @@ class Result(GraphResult):
     source: str | None = None  # a digest of the model's code
     parameters: int | None = None  # of one replicate
     arguments: list[str] = []  # the `model.*` keys that a user's class is given
+    call: str | None = None  # how that class is built
     keeps_source: bool = False  # in source/
     ran_kept_source: bool = False  # that of an earlier job's folder, and not the user's present files
     unsaved: str | None = None  # why its model could not be saved

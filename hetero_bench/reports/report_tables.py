@@ -46,7 +46,10 @@ def _hyperparameters(runs: list[Run]) -> list[str]:
     given = {key for run in runs for key in (*run.result.recipe.changed, *run.result.arguments)}
     given |= {key for run in runs for key in run.result.authors_settings}
     tuned = {key for run in runs for key in run.tuned_keys}
-    own = ({key for key in given if not changes_data(key)} | tuned) - {*STOPPING_KEYS, *NAME_THE_CLASS}
+    own = ({key for key in given if not (changes_data(key) or "adapter." in key)} | tuned) - {
+        *STOPPING_KEYS,
+        *NAME_THE_CLASS,
+    }
     keys = dict.fromkeys([*USUAL_KEYS, *sorted(own), *STOPPING_KEYS])
     return [key for key in keys if any(key in run.tuned_keys or _uses(run.result, key) for run in runs)]
 

@@ -12,6 +12,7 @@ import torch
 
 from hetero_bench.base.interrupts import LastWords
 from hetero_bench.nn import Adjacency
+from hetero_bench.nn.seeding import own_generators
 from hetero_bench.nn.sparse import node_features
 from hetero_bench.nn.spill import spilling
 from hetero_bench.training.building import is_fitted
@@ -83,7 +84,7 @@ class Trainer:
         with explain_out_of_memory(self.device), using_precision(settings.precision, bool(settings.batch_size)):
             if self.on_gpu and self.device.index is not None:
                 torch.cuda.set_device(self.device)  # for good: going back to cuda:0 could open a context there
-            with torch.random.fork_rng(devices=[self.device] if self.on_gpu else []):
+            with own_generators(self.device):
                 yield
 
     def facts(self) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from hetero_bench.nn import Adjacency, NodeFeatures
 from hetero_bench.nn.dropout import Dropout, MaskSource, joint_rate
 from hetero_bench.nn.foreign import foreign_parts
+from hetero_bench.nn.seeding import seed_generators
+from hetero_bench.nn.sparse import node_features
 from hetero_bench.training.building import blank_model, build_model, is_built_in, is_fitted
 from hetero_bench.training.task import Replicate, Task
 from hetero_bench.training.traits import ModelFactory, Traits
@@ -35,12 +37,13 @@ def build_stack(
 ) -> tuple[nn.Module, MaskSource]:
     """The model's parameters get a leading replicate axis, unless there is only one replicate."""
     weight_seeds, mask_seeds = zip(*(replicate_seeds(task.seed, r) for r in replicates), strict=True)
-    if torch.device(device).type == "cuda":
-        torch.cuda.manual_seed(weight_seeds[-1])
+
+    def inputs() -> tuple[NodeFeatures, Adjacency]:
+        return node_features(task.x, torch.device(device)), Adjacency(task.edges, task.x.shape[0], device)
 
     def build(seed: int, factory: ModelFactory) -> nn.Module:
-        torch.default_generator.manual_seed(seed)
-        return build_model(factory, task.x.shape[1], task.num_classes, task.x.shape[0])
+        seed_generators(seed, device)
+        return build_model(factory, task.x.shape[1], task.num_classes, task.x.shape[0], inputs)
 
     models = map(build, weight_seeds, factories or [task.model] * len(replicates))
     model = next(models).to(device)

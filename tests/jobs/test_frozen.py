@@ -39,6 +39,7 @@ def write_project(folder):
 def ruin_project(folder):
     (folder / "edited_net.py").write_text("half a line (")
     (folder / "edited_part.py").unlink(missing_ok=True)
+    (folder / "width.txt").write_text("no number")
     (folder / "own/model/own.yaml").write_text("_target_: [")
     (folder / "own/sweep/own.yaml").write_text(SWEEP.replace("0.01, 0.1", "0.5"))
 
@@ -50,6 +51,7 @@ def assert_ran_as_written(folders):
     for folder in folders:
         assert (folder / "source/edited_net.py").read_text() == NET
         assert (folder / "source/edited_part.py").read_text() == PART
+        assert (folder / "source/width.txt").read_text() == "4"
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ from tests.toys import (
 COMMANDS = {
     "model=custom model._target_=torch_geometric.nn.models.GraphSAGE": "torch_geometric.nn.models.GraphSAGE",
     "model=custom model._target_=torch_geometric.nn.models.LINKX": "torch_geometric.nn.models.LINKX",
-    "model=custom model._target_=my_net.MyNet +model.heads=1 +sweep.space.model.heads=[1,2]": "my_net.MyNet-heads_1",
+    "model=custom model._target_=my_net.MyNet +model.heads=1 +sweep.space.model.heads=[1,2]": "my_net.MyNet",
     "model.conv=torch_geometric.nn.ChebConv +model.conv_args.K=2": "cagnn_gcn-conv_torch_geometric.nn.ChebConv-K_2",
 }
 MY_NET = """
@@ -78,7 +78,7 @@ class Asks(Net):
 
 class Peeks(Net):
     @staticmethod
-    def precompute(x, y): ...
+    def precompute(x, val_mask): ...
 
 class Forgetful(Net):
     @staticmethod
@@ -133,21 +133,25 @@ def test_lazy_and_unused_parameters_and_torchs_own_dropout_repeat_in_any_process
         ("model._target_=nets.Nett", "no attribute 'Nett'"),
         ("model._target_=broken.Net", "SyntaxError"),
         ("model._target_=os.getcwd", "not a subclass of torch.nn.Module"),
-        ("model._target_=nets.Renamed", "must take in_channels and out_channels, but takes (nfeat, nclass)"),
-        ("model._target_=nets.Needy", "asks for 'heads'. Give it as +model.heads=<value>. Without that, a"),
         ("model._target_=my_net.MyNet +model.head=2", "Did you mean +model.heads?"),
         ("model._target_=nets.Net model.hidden=8", "would change nothing"),
         ("model._target_=nets.Net +sweep.space.model.dropout=[0.1,0.2]", "would change nothing"),
         ("model._target_=nets.Pooled", "returned shape (4,), where one row per node is needed: shape (500, 4)"),
         ("model._target_=nets.Pair", "gave shape (500, 16) where one number is needed"),
-        ("model._target_=nets.Asks", "asks for 'val_mask', and can ask only for data, edge_index, train_mask, x, y"),
-        ("model._target_=nets.Peeks", "never gets labels"),
+        ("model._target_=nets.Peeks", "asks for 'val_mask'"),
         ("model._target_=nets.Forgetful", "must return a dict"),
         ("model._target_=nets.Detached", "does not require grad"),
     ],
 )
 def test_a_mistake_in_a_users_model_is_explained(cli, arguments, message):
     assert message in cli.error("model=custom", *arguments.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("Renamed", "nfeat: $in_channels"), ("Needy", "heads: ???"), ("Asks", "val_mask: ???")]
+)
+def test_a_signature_that_does_not_fit_gets_an_adapter_to_start_from(cli, name, line):
+    assert f"\n    {line}\n" in cli("model=custom", f"model._target_=nets.{name}", code=1).err
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,11 @@ class _Choice(NamedTuple):
 class SweepFit:
     def __init__(self, job: Job, experiment: Experiment) -> None:
         self.job = job
+        # First, as a class may read other files at other points.
+        space = Space.of(experiment.config, job.typed_keys, experiment.graph.directed)
         self.plan = experiment.plan(job.cores)
         self.title = f"{job.subject}, tuned"
         self.splits = experiment.splits.indices
-        space = Space.of(experiment.config, job.typed_keys, experiment.graph.directed)
         limit_trainings("sweep.trials", len(space.slots), len(self.splits))
         self.space = as_begun(experiment, space, job.typed_keys)
         self.config = self.space.config

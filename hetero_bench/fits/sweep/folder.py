@@ -17,7 +17,7 @@ from hetero_bench.fits.sweep.space import Space
 from hetero_bench.records.formats import DamagedError, NewerFormatError, Record, plain, read_json, write_json
 from hetero_bench.records.migrations.digests import upgrade_sweep
 from hetero_bench.records.migrations.files import predates_directions, stored_folder, upgrade_generation
-from hetero_bench.records.migrations.settings import sweep_config
+from hetero_bench.records.migrations.settings import class_config, sweep_config
 
 STUDIES, DESCRIPTION = "studies", "study.json"
 
@@ -49,15 +49,20 @@ def as_begun(experiment: Experiment, space: Space, typed_keys: Container[str]) -
 
 def _with_former_defaults(experiment: Experiment, space: Space, typed_keys: Container[str]) -> Config:
     config = space.config
-    by_split = bool(searched_splits(experiment, space))
-    if config.sweep.fresh or _root(experiment, space, by_split)[0].exists():
+    if config.sweep.fresh:
         return config
-    identity = plain(sweep_identity(experiment.identity, config, space.identity(), by_split=False))
+    namesakes = _namesakes(experiment).values()
 
     def is_same_with(stored: Identity, changes: Record) -> bool:
+        identity = plain(sweep_identity(experiment.identity, config, space.identity(), "searches" in stored))
         return unseen_differences(stored, identity | changes) == []
 
-    return sweep_config(config, typed_keys, by_split, _namesakes(experiment).values(), is_same_with)
+    if (begun := class_config(config, typed_keys, namesakes, is_same_with)) is not config:
+        config, experiment, space = begun, replace(experiment, config=begun), replace(space, config=begun)
+    by_split = bool(searched_splits(experiment, space))
+    if _root(experiment, space, by_split)[0].exists():
+        return config
+    return sweep_config(config, typed_keys, by_split, namesakes, is_same_with)
 
 
 def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> tuple[Path, str]:
@@ -78,6 +83,7 @@ def open_sweep_folder(experiment: Experiment, space: Space, submission: str) -> 
         "id": secrets.token_hex(8),
         "fresh_for": fresh_for,
         "as_written": as_written,
+        "has_adapter": not space.config.model.adapter.as_begun,
     }
     with file_lock(root / "generations.lease"):
         for stray in root.glob(f"*/{DESCRIPTION}"):

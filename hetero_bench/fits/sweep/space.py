@@ -25,7 +25,7 @@ from hetero_bench.models.custom import PYG_NAMES, unused_keys
 from hetero_bench.training.building import blank_model, is_fitted
 
 # Trials that differed in these would be different models, data sets or scores: that is a multirun.
-UNSWEPT = {"model.id", "model._target_", "model.convention", "train.precision"}
+UNSWEPT = {"model.id", "model._target_", "model.convention", "model.adapter.folder", "train.precision"}
 UNSWEPT |= {"dataset.id", "dataset.format", "dataset.score", "split.indices"}
 LARGEST_GRID = 100_000
 TPE_BRACKET = 27  # points that successive halving compares at a time, so that TPE can learn in between
@@ -153,7 +153,7 @@ class Space:
 def _useless_keys(config: Config) -> list[str]:
     factory: Any = config.model.factory()
     if config.model.convention == "pyg":
-        return [f"model.{key}" for key in unused_keys(factory.keywords["cls"])]
+        return [f"model.{key}" for key in unused_keys(factory.keywords["cls"], config.model.adapter)]
     keys = [f"model.{key}" for key in PYG_NAMES if key not in config.model.arguments]
     return [*keys, "train.lr", "train.weight_decay"] if is_fitted(factory) else keys
 

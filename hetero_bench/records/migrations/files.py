@@ -85,6 +85,11 @@ def upgrade_model(description: Record) -> Record:
     }
 
 
+def upgrade_class(model: Record) -> Record:
+    """Up to 0.3.0, a user's class had no `adapter`, and was taken verbatim."""
+    return {"adapter": {"verbatim": "as_begun"}} | model if model.get("convention") else model
+
+
 def forbid_index(requirements: Path) -> None:
     """Up to 0.3.0, a saved model let pip ask an index for this package."""
     if requirements.is_file() and (text := requirements.read_text()).startswith("hetero-bench>="):

@@ -1,6 +1,6 @@
 """Stored work keeps its keys and its defaults, although later releases added keys and changed defaults."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ LATER_KEYS = {
     "train.clip": None,
     "train.label_smoothing": 0,
     "train.warmup": 0,
+    **{f"model.adapter.{key}": None for key in ("folder", "init", "forward", "normalize", "logits")},
+    "model.adapter.verbatim": False,
 }
 LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
 # These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
@@ -47,11 +49,14 @@ FORMER_RECIPES: dict[tuple[str, str, str], Record] = {
     **{("local_aggregation", model, "syn_products"): {"graph.self_loops": True} for model in ("gcn", "sage")},
     **{("local_aggregation", model, "syn_cora"): {"graph.self_loops": True} for model in ("gcn", "sage")},
 }
+VERBATIM = "model.adapter.verbatim"
 KEPT_CELLS = "Kept under an earlier release's defaults: {}. `recipe: general` gives them the new ones."
 
 
 def without_later_keys(settings: Mapping[str, Any]) -> Record:
     later = LATER_KEYS | (LATER_PYG_KEYS if settings.get("dataset.format") == "pyg" else {})
+    if settings.get(VERBATIM) == "as_begun":
+        later[VERBATIM] = "as_begun"
     return {key: value for key, value in settings.items() if key not in later or value != later[key]}
 
 
@@ -96,6 +101,34 @@ def sweep_config(
         elif is_same_with(stored["identity"], changes) and not (by_split and "sweep.select" in typed_keys):
             changes["recipe.name"] = _former_recipe(config)
             return config.with_values(changes | {"sweep.select": "shared"} if by_split else changes)
+    return config
+
+
+def class_config(
+    config: Config,
+    typed_keys: Container[str],
+    stored_sweeps: Collection[Record],
+    is_same_with: Callable[[Record, Record], bool],
+) -> Config:
+    """Return the config that builds a user's class as its stored sweep did.
+
+    Up to 0.3.0, a description had no `has_adapter`. A class was taken verbatim, and never kept its own defaults.
+    """
+    if not config.model.convention or config.model.adapter.verbatim:
+        return config
+    usual = {f"model.{key}": value for key, value in builtin.model_defaults("custom").items()}
+    declared = config.model.own_defaults()
+    unset = [key for key, value in declared.items() if key not in typed_keys and scored_values(config)[key] == value]
+    for stored in sorted(stored_sweeps, key=lambda stored: not stored.get("has_adapter")):
+        identity = stored["identity"]
+        if stored.get("has_adapter"):
+            if is_same_with(identity, {}):
+                return config
+            continue
+        changes = config.with_followers({key: usual[key] for key in unset if identity.get(key) == usual[key]})
+        older = {} if "select" in stored else _former_defaults(config, typed_keys)
+        if is_same_with(identity, {key: value for key, value in older.items() if identity.get(key) == value} | changes):
+            return config.with_values(changes | {VERBATIM: "as_begun"})
     return config
 
 

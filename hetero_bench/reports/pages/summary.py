@@ -70,6 +70,8 @@ def result_rows(result: Result) -> Iterator[Fact]:
         yield from _member_rows(result)
     else:
         yield "Recipe", result.recipe.name + (f", with changed {', '.join(changed)}" if changed else "")
+    if result.call and not (result.sweep or result.search):
+        yield "Built as", result.call
     if has_recipe_from_test(result):
         yield "Caution", "the authors chose this recipe on test data, which flatters the score"
     if result.winner_of:

@@ -8,6 +8,7 @@ from hetero_bench.base.errors import Failure, UserError
 from hetero_bench.data.edges import Edges, Neighbors
 from hetero_bench.nn import Adjacency
 from hetero_bench.nn.foreign import describe, foreign_parts
+from hetero_bench.nn.seeding import own_generators, seed_generators
 from hetero_bench.training.batching.sampling import Sampler
 from hetero_bench.training.building import build_model, is_built_in
 from hetero_bench.training.task import Task
@@ -57,13 +58,13 @@ def _found_hops(name: str, factory: ModelFactory, task: Task) -> tuple[int, int]
         logits = on_batch(x.index_fill(0, torch.as_tensor(end), torch.nan), graph, PATH_NODES)
         return max(logits.isnan().any(dim=1).nonzero().flatten().tolist(), default=0)
 
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.default_generator.manual_seed(0)
+    with own_generators(), torch.no_grad():
+        seed_generators(0)
         x = torch.rand(PATH_NODES, task.x.shape[1])
         try:
-            model = build_model(factory, x.shape[1], task.num_classes, PATH_NODES).eval()
+            model = build_model(factory, x.shape[1], task.num_classes, PATH_NODES, lambda: (x, path)).eval()
             if Traits.of(model).has_a_row_per_node:
-                raise _refusal(name, "it takes num_nodes, and the nodes of a batch have other numbers")
+                raise _refusal(name, "it takes num_nodes or the graph, and the nodes of a batch have other numbers")
             model(x, path)  # which settles the shapes of lazy layers
             expected = _seeded(model, x, path)[end]
             travelled = hops_of_a_nan(path)
@@ -85,7 +86,7 @@ def _found_hops(name: str, factory: ModelFactory, task: Task) -> tuple[int, int]
 
 
 def _seeded(model: nn.Module, x: Tensor, graph: Adjacency) -> Tensor:
-    torch.default_generator.manual_seed(0)
+    seed_generators(0)
     return model(x, graph)
 
 

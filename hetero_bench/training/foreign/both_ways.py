@@ -1,9 +1,8 @@
 """Trying a user's class as written and accelerated. Both ways must give the same outputs and gradients."""
 
-import random
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -13,11 +12,15 @@ from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
+from hetero_bench.base.importing import Scope
+from hetero_bench.base.watching import watching
 from hetero_bench.data.edges import Edges
 from hetero_bench.data.graph import Features
+from hetero_bench.models.precomputed import forget_precomputed
 from hetero_bench.nn import Adjacency, NodeFeatures
 from hetero_bench.nn.accelerated.state import HOLDS_ROWS, SpeedNotes, UnfitError
 from hetero_bench.nn.foreign import accelerate, describe
+from hetero_bench.nn.seeding import own_generators, seed_generators
 from hetero_bench.nn.sparse import node_features
 from hetero_bench.training.building import build_model
 from hetero_bench.training.failures import is_out_of_memory, is_the_machines
@@ -69,6 +72,16 @@ class BothWays:
         except Exception as error:
             return Clearance(cause_of(error))
 
+    def watch(self, factory: ModelFactory, scope: Scope) -> None:
+        """Run the class to see which files it reads. If it fails, the check of its first epoch says why."""
+        is_small = self._part() is self
+        for training in (True, False):
+            with suppress(Exception), watching(scope) as window, torch.no_grad():
+                with self._model(factory, None if is_small else SpeedNotes()) as (model, inputs):
+                    model.train(training)(*inputs)
+                if window.written:  # it may be a cache, which the next command would read
+                    forget_precomputed()
+
     def _part(self) -> Self:
         most = MOST_NUMBERS // max(self.x.shape[1], WIDE_LAYER) + 1
         later_ends = self.edges.edge_index[:2].max(axis=0)
@@ -118,9 +131,10 @@ class BothWays:
     ) -> Iterator[tuple[nn.Module, tuple[NodeFeatures, Adjacency]]]:
         """Build a model and its inputs, always with the same random numbers. With `notes`, it is accelerated."""
         nodes, width = self.x.shape
-        x = node_features(self.x, self.device)
-        with _same_random_numbers(self.device):
-            model = build_model(factory, width, self.classes, nodes).to(self.device)
+        inputs = node_features(self.x, self.device), Adjacency(self.edges, nodes, self.device)
+        with own_generators(self.device):
+            seed_generators(0, self.device)
+            model = build_model(factory, width, self.classes, nodes, lambda: inputs).to(self.device)
             if notes:
                 accelerate(model, notes)
             traits = Traits.of(model)
@@ -129,7 +143,7 @@ class BothWays:
             if traits.stage_starts:
                 traits.begin_stage(0)
             with _no_compiling():
-                yield model, (x, Adjacency(self.edges, nodes, self.device))
+                yield model, inputs
 
 
 def raise_if_the_machines(error: Exception) -> None:
@@ -179,16 +193,3 @@ class _Watch(TorchFunctionMode):
 def _no_compiling() -> AbstractContextManager[Any]:
     """Compiled code then fails, which shows that the class has some."""
     return torch.compiler.set_stance("fail_on_recompile") if "torch._dynamo" in sys.modules else nullcontext()
-
-
-@contextmanager
-def _same_random_numbers(device: torch.device) -> Iterator[None]:
-    with ExitStack() as undo, torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        random.seed(0)
-        np.random.seed(0)
-        torch.default_generator.manual_seed(0)
-        if device.type == "cuda":
-            torch.cuda.manual_seed(0)
-        yield
