@@ -80,7 +80,7 @@ def require_precision(precision: str, device: str) -> None:
     else:
         has_it = precision == "bf16" and not processor_words().isdisjoint(BF16_FEATURES)
     if not has_it:
-        remedy = "Use train.precision=float32, or a GPU from Ampere on. A recent CPU has bf16 too."
+        remedy = "Use train.precision=float32. GPUs from Ampere on have tf32 and bf16, and recent CPUs have bf16."
         raise MachineError(f"This machine's {device} lacks train.precision={precision}.", remedy, "train.precision")
 
 
