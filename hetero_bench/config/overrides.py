@@ -8,11 +8,14 @@ from typing import Any
 
 import yaml
 
+from hetero_bench.data.own.settings import format_key
+
 # These steer a study or a diagnosis itself. Any other key on the command line is meant for its trainings.
 STEERING_SECTIONS = ("command", "study", "budget", "cluster", "hydra")
 # Free text, which Hydra's grammar would reject (`~/runs`, `données`) or read as a sweep (`a,b`).
 TEXT_OVERRIDE = re.compile(
     r"(\+*(?:paths\.\w+|predict\.run|mlflow\.experiment|(?:model|dataset)\.name|report\.names\.[^=]+"
+    r"|dataset\.formats\.[^=]+"
     r"|predict\.explain(?!=null$)|report\.runs(?!=\[|=null$)))=(.+)",
     re.DOTALL,
 )
@@ -21,6 +24,7 @@ FILE_OVERRIDE = re.compile(
     r"|args\.root)(?!=null$)|(?:weight|time)(?!=null$|=false$)|unlabeled(?!=false$)))=(.+)",
     re.DOTALL,
 )
+FORMAT = re.compile(r"^\+*dataset\.formats\.([^=]+)=")  # of a column, which no config can declare
 PLAIN_SWEEP = re.compile(r"[\w./-]+(,[\w./-]+)+|(choice|range|glob)\(.*\)", re.ASCII)
 # A range, whose quotes the shell has taken away.
 RANGE_OVERRIDE = re.compile(r"(\+*sweep\.space\.[\w.]+)=(\w+\(.*\))")
@@ -61,6 +65,7 @@ def for_hydra(overrides: Sequence[str], sweeping: bool = False) -> list[str]:
     """Quote the free text. A key that is added only so that it can be swept is left to the sweep, which adds it."""
     keys = {override_key(each) for each in overrides if not each.startswith("~") and not each.endswith("=null")}
     swept = tuple(f"+{key.removeprefix('sweep.space.')}=" for key in keys if key.startswith("sweep.space."))
+    overrides = [FORMAT.sub(lambda found: f"++dataset.formats.{format_key(found[1])}=", each) for each in overrides]
     return [_quoted(override, sweeping) for override in overrides if not override.startswith(swept)]
 
 

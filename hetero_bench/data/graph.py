@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from hetero_bench.base.errors import UserError
 from hetero_bench.data import edges
 from hetero_bench.data.edges import Edges
-from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.data.own.preparation import FREE_TEXT, Preparation, ReadColumn
 
 Features: TypeAlias = np.ndarray | sp.csr_array
 
@@ -41,7 +41,7 @@ class Names:
     file_order: np.ndarray  # the nodes, as the file lists them; of two kinds, it lists only one
     notes: list[str]
     preparation: Preparation
-    free_text: tuple[str, ...] = ()  # the columns that were left out as such
+    columns: list[ReadColumn] = field(default_factory=list)
     label_copies: tuple[str, ...] = ()  # the columns that repeat the label, and that dataset.keep does not name
     direction_is_guessed: bool = False  # so that other models get the same files as an undirected graph
     births: np.ndarray | None = None  # the time of each node's first edge, or NaN; None if the edges have no times
@@ -53,6 +53,10 @@ class Names:
     @property
     def classes(self) -> list[str]:
         return self.preparation.classes
+
+    @property
+    def free_text(self) -> list[str]:
+        return [column.name for column in self.columns if column.role == FREE_TEXT]
 
     @property
     def features(self) -> list[str]:

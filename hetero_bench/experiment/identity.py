@@ -55,7 +55,7 @@ def unseen_differences(one: Identity, other: Identity) -> list[str] | None:
     if "fingerprint" in differing:  # random splits follow from the data
         differing.discard("splits")
     else:
-        differing -= READING_KEYS
+        differing = {key for key in differing if ".".join(key.split(".")[:2]) not in READING_KEYS}
     if differing - DIFFERENCES.keys():
         return None
     return [words for key, words in DIFFERENCES.items() if key in differing]

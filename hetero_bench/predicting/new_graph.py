@@ -17,7 +17,7 @@ from hetero_bench.data.own.formats.content import Held
 from hetero_bench.data.own.opening import read_files
 from hetero_bench.data.own.preparing import apply
 from hetero_bench.data.own.pyg import Pyg
-from hetero_bench.data.own.settings import PATH_KEYS, Alarming, Settings
+from hetero_bench.data.own.settings import PATH_KEYS, Settings
 from hetero_bench.data.readers import Reader
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.predicting.explaining import explain, find_nodes
@@ -26,6 +26,7 @@ from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.migrations.files import code_pages
 from hetero_bench.records.predictions import Predictions
 from hetero_bench.records.saved_model import SavedModel
+from hetero_bench.reports.pages.summary import show_reading
 from hetero_bench.training.scoring.blending import as_logits
 from hetero_bench.training.scoring.decisions import score_answers
 from hetero_bench.training.scoring.labeled import Labeled
@@ -43,11 +44,7 @@ def predict(
     predictor = Predictor.load(run)
     origin = Origin.find(predictor.training, read_like_the_training(predictor, reader, typed, data))
     nodes = find_nodes(origin.names, explained) if explained else []
-    for line in origin.names.notes:
-        if isinstance(line, Alarming):
-            warn(line)
-        else:
-            note(f"note: {line}")
+    show_reading(origin.names.columns, origin.names.notes)
     predictions = predictor.predictions(origin)
     if not origin.is_unchanged:
         note(f"note: {(origin.places >= 0).sum():,} of the {count(len(origin.places), 'node')} were in the training.")

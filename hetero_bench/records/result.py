@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from hetero_bench.config.protocol import SCORED_SECTIONS, scored_in
 from hetero_bench.config.recipes import Published
 from hetero_bench.config.trees import Tree, flatten
+from hetero_bench.data.own.preparation import ReadColumn
 from hetero_bench.records.formats import DamagedError, plain, read_arrays, read_json, write_json
 from hetero_bench.records.migrations.files import upgrade_result
 from hetero_bench.records.migrations.settings import without_later_keys
@@ -235,6 +236,7 @@ class GraphResult(Part):
     config: Tree
     dataset: Dataset
     graph_metrics: Metrics
+    columns: list[ReadColumn] = []  # of a user's tables
 
     @field_validator("config")
     @classmethod

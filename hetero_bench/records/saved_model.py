@@ -15,7 +15,7 @@ from hetero_bench.base.files import write_text
 from hetero_bench.config.trees import Tree
 from hetero_bench.data.own.preparation import Preparation
 from hetero_bench.records.formats import Record, plain, read_json, write_json
-from hetero_bench.records.migrations.files import upgrade_model
+from hetero_bench.records.migrations.files import upgrade_model, with_formats
 from hetero_bench.records.result import RESULT, Part
 
 MODEL, DESCRIPTION, GRAPH, REQUIREMENTS = "model", "model.json", "graph.npz", "requirements.txt"
@@ -89,7 +89,7 @@ class SavedModel(Part):
         try:
             values = upgrade_model(stored)
             checksums = values.pop("checksums")
-            saved = cls.model_validate(values)
+            saved = cls.model_validate(with_formats(values))
             found = _checksums(values, folder) if checksums else {}
             changed = [name for name, checksum in found.items() if checksum != checksums.get(name)]
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -8,7 +8,7 @@ from hetero_bench.records.predictions import PREDICTIONS
 from hetero_bench.records.result import Result
 from hetero_bench.records.saved_model import DESCRIPTION, MODEL
 from hetero_bench.records.trials import SWEEP_PAGE
-from hetero_bench.reports.pages.summary import graph_size, majority_warning, result_rows, show_notes
+from hetero_bench.reports.pages.summary import graph_size, majority_warning, result_rows, show_reading
 from hetero_bench.tracking.tracker import Tracker
 from hetero_bench.training.building import is_fitted
 
@@ -19,7 +19,7 @@ OF_GRADIENT_DESCENT |= {"train.clip", "train.label_smoothing", "train.warmup"}
 def announce(job: Job, experiment: Experiment, running: Result) -> None:
     config, dataset = job.config, running.dataset
     note(f"{running.title}: {graph_size(dataset)}")
-    show_notes(dataset)
+    show_reading(running.columns, dataset.notes)
     if config.recipe.name == "none" and config.recipe.requested not in ("auto", "none"):
         warn(
             f"The recipe {config.recipe.requested} has no settings for {config.model.id} on "

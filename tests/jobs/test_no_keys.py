@@ -153,6 +153,6 @@ def test_the_summary_repeats_the_choices_and_no_note_that_only_quotes_a_key(cli)
     pd.DataFrame({"source": range(39), "target": range(1, 40)}).to_csv("edges.csv", index=False)
     files = "dataset=files", "dataset.nodes=nodes.csv", "dataset.edges=edges.csv", "dataset.label=label"
     job = cli(*files, "model=logreg", *SHORT[1:])
-    assert any("dataset.size" in note for note in job.result["dataset"]["notes"])
+    assert any(column["name"] == "dataset.size" for column in job.result["columns"])
     summary = job.out.partition("Chosen for you")[2]
     assert [word in summary for word in ("dataset.directed", "serial", "dataset.size")] == [True, True, False]

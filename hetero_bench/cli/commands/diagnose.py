@@ -13,7 +13,7 @@ from hetero_bench.experiment.job import Job
 from hetero_bench.records.formats import Record
 from hetero_bench.records.result import GraphResult
 from hetero_bench.reports.pages import html, screen
-from hetero_bench.reports.pages.summary import graph_size, show_notes
+from hetero_bench.reports.pages.summary import graph_size, show_reading
 from hetero_bench.running.job_folder import hold_folder
 
 PAGE = "diagnosis.html"
@@ -27,7 +27,7 @@ def run(job: Job) -> None:
     with termination_as_interrupt(), hold_folder(job, key) as folder:
         result = GraphResult.of(folder=folder.path, **describe_graph(job.config, graph))
         note(f"{dataset.name}: {graph_size(result.dataset)}")
-        show_notes(result.dataset)
+        show_reading(result.columns, result.dataset.notes)
         findings = audit(graph, contest.splits, result.dataset.labels, contest.score)
         shuffles = FEWEST_SHUFFLES if job.config.budget.name == "smoke" else MOST_SHUFFLES
         shuffled = shuffled_metrics(graph, dataset.nic_neighbors, shuffles)

@@ -4,6 +4,9 @@ import numpy as np
 
 from hetero_bench.data.graph import Features
 from hetero_bench.data.own.formats.table import Column, Table
+from hetero_bench.data.own.preparation import ReadColumn
+
+Told = dict[Column, ReadColumn]
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Parts:
     id_position: int | None = None  # in `nodes`
     label_position: int | None = None
     labels: Column | None = None
-    columns: list[Column] = field(default_factory=list)  # those that may become features
+    columns: list[Column] = field(default_factory=list)  # of the nodes, beside the id and the label
     x: Features | None = None  # in place of the node table's columns; NaN in its gaps
     x_is_indices: bool = False  # so that it is only as wide as its largest index
     masks: np.ndarray | None = None  # (3, splits, nodes); a part that is not given is empty
@@ -28,12 +31,12 @@ class Parts:
     names: dict[str, str] = field(default_factory=dict)  # as `Preparation.columns`
     ends_are_guessed: bool = False  # from the order of the columns alone
     ends: tuple[Column, Column] | None = None  # of a table of edges, until `link` has made `edge_index` of them
-    edge_columns: list[Column] = field(default_factory=list)  # beside the ends, with a cell for each listed edge
-    edge_header: list[str] = field(default_factory=list)  # of a table of edges, so that a key can give a position
+    edge_columns: list[Column] = field(default_factory=list)  # with a cell for each listed edge
     edge_delimiter: str = ""
     ignored: set[str] = field(default_factory=set)  # the edges' columns and summaries in dataset.ignore, folded
     repeats_count: bool = True  # whether a repeated row may mean something
     listed_end: int | None = None  # as in `EdgeRules`
+    told: Told = field(default_factory=dict)  # each reader of columns adds to it
     others: Column | None = None  # the ids of the other kind of node, whose positions follow those of `ids`
 
     @property

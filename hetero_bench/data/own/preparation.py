@@ -3,6 +3,22 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+LEFT_OUT = "left out"
+IGNORED = f"{LEFT_OUT}: dataset.ignore"
+FREE_TEXT, SELDOM_REPEATS = f"{LEFT_OUT}: free text", f"{LEFT_OUT}: seldom repeats"
+
+
+@dataclass(frozen=True)
+class ReadColumn:
+    """This tells the user how a column was read. Times are ISO 8601 in UTC."""
+
+    table: str
+    name: str
+    role: str
+    format: str
+    least: float | str | None = None
+    greatest: float | str | None = None
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -17,15 +33,8 @@ class Rule:
     low: float = 0
     high: float = 0
     categories: list[str] = field(default_factory=list)  # of a number: its codes; of a degree: its powers of two
-    day_first: bool | None = None
-    year_first: bool = False  # as in 22/01/31
+    format: str = ""  # which settles a doubt in later data
     stand_ins: list[float] = field(default_factory=list)  # values that mean a gap, such as the day 9999-12-31
-
-    @property
-    def date_order(self) -> str | None:
-        if self.year_first:
-            return "year_first"
-        return {True: "day_first", False: "month_first", None: None}[self.day_first]
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ class EdgeRules:
     is_weighted: bool = False  # not if those values are signed, or all alike
     time: str | None = None
     has_dates: bool = False  # whether times are days since 1970, and no plain numbers
-    date_order: str | None = None  # as dataset.dates has it
+    formats: dict[str, str] = field(default_factory=dict)  # as `Rule.format`
     windows: dict[str, float] = field(default_factory=dict)  # their lengths
     has_sides: bool = False  # whether what a node sent is summed up apart from what it received
     listed_end: int | None = None  # with two kinds of node: 0 if the node table lists the sources, and 1 the targets

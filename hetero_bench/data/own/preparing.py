@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from hetero_bench.base.errors import UserError
+from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.data.graph import Features, Graph, Names, compact
 from hetero_bench.data.leaks import label_copies
 from hetero_bench.data.own.features.encoding import Encoder
@@ -25,8 +25,8 @@ from hetero_bench.data.own.layout.ids import sorted_order
 from hetero_bench.data.own.layout.joining import Tables
 from hetero_bench.data.own.layout.labels import known_labels, read_labels
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.preparation import EdgeRules, Preparation, Rule
-from hetero_bench.data.own.settings import Chosen, Settings
+from hetero_bench.data.own.preparation import EdgeRules, Preparation, ReadColumn, Rule
+from hetero_bench.data.own.settings import Chosen, Settings, format_key
 from hetero_bench.data.splits import Splits, completed
 
 OTHER_KIND = "other kind: "  # before such a node's id, which a listed node may have too
@@ -68,12 +68,14 @@ def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tu
 
     fill, taken_out = matrix.fill.tolist(), matrix.taken_out
     names = _names(parts, order, Preparation(classes, x.shape[1], rules, parts.names, fill, taken_out, values.rules))
+    keys = {format_key(column.name) for column in names.columns}
+    if unknown := [name for name in settings.formats or () if format_key(name) not in keys]:
+        raise UserError(f"dataset.formats.{unknown[0]} names no column.", suggest(unknown[0], keys), "dataset.formats")
     graph = replace(graph, x=x, names=names)
     of_edges = {rule.column for rule in names.preparation.summaries}
     copies = [name for name in label_copies(graph) if folded(name) not in parts.kept and name not in of_edges]
     names = replace(
         names,
-        free_text=tuple(encoder.free_text),
         label_copies=(*giveaways, *copies),
         direction_is_guessed=graph.directed and settings.directed == "auto" and parts.directed is None,
         births=summaries.births,
@@ -91,8 +93,9 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
     if preparation.edges.listed_end is None and settings.bipartite:
         raise UserError("The model was trained on one kind of node. Remove dataset.bipartite, or train with it.")
     _refuse_idle_as_of(settings, preparation.edges, preparation.rules)
-    parts = replace(parts, notes=list(parts.notes), listed_end=preparation.edges.listed_end)
-    parts, values = apply_edges(preparation.edges, parts, replace(settings, bipartite=False))
+    parts = replace(parts, notes=list(parts.notes), told={}, listed_end=preparation.edges.listed_end)
+    settings = replace(settings, bipartite=False)  # which the training has settled
+    parts, values = apply_edges(preparation.edges, parts, settings)
     parts = with_features(with_label(parts, label), settings)
     parts, matrix, rules = _columns_as_before(preparation, parts, settings)
 
@@ -107,7 +110,6 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
     encoded = encoder.encode(rules, columns)
     figures = summaries.figures(preparation.summaries)
     x = _features(parts, order, matrix, encoded, summaries.encode(preparation.summaries, figures, parts.notes))
-    parts.notes.extend(encoder.notes)
     cells = {rule.column: column.cells for rule, column in zip(rules, columns, strict=False)}  # a degree has none
     moment = None if settings.as_of is None else values.now
     names = replace(_names(parts, order, preparation), cells=cells | figures, moment=moment)
@@ -117,7 +119,7 @@ def apply(preparation: Preparation, raw: Tables | Parts, settings: Settings) -> 
 def _labelled(raw: Tables | Parts, settings: Settings) -> Parts:
     label = label_column(raw.nodes, settings) if raw.nodes else None
     if isinstance(raw, Parts):
-        return with_label(replace(raw, notes=list(raw.notes)), label)  # as it may be prepared again
+        return with_label(replace(raw, notes=list(raw.notes), told={}), label)  # as it may be prepared again
     parts = raw.join(settings, taken={label})
     if not parts.edge_count:
         raise UserError(f"{settings.edges} has no edges. Export it again.")
@@ -130,8 +132,6 @@ def _fit_matrix(parts: Parts, among: np.ndarray | None, settings: Settings) -> _
     x = parts.x if among is None else parts.x[np.sort(among)]
     fill = column_means(x)
     is_off = off_scale(filled(x, fill)) & settings.scale
-    if count := is_off.sum():
-        parts.notes.append(Chosen(f"{count:,} feature(s) are read as a table's (dataset.scale=false leaves them)."))
     named = {folded(name) for name in names_in(settings.ignore) + names_in(settings.categories)}
     return _Matrix(fill, [position for position, off in enumerate(is_off) if off or f"feature {position}" in named])
 
@@ -156,7 +156,8 @@ def _fit_features(
     parts: Parts, order: np.ndarray, matrix: _Matrix, encoder: Encoder, summaries: Summaries, is_whole: bool
 ) -> tuple[Features, list[Rule], list[str]]:
     """Return the features, their rules, and the columns of the edges that give the label away."""
-    chosen = {column: rule for column in encoder.columns if (rule := rule_for(encoder, column, parts.categorical))}
+    free = [column for column in encoder.columns if column.is_free]
+    chosen = {column: rule for column in free if (rule := rule_for(encoder, column, parts.categorical))}
     rules = list(chosen.values())
     _refuse_idle_as_of(encoder.settings, summaries.values.rules, rules)
     summary_rules, summarised, giveaways = summaries.choose(parts, encoder.graph.y, encoder.settings, is_whole)
@@ -164,7 +165,6 @@ def _fit_features(
         parts.notes.append("There are no features, so each node gets features of its degree.")
         rules = degree_rules(encoder)
     x = _features(parts, order, matrix, encoder.encode(rules, list(chosen)), summarised)
-    parts.notes.extend(encoder.notes)
     return x, rules + summary_rules, giveaways
 
 
@@ -302,4 +302,7 @@ def _names(parts: Parts, order: np.ndarray, preparation: Preparation) -> Names:
     ids = parts.ids.cells.take(order).to_numpy(zero_copy_only=False)
     if parts.others is not None:
         ids = np.append(ids, OTHER_KIND + parts.others.cells.take(sorted_order(parts.others)).to_numpy(False))
-    return Names(ids, file_order=np.argsort(order), notes=list(dict.fromkeys(parts.notes)), preparation=preparation)
+    named = {"id": parts.ids, "label": parts.labels} if parts.nodes else {}
+    columns = [ReadColumn("nodes", column.name, role, "text") for role, column in named.items() if column]
+    columns += sorted(parts.told.values(), key=lambda column: column.table == "edges")
+    return Names(ids, np.argsort(order), list(dict.fromkeys(parts.notes)), preparation, columns)

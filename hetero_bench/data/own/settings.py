@@ -1,6 +1,7 @@
 """These are the keys of `dataset=files`."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -46,4 +47,11 @@ class Settings:
     time: str | Literal[False] | None = None
     as_of: str | None = None
     bipartite: bool | None = None
+    formats: dict[str, str] | None = field(default=None, hash=False)
     code_pages: tuple[str, ...] = ()  # that of a saved model's training, for any file which is not Unicode
+
+
+def format_key(column: str) -> str:
+    """Spell a column's name with the letters that Hydra takes in a key."""
+    words = re.sub(r"[\W_]+", "_", column.lower()).strip("_")
+    return words.encode("ascii", "backslashreplace").decode().replace("\\", "")

@@ -1,5 +1,6 @@
 import json
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from hetero_bench.base.files import write_text
 from hetero_bench.data.own.preparation import Preparation
+from hetero_bench.data.own.settings import Settings
 from hetero_bench.records.formats import Record
 from hetero_bench.records.spreadsheet import as_text
 
@@ -90,6 +92,20 @@ def upgrade_class(model: Record) -> Record:
     return {"adapter": {"verbatim": "as_begun"}} | model if model.get("convention") else model
 
 
+def with_formats(description: Record) -> Record:
+    """Up to 0.3.0, a model kept only the order of its dates, and took a doubtful point for a decimal one."""
+    description = deepcopy(description)
+    preparation = description["preparation"]
+    for rule in (rule for rule in preparation["rules"] if "format" not in rule):
+        order = {True: "%d", False: "%m", None: ""}[rule.pop("day_first", None)]
+        order = "%y" if rule.pop("year_first", False) else order
+        rule["format"] = "en_US" if rule["kind"] == "number" else order
+    if (edges := preparation.get("edges")) and "formats" not in edges:
+        order = edges.pop("date_order")
+        edges["formats"] = dict.fromkeys(edges["numbers"], "en_US") | ({edges["time"]: f"%{order[0]}"} if order else {})
+    return description
+
+
 def forbid_index(requirements: Path) -> None:
     """Up to 0.3.0, a saved model let pip ask an index for this package."""
     if requirements.is_file() and (text := requirements.read_text()).startswith("hetero-bench>="):
@@ -105,10 +121,11 @@ def moment_of(stored: np.ndarray, dataset: Mapping[str, Any], preparation: Prepa
     """Up to 0.3.0, a saved model did not store when its graph stood so, and only its dataset.as_of tells."""
     if not np.isnan(stored) or dataset.get("as_of") is None:
         return stored
-    from hetero_bench.data.own.cells.times import read_moment  # and so pandas
+    from hetero_bench.data.own.cells.reading import read_moment  # and so pandas
 
     rules = preparation.edges
-    return np.array(read_moment(str(dataset["as_of"]), rules.has_dates, dataset.get("dates") or rules.date_order))
+    kind, known = "date" if rules.has_dates else "number", rules.formats.get(rules.time or "", "")
+    return np.array(read_moment(str(dataset["as_of"]), kind, known, Settings(dates=dataset.get("dates"))))
 
 
 def upgrade_graph(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

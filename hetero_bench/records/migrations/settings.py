@@ -19,6 +19,7 @@ LATER_KEYS = {
     "dataset.features_from": None,
     **{f"dataset.{key}": None for key in ("text", "keep", "layout", "delimiter", "dates", "comments")},
     **{f"dataset.{key}": None for key in ("categories", "encoding", "weight", "time", "as_of", "bipartite")},
+    "dataset.formats": None,
     "dataset.scale": True,
     "dataset.unlisted": "refuse",
     "graph.repeats": False,
@@ -42,7 +43,7 @@ LATER_KEYS = {
 LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
 # These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
 READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "categories", "scale", "encoding")}
-READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite")}
+READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite", "decimal", "formats")}
 # What a recipe gave a model on a data set up to 0.3.0, where that has changed since.
 FORMER_RECIPES: dict[tuple[str, str, str], Record] = {
     ("cagnn", "cagnn_gcn", "squirrel"): {"train.weight_decay": 0.0, "model.dropout": 0.0},

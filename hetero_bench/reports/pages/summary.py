@@ -3,10 +3,13 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from hetero_bench.base.errors import listing
-from hetero_bench.base.terminal import count, duration, note
+from hetero_bench.base.terminal import aligned, count, duration, note, warn
 from hetero_bench.config.recipes import Published
+from hetero_bench.data.own.preparation import ReadColumn
+from hetero_bench.data.own.settings import Alarming
 from hetero_bench.records.caveats import has_fallback_recipe, has_recipe_from_test, published_beside
 from hetero_bench.records.result import Classes, ClassScores, Dataset, GraphResult, MeanScore, Result, SplitsUsed, Sweep
 from hetero_bench.records.trials import describe_point
@@ -14,7 +17,7 @@ from hetero_bench.training.scoring.scores import ACCURACY, SCORES, for_rare_clas
 
 Fact = tuple[str, str]
 
-MOST_CLASSES = 12
+MOST_CLASSES, MOST_COLUMNS = 12, 20
 NO_BETTER, MATTERS = 0.002, 0.01  # a lead in the score, and a rise of the loss
 KEY_MATTERS = 0.1  # from this share of a sweep's importance
 
@@ -36,9 +39,23 @@ def graph_size(dataset: Dataset) -> str:
     return f"{count(dataset.nodes, 'node')}, {count(dataset.edges, 'edge')}, {count(dataset.classes, 'class')}"
 
 
-def show_notes(dataset: Dataset) -> None:
-    for line in dataset.notes:
-        note(f"note: {line}")
+def show_reading(columns: list[ReadColumn], notes: list[str]) -> None:
+    """Show how a user's files were read: a table of their first columns, and then the notes."""
+    rows = [["Table", "Column", "Role", "Format", "Least", "Greatest"]]
+    for table, of_table in groupby(columns, lambda column: column.table):
+        listed = list(of_table)
+        for column in listed[:MOST_COLUMNS]:
+            ends = (f"{end:.10g}" if isinstance(end, float) else end or "" for end in (column.least, column.greatest))
+            rows.append([table, listing([column.name]), column.role, column.format, *ends])
+        if len(listed) > MOST_COLUMNS:
+            rows.append([table, f"{len(listed) - MOST_COLUMNS:,} more", "", "", "", ""])
+    if columns:
+        note("\n".join(aligned(rows)))
+    for line in notes:
+        if isinstance(line, Alarming):
+            warn(line)
+        else:
+            note(f"note: {line}")
 
 
 def metric_rows(result: GraphResult) -> Iterator[Fact]:

@@ -1,5 +1,6 @@
 """A small graph as two clean tables, and ways to read and spoil them."""
 
+import numpy as np
 import pytest
 
 from hetero_bench.base.errors import UserError
@@ -43,6 +44,19 @@ def contents(graph):
     ids, classes = graph.names.ids, [*graph.names.classes, ""]
     labels = {id: classes[label] for id, label in zip(ids, graph.y, strict=True)}
     return labels, {(ids[u], ids[v]) for u, v in graph.edge_index.T}
+
+
+def figures(graph):
+    """Each summary as it was before its scaling."""
+    found = {}
+    for rule in graph.names.preparation.summaries:
+        tamed = graph.x[:, graph.feature_names.index(rule.column)].astype(float) * rule.scale + rule.mean
+        found[rule.column] = np.sign(tamed) * np.expm1(np.abs(tamed))
+    return found
+
+
+def roles(graph):
+    return {column.name: column.role for column in graph.names.columns}
 
 
 def notes(graph):

@@ -15,7 +15,7 @@ from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.held import hold_data, is_directed
 from hetero_bench.data.own.preparing import apply
 from hetero_bench.predicting.importance import MOST_COLUMNS, _owners
-from tests.data.own.samples import notes, read, read_tables, refusal
+from tests.data.own.samples import figures, notes, read, read_tables, refusal
 
 RANDOM = np.random.default_rng(0)
 NODES = pd.DataFrame({"id": range(40), "size": RANDOM.normal(size=40).round(2), "class": np.arange(40) % 2})
@@ -38,15 +38,6 @@ def graph_of(tmp_path):
         return read_tables(tmp_path, nodes.to_csv(index=False), edges.to_csv(index=False), **keys)
 
     return graph_of
-
-
-def figures(graph):
-    """Each summary as it was before its scaling."""
-    found = {}
-    for rule in graph.names.preparation.summaries:
-        tamed = graph.x[:, graph.feature_names.index(rule.column)].astype(float) * rule.scale + rule.mean
-        found[rule.column] = np.sign(tamed) * np.expm1(np.abs(tamed))
-    return found
 
 
 def weights_of(graph):
@@ -122,7 +113,7 @@ def test_the_time_is_found_only_where_there_is_no_doubt(graph_of):
         (EDGES, {"as_of": "soon"}, "It must be a date"),
         (PAIRS.assign(step=np.arange(300) // 7), {"as_of": "2024-01-01"}, "It must be a number"),
         (PAIRS, {"as_of": "2024-01-01"}, "has no effect"),
-        (EDGES, {"time": "way"}, "in 'way' is no date or number"),
+        (EDGES, {"time": "way"}, "in 'way' is not a finite number"),
         (EDGES, {"weight": "amuont"}, "Did you mean dataset.weight=amount?"),
         (EDGES, {"weight": "way"}, "is not a finite number"),
         (EDGES, {"ignore": "amount: summ sent"}, "Did you mean amount: sum sent?"),

@@ -11,7 +11,7 @@ from hetero_bench.config.schema import DatasetConfig
 from hetero_bench.data.graph import dense
 from hetero_bench.data.own.pyg import Pyg
 from hetero_bench.data.sources import DataFolder
-from tests.data.own.samples import contents, notes, read, read_tables, refusal
+from tests.data.own.samples import contents, read, read_tables, refusal, roles
 
 
 class Trap:
@@ -82,7 +82,7 @@ def test_a_matrix_of_features_follows_the_node_table(tmp_path, name):
     (tmp_path / "x.json").write_text(json.dumps(lists, sort_keys=True))
     graph = read_tables(tmp_path, features=tmp_path / name)
     assert dense(graph.x)[graph.names.file_order].tolist() == x.tolist()
-    assert "matrix: height, town" in notes(graph)
+    assert roles(graph)["height"] == roles(graph)["town"] == "left out: there is a matrix"
 
 
 def test_a_wrong_file_of_features_is_refused(tmp_path):

@@ -11,7 +11,7 @@ from hetero_bench.data.graph import dense
 from hetero_bench.data.own.opening import read_files
 from hetero_bench.data.own.preparing import apply
 from hetero_bench.data.own.settings import Settings
-from tests.data.own.samples import contents, notes, read, read_tables, refusal
+from tests.data.own.samples import contents, read, read_tables, refusal, roles
 
 N = 200
 NODES = np.arange(N)
@@ -232,7 +232,7 @@ def test_the_ids_may_be_in_any_column(tmp_path):
     nodes = pd.DataFrame({"age": NODES % 50, "class": Y, "account": NODES[::-1]})
     graph = read_tables(tmp_path, nodes.to_csv(index=False), lines(PAIRS))
     assert contents(graph)[0] == dict(zip(nodes.account.astype(str), Y.astype(str), strict=True))
-    assert "the edges fit 'account'" in notes(graph)
+    assert roles(graph)["account"] == "id"
 
 
 @pytest.mark.parametrize(

@@ -19,4 +19,6 @@ def files():
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_file_that_the_release_read_rightly_gives_the_same_graph(tmp_path, files, name):
     keys = {"ignore": EDGE_COLUMNS[name]} if name in EDGE_COLUMNS else {}
+    if name == "decimal commas":  # that release made categories of the column with decimal points
+        keys = {"categories": "height"}
     assert summary(tmp_path, files[name] | keys) == RELEASED[name]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import dense
 from hetero_bench.data.own.formats import content
-from tests.data.own.samples import EDGES, NODES, contents, notes, read, read_tables, refusal
+from tests.data.own.samples import EDGES, NODES, contents, notes, read, read_tables, refusal, roles
 
 
 def rewritten(text, change=lambda rows: rows, **dialect):
@@ -109,7 +109,7 @@ def test_columns_may_come_in_any_order(tmp_path):
     nodes = rewritten(NODES.replace("id,", "who,"), lambda rows: [row[1:] + row[:1] for row in rows])
     graph = read_tables(tmp_path, nodes, edges, id="who", source="speaks", target="hears", directed=True)
     assert graph.fingerprint == read_tables(tmp_path, directed=True).fingerprint
-    assert "the same for all: weight" in notes(graph)
+    assert roles(graph)["weight"] == "left out: all alike"
 
 
 def many(**columns):
@@ -129,8 +129,9 @@ def test_what_becomes_of_each_kind_of_column(tmp_path):
     graph = read_tables(tmp_path, **tables, ignore="[secret]")
     assert graph.names.features == ["age", "member", "member"]
     assert graph.x[:2, 0].tolist() == [0, 0]
-    for words in ("mean: age (2)", "takes them): customer_id", "takes them): email", "as words): remark"):
-        assert words in notes(graph)
+    assert "mean: age (2)" in notes(graph)
+    assert roles(graph)["customer_id"] == roles(graph)["email"] == "left out: seldom repeats"
+    assert graph.names.free_text == ["remark"]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_what_becomes_of_each_kind_of_column(tmp_path):
         (["1,500", "2.5", "30"], {}),
         (["1.500", "2,5", "30"], {}),
         (["1 500,00 €", "2,50 €", "30 €"], {}),
-        (["1500%", "2.5%", "+3e1"], {}),
+        (["1500%", "2.5%", "+3e1%"], {}),
         (["1,500", "2.500", "30"], {"decimal": "point"}),
     ],
 )
@@ -162,7 +163,7 @@ def test_without_features_the_degrees_serve(tmp_path):
         (["0", "-1.0", "1"], "-1", ["0", "1"], [0, -1, 1]),
         (["NA", "EU", ""], None, ["EU", "NA"], [1, 0, -1]),
         (["007", "7", "7"], None, ["007", "7"], [0, 1, 1]),
-        (["0", "-1", "1"], None, ["0", "1"], [0, -1, 1]),
+        (["0", "-1", "2"], None, ["0", "2"], [0, -1, 1]),
         (["0", "-1", "1"], False, ["-1", "0", "1"], [1, 0, 2]),
         (["1", "-1", "1"], None, ["-1", "1"], [1, 0, 1]),
         (["-2", "-1", "1"], None, ["-2", "-1", "1"], [0, 1, 2]),
@@ -211,16 +212,16 @@ def test_a_split_column_leaves_out_unlabelled_nodes(tmp_path):
         ({"nodes": NODES.replace("tea", "café")}, "has one class"),
         ({"nodes": NODES.replace("2.25", "2.2S")}, "row 3: '2.2S' in 'height' is not"),
         ({"nodes": NODES.replace("2.25", "inf")}, "row 3: 'inf' in 'height' is not"),
-        ({"nodes": NODES.replace("tea", "NA", 1)}, "Set dataset.unlabeled=NA, or dataset.unlabeled=false"),
+        ({"nodes": NODES.replace("tea", "NA", 1)}, "dataset.unlabeled=false .* dataset.unlabeled=NA"),
         ({"nodes": NODES.encode("latin-1"), "encoding": "utf-8"}, "is not text in utf-8"),
         ({"encoding": "klingon"}, "dataset.encoding=cp1250"),
         ({"label": "clas"}, "Did you mean dataset.label=class"),
         ({"label": "9"}, "position from 0 to 3"),
         ({"label": None}, "Set dataset.label"),
-        ({"label": "height"}, "row .*looks continuous"),
+        ({"label": "height"}, "is a quantity"),
         ({"ignore": "[town,colour]"}, "dataset.ignore=colour is not a column"),
         ({"split": "town"}, "row 2: 'Köln' in 'town' is not a part"),
-        (many(size=["1,500", "20"] * 15), "may mark decimals or thousands"),
+        (many(size=["1,500", "20"] * 15), "dataset.formats.size=en_US for 1500, or dataset.formats.size=de_DE for 1.5"),
     ],
 )
 def test_a_wrong_table_is_refused_by_file_and_row(tmp_path, changes, words):
@@ -281,7 +282,18 @@ DAYS = pd.Series(pd.date_range("2023-12-20", periods=30, freq="3D"))
 
 @pytest.mark.parametrize(
     "style",
-    ["%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%m/%d/%Y", "%-d/%-m/%y", "%d-%b-%y", "%B %-d, %Y", "%a, %d %b %Y", "%FT%TZ"],
+    [
+        "%Y/%m/%d",
+        "%d.%m.%Y",
+        "%d.%m.%y",
+        "%-d.%-m.%y",
+        "%m/%d/%Y",
+        "%-d/%-m/%y",
+        "%d-%b-%y",
+        "%B %-d, %Y",
+        "%a, %d %b %Y",
+        "%FT%TZ",
+    ],
 )
 def test_a_date_in_any_spelling_is_the_same_number(tmp_path, style):
     graph = read_tables(tmp_path, **many(joined=DAYS.dt.strftime(style)))
@@ -370,6 +382,13 @@ def test_names_in_a_windows_code_page_come_back(tmp_path, page):
     edges = "source,target\n" + "".join(f"{u},{v}\n" for u, v in itertools.pairwise(names))
     graph = read_tables(tmp_path, nodes.encode(page), edges.encode(page), encoding=page if page == "cp1250" else None)
     assert graph.names.ids[graph.names.file_order].tolist() == names
+
+
+@pytest.mark.parametrize("page", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("amount", ["{},50 €", "£{}.50"])
+def test_the_sign_of_a_currency_is_not_taken_for_another_script(tmp_path, page, amount):
+    nodes = "id;size;class\n" + "".join(f"{number};{amount.format(number)};{number % 2}\n" for number in range(20))
+    assert read_tables(tmp_path, nodes.encode(page), "0,1\n1,2\n").names.columns[2].greatest == 19.5
 
 
 def test_an_escape_character_is_ascii(tmp_path):

@@ -1,128 +1,72 @@
-"""Read numbers as people write them: with decimal points or commas, groups of thousands, and a sign of a unit."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+"""Read numbers with a decimal point or comma, their groups, their one unit and an accountant's signs; and vectors."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from babel.numbers import list_currencies
 
-from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.formats.table import Column, all_match
+from hetero_bench.data.own.formats.table import all_match, matches, rewritten
 
-Decimal = Literal["auto", "point", "comma"]
-
-GAP_WORDS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "?", "-", "–", "—", ".", "nat"]
-GAPS = pa.array(GAP_WORDS)
-UNITS, GROUPING = "[%$€£¥][ \u00a0]?|[ \u00a0][%$€£¥]", " \u00a0\u202f'’"
-MARKS = {"point": ".", "comma": ","}
+POINT, COMMA = "en_US", "de_DE"
+MARKS = {POINT: ".", COMMA: ","}
 LARGEST = 1e38  # that float32 holds
-OTHER_MARK = {".": ",", ",": "."}
-FEWEST_SPACED = 5  # whole numbers in a vector without brackets or commas; fewer may be a phone number
+GROUPING = " \u00a0\u202f'’"
+DIGITS = {
+    mark: rf"(?:\d+|[1-9]\d{{0,2}}(?:[{GROUPING}{other}]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})"
+    rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?"
+    for mark, other in (".,", ",.")
+}
+CURRENCY = rf"\pL{{0,3}}\p{{Sc}}|(?:{'|'.join(sorted(list_currencies()))}|Rs|Rp|RM|kr)\.?"
+AMOUNT = rf"^[-+−(<>~ ]*({CURRENCY})?[-+−( ]*({DIGITS['.']}|{DIGITS[',']})\p{{Zs}}?({CURRENCY}|[%kKM])?[-+),/ ]*$"
+# A frame is a cell with 0 in place of its digits, such as $(0).
+UNIT = r"(%|\pL*\p{Sc}\pL*|\pL+\.?)?"
+POSITIVE, NEGATIVE = rf"^\+?{UNIT}\+?0{UNIT}$", rf"^{UNIT}(-{UNIT}0|\({UNIT}0{UNIT}\)|0{UNIT}-){UNIT}$"
+BEFORE_PARTING = {"[−–]": "-", r"^(\D*)-(\D*)$": r"\10\2", r"^([^\pL\d]*)([.,]\d)": r"\10\2"}  # $- is $0
+FRAMES = {r"(?i)(\PL)DR\.?$": r"\1-", r"(?i)(\PL)CR\.?$": r"\1", r"[\pZ\p{Cf}]": ""}
 ITEM = r"([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|nan)"
 VECTOR = rf"^[\[({{]?\s*{ITEM}([\s,;]+{ITEM})*,?\s*[\])}}]?$"
-ACCOUNTANTS_NEGATIVE = r"^\((\d[\d,]*\.\d+|\d+)\)$|^(\d[\d.,]*)-$"  # but (1,2) is a vector
-EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 may be a thousand or one
+FEWEST_SPACED = 5  # whole numbers in a vector without brackets or commas; fewer may be a phone number
 
 
-def _pattern(mark: str) -> str:
-    groups = GROUPING + OTHER_MARK[mark]
-    return rf"^[+-]?(([1-9]\d{{0,2}}([{groups}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
+def read_amounts(cells: pa.Array, marks: dict[str, str]) -> dict[str, np.ndarray]:
+    """Return the values under each format's decimal mark, with NaN where a cell does not fit it."""
+    encoded = cells.fill_null("").dictionary_encode()
+    parts = pc.extract_regex(rewritten(encoded.dictionary, BEFORE_PARTING), r"^(?P<a>\D*)(?P<b>\d(?:.*\d)?)(?P<c>\D*)$")
+    before, digits, after = parts.flatten()
+    frames = rewritten(pc.binary_join_element_wise(before, after, "0"), FRAMES)
+    signs = np.select([matches(frames, POSITIVE), matches(frames, NEGATIVE)], [1, -1], np.nan)
+    units = rewritten(frames, {"[-+()0]": ""}).fill_null("0")
+    signs[~_have_the_usual_unit(units)] = np.nan
+    if not matches(digits, r"\D").any():  # A12 is a code, but R12.50 is an amount
+        signs[matches(before, r"\pL") & ~matches(units, f"^({CURRENCY})$")] = np.nan
+    readings = {}
+    for name, mark in marks.items():
+        fitting = pc.if_else(matches(digits, f"^{DIGITS[mark]}$"), digits, None)
+        values = rewritten(fitting, {rf"[^-\deE{mark}]": "", ",": "."}).cast(pa.float64()).to_numpy(False)
+        readings[name] = (signs * values + 0)[encoded.indices.to_numpy()]  # + 0 makes 0 of -0
+    return readings
 
 
-@dataclass(frozen=True, eq=False)
-class Numbers:
-    """A column's own cells decide its decimal mark, and else those of the table's other columns do."""
-
-    columns: list[Column]
-    decimal: Decimal = "auto"
-    delimiter: str = ""
-
-    def of(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values, NaN where there is none; and which cells are neither a number nor a gap."""
-        gaps = pc.is_in(pc.utf8_lower(column.cells), GAPS)
-        typed = column.values
-        if typed is not None and typed.ndim == 1 and (gaps.to_numpy(zero_copy_only=False) | ~np.isnan(typed)).all():
-            return typed, np.zeros(len(typed), dtype=bool)
-        plain = _plain(pc.if_else(gaps, None, column.cells))
-        if plain is not None and self.decimal != "comma" and not _could_be_grouped(plain, column.cells):
-            return plain, np.zeros(len(plain), dtype=bool)
-        cells = _bare(column.cells)
-        mark = self._mark(column, cells)
-        good = pc.match_substring_regex(cells, _pattern(mark))
-        digits = pc.replace_substring_regex(pc.if_else(good, cells, None), f"[+{GROUPING}{OTHER_MARK[mark]}]", "")
-        values = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
-        return values, np.isnan(values) & ~gaps.to_numpy(zero_copy_only=False)
-
-    def _mark(self, column: Column, cells: pa.Array) -> str:
-        if self.decimal != "auto":
-            return MARKS[self.decimal]
-        if mark := _evident_mark(cells):
-            return mark
-        doubtful = pc.match_substring_regex(cells, EITHER_WAY)
-        if not pc.any(doubtful).as_py():
-            return "."
-        if self._common_mark:
-            return self._common_mark
-        index = pc.index(pc.and_(doubtful, pc.match_substring(cells, ",")), True).as_py()
-        if index < 0:
-            return "."
-        if self.delimiter == ";":
-            return ","
-        raise UserError(
-            f"{column.place(index)}: the comma of {column.text(index)} in '{column.name}' may mark decimals or "
-            "thousands. Set dataset.decimal=comma or dataset.decimal=point."
-        )
-
-    @cached_property
-    def _common_mark(self) -> str | None:
-        marks = {_evident_mark(_bare(column.cells[:1000])) for column in self.columns} - {None}
-        return marks.pop() if len(marks) == 1 else None
+def _have_the_usual_unit(units: pa.Array) -> np.ndarray:
+    """Only a currency's sign may be left out of some cells."""
+    found = units.filter(pc.not_equal(units, "0")).value_counts().sort("descending", by="counts").field("values")
+    has_one_sign = len(found) == 2 and all_match(found, r"^$|\p{Sc}") and "" in found.to_pylist()
+    return pc.is_in(units, found[: 2 if has_one_sign else 1]).to_numpy(False)
 
 
-def read_vectors(column: Column) -> np.ndarray | None:
-    """Return (nodes, width) with NaN in the gaps, if the other cells all hold equally many numbers."""
-    if column.values is not None and column.values.ndim == 2:
-        return column.values
-    is_gap = pc.is_in(pc.utf8_lower(column.cells), GAPS).to_numpy(zero_copy_only=False)
-    cells = pc.replace_substring_regex(column.cells.filter(~is_gap), r"^(array|tensor)\((.*\])[^\]]*$", r"\2")
-    if not all_match(cells, VECTOR):
+def read_vectors(cells: pa.Array) -> np.ndarray | None:
+    """Return (rows, width) with NaN in the gaps, if the other cells all hold equally many numbers."""
+    filled = rewritten(cells.drop_null(), {r"^(array|tensor)\((.*\])[^\]]*$": r"\2"})
+    if not all_match(filled, VECTOR):
         return None
-    lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\[\](){},;]", " ")))
+    lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(rewritten(filled, {r"[\[\](){},;]": " "})))
     widths = pc.list_value_length(lists).unique().to_pylist()
-    has_signs = pc.any(pc.match_substring_regex(cells, r"[\[({,;.]")).as_py()
-    if len(widths) > 1 or widths[0] < (2 if has_signs else FEWEST_SPACED):
+    if len(widths) > 1 or widths[0] < (2 if matches(filled, r"[\[({,;.]").any() else FEWEST_SPACED):
         return None
-    vectors = np.full((len(is_gap), widths[0]), np.nan)
-    vectors[~is_gap] = lists.flatten().cast(pa.float64()).to_numpy().reshape(-1, widths[0])
+    vectors = np.full((len(cells), widths[0]), np.nan)
+    vectors[cells.is_valid().to_numpy(False)] = lists.flatten().cast(pa.float64()).to_numpy().reshape(-1, widths[0])
     return vectors if are_usable(vectors) else None
 
 
 def are_usable(vectors: np.ndarray) -> bool:
     return not np.isnan(vectors).all(axis=0).any() and not (np.abs(vectors) > LARGEST).any()
-
-
-def _plain(cells: pa.Array) -> np.ndarray | None:
-    try:
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-
-
-def _could_be_grouped(values: np.ndarray, cells: pa.Array) -> bool:
-    dotted = cells.filter(pc.match_substring(cells, "."))
-    return all_match(dotted[:1000], EITHER_WAY) and np.nanmax(np.abs(values), initial=0) < 1000
-
-
-def _bare(cells: pa.Array) -> pa.Array:
-    cells = pc.replace_substring(pc.replace_substring_regex(cells, UNITS, ""), "−", "-")
-    return pc.replace_substring_regex(cells, ACCOUNTANTS_NEGATIVE, r"-\1\2")
-
-
-def _evident_mark(cells: pa.Array) -> str | None:
-    sure = cells.filter(pc.invert(pc.match_substring_regex(cells, EITHER_WAY)))
-    point, comma = (pc.sum(pc.match_substring_regex(sure, _pattern(mark)), min_count=0).as_py() for mark in ".,")
-    if point == comma:
-        return None
-    return "." if point > comma else ","

@@ -1,150 +1,153 @@
-"""The edges' times are dates, which become days since 1970, or plain numbers such as the steps of a simulation."""
+"""Read times as days since 1970 in UTC. Each function gives every format's reading, with NaN where it does not fit."""
 
+import calendar
 import re
+from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
-from enum import IntEnum
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from babel import Locale
 
-from hetero_bench.base.errors import UserError
-from hetero_bench.data.own.cells.dates import NEVER, PLAIN, YEAR_LAST, Dates, read_dates
-from hetero_bench.data.own.cells.numbers import GAPS, Numbers
-from hetero_bench.data.own.formats.table import Column, texts, words_of
+from hetero_bench.data.own.formats.table import matches, rewritten
+
+Readings = dict[str, np.ndarray]
 
 DAY = 86_400  # seconds
-TICKS = (1, 1e3, 1e6, 1e9)  # in a second of Unix time
-# In seconds. The first is for a column that is known to hold times, and the second for one that only may.
-UNIX_RANGE, LIKELY_UNIX_RANGE = (1e8, 1e10), (8e8, 2.2e9)
+ORDERS = {"day_first": "%d %m %y", "month_first": "%m %d %y", "year_first": "%y %m %d"}
+CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p")
+DIGITS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+# In hours. IST and CST each name several zones.
+ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
+ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "AEST": 10, "AEDT": 11}
+OFFSET = re.compile(r"(?:GMT|UTC)? ?([+-])(\d\d?):?(\d\d)?(?: \(.*\)| [A-Z]+)?")
+MONTH, WEEKDAY = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", "(mon|tue|wed|thu|fri|sat|sun)"
+# ISO's basic form, and the year after the clock, as in Twitter's times.
+REORDERED = {r"^(\d{4})(\d\d)(\d\d)[T_ ](\d\d)(\d\d)(\d\d)?": r"\1-\2-\3T\4:\5:\6", r":(Z|[+-]\d+|)$": r"\1"}
+REORDERED |= {r"^(\pL+ \pL+ +\d+) (\d+:.*) (\d{4})$": r"\1 \3 \2"}
+IN_SHORT = {
+    rf"{MONTH}(r?uary|ch|il|ust|t?ember|ober|[eyt])?\.?": r"\1",
+    rf"^{WEEKDAY}[a-z]*\.?": r"\1",
+    r"(\d)(st|nd|rd|th)\b": r"\1",
+    r"\pZ+": " ",
+}
+IN_SHORT |= {f"-?q{quarter + 1}$": f"-{3 * quarter + 1}" for quarter in range(4)}
+FIELDS = {MONTH: "%b", WEEKDAY: "%a", r"\d{8}": "%Y%m%d", r"\d{4}": "%Y", r"\d+": "{}"}
+UNIX_RANGE, LIKELY_UNIX_RANGE = (1e8, 1e10), (8e8, 2.2e9)  # in seconds; the first for a column known to hold times
 EXCEL_1970, EXCEL_RANGE = 25_569, (20_000, 80_000)  # in its days
-TIME_NAME = re.compile(r"(edge )?(time|time ?stamp|ts|t|date|date ?time|year|step|time ?step|period)")
-TIME_WORD = re.compile(r"\b(time|timestamp|ts|date|datetime|day|when|at|on|created|epoch|unix)\b")
-DAY_AND_CLOCK = r"^(?P<day>.*?)(?:(?:,? |T| at )(?P<clock>\d\d?:\d\d.*))?$"
-STAND_IN_DISTANCE = 3650  # days from the median; a nearer 1970-01-01 is a real day
-MINUTE, HOUR = 1 / 1440, 1 / 24
-WINDOWS = {MINUTE: "a minute", 10 * MINUTE: "10 minutes", HOUR: "an hour", 6 * HOUR: "6 hours", 1: "a day"}
-WINDOWS |= {days: f"{days} days" for days in (7, 30, 90, 365)} | {1825: "5 years"}
-WINDOW_COUNT = 3
+# What databases hold for "unknown" or "never".
+LONG_AGO = ("1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01")
+FAR_AHEAD = ("2099-12-31", "2999-12-31", "4712-12-31", "9999-01-01", "9999-12-31")
+NEVER = np.array(LONG_AGO + FAR_AHEAD, "datetime64[D]").astype(float)
 
 
-class Times(NamedTuple):
-    values: np.ndarray  # NaN in the gaps
-    are_dates: bool
-    order: str | None = None  # as dataset.dates has it
+def by_pattern(cells: pa.Array, pattern: str) -> np.ndarray:
+    """Return seconds, which unlike days add up exactly."""
+    moments = pd.to_datetime(cells.to_pandas(), format=pattern, utc=True, errors="coerce").dt.as_unit("us")
+    return np.where(moments.isna(), np.nan, moments.astype("int64") / 1e6)
 
 
-class Likeness(IntEnum):
-    NONE = 0
-    UNIX = 1  # numbers that could be Unix time
-    NAMED = 2  # numbers that are named like a time
-    DATES = 3
+def written_times(cells: pa.Array, sample: pa.Array, pattern: str, locale: Locale | None) -> Readings:
+    """Millions of moments have only a few days and times of day between them, so those are read apart."""
+    if re.search("%[HIzZ]", pattern):
+        return {pattern: by_pattern(cells, pattern) / DAY}
+    if not pattern and rewritten(sample, REORDERED) != sample:
+        cells, sample = rewritten(cells, REORDERED), rewritten(sample, REORDERED)
+    for zone in () if pattern else (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            sample.cast(pa.timestamp("us", zone))  # a long cast that fails is slow
+            return {"ISO 8601": cells.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy(False) / (DAY * 1e6)}
+    parts = pc.extract_regex(
+        cells.fill_null(""), r"(?s)^(?P<day>.*?)(?:(?:,? +|T| at | - |:)(?P<clock>\d\d?[:h]\d\d.*))?$"
+    )
+    days, clocks = (part.dictionary_encode() for part in parts.flatten())
+    texts = days.dictionary if pattern else rewritten(pc.utf8_lower(days.dictionary), _months(locale) | IN_SHORT)
+    clock, seconds = _times_of_day(clocks.dictionary)
+    return {
+        day + clock: (by_pattern(texts, day)[days.indices.to_numpy()] + seconds[clocks.indices.to_numpy()]) / DAY
+        for day in ([pattern] if pattern else _day_patterns(texts))
+    }
 
 
-def likeness_to_time(column: Column, numbers: Numbers) -> Likeness:
-    sample = column.sample()
-    cells = sample.cells.filter(pc.invert(pc.is_in(pc.utf8_lower(sample.cells), GAPS))).to_pylist()
-    if 2 * sum(bool(PLAIN.fullmatch(cell) or YEAR_LAST.fullmatch(cell)) for cell in cells) > len(cells):
-        return Likeness.DATES
-    values, wrong = numbers.of(sample)
-    values, name = values[~np.isnan(values)], words_of(sample.name)
-    if wrong.any() or not len(values):
-        return Likeness.NONE
-    if TIME_WORD.search(name) and _as_days(values, name) is not None:
-        return Likeness.DATES
-    if TIME_NAME.fullmatch(name):
-        return Likeness.NAMED
-    low, high = LIKELY_UNIX_RANGE
-    is_unix = any(low * tick < values.min() < values.max() - DAY * tick < high * tick for tick in TICKS)
-    return Likeness.UNIX if is_unix else Likeness.NONE
+def _months(locale: Locale | None) -> dict[str, str]:
+    names = [locale.months["format"][width].items() for width in ("wide", "abbreviated")] if locale else []
+    pairs = [(name.lower().rstrip("."), calendar.month_abbr[month].lower()) for items in names for month, name in items]
+    return {rf"(^|\PL)(?:de )?{name}\.?(?: de)?(\PL)": rf"\1{english}\2" for name, english in pairs}
 
 
-def read_times(column: Column, numbers: Numbers, order: str | None, as_dates: bool | None = None) -> Times:
-    """With `as_dates=False`, numbers stay as they are even if they look like Unix time."""
-    sample = column.sample()
-    is_text = 2 * numbers.of(sample)[1].sum() > len(sample.cells)
-    if is_text and (dates := _read_iso(column) or _read_written(column, order)):
-        return Times(_without_stand_ins(dates.days), True, dates.order)
-    values, wrong = numbers.of(column)
-    if (wrong := wrong | np.isinf(values)).any():
-        index = int(wrong.argmax())
-        raise UserError(
-            f"{column.place(index)}: '{column.text(index)}' in '{column.name}' is no date or number, as an edge's "
-            "time must be. Correct it, or set dataset.time to another column or to false."
+def _day_patterns(texts: pa.Array) -> list[str]:
+    """The commonest shape gives the separators, and each of the three orders gives its numbers their meaning."""
+    shape = Counter(rewritten(texts.filter(matches(texts, r"^[^%{}]+$"))[:1000], FIELDS).to_pylist()).most_common(1)
+    if not shape or re.search("[a-z]", re.sub("%.", "", day := shape[0][0])):
+        return []
+    if "%Y" in day:
+        orders = (
+            ["%d"] if "%b" in day else ["%m %d"] if day.startswith("%Y") or day.count("{}") < 2 else ["%d %m", "%m %d"]
         )
-    days = None if as_dates is False else _as_days(values, words_of(column.name))
-    return Times(values, False) if days is None else Times(_without_stand_ins(days), True)
+    else:
+        orders = ["%d %y"] if "%b" in day else list(ORDERS.values())
+    patterns = []
+    for order in orders:
+        with suppress(IndexError):  # it has too many numbers
+            patterns.append(day.format(*order.split(), "%H", "%M", "%S"))
+    # Those who write dots never put the month first.
+    return [each for each in patterns if "%y" in each.lower() and re.search("%[mb]", each) and "%m.%d.%" not in each]
 
 
-def read_moment(text: str, are_dates: bool, order: str | None) -> float:
-    column = Column(Path("dataset.as_of"), "as_of", texts([text]), np.ones(1, dtype=int))
-    with suppress(UserError):
-        moment = read_times(column, Numbers([]), order, are_dates)
-        if moment.are_dates == are_dates and not np.isnan(moment.values[0]):
-            return float(moment.values[0])
-    wanted = "a date, as in 2024-06-30" if are_dates else "a number, as the edges' times are"
-    raise UserError(f"dataset.as_of={text} is not valid. It must be {wanted}.")
+def _times_of_day(texts: pa.Array) -> tuple[str, np.ndarray]:
+    """Return the clock's pattern, and the seconds since midnight in UTC. A day without a clock is at its start."""
+    tidy = rewritten(
+        pc.utf8_upper(texts),
+        {r"\pZ?([AP])\.?M\b\.?": r"\1M", r"^(\d+:\d+:\d+),": r"\1.", r"^(\d+)H": r"\1:", " UHR": ""},
+    )
+    clocks, zones = pc.extract_regex(tidy, r"(?s)^(?P<clock>[\d:.]*(?:[AP]M)?) *(?P<zone>.*)$").flatten()
+    is_given, fitting = matches(texts, "."), []
+    seconds = np.where(is_given, np.nan, 0)
+    for pattern in CLOCKS:
+        left = np.isnan(seconds)
+        seconds[left] = by_pattern(clocks.filter(left), pattern) % DAY
+        if not np.isnan(seconds[left]).all():
+            fitting.append(f" {pattern}")
+    names = zones.unique().to_pylist()
+    offsets = np.array([_offset(name, names) for name in names])
+    seconds -= np.where(is_given, offsets[pc.index_in(zones, pa.array(names)).to_numpy()], 0)
+    return "".join(fitting[:1]) + (" %z" if any(names) else ""), seconds
+
+
+def _offset(zone: str, all_zones: list[str]) -> float:
+    if found := OFFSET.fullmatch(zone):
+        return int(found[1] + "1") * (3600 * int(found[2]) + 60 * int(found[3] or 0))
+    if not zone:  # beside cells of another zone, that is no sign of UTC
+        return np.nan if any(_offset(other, []) for other in all_zones if other) else 0
+    return 3600 * (-6 if zone == "CST" and "CDT" in all_zones else ZONES.get(zone, np.nan))
+
+
+def counted_times(values: np.ndarray, is_time: bool, may_be_excel: bool) -> Readings:
+    """Numbers may spell a day and a clock, or count Excel's days, or Unix time in the unit that their size shows."""
+    known = values[values > 0]
+    usual = float(np.median(known[:: max(1, len(known) // 1000)])) if len(known) else 0
+    digits = str(int(usual))
+    if len(digits) in DIGITS and digits.startswith(("19", "20")) and not (known % 1).any():
+        is_as_long = (values >= 10 ** (len(digits) - 1)) & (values < 10 ** len(digits))
+        cells = pa.array(np.where(is_as_long, values, 0).astype(np.int64)).cast(pa.string())
+        days = by_pattern(cells, DIGITS[len(digits)]) / DAY
+        if 2 * np.count_nonzero(~np.isnan(days)) > len(known):
+            return {DIGITS[len(digits)]: days}
+    if may_be_excel and EXCEL_RANGE[0] < usual < EXCEL_RANGE[1]:
+        return {"excel": values - EXCEL_1970}
+    ticks = [tick for tick in (1, 1e3, 1e6, 1e9) if UNIX_RANGE[0] * tick <= usual < UNIX_RANGE[1] * tick]
+    if not ticks:
+        return {}
+    low, high = LIKELY_UNIX_RANGE
+    own_ticks = 1000 ** np.floor(np.log10(np.fmax(values / low, 1)) / 3)
+    is_likely = (values >= low) & (values < high * own_ticks)
+    days = values / (DAY * np.where(is_likely, own_ticks, ticks[0]))
+    return {"unix": days} if is_time or (is_likely.sum() == len(known) and np.ptp(days[is_likely]) > 1) else {}
 
 
 def in_words(moment: float, are_dates: bool) -> str:
     if not are_dates:
         return f"{moment:.12g}"
     return str(np.datetime64(round(moment * DAY), "s")).replace("T", " ").removesuffix(" 00:00:00")
-
-
-def choose_windows(times: Times, now: float) -> dict[str, float]:
-    """Name the longest few spans of recent time that cover at most half of the past."""
-    half = (now - float(np.nanquantile(times.values, 0.01))) / 2
-    if times.are_dates:
-        return dict([(name, length) for length, name in WINDOWS.items() if length <= half][-WINDOW_COUNT:])
-    lengths = [float(f"{half / 4**power:.1g}") for power in reversed(range(WINDOW_COUNT))]
-    return {f"the last {length:g}": length for length in lengths if length > 0}
-
-
-def _as_days(values: np.ndarray, name: str) -> np.ndarray | None:
-    """Convert Unix time in any of its units, days such as 20240131, or Excel's numbers for dates."""
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return None
-    usual = np.median(known)
-    if "date" in name.split() and EXCEL_RANGE[0] < usual < EXCEL_RANGE[1]:
-        return values - EXCEL_1970
-    for tick in TICKS:
-        if UNIX_RANGE[0] * tick <= usual < UNIX_RANGE[1] * tick:
-            return values / (DAY * tick)
-    if known.min() >= 19_000_101 and known.max() <= 99_991_231 and not (known % 1).any():
-        days = pd.to_datetime(pd.Series(values).astype("Int64").astype(str), format="%Y%m%d", errors="coerce")
-        if days.count() == len(known):
-            return (days.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    return None
-
-
-def _read_iso(column: Column) -> Dates | None:
-    """Read the usual case without a step in Python for each moment."""
-    cells = pc.if_else(pc.is_in(pc.utf8_lower(column.cells), GAPS), None, column.cells)
-    for unit, tick in {"us": 1e6, "ns": 1e9}.items():
-        for zone in (None, "UTC"):
-            with suppress(pa.ArrowInvalid):
-                cells[:100].cast(pa.timestamp(unit, zone))  # a cast that fails is slow
-                ticks = cells.cast(pa.timestamp(unit, zone)).cast(pa.int64()).to_numpy(zero_copy_only=False)
-                return Dates(ticks / (DAY * tick), None)
-    return None
-
-
-def _read_written(column: Column, order: str | None) -> Dates | None:
-    """Millions of moments have only a few days and times of day between them, so those are read apart."""
-    parts = pc.extract_regex(column.cells, DAY_AND_CLOCK)
-    dates = read_dates(replace(column, cells=parts.field("day")), order)
-    clocks = pc.replace_substring_regex(parts.field("clock"), r"^(.)", r"1970-01-01 \1")
-    of_day = read_dates(replace(column, cells=clocks), None)
-    return dates._replace(days=dates.days + np.nan_to_num(of_day.days)) if dates and of_day else dates
-
-
-def _without_stand_ins(days: np.ndarray) -> np.ndarray:
-    is_far = np.abs(days - np.nanmedian(days)) > STAND_IN_DISTANCE
-    is_far[is_far] = np.isin(np.floor(days[is_far]), NEVER) | (days[is_far] < NEVER.min())
-    return np.where(is_far, np.nan, days)

@@ -1,5 +1,4 @@
 import gzip
-import re
 import warnings
 import zipfile
 import zlib
@@ -7,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import Any
 
-import chardet
+import charset_normalizer
 
 from hetero_bench.base import memory
 from hetero_bench.base.errors import UserError
@@ -20,11 +18,9 @@ MOST_BYTES, MOST_SLOW_BYTES = 2_000_000_000, 500_000_000
 PEAK_FACTOR = 8  # memory for each byte of a file, while it is read
 DEFLATE_RATIO = 1032  # at most
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".gpickle", ".pt", ".pth", ".joblib")
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
 # One for each script: a few names are too little to tell the Latin ones apart.
 CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030")
-# Without a word of another script, chardet takes some Western tables for Cyrillic, such as one of Köln and café.
-FOREIGN_WORD = re.compile(rb"[\x80-\xff]{3}")
 
 
 class EmptyError(UserError):
@@ -75,19 +71,19 @@ def check_archive(path: Path, content: bytes, most: int = MOST_BYTES) -> None:
 
 
 def as_text(path: Path, content: bytes, settings: Settings, notes: list[str]) -> str:
-    pages = CODE_PAGES if not content.isascii() and FOREIGN_WORD.search(content) else CODE_PAGES[:1]
-    options: Any = {"include_encodings": UNICODE + (settings.code_pages or pages), "max_bytes": len(content)}
-    try:
-        encoding = settings.encoding or chardet.detect(content, **options)["encoding"] or "utf-8"
-        text = content.decode(encoding)
-    except (ValueError, LookupError) as error:
+    pages = [settings.encoding] if settings.encoding else [*UNICODE, *(settings.code_pages or CODE_PAGES)]
+    fitting = charset_normalizer.from_bytes(content, cp_isolation=pages, threshold=1)
+    # Its own choice takes a table of amounts in euros or pounds for Cyrillic or Japanese, even in UTF-8.
+    found = min(fitting, key=lambda one: (one.encoding != "utf_8", one.chaos, one.encoding != "cp1252"), default=None)
+    if found is None:
         raise UserError(
             f"{path} is not text in {settings.encoding or 'a known encoding'}. "
             "Save it as CSV in UTF-8, or name its code page, as in dataset.encoding=cp1250."
-        ) from error
-    if not (settings.encoding or content.isascii() or encoding.lower().startswith("utf")):
-        notes.append(Chosen(f"{path.name} was read as {encoding}. If its names look garbled, set dataset.encoding."))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        )
+    if not (settings.encoding or found.encoding in UNICODE):
+        page = found.encoding.replace("cp125", "Windows-125")
+        notes.append(Chosen(f"{path.name} was read as {page}. If it looks garbled, set dataset.encoding."))
+    return str(found).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def suffix_of(path: Path) -> str:

@@ -27,6 +27,7 @@ COMMENT = re.compile(rf"(?<![^\t;,| \n]){QUOTED}|^[ \t]*(#.*)", re.MULTILINE)
 # KONECT's comments, but no URL-encoded id; Excel's hint; and the first line of Pajek's partitions.
 PREAMBLE = re.compile(r"\A(?:(?:%(?![0-9A-Fa-f]{2}).*|sep=.|\*[Vv]ertices +\d+ *|\*Partition.*)\n)+")
 EDGE_ATTRIBUTES = re.compile(r"^(\S+[ \t,]\S+)[ \t,](\{(?:'.*)?\})$", re.MULTILINE)  # as NetworkX's edge lists end
+NUMBERS = re.compile(r"[-+.\deE \t]+")
 NUMPY_NUMBER = re.compile(r"np\.(?:float|int)\d+\(([^)]*)\)")
 
 
@@ -97,7 +98,10 @@ def _first_lines(path: Path, text: str) -> list[str]:
 
 
 def _delimiter(path: Path, text: str) -> str:
-    sample = "\n".join(_first_lines(path, text))[:SAMPLE_LETTERS]
+    lines = _first_lines(path, text)
+    sample = "\n".join(lines)[:SAMPLE_LETTERS]
+    if len({len(line.split()) for line in lines}) == 1 and "\t" in sample and all(map(NUMBERS.fullmatch, lines[1:])):
+        return " " if " " in sample else "\t"  # KONECT mixes both in a row
     with parsing(path, "CSV"):
         dialect = clevercsv.Detector().detect(sample, delimiters=list(DELIMITERS.values()))
     if dialect is None:

@@ -26,6 +26,7 @@ from hetero_bench.data.own.formats.table import Column, Table, folded, texts
 from hetero_bench.data.own.formats.tables import read_table
 from hetero_bench.data.own.layout import headers
 from hetero_bench.data.own.layout.ids import check_ids, positions
+from hetero_bench.data.own.layout.kinds import refuse_features_of_others
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 
@@ -38,6 +39,7 @@ def with_features(parts: Parts, settings: Settings) -> Parts:
         return parts
     content, ids = read_bytes(path), parts.ids.cells.to_pylist()
     if is_matrix_file(content):
+        refuse_features_of_others(path, None, parts, settings)
         if set(ids) == set(counted := list(map(str, range(len(ids))))) and ids != counted:
             parts.notes.append(f"{path.name}: its rows follow the node table's order, which is not that of the ids.")
         with parsing(path, "matrix"):
@@ -46,6 +48,8 @@ def with_features(parts: Parts, settings: Settings) -> Parts:
         check_size(path, len(content), MOST_SLOW_BYTES)
         with parsing(path, "JSON"):
             pairs = json.loads(as_text(path, content, settings, parts.notes), object_pairs_hook=tuple)
+            keys = Column(path, "", texts(pair[0] for pair in pairs), np.zeros(0))
+            refuse_features_of_others(path, keys, parts, settings)
             x, are_indices = _lists_by_node(path, pairs, ids, parts.notes)
         return replace(parts, x=x, x_is_indices=are_indices)
     table = read_table(path, content, "feature", settings, parts.notes)
@@ -84,8 +88,9 @@ def _columns_by_node(table: Table, parts: Parts, settings: Settings) -> list[Col
     named = table.named([parts.ids.name, *headers.ID_NAMES])
     position = named[0] if named else 0
     keys = table.column(position)
-    rows = positions(parts.ids, keys, parts.notes)
+    rows = positions(parts.ids, keys)
     is_keyed = (rows >= 0).mean() > 0.5 or bool(named)
+    refuse_features_of_others(path, keys if is_keyed or table.header else None, parts, settings)
     if is_keyed:
         check_ids(keys)
         if (rows < 0).all():

@@ -23,7 +23,7 @@ from hetero_bench.data.own.settings import Settings
 from hetero_bench.data.splits import PARTS
 
 PART_NAME = re.compile(r"(train|val|valid|validation|test)_(mask|idx|index|indices)")
-EDGE_KEYS = ("edge_weight", "edge_attr", "edge_time", "time")
+EDGE_KEYS = {"edge_weight": "", "edge_attr": "attribute", "edge_time": "", "time": "time"}  # with their roles
 
 
 def read(path: Path, settings: Settings) -> Parts:
@@ -86,7 +86,7 @@ def from_arrays(path: Path, labels: np.ndarray, edges: Any, x: Any, masks: Seque
             f"Number the nodes from 0 to {nodes - 1}."
         )
     places = np.array([f"node {node}" for node in range(nodes)], dtype=object)
-    ids, named = Column(path, "id", texts(range(nodes)), places), Column(path, "labels", cells, places)
+    ids, named = Column(path, "id", texts(range(nodes)), places), Column(path, "labels", cells, places, role="label")
     x = None if x is None else checked_matrix(path, x, nodes)
     parts = Parts(ids, edges, [], labels=named, x=x, edge_columns=weights)
     if all(mask is None for mask in masks):
@@ -125,7 +125,7 @@ def _with_values(parts: Parts, arrays: Mapping[str, np.ndarray]) -> Parts:
             )
         array = array.astype(np.float32) if array.itemsize < 4 else array
         for position, numbers in enumerate(array.T if array.ndim == 2 else [array]):
-            name, role = (f"{key}_{position}", "attribute") if key == "edge_attr" else (key, "")
+            name, role = (f"{key}_{position}" if key == "edge_attr" else key, EDGE_KEYS[key])
             parts.edge_columns.append(Column.of_numbers(path, name, numbers, row_word="edge", role=role))
     return parts
 

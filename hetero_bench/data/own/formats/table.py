@@ -28,7 +28,7 @@ class Column:
     cells: pa.Array
     rows: np.ndarray
     row_word: str = "row"
-    role: str = ""  # "text", "categories", "keep" or "ignore", if that key names it; "attribute" in PyG's edge_attr
+    role: str = ""  # the key that names it, such as "keep"; or what it is known to be, such as "split"
     values: np.ndarray | None = None  # a number or a vector for each cell; NaN where the file has no typed one
 
     @classmethod
@@ -37,6 +37,11 @@ class Column:
         cells = pa.array(numbers, from_pandas=True).cast(pa.string())
         values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
         return cls(path, name, cells.fill_null(""), np.arange(len(cells)), values=values, **more)
+
+    @property
+    def is_free(self) -> bool:
+        """Say whether it may become a feature. PyG's edge_attr has the role "attribute"."""
+        return self.role in ("", "text", "categories", "keep", "attribute", "time")
 
     def place(self, index: int) -> str:
         row = self.rows[index]
@@ -50,10 +55,6 @@ class Column:
         cells = self.cells.take(pa.array(order, mask=order < 0)).fill_null("")
         values = None if self.values is None else _with_gaps(self.values, 1)[order]
         return replace(self, cells=cells, rows=self.rows[order], values=values)
-
-    def sample(self) -> "Column":
-        filled = np.flatnonzero(~blank(self.cells))
-        return self.take(filled[:: max(1, len(filled) // SAMPLE_CELLS)])
 
     def encoded(self) -> tuple[list[str], np.ndarray]:
         encoded = self.cells.dictionary_encode()
@@ -183,6 +184,21 @@ def _with_gaps(values: np.ndarray, count: int) -> np.ndarray:
 
 def blank(cells: pa.Array) -> np.ndarray:
     return pc.binary_length(cells).to_numpy() == 0
+
+
+def sample_of(cells: pa.Array) -> pa.Array:
+    filled = cells.drop_null()
+    return filled[:: max(1, len(filled) // SAMPLE_CELLS)]
+
+
+def rewritten(cells: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+    for pattern, replacement in replacements.items():
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(False)
 
 
 def all_match(cells: pa.Array, pattern: str) -> bool:

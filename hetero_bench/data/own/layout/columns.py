@@ -2,17 +2,18 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.cells.numbers import read_vectors
 from hetero_bench.data.own.formats.table import Column, Table, all_match, folded
 from hetero_bench.data.own.layout.labels import PART_WORDS, read_mask, read_parts
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.settings import Chosen, Columns, Settings
+from hetero_bench.data.own.preparation import IGNORED, LEFT_OUT
+from hetero_bench.data.own.settings import Columns, Settings
 
 MASK_NAME = re.compile(rf"(is |mask )?({'|'.join(filter(None, PART_WORDS))})( mask)?( ?\d+)?")
 LAYOUT_NAMES = ("r", "g", "b", "a", "x", "y", "z", "vx", "vy", "size", "color", "colour", "fill", "shape type")
@@ -44,7 +45,7 @@ def with_label(parts: Parts, label: int | None) -> Parts:
 def mark_edge_columns(parts: Parts, settings: Settings) -> tuple[Parts, Settings]:
     """Give the edges' columns their roles, and leave the nodes' names in the keys. A shared name means both columns."""
     of_nodes = {folded(column.name) for column in parts.node_columns.values()}
-    of_edges = {COUNTS, *(folded(column.name) for column in parts.edge_columns)}
+    of_edges = {COUNTS, *(folded(column.name) for column in parts.edge_columns if column.is_free)}
     columns, named, rest = list(parts.edge_columns), {}, dict[str, Any]()
     for key in ("ignore", "keep", "categories"):
         value = getattr(settings, key)
@@ -53,38 +54,41 @@ def mark_edge_columns(parts: Parts, settings: Settings) -> tuple[Parts, Settings
         rest[key] = tuple(name for name in names if folded(name) in of_nodes or folded(name) not in named[key])
         for position, column in enumerate(columns):
             if folded(column.name) in named[key] and (key, column.role) != ("keep", "attribute"):
-                columns[position] = replace(column, role=key)
+                columns[position] = replace(column, role=IGNORED if key == "ignore" else key)
+    columns = list(_without_layout(dict(enumerate(columns)), [{"r", "g", "b"}]).values())
     return replace(parts, edge_columns=columns, ignored=named["ignore"], kept=named["keep"]), replace(settings, **rest)
 
 
 def choose_features(parts: Parts, settings: Settings) -> Parts:
-    """Add the node table's columns to `parts.columns`, and take out the split and whatever else is no feature."""
+    """Add the node table's columns to `parts.columns`, and give a role to the split and whatever else is no feature."""
     from_elsewhere = {-1 - index: column for index, column in enumerate(parts.columns)}
-    columns, kept = parts.node_columns | from_elsewhere, set(parts.kept)
+    columns, kept, labels = parts.node_columns | from_elsewhere, set(parts.kept), parts.labels
+    assert labels is not None
     if parts.x is not None:
         kept.update(filter(MATRIX_COLUMN.fullmatch, map(folded, names_in(settings.keep))))
-    for position in _listed(parts, columns, "ignore", settings.ignore):
-        columns.pop(position, None)
-    for key in ("keep", "categories", "text"):
-        for position in _listed(parts, columns, key, getattr(settings, key)):
-            if position not in columns:
+    categories = tuple(name for name in names_in(settings.categories) if folded(name) != folded(labels.name))
+    if parts.categorical or categories != names_in(settings.categories):
+        labels, settings = replace(labels, role="categories"), replace(settings, categories=categories)
+    _assign(columns, _listed(parts, columns, "ignore", settings.ignore), IGNORED)
+    for key in ("keep", "categories", "text", "split"):
+        value = (settings.split,) if key == "split" and settings.split else getattr(settings, key)
+        for position in _listed(parts, columns, key, value):
+            if position not in columns or not columns[position].is_free:
                 raise UserError(f"dataset.{key} names the id, the label or an ignored column. Remove it there.")
             columns[position] = replace(columns[position], role=key)
-            if key == "keep":
-                kept.add(folded(columns[position].name))
-    masks = _take_split(parts, columns, _listed(parts, columns, "split", (settings.split,) if settings.split else ()))
+    kept |= {folded(column.name) for column in columns.values() if column.role == "keep"}
+    masks = _take_split(parts, columns)
     copies = [p for p, column in columns.items() if column.cells.equals(parts.ids.cells) and not column.role]
-    _leave_out(columns, copies, "they repeat the id", parts.notes)
-    _leave_out(columns, layout_columns(columns), "they are a drawing's layout (dataset.keep takes them)", parts.notes)
+    _assign(columns, copies, f"{LEFT_OUT}: repeats the id")
     if parts.x is not None:
-        _leave_out(columns, [p for p in columns if p >= 0], "the features come from a matrix", parts.notes)
-    return replace(parts, columns=list(columns.values()), masks=masks, kept=kept)
+        _assign(columns, [p for p in columns if p >= 0 and columns[p].is_free], f"{LEFT_OUT}: there is a matrix")
+    columns = _without_layout(columns, SIGNS_OF_A_LAYOUT)
+    return replace(parts, columns=list(columns.values()), labels=labels, masks=masks, kept=kept)
 
 
-def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> np.ndarray | None:
+def _take_split(parts: Parts, columns: dict[int, Column]) -> np.ndarray | None:
     """A split is a column of train, val and test, or masks such as train_mask. Numbered masks are several splits."""
-    if not set(named) <= columns.keys():
-        raise UserError("dataset.split names the id, the label or an ignored column. Choose another.")
+    named = [position for position, column in columns.items() if column.role == "split"]
     free = {position: column for position, column in columns.items() if not column.role}
     worded = [position for position, column in free.items() if _holds_parts(column)]
     masks: dict[int, tuple[str, str, np.ndarray]] = {}  # the split's number, the part's word, and its nodes
@@ -103,9 +107,8 @@ def _take_split(parts: Parts, columns: dict[int, Column], named: list[int]) -> n
         split = np.zeros((3, len(numbers), len(parts.ids.cells)), dtype=bool)
         for number, word, mask in masks.values():
             split[PART_WORDS[word], numbers.index(number)] = mask
-    if (names := [columns.pop(position).name for position in found]) and not named:
-        parts.notes.append(Chosen(f"Read as a split (dataset.keep makes them features): {listing(names)}."))
-    _leave_out(columns, [p for p in (*worded, *masks) if p in columns], "they are another split", parts.notes)
+    _assign(columns, [*worded, *masks], f"{LEFT_OUT}: another split")
+    _assign(columns, found, "split")
     return split
 
 
@@ -115,21 +118,20 @@ def _holds_parts(column: Column) -> bool:
     return folded(column.name) == "split" or {0, 2} <= found or {0, 1} <= found
 
 
-def layout_columns(columns: dict[int, Column], of_edges: bool = False) -> list[int]:
-    """After colouring by class, these give the labels away."""
-    named = {position: name for position, column in columns.items() if (name := folded(column.name)) in LAYOUT_NAMES}
-    colors = (columns[position].cells for position, name in named.items() if name in ("color", "colour", "fill"))
-    has_codes = any(all_match(cells, COLOR_CODE) and cells[0].as_py() for cells in colors)
-    signs = [{"r", "g", "b"}] if of_edges else SIGNS_OF_A_LAYOUT
-    is_drawn = has_codes or any(sign <= set(named.values()) for sign in signs)
-    places = [p for p, column in columns.items() if folded(column.name) == "pos" and read_vectors(column) is not None]
-    drawn = [*places, *named] if is_drawn else places  # graph-tool's _pos, or Graphviz's pos
-    return [position for position in drawn if not columns[position].role]
+def _without_layout(columns: dict[int, Column], signs: Sequence[set[str]]) -> dict[int, Column]:
+    """After colouring by class, a drawing gives the labels away. graph-tool and Graphviz call a position `pos`."""
+    names = {position: folded(column.name) for position, column in columns.items()}
+    colors = (columns[position].cells for position, name in names.items() if name in ("color", "colour", "fill"))
+    is_drawn = any(all_match(cells, COLOR_CODE) and cells[0].as_py() for cells in colors)
+    is_drawn |= any(sign <= set(names.values()) for sign in signs)
+    drawn = [p for p, name in names.items() if is_drawn and name in LAYOUT_NAMES]
+    drawn += [p for p, name in names.items() if name == "pos" and all_match(columns[p].cells, r"\d[,; ]+-?\d.*|^$|…")]
+    _assign(columns, [position for position in drawn if not columns[position].role], f"{LEFT_OUT}: a drawing's layout")
+    return columns
 
 
-def _leave_out(columns: dict[int, Column], positions: list[int], reason: str, notes: list[str]) -> None:
-    if names := [columns.pop(position).name for position in positions]:
-        notes.append(Chosen(f"Left out, as {reason}: {listing(names)}."))
+def _assign(columns: dict[int, Column], positions: list[int], role: str) -> None:
+    columns |= {position: replace(columns[position], role=role) for position in positions if position in columns}
 
 
 def names_in(value: Columns) -> tuple[str, ...]:

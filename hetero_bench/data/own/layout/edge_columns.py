@@ -1,37 +1,26 @@
 """Give each column of the edges its role: the weight, the time, a number or categories; or none at all."""
 
-import re
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing, suggest
-from hetero_bench.data.own.cells.numbers import LARGEST, Numbers
-from hetero_bench.data.own.cells.times import (
-    Likeness,
-    Times,
-    choose_windows,
-    in_words,
-    likeness_to_time,
-    read_moment,
-    read_times,
-)
-from hetero_bench.data.own.features.encoding import not_a_number
-from hetero_bench.data.own.features.rules import FEW_CATEGORIES, ID_NAME, are_measurements, counts_rows
-from hetero_bench.data.own.formats.table import Column, blank, folded, is_position_among, words_of
-from hetero_bench.data.own.layout.columns import layout_columns
-from hetero_bench.data.own.layout.headers import ROW_NUMBER_NAME
+from hetero_bench.data.own.cells.categories import count_categories, places_among
+from hetero_bench.data.own.cells.reading import TIME_NAME, ColumnReader, Reading, read_moment
+from hetero_bench.data.own.cells.times import NEVER, in_words
+from hetero_bench.data.own.formats.table import Column, all_match, blank, folded, is_position_among, words_of
 from hetero_bench.data.own.layout.joining import link
-from hetero_bench.data.own.layout.labels import places_among
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.preparation import EdgeRules
+from hetero_bench.data.own.preparation import LEFT_OUT, SELDOM_REPEATS, EdgeRules
 from hetero_bench.data.own.settings import Chosen, Settings
 
 WEIGHT_NAMES = ("weight", "weights", "edge weight")
-CODE_NAME = re.compile(r"^(invoice|order|transaction|reference)$|code$| number$")
 MOST_SHARES, MOST_NAMED_SHARES = 12, 100  # of a column's commonest categories; the second if a key names the column
+WINDOWS = {1 / 1440: "a minute", 10 / 1440: "10 minutes", 1 / 24: "an hour", 6 / 24: "6 hours", 1: "a day"}
+WINDOWS |= {days: f"{days} days" for days in (7, 30, 90, 365)} | {1825: "5 years"}
+WINDOW_COUNT = 3
+STAND_IN_DISTANCE = 3650  # days from the median; a nearer 1970-01-01 is a real day
 
 
 @dataclass
@@ -55,213 +44,178 @@ class EdgeValues:
         return np.stack(columns, axis=1, dtype=np.float32) if columns else None
 
 
-class _NoFeatureError(Exception):
-    """Its text is the reason to leave a column out."""
-
-
 def fit_edges(parts: Parts, settings: Settings, until: float | None) -> tuple[Parts, EdgeValues]:
-    """Link the edges, and choose their columns' roles. Nothing is learned from the rows after `until`."""
-    edges = _EdgeRows(parts, settings)
-    free = [column for column in parts.edge_columns if column.role != "ignore"]
-    time = edges.named("time") or (edges.find_time(free) if settings.time is None else None)
-    weight = edges.named("weight") or (edges.find_weight(free) if settings.weight is None else None)
-    times = read_times(time, edges.numbers, settings.dates) if time else None
-    values = edges.current_rows(times, weight, until)
+    """Link the edges, and choose their columns' roles. No role rests on the rows after `until`."""
+    reader = ColumnReader("edges", parts.edge_columns, settings, parts.edge_delimiter, parts.told)
+    free = [column for column in parts.edge_columns if column.is_free]
+    time, weight = _named(parts, "time", settings.time), _named(parts, "weight", settings.weight)
+    wanted: dict[Column | None, str] = {column: "number" if column.role == "attribute" else "" for column in free}
+    wanted |= {time: "time", weight: "number"}
+    readings = {column: reader.read(column, kind) for column, kind in wanted.items() if column}
+    if settings.time is None:
+        time = _find_time(readings)
+    if settings.weight is None:
+        weight = next((c for c in free if folded(c.name) in WEIGHT_NAMES and readings[c].kind == "number"), None)
+    if any(folded(column.name) == "type" and all_match(column.cells, "^Undirected$") for column in free):
+        parts = replace(parts, directed=False)  # as Gephi says it
+    parts, rows, values = _current_rows(parts, reader, readings, time, weight, until)
     rules = replace(values.rules, time=time.name if time else None, weight=weight.name if weight else None)
-    if times and values.times is not None and values.now is not None:
-        windows = choose_windows(times._replace(values=values.times), values.now)
-        rules = replace(rules, date_order=times.order, windows=windows)
-        now = in_words(values.now, times.are_dates)
-        note = f"The edges' times are in '{rules.time}' (dataset.time), and ages count from {now} (dataset.as_of)."
-        parts.notes.append(Chosen(note))
+    if values.times is not None and values.now is not None:
+        rules = replace(rules, windows=_windows(values.times, values.now, rules.has_dates))
+        parts.notes.append(Chosen(f"Ages count from {in_words(values.now, rules.has_dates)} (dataset.as_of)."))
     if values.weights is not None and (values.weights < 0).any():
         parts.notes.append(f"'{rules.weight}' has negative values, so it is summarised and weighs nothing.")
-    elif values.weights is not None and len(values.weights) and np.ptp(np.nan_to_num(values.weights, nan=1)):
-        parts.notes.append(Chosen(f"The edges are weighted by '{rules.weight}' (dataset.weight=false turns that off)."))
+    elif values.weights is not None and len(values.weights) and np.ptp(values.weights):
         rules = replace(rules, is_weighted=True)
 
-    drawn = layout_columns(dict(enumerate(free)), of_edges=True)
-    categories, left_out = {}, defaultdict(list)
-    for position, column in enumerate(free):
-        if position in drawn:
-            left_out["they are a drawing's layout"].append(column.name)
-        elif column is not time:
-            rows = edges.current(column)
-            try:
-                if (numbers := edges.measurements(rows, is_weight=column is weight)) is not None:
-                    values.numbers[column.name] = numbers
-                else:
-                    categories[column.name] = _commonest(rows)
-                    values.categories[column.name] = _places(rows, categories[column.name])
-            except _NoFeatureError as error:
-                left_out[str(error)].append(column.name)
-    for reason, names in left_out.items():
-        parts.notes.append(Chosen(f"Left out of the edges, as {reason}: {listing(names)}."))
+    for column in (column for column in free if column is not time):
+        cells = column.cells if len(rows) == len(column.cells) else column.cells.take(rows)
+        varies = len(cells) and pc.any(pc.not_equal(cells, cells[0])).as_py()
+        if column.role == "attribute" or (varies and readings[column].kind == "number"):
+            rules.numbers.append(column.name)
+        elif not varies or readings[column].kind != "text":
+            reader.tell(column, f"{LEFT_OUT}: {'not the time' if varies else 'all alike'}", readings[column])
+        elif categories := _commonest(replace(column, cells=cells)):
+            rules.categories[column.name] = categories
+        else:
+            reader.tell(column, SELDOM_REPEATS, readings[column])
     given = [column.name for column in free if column.role == "attribute"]
-    others = [name for name in values.numbers if name != rules.weight or not rules.is_weighted]
-    values.rules = replace(rules, numbers=list(values.numbers), categories=categories, attributes=given or others)
-    values.weights = edges.filled(values.weights) if rules.is_weighted else None
-    return edges.parts, values
+    others = [name for name in rules.numbers if name != rules.weight or not rules.is_weighted]
+    formats = {column.name: reading.format for column, reading in readings.items()}
+    values.rules = replace(rules, attributes=given or others, formats=formats)
+    _add_columns(values, {column.name: column for column in readings}, readings, rows, reader)
+    return parts, values
 
 
 def apply_edges(rules: EdgeRules, parts: Parts, settings: Settings) -> tuple[Parts, EdgeValues]:
     """Link the edges, and read them by `rules`. The keys `time` and `weight` find a column that was renamed."""
-    edges = _EdgeRows(parts, settings)
-    columns = {folded(column.name): column for column in parts.edge_columns}
-    columns |= {column.name: column for column in parts.edge_columns}
-    if rules.weight and (weight := edges.named("weight") or edges.find_weight(parts.edge_columns, rules.weight)):
-        columns[rules.weight] = weight
-    if rules.time and (time := edges.named("time")):
-        columns[rules.time] = time
-
-    def needed(name: str) -> Column:
-        if column := columns.get(name) or columns.get(folded(name)):
-            return column
-        if not edges.parts.edge_count:
-            return parts.ids.take(np.zeros(0, dtype=int))
-        raise UserError(f"The edges lack the column '{name}', which the model needs. Add it.")
-
-    times = None
-    if rules.time and parts.edge_count:
-        times = read_times(needed(rules.time), edges.numbers, settings.dates or rules.date_order, rules.has_dates)
-        if times.are_dates != rules.has_dates:
-            what = "dates" if rules.has_dates else "numbers"
-            raise UserError(f"The edges' '{rules.time}' held {what} in training. Write it as it was then.")
-    elif rules.time:
-        times = Times(np.zeros(0), rules.has_dates)
-    has_weight = rules.is_weighted or rules.weight in columns
-    values = edges.current_rows(times, needed(rules.weight) if rules.weight and has_weight else None, until=None)
+    reader = ColumnReader("edges", parts.edge_columns, settings, parts.edge_delimiter, parts.told)
+    free = [column for column in parts.edge_columns if column.is_free]
+    found = {folded(column.name): column for column in free} | {column.name: column for column in free}
+    usual_weight = next((found[name] for name in (folded(rules.weight or ""), *WEIGHT_NAMES) if name in found), None)
+    renamed = {rules.time: _named(parts, "time", settings.time)}
+    renamed[rules.weight] = _named(parts, "weight", settings.weight) or usual_weight
+    wanted = dict.fromkeys(rules.numbers, "number") | dict.fromkeys(rules.categories, "text")
+    if rules.weight and (rules.is_weighted or renamed[rules.weight]):
+        wanted[rules.weight] = "number"
+    if rules.time:
+        wanted[rules.time] = "date" if rules.has_dates else "number"
+    columns, readings = {}, {}
+    for name, kind in wanted.items():
+        column = renamed.get(name) or found.get(name) or found.get(folded(name))
+        if column is None and parts.edge_count:
+            raise UserError(f"The edges lack the column '{name}', which the model needs. Add it.")
+        columns[name] = column = column or parts.ids.take(np.zeros(0, dtype=int))
+        readings[column] = reader.read(column, kind, rules.formats.get(name, ""))
+    time, weight = columns.get(rules.time or ""), columns.get(rules.weight or "")
+    parts, rows, values = _current_rows(parts, reader, readings, time, weight, None)
+    if rules.is_weighted and values.weights is not None and (least := values.weights.min(initial=0)) < 0:
+        raise UserError(f"An edge has the weight {least:g}, and none was negative in training. Correct it.")
     values.rules = rules
-    values.weights = edges.filled(values.weights) if rules.is_weighted else None
-    values.numbers = {name: edges.strict(edges.current(needed(name))) for name in rules.numbers}
-    values.categories = {name: _places(edges.current(needed(name)), known) for name, known in rules.categories.items()}
-    return edges.parts, values
+    _add_columns(values, columns, readings, rows, reader)
+    return parts, values
 
 
-class _EdgeRows:
-    def __init__(self, parts: Parts, settings: Settings) -> None:
-        self.parts, self.settings = parts, settings
-        self.numbers = Numbers(parts.edge_columns, settings.decimal, parts.edge_delimiter)
-        self.rows = np.arange(parts.edge_count)  # those that count
-
-    def named(self, key: str) -> Column | None:
-        wanted, columns = getattr(self.settings, key), self.parts.edge_columns
-        if not wanted or not self.parts.edge_count:
-            return None
-        header = self.parts.edge_header
-        name = header[int(wanted)] if is_position_among(wanted, len(header)) else wanted
-        exact = [column for column in columns if column.name == wanted]
-        if found := exact or [column for column in columns if folded(column.name) == folded(name)]:
-            return found[0]
-        names = [column.name for column in columns]
-        remedy = suggest(wanted, names, f"dataset.{key}=") if names else "They have only their ends, so remove it."
-        raise UserError(f"dataset.{key}={wanted} is none of the edges' other columns. {remedy}")
-
-    def find_time(self, columns: list[Column]) -> Column | None:
-        likeness = {column: likeness_to_time(column, self.numbers) for column in columns if column.role in ("", "keep")}
-        best = [column for column, value in likeness.items() if value and value == max(likeness.values())]
-        best = [column for column in best if likeness[column] > Likeness.UNIX or not self._is_a_code(column)]
-        if len(best) > 1:
-            keys = " or ".join(f"'dataset.time={column.name}'" for column in best)
-            raise UserError(f"Which column of {best[0].path} says when an edge came about? Set {keys}, or false.")
-        return best[0] if best else None
-
-    def find_weight(self, columns: list[Column], name: str = "") -> Column | None:
-        for wanted in (folded(name), *WEIGHT_NAMES):
-            for column in columns:
-                if folded(column.name) == wanted and column.role != "categories" and self._holds_numbers(column):
-                    return column
+def _named(parts: Parts, key: str, wanted: str | bool | None) -> Column | None:
+    if not isinstance(wanted, str) or not parts.edge_count:
         return None
+    columns = parts.edge_columns
+    name = columns[int(wanted)].name if is_position_among(wanted, len(columns)) else wanted
+    others = [column for column in columns if column.role not in ("source", "target")]
+    if found := [c for c in others if c.name == wanted] or [c for c in others if folded(c.name) == folded(name)]:
+        return found[0]
+    names = [column.name for column in others]
+    remedy = suggest(wanted, names, f"dataset.{key}=") if names else "They have only their ends, so remove it."
+    raise UserError(f"dataset.{key}={wanted} is none of the edges' other columns.", remedy, f"dataset.{key}")
 
-    def current_rows(self, times: Times | None, weight: Column | None, until: float | None) -> EdgeValues:
-        """Rows of weight 0 and those after the cut-off are set aside first, so they may name unlisted nodes."""
-        notes, as_of = self.parts.notes, self.settings.as_of
-        has_dates = times.are_dates if times else as_of is not None
-        if until is None and as_of is not None:
-            until = read_moment(as_of, has_dates, self.settings.dates or (times.order if times else None))
-        counts = np.ones(self.parts.edge_count, dtype=bool)
-        if times and (undated := int(np.isnan(times.values).sum())):
-            notes.append(f"{undated:,} edge(s) have no time, so any cut-off leaves them out.")
-        if times and until is not None:
-            counts = times.values <= until
-            if len(counts) and not counts.any():
-                first = in_words(np.nanmin(times.values), has_dates)
-                raise UserError(f"dataset.as_of={as_of} lies before the first edge, of {first}. Choose a later moment.")
-            if later := int((times.values > until).sum()):
-                notes.append(f"Left out {later:,} edge(s) from after {in_words(until, has_dates)}.")
-        weights = self.strict(weight) if weight else None
-        if weight and (weightless := int(np.count_nonzero(counts & (weights == 0)))):
-            notes.append(f"Left out {weightless:,} row(s) whose '{weight.name}' is 0, which means no edge.")
-            counts &= weights != 0
-        self.parts, self.rows = link(self.parts, np.flatnonzero(counts), self.settings)
-        values = EdgeValues(EdgeRules(has_dates=has_dates), now=until)
-        values.weights = None if weights is None else weights[self.rows]
-        if times:
-            values.times = times.values[self.rows]
-            if until is None and not np.isnan(values.times).all():
-                values.now = float(np.nanmax(values.times))
-        return values
 
-    def current(self, column: Column) -> Column:
-        return column if len(self.rows) == len(column.cells) else column.take(self.rows)
+def _find_time(readings: dict[Column, Reading]) -> Column | None:
+    """The time is the one column of dates, or else of numbers under its name. A mere `time` may be a duration."""
+    found = [column for column, reading in readings.items() if reading.kind == "date"]
+    found = found or [c for c in readings if readings[c].kind == "number" and TIME_NAME.fullmatch(words_of(c.name))]
+    is_sure = len(found) < 2
+    if len(found) == 1 and readings[found[0]].kind == "number" and folded(found[0].name) in ("time", "t", "period"):
+        steps = np.diff(readings[found[0]].values)
+        is_sure = found[0].role == "time" or not ((steps > 0).any() and (steps < 0).any())
+    if not is_sure:
+        keys = " or ".join(f"'dataset.time={column.name}'" for column in found)
+        cause = f"Does {listing([column.name for column in found])} in {found[0].path} tell when an edge came about?"
+        raise UserError(cause, f"Set dataset.time=false if not, and else {keys}.", "dataset.time")
+    return found[0] if found else None
 
-    def filled(self, weights: np.ndarray | None) -> np.ndarray:
-        assert weights is not None
-        if (weights < 0).any():
-            least = np.nanmin(weights)
-            raise UserError(f"An edge has the weight {least:g}, and none was negative in training. Correct it.")
-        if gaps := int(np.isnan(weights).sum()):
-            self.parts.notes.append(f"{gaps:,} edge(s) have no weight, and weigh 1.")
-        return np.nan_to_num(weights, nan=1)
 
-    def strict(self, column: Column) -> np.ndarray:
-        values, wrong = self.numbers.of(column)
-        if (wrong := wrong | (np.abs(values) > LARGEST)).any():
-            raise not_a_number(column, int(wrong.argmax()))
-        return values
+def _current_rows(
+    parts: Parts,
+    reader: ColumnReader,
+    readings: dict[Column, Reading],
+    time: Column | None,
+    weight: Column | None,
+    until: float | None,
+) -> tuple[Parts, np.ndarray, EdgeValues]:
+    """Rows of weight 0 and those after the cut-off are set aside first, so they may name unlisted nodes."""
+    as_of, when = reader.settings.as_of, readings[time] if time else Reading("date")
+    has_dates, counts = when.kind == "date" and bool(time or as_of), np.ones(parts.edge_count, dtype=bool)
+    times = _without_stand_ins(when.values) if time and has_dates else when.values
+    if until is None and as_of is not None:
+        until = read_moment(as_of, when.kind, when.format, reader.settings)
+    if undated := int(np.isnan(times).sum()):
+        parts.notes.append(f"{undated:,} edge(s) have no time, so any cut-off leaves them out.")
+    if len(times) and until is not None and not (counts := times <= until).any():
+        first = in_words(np.nanmin(times), has_dates)
+        raise UserError(f"dataset.as_of={as_of} lies before the first edge, of {first}. Choose a later moment.")
+    if weight:
+        counts &= readings[weight].values != 0
+    if not counts.all():
+        parts.notes.append(f"Left out {(~counts).sum():,} edge(s) that weigh 0 or lie after dataset.as_of.")
+    parts, rows = link(parts, np.flatnonzero(counts), reader.settings)
+    values = EdgeValues(EdgeRules(has_dates=has_dates), now=until)
+    if weight:
+        values.weights = np.nan_to_num(readings[weight].values[rows], nan=1)
+    if time:
+        values.times = times[rows]
+        reader.tell(time, "time", when._replace(values=values.times))
+        if until is None and not np.isnan(values.times).all():
+            values.now = float(np.nanmax(values.times))
+    return parts, rows, values
 
-    def measurements(self, column: Column, is_weight: bool) -> np.ndarray | None:
-        """Return None if the column may hold categories instead."""
-        if column.role == "attribute":
-            return self.strict(column)
-        if not len(column.cells) or pc.all(pc.equal(column.cells, column.cells[0])).as_py():
-            raise _NoFeatureError("they are the same for all")
-        if column.role == "categories":
-            return None
-        if is_weight:
-            return self.strict(column)
-        if likeness_to_time(column, self.numbers) == Likeness.DATES:
-            raise _NoFeatureError("they are dates, and not the edges' time (dataset.time)")
-        if (not column.role and self._is_a_code(column)) or not self._holds_numbers(column):
-            return None
-        values = self.strict(column)
-        if not column.role and len(values) > FEW_CATEGORIES and counts_rows(values):
-            raise _NoFeatureError("they number the rows (dataset.keep takes them)")
-        return values
 
-    def _holds_numbers(self, column: Column) -> bool:
-        values, wrong = self.numbers.of(column.sample())
-        known = values[~np.isnan(values)]
-        return are_measurements(known, wrong) if wrong.any() else len(known) > 0
-
-    def _is_a_code(self, column: Column) -> bool:
-        name = words_of(column.name)
-        is_named_so = ID_NAME.search(name) or ROW_NUMBER_NAME.fullmatch(name) or CODE_NAME.search(name)
-        return bool(is_named_so) and not (self.numbers.of(column.sample())[0] % 1 > 0).any()
+def _add_columns(
+    values: EdgeValues,
+    columns: dict[str, Column],
+    readings: dict[Column, Reading],
+    rows: np.ndarray,
+    reader: ColumnReader,
+) -> None:
+    rules = values.rules
+    for name in rules.numbers:
+        reading = readings[columns[name]]
+        values.numbers[name] = reading.values[rows]
+        role = "weight" if rules.is_weighted and name == rules.weight else "number"
+        reader.tell(columns[name], role, reading._replace(values=values.numbers[name]))
+    for name, categories in rules.categories.items():
+        values.categories[name] = places_among(columns[name], categories)[rows].astype(np.int16)
+        reader.tell(columns[name], "category", Reading("text"))
+    if not rules.is_weighted:
+        values.weights = None
 
 
 def _commonest(column: Column) -> list[str]:
-    counted = column.cells.filter(~blank(column.cells)).value_counts()
-    sizes = counted.field("counts").to_numpy()
-    if not len(sizes):
-        raise _NoFeatureError("they are empty")
-    order = pc.sort_indices(counted, [("counts", "descending"), ("values", "ascending")]).to_numpy()
-    commonest = order[: MOST_NAMED_SHARES if column.role else MOST_SHARES]
-    if not column.role and (2 * sizes[commonest].sum() < sizes.sum() or 2 * len(sizes) > sizes.sum()):
-        raise _NoFeatureError("they seldom repeat (dataset.keep takes them)")
-    return counted.field("values").take(commonest).to_pylist()
+    """Return none if they seldom repeat."""
+    sizes, filled = count_categories(column), np.count_nonzero(~blank(column.cells))
+    commonest = list(sizes)[: MOST_NAMED_SHARES if column.role else MOST_SHARES]
+    return commonest if column.role or 2 * sum(map(sizes.__getitem__, commonest)) >= filled >= 2 * len(sizes) else []
 
 
-def _places(column: Column, categories: list[str]) -> np.ndarray:
-    spellings, codes = column.encoded()
-    return places_among(spellings, categories).astype(np.int16)[codes]
+def _without_stand_ins(days: np.ndarray) -> np.ndarray:
+    is_far = np.abs(days - np.nanmedian(days)) > STAND_IN_DISTANCE if len(days) else np.zeros(0, dtype=bool)
+    is_far[is_far] = np.isin(np.floor(days[is_far]), NEVER) | (days[is_far] < NEVER.min())
+    return np.where(is_far, np.nan, days)
+
+
+def _windows(times: np.ndarray, now: float, are_dates: bool) -> dict[str, float]:
+    """Name the longest few spans of recent time that cover at most half of the past."""
+    half = (now - float(np.nanquantile(times, 0.01))) / 2
+    if are_dates:
+        return dict([(name, length) for length, name in WINDOWS.items() if length <= half][-WINDOW_COUNT:])
+    lengths = [float(f"{half / 4**power:.1g}") for power in reversed(range(WINDOW_COUNT))]
+    return {f"the last {length:g}": length for length in lengths if length > 0}

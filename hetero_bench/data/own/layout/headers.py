@@ -9,7 +9,17 @@ import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.formats.content import EmptyError
-from hetero_bench.data.own.formats.table import NUMBER, TITLE_ROWS, Table, blank, folded, is_position, is_position_among
+from hetero_bench.data.own.formats.table import (
+    NUMBER,
+    TITLE_ROWS,
+    Table,
+    all_match,
+    blank,
+    folded,
+    is_position,
+    is_position_among,
+)
+from hetero_bench.data.own.settings import Settings
 
 Header = Literal["auto"] | bool
 
@@ -22,6 +32,7 @@ END_NAMES = (
 NEO4J_ENDS = re.compile(r".*:(start|end) id(\(.*\))?")
 ROW_NUMBER_NAME = re.compile(r"|unnamed: \d+|\.\.\.1|index")  # as pandas and R call them
 FEW_ENDS = 3  # a column with this many times fewer values than a later one is more likely a weight than an end
+NO_ID = r"^(\d+[-/.,]\d|1\d{9}(000)?$)"  # a date, an amount or Unix time
 SAMPLE = 1000
 
 
@@ -54,7 +65,7 @@ def edge_rows(table: Table, names: list[str], ids: pa.Array, header: Header, not
     shapes = {shape_of(id) for id in ids[:SAMPLE].to_pylist() if any(letter.isdigit() for letter in id)}
 
     def is_data(row: list[str]) -> bool:
-        return any(holds(ids, cell) for cell in row[:3] if cell)
+        return any(holds(ids, cell) for cell in row if cell)
 
     def is_header(index: int) -> bool:
         """A first edge between two unknown nodes must not pass for a header, if it looks like an edge."""
@@ -120,20 +131,19 @@ def named_ends(edges: Table, likely: Sequence[str]) -> list[int] | None:
     return next((ends for ends in map(edges.named, END_NAMES) if len(ends) == 2), None)
 
 
-def end_columns(
-    edges: Table, source: str | None, target: str | None, usual: list[int] | None, ids: pa.Array
-) -> list[int]:
+def end_columns(edges: Table, settings: Settings, usual: list[int] | None, ids: pa.Array) -> list[int]:
     """`usual` has the columns that are named like ends, if there are any."""
     if len(edges.cells) < 2:
         raise UserError(
             f"{edges.path}, row {edges.rows[0]}: an edge needs two cells, and there is one ({listing(edges.row(0))}). "
             "Separate them with commas, semicolons, tabs or spaces."
         )
+    source, target = settings.source, settings.target
     has_row_numbers = len(edges.cells) > 2 and edges.header and ROW_NUMBER_NAME.fullmatch(folded(edges.header[0]))
     if usual is None:
         usual = [1, 2] if has_row_numbers else [0, 1]
-        if not (source or target):
-            _refuse_a_weight_as_end(edges, usual, ids)
+        if len(edges.cells) > usual[1] + 1 and not (source or target):
+            usual = _ends_by_their_cells(edges, usual, ids, bool(settings.bipartite))
     ends = [None if source is None else edges.find("dataset.source", source)]
     ends.append(None if target is None else edges.find("dataset.target", target))
     rest = [position for position in usual if position not in ends]
@@ -143,16 +153,22 @@ def end_columns(
     return chosen
 
 
-def _refuse_a_weight_as_end(edges: Table, usual: list[int], ids: pa.Array) -> None:
-    """Small whole numbers pass for ids."""
-    for later in range(usual[1] + 1, len(edges.cells)):
-        values = edges.cells[later].unique()
-        doubtful = [end for end in usual if FEW_ENDS * len(edges.cells[end].unique()) <= len(values)]
-        if doubtful and pc.all(pc.is_in(values, ids)).as_py():
-            raise UserError(
-                f"In {edges.path}, '{edges.column(later).name}' looks more like an end of the edges than "
-                f"'{edges.column(doubtful[0]).name}' does. Name the ends with dataset.source and dataset.target."
-            )
+def _ends_by_their_cells(edges: Table, first: list[int], ids: pa.Array, has_two_kinds: bool) -> list[int]:
+    """The ends are the `first` columns, unless a later one holds far more of the nodes."""
+    shares = {p: pc.mean(pc.is_in(edges.cells[p][:SAMPLE], ids)).as_py() for p in range(first[0], len(edges.cells))}
+    of_nodes = [position for position, share in shares.items() if share > 0.9]
+    if has_two_kinds and any(all_match(edges.cells[end][:SAMPLE], NO_ID) for end in first if end not in of_nodes):
+        of_nodes, is_doubtful = [], True
+    else:
+        later = [position for position in of_nodes if position not in first]
+        reach = {p: pc.sum(pc.is_in(edges.cells[p].unique(), ids)).as_py() for p in (first + later if later else ())}
+        is_doubtful = any(FEW_ENDS * reach[end] <= reach[other] for end in first for other in later)
+    if not is_doubtful:
+        return first
+    if len(of_nodes) == 2 and not has_two_kinds and 2 * min(reach[p] for p in of_nodes) > max(reach.values()):
+        return of_nodes
+    cause = f"The first two columns of {edges.path} may not be the ends of its edges."
+    raise UserError(cause, "Name the ends with dataset.source and dataset.target.", "dataset.source")
 
 
 def _divide(
@@ -183,7 +199,6 @@ def _divide(
     elif header is not False and named is not None and not any(map(is_data, top[start:named])):
         titles, names_row, start = top[:named], top[named], named + 1
     elif header is True or (header == "auto" and is_header(start)):
-        notes.append(f"{table.path.name}: took row {table.rows[start]} as the header: {listing(top[start])}.")
         start, names_row = start + 1, top[start]
     else:
         names_row = None

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.formats.table import Column, blank
-from hetero_bench.data.own.layout.kinds import are_named_apart
 
 EXACT_FLOATS = 2**53
 ROW_IDS = {"row_from_0": 0, "row_from_1": 1}  # values of dataset.id, where the edges count the rows
@@ -31,7 +30,7 @@ def check_ids(ids: Column) -> None:
 def edges_between(ids: Column, ends: Sequence[Column], unlisted: str, notes: list[str]) -> tuple[np.ndarray, Column]:
     """Return each end's positions, -1 where `dataset.unlisted` drops the edge; and the ids, with any it adds."""
     check_ids(ids)
-    edge_index = np.stack([positions(end, ids, notes) for end in ends])
+    edge_index = np.stack([positions(end, ids) for end in ends])
     unknown = (edge_index < 0).any(axis=0)
     if not unknown.any():
         return edge_index, ids
@@ -93,8 +92,6 @@ def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown
                 f"Only '{lacking[0]}' has such numbers. If the two ends number different kinds of node, set "
                 "dataset.bipartite=true. If not, add a row for each missing node."
             )
-        if len(ends) == 2 and are_named_apart(ends):
-            return "If the two ends number different kinds of node, set dataset.bipartite=true. If not, add the node."
         known = _as_numbers(ids.cells)
         if known is not None and any(np.isin(numbers + step, known).all() for step in (1, -1)):
             return "The ids of one table seem to be shifted by one. Number both alike, or add the node."
@@ -103,7 +100,7 @@ def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown
     return "Add the node, or set dataset.unlisted=unlabeled to keep such nodes, or dataset.unlisted=drop."
 
 
-def positions(wanted: Column, ids: Column, notes: list[str]) -> np.ndarray:
+def positions(wanted: Column, ids: Column) -> np.ndarray:
     """An unknown id gets -1. Ids are text, but pandas writes 3 as 3.0, and R writes 100000 as 1e+05."""
     found = pc.index_in(wanted.cells, ids.cells).fill_null(-1).to_numpy()
     if (found >= 0).all() or not any(pc.any(pc.match_substring_regex(c.cells, "[.eE]")).as_py() for c in (wanted, ids)):
@@ -111,7 +108,6 @@ def positions(wanted: Column, ids: Column, notes: list[str]) -> np.ndarray:
     numbers, known = _as_numbers(wanted.cells), _as_numbers(ids.cells)
     if numbers is None or known is None or len(np.unique(known)) < len(known):
         return found
-    notes.append(f"{wanted.path.name}: the ids in '{wanted.name}' are compared as numbers, so that 3.0 is 3.")
     return pc.index_in(pa.array(numbers), pa.array(known)).fill_null(-1).to_numpy()
 
 

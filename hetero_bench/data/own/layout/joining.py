@@ -17,7 +17,8 @@ from hetero_bench.data.own.layout.ids import ROW_IDS, edges_between, refuse_empt
 from hetero_bench.data.own.layout.kinds import listed_end, refuse_two_kinds
 from hetero_bench.data.own.layout.layouts import Numbered, pairs_table, read_edges, refuse_adjacency_list
 from hetero_bench.data.own.parts import Parts
-from hetero_bench.data.own.settings import Chosen, Settings
+from hetero_bench.data.own.preparation import LEFT_OUT
+from hetero_bench.data.own.settings import Settings
 
 TOTALS = ("total", "totals", "grand total", "sum", "average")
 
@@ -65,19 +66,17 @@ class Tables:
             refuse_adjacency_list(edges, ids.cells)
         source, target = 0, 1
         if len(edges.rows):
-            source, target = headers.end_columns(edges, settings.source, settings.target, named_ends, ids.cells)
-        ends = edges.column(source), edges.column(target)
-        columns = _named_apart([edges.column(position) for position in range(len(edges.cells))])
-        used = {source, target}
-        if edges.header is not None and not edges.header[0]:  # an index, as pandas and R write one
-            used.add(0)
+            source, target = headers.end_columns(edges, settings, named_ends, ids.cells)
+        roles = {0: f"{LEFT_OUT}: row numbers"} if edges.header and not edges.header[0] else {}  # of pandas or R
+        roles |= {source: "source", target: "target"}
+        columns = _named_apart([replace(edges.column(p), role=roles.get(p, "")) for p in range(len(edges.cells))])
+        ends = columns[source], columns[target]
         return replace(
             Parts(ids, np.zeros((2, 0), dtype=int), list(self.notes), self.nodes, id_position),
             names=self.nodes.names_of(id=id_position) | edges.names_of(source=source, target=target),
             ends=ends,
             ends_are_guessed=is_guess,
-            edge_columns=[column for position, column in enumerate(columns) if position not in used],
-            edge_header=[column.name for column in columns],
+            edge_columns=columns,
             edge_delimiter=edges.delimiter,
             listed_end=listed_end(ids, ends) if settings.bipartite else None,
         )
@@ -90,16 +89,12 @@ class Tables:
             first = 1 if self.numbered else _first_number(nodes, self.edges)
         elif settings.id is None:
             position = headers.id_column(nodes, self.edges, taken)
-            if position and not headers.is_id_name(name := nodes.column(position).name):
-                note = f"{nodes.path.name}: the edges fit '{name}', so it holds the ids (dataset.id)."
-                self.notes.append(Chosen(note))
             return nodes.column(position), position
         else:
             position = nodes.find("dataset.id", settings.id)
             return nodes.column(position), position
-        self.notes.append(f"{nodes.path.name}: a node's id is the number of its row, from {first}.")
         numbers = nodes.rows - nodes.rows[0] + first  # an empty row keeps its number
-        return Column(nodes.path, "the row numbers", pa.array(numbers).cast(pa.string()), nodes.rows), None
+        return Column(nodes.path, f"row_from_{first}", pa.array(numbers).cast(pa.string()), nodes.rows), None
 
 
 def link(parts: Parts, rows: np.ndarray, settings: Settings) -> tuple[Parts, np.ndarray]:
@@ -126,7 +121,7 @@ def link(parts: Parts, rows: np.ndarray, settings: Settings) -> tuple[Parts, np.
             f"'{other.name}' are of another kind, and get no predictions."
         )
     elif settings.bipartite is None:
-        refuse_two_kinds((source, target), edge_index)
+        refuse_two_kinds(ids, (source, target), edge_index)
     nodes = parts.nodes.padded(len(ids.cells))  # for those that the edges added
     labels = None if parts.label_position is None else nodes.column(parts.label_position)
     linked = replace(parts, ids=ids, edge_index=edge_index, ends=None, nodes=nodes, labels=labels, others=others)

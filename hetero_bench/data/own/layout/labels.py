@@ -1,25 +1,23 @@
 """Turn a column of words, numbers or booleans into numbered classes, and a column of parts into a split."""
 
 import re
-import unicodedata
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.cells.categories import MASK_WORDS, NO_VALUE, loosely, places_among, values_of
+from hetero_bench.data.own.cells.numbers import MARKS, read_amounts
 from hetero_bench.data.own.formats.table import NUMBER, Column, folded, texts
 from hetero_bench.data.own.settings import Chosen
 from hetero_bench.data.splits import PARTS
 
-MOST_CLASSES, MOST_FRACTIONS, FEW_CLASSES = 1000, 10, 20
+MOST_CLASSES, FEW_CLASSES = 1000, 20
+MOST_NUMBERS, MOST_NUMBERED = 10, 50  # that pass for classes; the second if they count up from 0 or 1
 NO_LABEL = ("n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "-", "unknown", "unlabeled", "unlabelled", "missing")
 MAY_BE_A_CLASS = ("na", "none")  # among words
 NEGATIVE_STAND_IN = re.compile(r"-(1|9+|100)([.,]0*)?")
-BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-MASK_WORDS = BOOLEANS | {"1": True, "1.0": True, "0": False, "0.0": False, "": False}
-NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none")  # among numbers or booleans
 PART_WORDS = {
     **dict.fromkeys(("train", "training"), 0),
     **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
@@ -36,8 +34,8 @@ def read_labels(
     written = [text for text in spellings if text and not (unlabeled and _same(text, unlabeled))]
     if unlabeled and len(written) == len(set(spellings) - {""}):
         notes.append(Chosen(f"No node has the label {unlabeled}, which dataset.unlabeled names."))
-    gaps = _stand_ins(column, written, guesses=unlabeled is not False)
     sizes = dict(zip(spellings, np.bincount(codes).tolist(), strict=True))
+    gaps = _stand_ins(column, {text: sizes[text] for text in written}, unlabeled)
     if in_a_split is not None and unlabeled is not False:  # as with Elliptic's class of unknown transactions
         outside = {spellings[code] for code in np.setdiff1d(codes, codes[in_a_split])}
         gaps |= {text for text in outside.intersection(written) if sizes[text] >= FEW_CLASSES}
@@ -52,31 +50,37 @@ def read_labels(
     order = {value: index for index, value in enumerate(sorted(names))}
     y = np.array([order[values[text]] if text in values else -1 for text in spellings])[codes]
     classes = [names[value] for value in order]
-    _check(column, y, classes, list(order))
+    _check(column, y, classes)
     if (y < 0).any():
         notes.append(f"{(y < 0).sum():,} node(s) have no label. They take part in the graph, and in no split.")
     return y, classes
 
 
-def _stand_ins(column: Column, labels: list[str], guesses: bool) -> set[str]:
+def _stand_ins(column: Column, labels: dict[str, int], unlabeled: str | bool | None) -> set[str]:
     """Find the labels that mean none. Such a word is a class if only one other is left, as -1 is beside 1."""
     gaps = {text for text in labels if text.casefold() in NO_VALUE}
     others = {text.casefold() for text in labels if text not in gaps}
     if not (all(map(NUMBER.fullmatch, others)) or others == {"true", "false"}):
         gaps = set()
-    if not guesses:
+    if unlabeled is False:
         return gaps
-    more = {text for text in labels if _loosely(text) in NO_LABEL}
+    more = {text for text in labels if loosely(text) in NO_LABEL}
     negatives = {text for text in labels if text.startswith("-")} - more
-    if all(map(NEGATIVE_STAND_IN.fullmatch, negatives)):
+    # Beside 0 and 1, -1 is as often the third class, unless most nodes have it.
+    is_a_scale = set(values_of([text for text in labels if text not in gaps | more]).values()) == {-1, 0, 1}
+    is_a_scale &= 3 * sum(labels[text] for text in negatives) < 2 * sum(labels.values())
+    if all(map(NEGATIVE_STAND_IN.fullmatch, negatives)) and not is_a_scale:
         more |= negatives
     rest = [text for text in labels if text not in gaps | more]
     doubtful = [text for text in rest if text.casefold() in MAY_BE_A_CLASS]
-    classes = len(set(map(_loosely, rest)))
+    if is_a_scale and not unlabeled:
+        doubtful = sorted(negatives)
+    classes = len(set(map(loosely, rest)))
     if doubtful and classes > 2:
         raise UserError(
-            f"{column.path}: '{doubtful[0]}' in '{column.name}' may be a class, or mean that a node has no label. "
-            f"Set dataset.unlabeled={doubtful[0]}, or dataset.unlabeled=false if every label is a class."
+            f"{column.path}: '{doubtful[0]}' in '{column.name}' may be a class, or mean that a node has no label.",
+            f"Set dataset.unlabeled=false if every label is a class, or else dataset.unlabeled={doubtful[0]}.",
+            "dataset.unlabeled",
         )
     return gaps | more if classes > 1 else gaps
 
@@ -87,7 +91,7 @@ def _merged(values: dict[str, float | str], sizes: dict[str, int], notes: list[s
     commonest: dict[object, float | str] = {}
     merged = {}
     for text in sorted(values, key=lambda text: (-sizes[text], text)):
-        meaning = MASK_WORDS[text.casefold()] if are_booleans else _loosely(text)
+        meaning = MASK_WORDS[text.casefold()] if are_booleans else loosely(text)
         merged[text] = commonest.setdefault(meaning, values[text])
     if moved := [f"{text} with {merged[text]}" for text in values if merged[text] != values[text]]:
         notes.append(Chosen(f"These labels are one class (with dataset.unlabeled=false, two): {listing(moved)}."))
@@ -95,35 +99,11 @@ def _merged(values: dict[str, float | str], sizes: dict[str, int], notes: list[s
 
 
 def known_labels(column: Column, classes: list[str], unlabeled: str | bool | None, notes: list[str]) -> np.ndarray:
-    spellings, codes = column.encoded()
-    usual = {_loosely(name): name for name in classes}
-    places = places_among([text if text in classes else usual.get(_loosely(text), text) for text in spellings], classes)
-    unknown = (text for text, place in zip(spellings, places, strict=True) if place < 0)
-    if new := [text for text in unknown if text not in ("", unlabeled) and _loosely(text) not in NO_LABEL]:
+    places = places_among(column, classes)
+    unknown = column.cells.filter(places < 0).unique().to_pylist()
+    if new := [text for text in unknown if text not in ("", unlabeled) and loosely(text) not in NO_LABEL]:
         notes.append(f"The model does not know the class(es) {listing(new)}, so those nodes count as unlabelled.")
-    return places[codes]
-
-
-def places_among(spellings: list[str], names: list[str]) -> np.ndarray:
-    """An unknown text gets -1. 1.0 is 1 and TRUE is true; and if all names are such words, true is 1."""
-    are_booleans = all(name.casefold() in MASK_WORDS or name.casefold() in NO_VALUE for name in names)
-
-    def value(text: str) -> float | str:
-        if NUMBER.fullmatch(text):
-            return float(text.replace(",", "."))
-        if text.casefold() in BOOLEANS:
-            return float(BOOLEANS[text.casefold()]) if are_booleans else text.casefold()
-        return text
-
-    exactly = {name: place for place, name in enumerate(names)}
-    by_value = {value(name): place for place, name in enumerate(names)}
-    return np.array([exactly.get(text, by_value.get(value(text), -1)) for text in spellings])
-
-
-def as_zeros_and_ones(column: Column) -> Column:
-    spellings, codes = column.encoded()
-    digits = texts(int(BOOLEANS[text.casefold()]) if text.casefold() in BOOLEANS else text for text in spellings)
-    return replace(column, cells=digits.take(codes))
+    return places
 
 
 def read_mask(column: Column) -> np.ndarray | None:
@@ -131,18 +111,6 @@ def read_mask(column: Column) -> np.ndarray | None:
     if not all(text.casefold() in MASK_WORDS for text in spellings):
         return None
     return np.array([MASK_WORDS[text.casefold()] for text in spellings])[codes]
-
-
-def values_of(spellings: list[str]) -> dict[str, float | str]:
-    """Return what each text stands for: 1.0 is 1 among numbers, and TRUE is true among booleans."""
-    if all(NUMBER.fullmatch(text) for text in spellings):
-        numbers: dict[str, float | str] = {text: float(text.replace(",", ".")) for text in spellings}
-        digits = {re.split("[.,]", text)[0] if float(value).is_integer() else value for text, value in numbers.items()}
-        if len(digits) == len(set(numbers.values())):
-            return numbers  # else 007 and 7, which are codes
-    if {text.casefold() for text in spellings} <= BOOLEANS.keys():
-        return {text: text.casefold() for text in spellings}
-    return {text: text for text in spellings}
 
 
 def read_parts(column: Column) -> np.ndarray:
@@ -171,27 +139,25 @@ def as_cells(labels: np.ndarray) -> pa.Array:
 
 
 def _same(text: str, other: str) -> bool:
-    return _loosely(text) == _loosely(other) or len(set(values_of([text, other]).values())) == 1
+    return loosely(text) == loosely(other) or len(set(values_of([text, other]).values())) == 1
 
 
-def _loosely(label: str) -> str:
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", label).casefold()).rstrip(".,;:!")
-
-
-def _check(column: Column, y: np.ndarray, classes: list[str], values: list[float | str]) -> None:
+def _check(column: Column, y: np.ndarray, classes: list[str]) -> None:
     where, remedy = f"{column.path}: the label column '{column.name}'", "or choose another with dataset.label."
     if len(classes) < 2:
         held = f"has one class, '{classes[0]}'" if classes else "is empty"
         raise UserError(f"{where} {held}, which leaves nothing to tell apart. Label two classes, {remedy}")
     mostly_lone = len(classes) > (y >= 0).sum() / 2
-    fractions = [index for index, value in enumerate(values) if isinstance(value, float) and not value.is_integer()]
-    if fractions and (len(classes) > MOST_FRACTIONS or mostly_lone):
-        index = int(np.argmax(np.isin(y, fractions)))
-        raise UserError(
-            f"{column.place(index)}: "
-            f"the label {column.text(index)} in '{column.name}' is one of {len(classes):,} numbers, "
-            f"which looks continuous. Group them into a few classes, {remedy}"
-        )
+    readings = read_amounts(pa.array(classes), MARKS).values()
+    numbers = next((values for values in readings if not np.isnan(values).any()), None)
+    if numbers is not None and column.role != "categories":
+        are_whole = not (numbers % 1).any()
+        most = MOST_CLASSES if column.role == "label" else MOST_NUMBERED
+        are_numbered = are_whole and numbers.min() in (0, 1) and 0.9 * numbers.max() <= len(numbers) <= most
+        if (len(numbers) > MOST_NUMBERS and not are_numbered) or (mostly_lone and not are_whole):
+            as_codes = f", or set 'dataset.categories={column.name}' if each is a class" if are_whole else ""
+            cause = f"{where} is a quantity, with {len(numbers):,} numbers from {numbers.min():g} to {numbers.max():g}"
+            raise UserError(f"{cause}, so group them into a few classes{as_codes}.", key="dataset.label")
     all_lone = len(classes) == (y >= 0).sum() > 3
     if len(classes) > MOST_CLASSES or (mostly_lone and len(classes) > FEW_CLASSES) or all_lone:
         raise UserError(
