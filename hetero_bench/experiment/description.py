@@ -8,7 +8,7 @@ from hetero_bench.data.own.settings import Chosen
 from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Splits
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.experiment.namesakes import pointers
+from hetero_bench.experiment.choices import pointers
 from hetero_bench.metrics import graph_metrics
 from hetero_bench.records.formats import Record, plain
 

@@ -16,11 +16,10 @@ from hetero_bench.data.graph import Graph
 from hetero_bench.data.leaks import Twins
 from hetero_bench.data.splits import Split, Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.experiment.choices import choose_score, refuse_label_copies, with_direction
+from hetero_bench.experiment.choices import choose_score, refuse_label_copies, with_direction, with_official_score
 from hetero_bench.experiment.description import describe_graph, describe_splits
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key, run_key
-from hetero_bench.experiment.namesakes import with_official_score
 from hetero_bench.experiment.problem import Problem
 from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts

@@ -1,20 +1,22 @@
 """A plain run: one model on each split and seed. A sweep's winners are one too, with settings for each split."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from hetero_bench.base.errors import UserError
+from hetero_bench.base.terminal import count, note
+from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.config.checks import show
 from hetero_bench.config.protocol import departures
 from hetero_bench.config.sweep import PointsBySplit
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import Details, OnNews, Outcomes
-from hetero_bench.fits.pace import Pace
 from hetero_bench.predicting.piece import TrainedPiece
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
@@ -23,10 +25,10 @@ from hetero_bench.records.result import Recipe
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.records.shelf import FolderShelf
 from hetero_bench.training.plan import Plan, make_plan
-from hetero_bench.training.rows import Row, rows_of, training_of
+from hetero_bench.training.rows import Row, Rows, rows_of, training_of
 from hetero_bench.training.scoring.decisions import Decision
 from hetero_bench.training.task import Outcome
-from hetero_bench.training.workers.driver import train_rows
+from hetero_bench.training.workers.driver import Listener, train_rows
 
 STACKS = "stacks"  # in the job's folder
 
@@ -140,3 +142,55 @@ def _of_its_splits(points: PointsBySplit, experiment: Experiment) -> PointsBySpl
         cause = f"The sweep chose no winner for split {missing[0]}."
         raise UserError(cause, f"Keep split.indices within {show(sorted(points))}, or use best.yaml.", "split.indices")
     return {split: points[split] for split in experiment.splits.indices}
+
+
+class Pace(Listener):
+    """It shows the progress and times the epochs. A `title` stands in for the line on how the rows train."""
+
+    measures_memory = True
+
+    def __init__(self, title: str, devices: Sequence[str]) -> None:
+        super().__init__()
+        self.title = title
+        self.devices = devices
+        self.shown = ExitStack()
+        self.progress: Progress | None = None
+        self.done: dict[Rows, int] = {}
+        self.is_timed = False
+        self.marks: list[tuple[float, int]] = []  # the first and the last report, each with its time
+        self.saved = 0  # epochs that count as done, and that an early stop left out
+
+    def begins(self, stacks: list[Rows], resumes: bool) -> None:
+        self.is_timed = not resumes  # whose saved epochs would count as taking no time
+        epochs = [row.task.settings.epochs for stack in stacks for row in stack]
+        devices = self.devices[: len(stacks)]
+        note(
+            self.title
+            or f"{count(len(epochs), 'training')} of {count(max(epochs), 'epoch')} on "
+            f"{', '.join(sorted(set(devices)))} ({count(len(devices), 'process')}, stacks of {max(map(len, stacks))})"
+        )
+        self.progress = self.shown.enter_context(Progress(self.title or "Training", total=sum(epochs)))
+
+    def advances(self, stack: Rows, epochs: int) -> None:
+        assert self.progress is not None
+        self.done[stack] = epochs
+        done = sum(self.done.values())
+        self.progress.update(done)
+        if self.is_timed and done > (self.marks[-1][1] if self.marks else 0):
+            self.marks[1:] = [(time.perf_counter(), done)]
+
+    def finishes(self, outcomes: dict[Row, Outcome], stopped: Collection[Row]) -> Collection[Row]:
+        if self.progress is None:
+            note(f"Keeping {count(len(outcomes), 'finished training')}")
+        else:
+            self.saved += sum(row.task.settings.epochs - outcome.epochs for row, outcome in outcomes.items())
+        return super().finishes(outcomes, stopped)
+
+    @property
+    def epoch_seconds(self) -> float | None:
+        """The time of one replicate's epoch, from the end of the first: that one also builds and loads things."""
+        if len(self.marks) < 2:
+            return None
+        (start, first), (end, last) = self.marks
+        trained = last - first - self.saved
+        return (end - start) / trained if trained > 0 else None

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -7,10 +7,11 @@ from hetero_bench.config.protocol import changes_data
 from hetero_bench.config.trees import flatten
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.metrics import GraphMetrics, graph_metrics
-from hetero_bench.records.result import GraphResult, Metrics, Result
+from hetero_bench.records.result import GraphResult, Metrics, Result, SharedPoint
 from hetero_bench.reports.labels import varying, with_settings
 from hetero_bench.reports.runs import Run
-from hetero_bench.studies.cells import Cell
+from hetero_bench.studies.cells import Cell, Planner
+from hetero_bench.training.scoring.scores import best_on_validation
 
 # Rows by label, then columns by label.
 Grid = dict[str, dict[str, "CellResult"]]
@@ -78,3 +79,24 @@ def columns_of(grid: Grid) -> list[str]:
 
 def _varied(results: list[CellResult]) -> list[str]:
     return varying([result.settings for result in results], (key for result in results for key in result.cell.values))
+
+
+def at_shared_points(planner: Planner, searched: list[CellResult]) -> dict[Cell, Cell]:
+    """In "On Local Aggregation", all models on a data set take the point that is best for the best of them."""
+    successors: dict[Cell, Cell] = {}
+    for rivals in grouped(searched, lambda r: repr({**r.cell.values, "model": None})).values():
+        runs = [run for _, run in scored(rivals)]
+        if len(runs) < len(rivals):  # the best of only some would be another rule
+            reason = next(result.reason for result in rivals if result.reason)
+            successors |= {r.cell: replace(r.cell, folder=None, missing=f"a search failed: {reason}") for r in rivals}
+            continue
+        winner = best_on_validation(runs, lambda run: run.val).result
+        sweeps = [run.result.sweep for run in runs if run.result.sweep]
+        assert winner.sweep is not None
+        counts = {state: sum(sweep.counts[state] for sweep in sweeps) for state in winner.sweep.counts}
+        tuned = SharedPoint(**counts, best=winner.sweep.best, study=winner.sweep.study, model=winner.model)
+        for result in rivals:
+            cell = planner.cell(result.cell.values, winner.sweep.best)
+            cuts = dict.fromkeys([*cell.cuts, *result.cell.cuts])
+            successors[result.cell] = replace(cell, tuned=tuned, cuts=tuple(cuts))
+    return successors

@@ -5,7 +5,7 @@ import pytest
 
 from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
-from hetero_bench.fits.sweep.turns import TurnEnd
+from hetero_bench.fits.sweep.slots import TurnEnd
 from tests.sweep.test_sweeps import trials_of
 
 COMMON = "dataset=files", "model=gcn", "model.hidden=8", "train.epochs=12", "sweep.workers=1", "mlflow.enabled=false"

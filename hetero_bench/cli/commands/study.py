@@ -13,8 +13,7 @@ from hetero_bench.studies.cells import Cell, Planner
 from hetero_bench.studies.claims import Claim, Exhibit, judge
 from hetero_bench.studies.digest import REPORT, keep_page
 from hetero_bench.studies.page import budget_notes, cell_numbers, opening, study_page, summary_of
-from hetero_bench.studies.results import CellResult
-from hetero_bench.studies.retuning import at_shared_points
+from hetero_bench.studies.results import CellResult, at_shared_points
 from hetero_bench.studies.running import run_cells
 from hetero_bench.studies.views import open_view
 

@@ -9,8 +9,7 @@ import optuna
 
 from hetero_bench.base.grouping import grouped
 from hetero_bench.fits.sweep.axes import Axis
-from hetero_bench.fits.sweep.space import Space
-from hetero_bench.fits.sweep.turns import Point
+from hetero_bench.fits.sweep.space import Point, Space
 from hetero_bench.records.trials import Trial
 
 RISE = 0.002  # of the mean score from the values before an end to those at it, which counts as still rising

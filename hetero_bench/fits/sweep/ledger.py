@@ -11,9 +11,8 @@ from pathlib import Path
 
 from hetero_bench.base.leases import Lease, may_be_alive
 from hetero_bench.fits.sweep.journal import Journal
-from hetero_bench.fits.sweep.slots import Slots
+from hetero_bench.fits.sweep.slots import Slots, Turn, TurnEnd
 from hetero_bench.fits.sweep.space import Space
-from hetero_bench.fits.sweep.turns import Turn, TurnEnd
 from hetero_bench.records.trials import Trial
 
 # From all turns of a round and those of them that are due, it picks the ones to train now.

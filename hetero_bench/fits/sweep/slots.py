@@ -8,8 +8,10 @@ A search goes in rounds, and TPE and the pruners hear only the rounds that are o
 worker is faster, or which job dies.
 """
 
+import itertools
+import warnings
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
@@ -18,12 +20,33 @@ from optuna.trial import FrozenTrial, TrialState
 
 from hetero_bench.fits.sweep.journal import Journal
 from hetero_bench.fits.sweep.pruning import RUNG_SHARES, beaten, is_below_median, points_in_rung
-from hetero_bench.fits.sweep.space import Space
-from hetero_bench.fits.sweep.tpe import propose
-from hetero_bench.fits.sweep.turns import Point, Turn, TurnEnd
+from hetero_bench.fits.sweep.space import Point, Space
 from hetero_bench.records.trials import DIVERGED, Trial
 
 STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+REPEATS = 8  # after TPE has named this many tried points, the next is drawn at random
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A point that is due to be trained, for a `share` of its epochs."""
+
+    slot: int
+    point: Point = field(compare=False)
+    share: float = 1.0
+    split: int | None = None  # the only one to train on, where each split has a search of its own
+    number: int | None = field(default=None, compare=False)  # of its Optuna trial, once it has one
+
+
+@dataclass(frozen=True)
+class TurnEnd:
+    """With a validation score for each split that has one. A pruned turn has none."""
+
+    val_by_split: dict[int, float] = field(default_factory=dict)
+    pruned: bool = False
+    error: str = ""
+    epochs: int = 0  # trained, over all splits
+    seconds: float = 0
 
 
 class Slots:
@@ -72,7 +95,7 @@ class Slots:
         for slot in slots:
             if slot not in latest:
                 tried = [trial.params for trial in latest.values()]
-                self._add_trial(slot, propose(self.space, slot, self._trials(), tried), owner=None)
+                self._add_trial(slot, _propose(self.space, slot, self._trials(), tried), owner=None)
                 latest = self._latest()
         return [Turn(slot, latest[slot].params, share, self.split) for slot in slots]
 
@@ -211,3 +234,20 @@ def _as_trial(trial: FrozenTrial, split: int | None) -> Trial:
         epochs=trial.user_attrs.get("epochs"),
         split=split,
     )
+
+
+def _propose(space: Space, slot: int, trials: list[FrozenTrial], tried: list[Point]) -> Point:
+    """Ask TPE for an untried point. It takes running trials for bad ones, which spreads out the points of a batch."""
+    if slot == 0 and space.start not in tried:
+        return space.start
+    scratch = optuna.create_study(direction="maximize")
+    scratch.add_trials(trials)
+    # Seeded by slot: with one seed, every job and every restart would repeat the same draws.
+    seed = (space.config.seed * 1_000_003 + slot) % 2**32
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        scratch.sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
+    attempts = itertools.count(1)
+    while (point := scratch.ask(dict(space.distributions)).params) in tried:
+        if next(attempts) == REPEATS:
+            scratch.sampler = optuna.samplers.RandomSampler(seed=seed)
+    return point

@@ -20,7 +20,6 @@ from hetero_bench.config.references import followers
 from hetero_bench.config.schema import Config
 from hetero_bench.config.sweep import SpaceEntry, read_entry
 from hetero_bench.config.trees import flatten
-from hetero_bench.fits.sweep.turns import Point
 from hetero_bench.models.custom import PYG_NAMES, unused_keys
 from hetero_bench.training.building import blank_model, is_fitted
 
@@ -29,6 +28,8 @@ UNSWEPT = {"model.id", "model._target_", "model.convention", "model.adapter.fold
 UNSWEPT |= {"dataset.id", "dataset.format", "dataset.score", "split.indices"}
 LARGEST_GRID = 100_000
 TPE_BRACKET = 27  # points that successive halving compares at a time, so that TPE can learn in between
+
+Point = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import OnNews
 from hetero_bench.fits.sweep.ledger import Ledger
+from hetero_bench.fits.sweep.slots import Turn, TurnEnd
 from hetero_bench.fits.sweep.trial_rows import TrialRows, folder_of
-from hetero_bench.fits.sweep.turns import Turn, TurnEnd
 from hetero_bench.fits.sweep.winners import best_so_far
 from hetero_bench.records.running_stacks import saved_stacks
 from hetero_bench.records.shelf import FolderShelf

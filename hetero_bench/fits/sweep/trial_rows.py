@@ -11,8 +11,8 @@ from hetero_bench.base.grouping import grouped
 from hetero_bench.experiment.experiment import Experiment
 from hetero_bench.experiment.identity import key_of
 from hetero_bench.experiment.job import Job
-from hetero_bench.fits.sweep.space import Space
-from hetero_bench.fits.sweep.turns import Point, Turn
+from hetero_bench.fits.sweep.slots import Turn
+from hetero_bench.fits.sweep.space import Point, Space
 from hetero_bench.training.failures import blaming_settings
 from hetero_bench.training.plan import Plan, largest_stack, make_plan
 from hetero_bench.training.rows import Row, shape_of

@@ -6,8 +6,7 @@ from statistics import fmean
 from hetero_bench.base.errors import SettingsError
 from hetero_bench.config.sweep import PointsBySplit
 from hetero_bench.fits.sweep.findings import most_typical
-from hetero_bench.fits.sweep.space import Space
-from hetero_bench.fits.sweep.turns import Point
+from hetero_bench.fits.sweep.space import Point, Space
 from hetero_bench.records.trials import TRIALS, Trial
 from hetero_bench.training.scoring.scores import best_on_validation
 

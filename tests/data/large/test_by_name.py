@@ -10,7 +10,7 @@ import pytest
 
 from hetero_bench.config import builtin
 from hetero_bench.config.protocol import published_score
-from hetero_bench.experiment.namesakes import with_official_score
+from hetero_bench.experiment.choices import with_official_score
 from tests.config.test_recipes import configure
 from tests.data.large.layouts import graphland
 
