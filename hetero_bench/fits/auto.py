@@ -44,6 +44,7 @@ class AutoFit:
         self.train = train
         self.plan = experiment.plan(job.cores)
         self.key = experiment.run_key
+        self.shares_result = False
         self.title = job.subject
         self.uses_processes = self.plan.uses_processes
         self.measured: Record = {}
@@ -52,9 +53,6 @@ class AutoFit:
         self.outcomes: dict[Replicate, Outcome] = {}
         self.blends: list[SavedReplicate] = []
         self.importance: list[Importance] = []
-
-    def result_id(self, folders_id: str) -> str:
-        return folders_id
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         configs, task = self.experiment.members, self.experiment.task

@@ -35,6 +35,7 @@ class Fit(Protocol):
     experiment: Experiment  # that the result is about
     plan: Plan
     uses_processes: bool
+    shares_result: bool  # with every job that resumes it, in whichever folder. Its key is then the result's id
 
     @property
     def outcomes(self) -> Outcomes: ...
@@ -42,8 +43,6 @@ class Fit(Protocol):
     @property
     def measured(self) -> Record:
         """Return the pace of the training and the facts of its device."""
-
-    def result_id(self, folders_id: str) -> str: ...
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         """Train what is missing. If that is cut short, the next fit with this key goes on from there."""

@@ -46,6 +46,7 @@ class PlainFit:
         self.experiment = experiment
         self.plan = plan
         self.key = experiment.run_key
+        self.shares_result = False
         self.title = job.subject
         self.uses_processes = plan.uses_processes
         self.points = _of_its_splits(points, experiment) if points else {}
@@ -62,9 +63,6 @@ class PlainFit:
     @property
     def measured(self) -> Record:
         return {"epoch_seconds": self.pace.epoch_seconds, **self.pace.facts}
-
-    def result_id(self, folders_id: str) -> str:
-        return folders_id
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         self.train(folder / STACKS)  # the folder may be an earlier command's

@@ -46,7 +46,8 @@ class Recording:
         self.earlier = None  # the folder's result, if it is of the same work
         if isinstance(folder.stored, Result) and job_key(folder.stored) == fit.key:
             self.earlier = folder.stored
-        self.id = self.earlier.id if self.earlier else fit.result_id(folder.id)
+        new_id = fit.key if fit.shares_result else folder.id
+        self.id = self.earlier.id if self.earlier else new_id
         self.running = self._result("running")
         if entry:
             entry.update(folder=folder.path)

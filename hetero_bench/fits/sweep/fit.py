@@ -19,7 +19,7 @@ from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.page import sweep_page
 from hetero_bench.fits.sweep.space import Space
 from hetero_bench.fits.sweep.trial_loop import TrialLoop
-from hetero_bench.fits.sweep.winners import Winners, best_trial
+from hetero_bench.fits.sweep.winners import best_trial, choose_winners
 from hetero_bench.predicting.predictor import Predictor
 from hetero_bench.records.formats import Record
 from hetero_bench.records.migrations.settings import sweep_notes
@@ -34,7 +34,6 @@ from hetero_bench.training.task import Outcome
 
 
 class _Choice(NamedTuple):
-    winners: Winners
     findings: SweepFindings
     fit: PlainFit  # of the winners, with all seeds
 
@@ -59,12 +58,9 @@ class SweepFit:
         folder, ledger_id = open_sweep_folder(experiment, self.space, job.submission)
         self.ledger = Ledger(folder, self.space, searched_splits(experiment, self.space))
         self.key = sweep_id(ledger_id, self.config, len(self.space.slots))
-        self.uses_processes = not self.ledger.is_finished
+        self.shares_result = True
+        self.uses_processes = len(self.ledger.finished()) != self.ledger.planned
         self.choice: _Choice | None = None
-
-    def result_id(self, folders_id: str) -> str:
-        """Every job that resumes this sweep has the same result, in whichever folder."""
-        return self.key
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
         trials = self.search(on_news)
@@ -117,13 +113,13 @@ class SweepFit:
     def _choose(self) -> _Choice:
         trials = self.ledger.finished()
         choosing = self.splits if self.config.sweep.select == "per_split" and len(self.splits) > 1 else []
-        winners = Winners.among(trials, self.space, choosing)
-        experiment = self.untuned.at(winners.best)
+        best, by_split = choose_winners(trials, self.space, choosing)
+        experiment = self.untuned.at(best)
         if self.space.data_keys:
             experiment = Experiment.load(experiment.config, self.job.graphs)
         plan = make_plan(experiment.task, self.job.cores)
-        fit = PlainFit(replace(self.job, title=""), experiment, plan, winners.by_split)
-        return _Choice(winners, SweepFindings(self.space, trials, winners.best), fit)
+        fit = PlainFit(replace(self.job, title=""), experiment, plan, by_split)
+        return _Choice(SweepFindings(self.space, trials, best), fit)
 
     def _summary(self) -> Sweep:
         trials = self.ledger.finished()
@@ -143,8 +139,8 @@ class SweepFit:
             "study": str(self.ledger.journal.path),
         }
         if self.choice:
-            winners = self.choice.winners
-            summary |= {"best": winners.best, "best_by_split": winners.by_split, **self.choice.findings.summary()}
+            findings, fit = self.choice
+            summary |= {"best": findings.best, "best_by_split": fit.points, **findings.summary()}
         return Sweep.of(**summary)
 
     def _announce(self) -> None:

@@ -42,10 +42,6 @@ class Ledger(AbstractContextManager["Ledger"]):
     def finished(self) -> list[Trial]:
         return [trial for search in self.searches.values() for trial in search.finished()]
 
-    @property
-    def is_finished(self) -> bool:
-        return len(self.finished()) == self.planned
-
     def progress(self) -> tuple[float, float]:
         done, total = zip(*(search.progress() for search in self.searches.values()), strict=True)
         return sum(done), sum(total)

@@ -1,6 +1,5 @@
 """Choosing a sweep's winners on validation. Of equal trials, the first wins."""
 
-from dataclasses import dataclass
 from statistics import fmean
 
 from hetero_bench.base.errors import SettingsError
@@ -11,23 +10,17 @@ from hetero_bench.records.trials import TRIALS, Trial
 from hetero_bench.training.scoring.scores import best_on_validation
 
 
-@dataclass(frozen=True)
-class Winners:
-    best: Point  # the one to use from here on
-    by_split: PointsBySplit  # with the keys that follow the swept ones; empty if all splits take `best`
-
-    @classmethod
-    def among(cls, trials: list[Trial], space: Space, splits: list[int]) -> "Winners":
-        """`splits` are those that choose for themselves."""
-        if not splits:
-            return cls(_required(best_trial(trials), trials, "").point, {})
-        points = {}
-        for split in splits:
-            own = [trial for trial in trials if trial.split in (None, split)]
-            points[split] = _required(best_for_split(own, split), own, f" on split {split}").point
-        best = best_trial([trial for trial in trials if trial.split is None])
-        by_split = {split: space.config.with_followers(point) for split, point in points.items()}
-        return cls(best.point if best else most_typical(space, list(points.values())), by_split)
+def choose_winners(trials: list[Trial], space: Space, splits: list[int]) -> tuple[Point, PointsBySplit]:
+    """Return the point to use from here on, and that of each of `splits`, with the keys that follow the swept ones."""
+    if not splits:
+        return _required(best_trial(trials), trials, "").point, {}
+    points = {}
+    for split in splits:
+        own = [trial for trial in trials if trial.split in (None, split)]
+        points[split] = _required(best_for_split(own, split), own, f" on split {split}").point
+    best = best_trial([trial for trial in trials if trial.split is None])
+    by_split = {split: space.config.with_followers(point) for split, point in points.items()}
+    return best.point if best else most_typical(space, list(points.values())), by_split
 
 
 def best_trial(trials: list[Trial]) -> Trial | None:
