@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -19,6 +19,7 @@ class Problem:
     splits: Splits
     folder: DataFolder
     part_of: "Problem | None" = None  # which has more splits
+    _tasks: dict[object, Task] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def earlier(self) -> "Problem | None":
@@ -41,10 +42,6 @@ class Problem:
             assert score != "auto"
             self._tasks[reading] = Task.create(graph, self.splits, model, config.graph, config.train, score, 0, stored)
         return replace(self._tasks[reading], model=model, settings=config.train, seed=config.seed)
-
-    @cached_property
-    def _tasks(self) -> dict[object, Task]:
-        return {}
 
     def _relations(self, config: Config, embedding: relations.Embedding) -> np.ndarray | None:
         if config.dataset.relations is None or config.graph.noise:

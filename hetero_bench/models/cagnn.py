@@ -81,7 +81,10 @@ class CAGNN(nn.Module):
             else foreign_conv(conv, hidden, conv_args)
             for _ in range(layers)
         )
-        self.activation = _activation(conv, self.as_printed)
+        if self.as_printed:
+            self.activation: nn.Module = nn.Identity() if conv == "gin" else nn.ReLU()
+        else:
+            self.activation = nn.ELU() if conv == "gat" else nn.Identity()
         self.neighbor_norms = nn.ModuleList(make_norm(norm, hidden) for _ in range(layers))
         if not self.as_printed:
             self.neighbor_norms[-1] = nn.Identity()  # nothing reads the last H
@@ -142,9 +145,3 @@ def _conv(name: str, width: int, as_printed: bool, aggregation: Literal["auto"] 
     if name == "gin":
         return GINConv(width, width, width) if as_printed else MeanGINConv(width, width)
     return GATConv(width, width) if name == "gat" else SAGEConv(width, width)
-
-
-def _activation(conv: str, as_printed: bool) -> nn.Module:
-    if as_printed:
-        return nn.Identity() if conv == "gin" else nn.ReLU()
-    return nn.ELU() if conv == "gat" else nn.Identity()

@@ -175,7 +175,10 @@ def as_arrays(forests: Iterable[Any], classes: int) -> State:
 
 def votes(state: State, table: np.ndarray, classes: int) -> np.ndarray:
     left, right, column, threshold = (state[name] for name in ("left", "right", "column", "threshold"))
-    shares = _leaf_shares(state, classes)
+    shares = state.get("shares")
+    if shares is None:
+        offsets = state["share_offsets"]
+        shares = sp.csr_array((state["share_values"], state["share_classes"], offsets), (len(offsets) - 1, classes))
     total = np.zeros((len(table), classes))
     for root in state["roots"]:
         places = np.full(len(table), root)
@@ -186,13 +189,6 @@ def votes(state: State, table: np.ndarray, classes: int) -> np.ndarray:
             rows = rows[left[reached] >= 0]
         total += dense(shares[right[places]])
     return total / len(state["roots"])
-
-
-def _leaf_shares(state: State, classes: int) -> Features:
-    if "shares" in state:
-        return state["shares"]
-    offsets = state["share_offsets"]
-    return sp.csr_array((state["share_values"], state["share_classes"], offsets), shape=(len(offsets) - 1, classes))
 
 
 def _components(x: Features) -> np.ndarray:

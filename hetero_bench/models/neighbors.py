@@ -37,9 +37,8 @@ class LINK(Fitted):
         return state | {"matrix" if self.rank else "rows": matrix.astype(np.float32), "bias": bias}
 
     def logits(self, state: State, x: Features, edges: Edges, known: np.ndarray) -> np.ndarray:
-        return (
-            self._inputs(state, reads_of(edges, len(known))) @ state["matrix" if self.rank else "rows"] + state["bias"]
-        )
+        inputs = self._inputs(state, reads_of(edges, len(known)))
+        return inputs @ state["matrix" if self.rank else "rows"] + state["bias"]
 
     def working_bytes(self, size: Size) -> tuple[int, int]:
         """L-BFGS keeps some thirty copies of the weights, and the SVD a few of its vectors."""

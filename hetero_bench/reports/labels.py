@@ -73,3 +73,7 @@ def varying(settings: Sequence[Mapping[str, Any]], keys: Iterable[str]) -> list[
 def with_settings(name: str, settings: Mapping[str, Any], keys: Iterable[str]) -> str:
     words = ", ".join(f"{key.rpartition('.')[2]}={show(settings.get(key))}" for key in keys)
     return f"{name} ({words})" if name and words else name or words
+
+
+def short_value(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else show(value)

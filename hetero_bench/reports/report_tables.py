@@ -12,7 +12,7 @@ from hetero_bench.config.overrides import command_line, config_flags, override_k
 from hetero_bench.config.protocol import changes_data
 from hetero_bench.records.result import Result
 from hetero_bench.reports.comparison import Comparison
-from hetero_bench.reports.labels import ALWAYS_TUNABLE, NAME_THE_CLASS
+from hetero_bench.reports.labels import ALWAYS_TUNABLE, NAME_THE_CLASS, short_value
 from hetero_bench.reports.pages.page import Block, Command, Heading, Row, Tabular, number
 from hetero_bench.reports.runs import Run
 
@@ -29,8 +29,8 @@ def hyperparameters(comparison: Comparison) -> Tabular:
         runs = {column: column.cells[row] for column in comparison.columns if row in column.cells}
         keys = _hyperparameters(list(runs.values()))
         for key in keys:
-            values = (_value(runs[c].result.settings.get(key)) if c in runs else "–" for c in comparison.columns)
-            rows.append([row if key == keys[0] else "", key, *values])
+            values = (runs[c].result.settings.get(key) if c in runs else None for c in comparison.columns)
+            rows.append([row if key == keys[0] else "", key, *("–" if v is None else short_value(v) for v in values)])
         for column, run in runs.items():
             numbers += [(label, column.label, *entry) for entry in _by_split(run, keys)]
     caption = "The hyperparameters."
@@ -70,12 +70,6 @@ def _by_split(run: Run, keys: list[str]) -> list[tuple[object, ...]]:
             values = result.settings | result.points_by_split.get(split, {})
             entries += [(split, values["seed"], key, show(values.get(key)), key in run.tuned_keys) for key in keys]
     return entries
-
-
-def _value(value: object) -> str:
-    if value is None:
-        return "–"
-    return f"{value:.3g}" if isinstance(value, float) else show(value)
 
 
 def search_spaces(comparison: Comparison) -> list[Tabular]:

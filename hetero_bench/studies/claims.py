@@ -113,10 +113,8 @@ def _evidence(parts: list[_Ruling]) -> str:
 
 def claims_table(claims: list[Claim]) -> Tabular:
     caption = f"The claims. A comparison is undecided unless its {1 - ALPHA:.0%} interval settles it."
-    rows: list[Row] = [
-        [claim.says, Entry(claim.verdict, bold=claim.verdict == Verdict.FAILED), claim.evidence] for claim in claims
-    ]
     texts = [(claim.says, str(claim.verdict), claim.evidence) for claim in claims]
+    rows: list[Row] = [[says, Entry(verdict, bold=verdict == Verdict.FAILED), why] for says, verdict, why in texts]
     numbers = pd.DataFrame(texts, columns=["claim", "verdict", "evidence"])
     return Tabular("claims", caption, ["Claim", "Verdict", "Evidence"], rows, numbers, labels=3)
 

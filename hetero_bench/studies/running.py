@@ -99,15 +99,14 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
     failed: dict[Path | None, str] = {}
     lost = 0  # of the failed cells, those that the machine stopped
 
-    def entry_of(cell: Cell) -> JobEntry:
-        assert cell.folder is not None
-        return submission.entry(cell.folder.name)
-
     def take() -> CellWork | None:
         for cell in list(waiting):
-            if claim := _claim(cell):
+            assert cell.folder is not None
+            claim = Lease(cell.folder / CLAIM)
+            if claim.take():
+                (cell.folder / JOB_LOCK).unlink(missing_ok=True)  # of a worker that died with the claim's last holder
                 waiting.remove(cell)
-                entry = entry_of(cell)
+                entry = submission.entry(cell.folder.name)
                 if cell.result() is None:
                     claims[cell] = claim
                     estimate.begin(cell)
@@ -122,10 +121,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
             warned.add(warning)
             warn(f"{work.cell.title}: {warning}")
 
-    def expects_more() -> bool:
-        return bool(waiting) and job.config.sweep.stays_to_the_end
-
-    workload = Workload(take, hear, expects_more, seconds_to_stop=STOP_SECONDS)
+    workload = Workload(take, hear, lambda: bool(waiting) and job.config.sweep.stays_to_the_end, STOP_SECONDS)
     try:
         with (
             termination_as_interrupt(),
@@ -138,7 +134,7 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
                 if ending.error and cell.result() is None:
                     failed[cell.folder] = describe_error(ending.error)
                     lost += is_the_machines(ending.error)
-                    entry_of(cell).update(state="failed", error=failed[cell.folder])
+                    ending.work.entry.update(state="failed", error=failed[cell.folder])
                     warn(f"{cell.title} failed: {failed[cell.folder]}")
                 estimate.end(cell, is_trained=cell.folder not in failed)
                 done = len(missing) - len(waiting) - len(claims)
@@ -154,12 +150,3 @@ def run_cells(job: Job, cells: list[Cell], alone: bool = False) -> dict[Path | N
             "Run this again: it keeps the finished cells.",
         )
     return failed
-
-
-def _claim(cell: Cell) -> Lease | None:
-    assert cell.folder is not None
-    claim = Lease(cell.folder / CLAIM)
-    if not claim.take():
-        return None
-    (cell.folder / JOB_LOCK).unlink(missing_ok=True)  # that of a worker which died with the last holder of the claim
-    return claim

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -150,7 +149,8 @@ class History:
     def _outcomes(self, places: list[int]) -> dict[int, Outcome]:
         curves = self.curves.permute(2, 1, 0)[places].cpu().numpy()
         unwanted = (AVERAGES,) if self.task.keeps_weights else (AVERAGES, WEIGHTS)
-        kept = {name: _array(value[places]) for name, value in self.kept.items() if not name.startswith(unwanted)}
+        wanted = (name for name in self.kept if not name.startswith(unwanted))
+        kept = {name: at_least_float32(self.kept[name][places]).cpu().numpy() for name in wanted}
         logits = kept.pop("logits")
         weights = {name.removeprefix(WEIGHTS): kept.pop(name) for name in list(kept) if name.startswith(WEIGHTS)}
         by_row = torch.stack([self.best_epoch, self.epochs_run, self.diverged])
@@ -177,7 +177,3 @@ def tensors_of(part: object) -> dict[str, Tensor]:
 def take_tensors(part: object, stored: Mapping[str, Tensor]) -> None:
     for name, tensor in tensors_of(part).items():
         tensor.copy_(stored[name])
-
-
-def _array(tensor: Tensor) -> np.ndarray:
-    return at_least_float32(tensor).cpu().numpy()

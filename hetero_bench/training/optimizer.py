@@ -21,6 +21,7 @@ from hetero_bench.training.stack import take_rows
 from hetero_bench.training.task import Variant
 from hetero_bench.training.traits import Traits
 
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
 GROUP_KEYS = {"params", "lr", "weight_decay"}
 WRAPPER = "foreign.module."  # comes before the names that a user's class gives its parameters
 Rates = dict[str, float]  # a parameter's `lr` and `weight_decay`, where they are not the training's own
@@ -107,14 +108,7 @@ class Optimizer:
             sgd(parameters, gradients, [None] * len(parameters), momentum=0, dampening=0, nesterov=False, **shared)
             return
         means, squares, steps = moments
-        shared |= {
-            "beta1": 0.9,
-            "beta2": 0.999,
-            "eps": 1e-8,
-            "amsgrad": False,
-            "decoupled_weight_decay": kind == "adamw",
-        }
-        adam(parameters, gradients, means, squares, [], steps, **shared)
+        adam(parameters, gradients, means, squares, [], steps, decoupled_weight_decay=kind == "adamw", **ADAM, **shared)
 
 
 class _RateGroup:
@@ -135,8 +129,11 @@ class _RateGroup:
             self.rates = [rows[start] for start in starts]  # of each span
             self.sizes = [end - start for start, end in pairwise([*starts, len(rows)])]
         else:
-            lr, self.lr_by_row = _common(lrs, 1.0, device)
-            decay, self.decay_by_row = _common(decays, 0.0, device)
+            lr, decay = lrs[0], decays[0]
+            if len(set(lrs)) > 1:
+                lr, self.lr_by_row = 1.0, torch.tensor(lrs, dtype=torch.float32, device=device)
+            if len(set(decays)) > 1:
+                decay, self.decay_by_row = 0.0, torch.tensor(decays, dtype=torch.float32, device=device)
             self.rates, self.sizes = [(lr, decay)], [len(variants)]
 
 
@@ -151,13 +148,6 @@ def declared_rates(model: nn.Module) -> dict[int, Rates]:
                 raise UserError("parameter_groups() may list only the model's own parameters, and each only once.")
             declared[id(parameter)] = _rates_in(group)
     return declared
-
-
-def _common(values: list[float], neutral: float, device: torch.device) -> tuple[float, Tensor | None]:
-    """Return the value of all rows and None; or else `neutral`, and each row's value."""
-    if len(set(values)) == 1:
-        return values[0], None
-    return neutral, torch.tensor(values, dtype=torch.float32, device=device)
 
 
 def _along_rows(values: Tensor, parameter: Tensor) -> Tensor:

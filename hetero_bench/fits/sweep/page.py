@@ -4,11 +4,11 @@ import shlex
 import numpy as np
 import pandas as pd
 
-from hetero_bench.config.checks import show
 from hetero_bench.fits.sweep.axes import Axis
 from hetero_bench.fits.sweep.findings import SweepFindings
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import describe_point
+from hetero_bench.reports.labels import short_value
 from hetero_bench.reports.pages.charts import COLORS, Chart, Panel, shorten
 from hetero_bench.reports.pages.page import Block, Command, Heading, Page, Row, Tabular, percent
 
@@ -27,7 +27,7 @@ def sweep_page(title: str, score: str, sweep: Sweep, findings: SweepFindings) ->
     blocks += [Heading("The best score against trials"), _best_so_far(findings, label, sweep)]
     if sweep.best_by_split:
         rows: list[Row] = [
-            [str(split), *(_short(point[axis.key]) for axis in findings.axes)]
+            [str(split), *(short_value(point[axis.key]) for axis in findings.axes)]
             for split, point in sweep.best_by_split.items()
         ]
         header = ["Split", *(axis.key for axis in findings.axes)]
@@ -53,7 +53,7 @@ def _keys(findings: SweepFindings) -> Tabular:
         share, means, best = findings.importance.get(axis.key), findings.means(axis).values(), findings.best[axis.key]
         end = {-1: "lowest", 0: "", 1: "highest"}[axis.end_of(best)]
         spread = f"{percent(min(means))} to {percent(max(means))}"
-        rows.append([axis.key, "–" if share is None else f"{share:.0%}", spread, _short(best), end])
+        rows.append([axis.key, "–" if share is None else f"{share:.0%}", spread, short_value(best), end])
     caption = (
         "Importance is a key's share of the variation in the score, by Optuna's fANOVA. The shares add up to 100% "
         "however small that variation is, so read them beside the mean scores of the key's worst and best values."
@@ -97,7 +97,7 @@ def _draw_key(panel: Panel, axis: Axis, findings: SweepFindings) -> None:
     heights = [100 * mean for mean in means.values()]
     panel.plot(centres[list(means)], heights, color=ORANGE, marker="D", linestyle=line, label="The mean")
     panel.axvline(axis.position(findings.best[axis.key]), color="black", linestyle=":", label="The best value")
-    texts = [shorten(_short(name), 16) for name in names]
+    texts = [shorten(short_value(name), 16) for name in names]
     panel.set_xticks(ticks, texts, rotation=45 if len("".join(texts)) > 36 else 0)
     panel.set(xlim=(-0.12, 1.12), xlabel=axis.key)
 
@@ -125,7 +125,3 @@ def _best_so_far(findings: SweepFindings, label: str, sweep: Sweep) -> Chart:
     if not findings.space.is_grid:
         caption += " If it still climbs at the right, raise sweep.trials: the finished trials are kept."
     return Chart("best", caption, curves, draw, panel_inches=(6, 2.8))
-
-
-def _short(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else show(value)

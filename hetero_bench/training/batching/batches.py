@@ -78,15 +78,19 @@ class Batches:
     def step(self, number: int) -> Step:
         chosen, random = self._chosen(number), self._random(FOR_STEP, number)
         seeds = self.train.nodes[chosen]
-        if self.others is not None:
-            seeds = np.concatenate([seeds, random.choice(self.others, self._others_beside(len(seeds)), replace=False)])
+        if self.others is not None:  # a batch norm's statistics stand for all nodes, and not for the training ones
+            share = math.ceil(len(self.others) / self.in_a_pass)
+            count = share if self.in_a_pass == 1 else min(len(seeds), share)
+            seeds = np.concatenate([seeds, random.choice(self.others, count, replace=False)])
         for norm in self.norms:
             if isinstance(norm, BatchNorm):
                 norm.sample = len(seeds)
         batch = self.sampler.around(seeds, random)
         labels = torch.as_tensor(self.train.labels[chosen], device=batch.device)
         weights = None if self.weights is None else torch.as_tensor(self.weights[chosen], device=batch.device)
-        return Step(self._features(batch), batch, labels, weights)
+        if isinstance(self.x, Tensor):
+            return Step(self.x[batch.nodes], batch, labels, weights)
+        return Step(SparseMatrix.from_scipy(self.task.x[batch.members], batch.device), batch, labels, weights)
 
     def _chosen(self, number: int) -> np.ndarray:
         """Return places among the training nodes. The batches of a pass differ in size by one at most."""
@@ -95,18 +99,6 @@ class Batches:
             order = self._random(FOR_ORDER, this_pass).permutation(len(self.train.nodes))
             self._pass = this_pass, np.array_split(order, self.in_a_pass)
         return np.sort(self._pass[1][place])
-
-    def _others_beside(self, training_nodes: int) -> int:
-        """A batch norm's statistics stand for all nodes, so they also take in some that are not for training."""
-        assert self.others is not None
-        if self.in_a_pass == 1:
-            return len(self.others)
-        return min(training_nodes, math.ceil(len(self.others) / self.in_a_pass))
-
-    def _features(self, batch: Batch) -> NodeFeatures:
-        if isinstance(self.x, Tensor):
-            return self.x[batch.nodes]
-        return SparseMatrix.from_scipy(self.task.x[batch.members], batch.device)
 
     def _random(self, purpose: int, number: int) -> np.random.Generator:
         key = *self.replicate, purpose, number

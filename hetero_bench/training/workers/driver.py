@@ -112,7 +112,8 @@ class _Queue:
 
     def take(self) -> StackWork | MemoryWork | None:
         while not self.waiting and (rows := self.listener.more_rows()):
-            self._add_line(self.stacks_left(rows)[0])
+            if line := self.stacks_left(rows)[0]:
+                self.waiting.append(line)
         if not self.waiting:
             last, self.last = self.last, None
             return last
@@ -144,11 +145,8 @@ class _Queue:
         if self.shelf:
             self.shelf.keep({row: outcome for row, outcome in outcomes.items() if row not in unwanted})
             self.shelf.discard(unwanted)
-        self._add_line(_without(self.following.pop(work), unwanted))
-
-    def _add_line(self, stacks: list[Rows]) -> None:
-        if stacks:
-            self.waiting.append(stacks)
+        if line := _without(self.following.pop(work), unwanted):
+            self.waiting.append(line)
 
 
 def _without(stacks: list[Rows], rows: set[Row]) -> list[Rows]:
