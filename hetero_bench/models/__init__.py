@@ -27,34 +27,3 @@ from hetero_bench.models.polynormer import Polynormer
 from hetero_bench.models.residual import ResidualGNN
 from hetero_bench.models.sgc import SGC
 from hetero_bench.models.ungated import Ungated
-
-__all__ = [
-    "ACMGCN",
-    "APPNP",
-    "CAGNN",
-    "FAGCN",
-    "FSGNN",
-    "GAT",
-    "GCN",
-    "GCNII",
-    "GIN",
-    "GPRGNN",
-    "H2GCN",
-    "LINK",
-    "LINKX",
-    "MLP",
-    "NLGNN",
-    "PHGCN",
-    "SAGE",
-    "SGC",
-    "DirGNN",
-    "GeomGCN",
-    "GloGNN",
-    "LogisticRegression",
-    "MixHop",
-    "NeighborVote",
-    "Polynormer",
-    "ResidualGNN",
-    "Trees",
-    "Ungated",
-]
