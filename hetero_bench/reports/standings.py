@@ -1,5 +1,3 @@
-"""The report and the studies share the marks in a table of scores, and the words that explain them."""
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,5 +1,3 @@
-"""Turn a study's cells into checked configs, cut to the budget, each with the folder for its result."""
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,5 +1,3 @@
-"""How a task's replicates are laid over a machine: the stacks, processes and threads."""
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,5 +1,3 @@
-"""One training, and the one rule for which trainings share a stack."""
-
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any

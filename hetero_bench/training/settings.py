@@ -1,5 +1,3 @@
-"""The `train.*` keys."""
-
 import re
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal

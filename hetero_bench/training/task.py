@@ -105,7 +105,6 @@ class Task:
         return Edges(self.edge_index, self.edge_weight, self.edge_attr)
 
     def for_training(self) -> "Task":
-        """Return the task on the nodes in `trained_on`. Without that mask, return this task."""
         if self.trained_on is None:
             return self
         places = np.cumsum(self.trained_on) - 1

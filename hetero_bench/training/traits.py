@@ -1,5 +1,3 @@
-"""What a model declares to the trainer."""
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial

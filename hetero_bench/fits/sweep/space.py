@@ -1,5 +1,3 @@
-"""A space says what a sweep varies, and over which values."""
-
 import itertools
 import math
 import random

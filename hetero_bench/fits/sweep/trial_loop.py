@@ -1,5 +1,3 @@
-"""Taking a sweep's open trials from the ledger to the trainer, and their validation scores back."""
-
 import math
 import time
 from collections.abc import Collection

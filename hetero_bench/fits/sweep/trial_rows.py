@@ -1,5 +1,3 @@
-"""The rows of a sweep's turns, and which turns a worker takes together."""
-
 import math
 from collections import Counter
 from collections.abc import Hashable

@@ -24,7 +24,6 @@ def choose_winners(trials: list[Trial], space: Space, splits: list[int]) -> tupl
 
 
 def best_trial(trials: list[Trial]) -> Trial | None:
-    """Return the complete trial with the highest mean over its splits."""
     complete = [trial for trial in trials if trial.state == "complete"]
     return best_on_validation(complete, lambda trial: trial.val or 0.0) if complete else None
 

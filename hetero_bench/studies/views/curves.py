@@ -1,5 +1,3 @@
-"""Plot accuracy against a key, such as the depth, with a panel for each key and data set."""
-
 from dataclasses import dataclass
 
 import pandas as pd

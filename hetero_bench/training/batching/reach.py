@@ -1,5 +1,3 @@
-"""How many hops away a node can still bear on another's logits, and so how far a batch must reach."""
-
 import numpy as np
 import torch
 from torch import Tensor, nn

@@ -1,5 +1,3 @@
-"""What a worker is given to do: to train one stack, or to measure the memory of a training."""
-
 import time
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
