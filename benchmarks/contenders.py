@@ -14,8 +14,7 @@ from benchmarks.peers import Peer, PygLoop
 from hetero_bench.base.processes import Workers
 from hetero_bench.training.hardware.machine import tuned_process, usable_cores
 from hetero_bench.training.loop import Trainer
-from hetero_bench.training.plan import make_plan
-from hetero_bench.training.rows import rows_of
+from hetero_bench.training.plan import make_plan, rows_of
 from hetero_bench.training.task import Task
 from hetero_bench.training.workers.driver import Listener, train_rows
 

@@ -11,8 +11,7 @@ from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.nn import Adjacency, SparseMatrix
 from hetero_bench.training.building import build_model
-from hetero_bench.training.plan import make_plan
-from hetero_bench.training.rows import rows_of
+from hetero_bench.training.plan import make_plan, rows_of
 from hetero_bench.training.settings import TrainSettings
 from hetero_bench.training.task import Task
 from hetero_bench.training.workers.driver import Listener, train_rows

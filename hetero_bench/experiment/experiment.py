@@ -1,10 +1,11 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from hetero_bench.base.errors import MachineError, UserError
@@ -12,15 +13,16 @@ from hetero_bench.config.portfolio import member_configs
 from hetero_bench.config.protocol import departures, published_score
 from hetero_bench.config.schema import Config
 from hetero_bench.config.trees import flatten
+from hetero_bench.data import relations
 from hetero_bench.data.graph import Graph
 from hetero_bench.data.leaks import Twins
+from hetero_bench.data.sources import DataFolder
 from hetero_bench.data.splits import Split, Splits, choose_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.experiment.choices import choose_score, refuse_label_copies, with_direction, with_official_score
 from hetero_bench.experiment.description import describe_graph, describe_splits
 from hetero_bench.experiment.graphs import Graphs
 from hetero_bench.experiment.identity import Identity, key_of, portable, replicate_identity, result_key, run_key
-from hetero_bench.experiment.problem import Problem
 from hetero_bench.experiment.source_code import Source
 from hetero_bench.nn.foreign import foreign_parts
 from hetero_bench.records.formats import Record
@@ -34,6 +36,42 @@ from hetero_bench.training.scoring.scores import ScoreKey
 from hetero_bench.training.task import Replicate, Task
 from hetero_bench.training.traits import Traits
 from hetero_bench.training.workers.dispatch import Parent, Workload, dispatch
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    graph: Graph
+    splits: Splits
+    folder: DataFolder
+    part_of: "Problem | None" = None  # which has more splits
+    _tasks: dict[object, Task] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def earlier(self) -> "Problem | None":
+        earlier = self.splits.earlier
+        return Problem(earlier.graph, self.splits.among(earlier.nodes), self.folder) if earlier else None
+
+    def only(self, split: int) -> "Problem":
+        members = tuple(member for member in self.splits.members if member.index == split)
+        return replace(self, splits=replace(self.splits, members=members), part_of=self)
+
+    def task(self, config: Config) -> Task:
+        """Return the config's task. Tasks that read the graph alike share their arrays."""
+        if self.part_of:
+            task, splits = self.part_of.task(config), self.splits.indices
+            return replace(task, train={i: task.train[i] for i in splits}, val={i: task.val[i] for i in splits})
+        graph, model = self.graph, config.model.factory()
+        reading = config.graph, Traits.of(blank_model(model, graph.x.shape[1], graph.num_classes)).relations
+        if reading not in self._tasks:
+            score, stored = config.dataset.score, partial(self._relations, config)
+            assert score != "auto"
+            self._tasks[reading] = Task.create(graph, self.splits, model, config.graph, config.train, score, 0, stored)
+        return replace(self._tasks[reading], model=model, settings=config.train, seed=config.seed)
+
+    def _relations(self, config: Config, embedding: relations.Embedding) -> np.ndarray | None:
+        if config.dataset.relations is None or config.graph.noise:
+            return None
+        return relations.parse(self.folder.read(relations.file_name(config.dataset.relations, embedding)))
 
 
 @dataclass(frozen=True, eq=False)

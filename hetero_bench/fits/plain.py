@@ -24,8 +24,7 @@ from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Recipe
 from hetero_bench.records.saved_model import Blend, SavedReplicate, Vote
 from hetero_bench.records.shelf import FolderShelf
-from hetero_bench.training.plan import Plan, make_plan
-from hetero_bench.training.rows import Row, Rows, rows_of, training_of
+from hetero_bench.training.plan import Plan, Row, Rows, make_plan, rows_of, training_of
 from hetero_bench.training.scoring.decisions import Decision
 from hetero_bench.training.task import Outcome
 from hetero_bench.training.workers.driver import Listener, train_rows

@@ -10,7 +10,7 @@ from hetero_bench.base.terminal import count, note, warn
 from hetero_bench.records.formats import DamagedError, read_arrays, write_arrays
 from hetero_bench.records.migrations.files import upgrade_row
 from hetero_bench.records.running_stacks import RunningStack, resumable, saved_stacks
-from hetero_bench.training.rows import Row, Rows
+from hetero_bench.training.plan import Row, Rows
 from hetero_bench.training.task import Outcome, Replicate
 
 PARTS = ("readings", "curves", "weights")  # of an outcome, each with arrays by name

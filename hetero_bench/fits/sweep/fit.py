@@ -27,8 +27,7 @@ from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
-from hetero_bench.training.plan import make_plan
-from hetero_bench.training.rows import Row
+from hetero_bench.training.plan import Row, make_plan
 from hetero_bench.training.scoring.scores import SCORES
 from hetero_bench.training.task import Outcome
 

@@ -19,7 +19,7 @@ from hetero_bench.records.running_stacks import saved_stacks
 from hetero_bench.records.shelf import FolderShelf
 from hetero_bench.records.trials import DIVERGED, describe_point
 from hetero_bench.training.failures import describe_error, is_the_machines
-from hetero_bench.training.rows import Row, Rows
+from hetero_bench.training.plan import Row, Rows
 from hetero_bench.training.task import Outcome, Replicate
 from hetero_bench.training.workers.driver import Listener, train_rows
 from hetero_bench.training.workers.work import Checkpoint

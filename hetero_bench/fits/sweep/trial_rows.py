@@ -12,8 +12,7 @@ from hetero_bench.experiment.job import Job
 from hetero_bench.fits.sweep.slots import Turn
 from hetero_bench.fits.sweep.space import Point, Space
 from hetero_bench.training.failures import blaming_settings
-from hetero_bench.training.plan import Plan, largest_stack, make_plan
-from hetero_bench.training.rows import Row, shape_of
+from hetero_bench.training.plan import Plan, Row, largest_stack, make_plan, shape_of
 from hetero_bench.training.task import Replicate, Task
 
 TPE_BATCH = 10  # points that TPE proposes at once for a GPU; it learns only between batches

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from hetero_bench.base.interrupts import deferring_interrupts
 from hetero_bench.training.building import is_fitted
+from hetero_bench.training.plan import Row, Rows, in_stacks
 from hetero_bench.training.resuming.keeper import SavedState
-from hetero_bench.training.rows import Row, Rows, in_stacks
 from hetero_bench.training.task import Outcome
 from hetero_bench.training.workers.dispatch import Ending, Workload, dispatch
 from hetero_bench.training.workers.work import Checkpoint, Facts, MemoryWork, StackWork, trainers

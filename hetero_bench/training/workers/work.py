@@ -8,8 +8,8 @@ from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.hardware.peak_memory import peak_bytes
 from hetero_bench.training.history import History
 from hetero_bench.training.loop import Trainer
+from hetero_bench.training.plan import Rows
 from hetero_bench.training.resuming.keeper import SavedState
-from hetero_bench.training.rows import Rows
 from hetero_bench.training.task import Outcome, Task
 from hetero_bench.training.workers.dispatch import Parent
 
