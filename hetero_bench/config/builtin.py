@@ -9,16 +9,8 @@ import yaml
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds a copy of conf/ inside the package; a checkout has it at the top.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-NOT_ARGUMENTS = (
-    "_target_",
-    "id",
-    "name",
-    "paper",
-    "convention",
-    "adapter",
-    "space",
-    "per_dataset",
-)  # of a model's keys
+# These keys of a model are not passed to its class.
+NOT_ARGUMENTS = ("_target_", "id", "name", "paper", "convention", "adapter", "space", "per_dataset")
 READ_NO_EDGES = ("mlp", "logreg", "nlmlp")
 LARGE_FORMATS = ("linkx", "ogbn_arxiv", "graphland")
 

@@ -85,9 +85,7 @@ class Task:
             reads = Edges(relations.typed_graph(graph, graph_settings, embedding, stored_relations(embedding)))
         return cls(
             x=x,
-            edge_index=reads.edge_index,
-            edge_weight=reads.edge_weight,
-            edge_attr=reads.edge_attr,
+            **reads._asdict(),
             num_classes=graph.num_classes,
             train=train,
             val=val,

@@ -1,5 +1,3 @@
-"""Plot accuracy and NIC against the homophily of generated graphs, and judge which follows GCN's accuracy."""
-
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal

@@ -1,5 +1,3 @@
-"""Show how well each metric ranks the graphs by accuracy, by Kendall's τ and by a plot of a plain model."""
-
 import warnings
 from dataclasses import dataclass
 
