@@ -19,7 +19,7 @@ from hetero_bench.data.own.files import Files
 from hetero_bench.data.own.settings import PATH_KEYS
 from hetero_bench.experiment.job import Job
 from hetero_bench.records.kept_source import use_kept_source
-from hetero_bench.records.migrations.settings import members_lacking
+from hetero_bench.records.migrations.settings import rerun_changes
 
 READ_BY = {"study": ("study",), "budget": ("study", "diagnose"), "report": ("report",), "predict": ("predict",)}
 
@@ -76,12 +76,12 @@ def typed_overrides(hydra: Any) -> tuple[str, ...]:
 
 
 def follow_folder(values: DictConfig, hydra: Any) -> None:
-    """A job that is run again with --config-dir takes the user's code that its folder kept, and no new member."""
+    """A job that is run again with --config-dir takes the code that its folder kept, and its release's rules."""
     for source in hydra.runtime.config_sources:
         if source.provider == "command-line":
             use_kept_source(Path(source.path))
-            for name in members_lacking(Path(source.path, hydra.job.config_name).with_suffix(".yaml")):
-                OmegaConf.update(values, f"model.members.{name}", None)
+            for key, value in rerun_changes(Path(source.path, hydra.job.config_name).with_suffix(".yaml")).items():
+                OmegaConf.update(values, key, value, force_add=True)
 
 
 def with_typed_keys(job: Job) -> Job:

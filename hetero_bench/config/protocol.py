@@ -34,7 +34,8 @@ def changes_data(key: str) -> bool:
 
 def departures(config: Config) -> list[str]:
     """Return the keys whose values are not those of the model's defaults under the recipe."""
-    usual = usual_values(config, config.recipe.name) | config.recipe.settings | recipes.stopping_rule(config.sweep.name)
+    usual = usual_values(config, config.recipe.name) | config.model.own_defaults()
+    usual |= config.recipe.settings | recipes.stopping_rule(config.sweep.name)
     unread = ("seed", "split", "dataset") if config.dataset.id in ("files", "pyg") else ("seed", "split")
     compared = {k: v for k, v in scored_values(config).items() if k.split(".")[0] not in unread}
     return [key for key, value in compared.items() if value != usual.get(key)]

@@ -126,6 +126,8 @@ class ModelConfig:
         return self.given or import_target("model._target_", self.scope)
 
     def own_defaults(self) -> dict[str, Any]:
+        if not self.convention:
+            return {}
         from hetero_bench.models.custom import own_defaults
 
         return {f"model.{key}": value for key, value in own_defaults(self.target(), self.adapter).items()}

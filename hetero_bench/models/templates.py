@@ -53,7 +53,11 @@ def references(template: Any) -> list[str]:
 def misfit(cls: Any, cause: str, key: str, remedy: str = "") -> UserError:
     """Return an error that ends in the `adapter` block to start from."""
     constructor = cls if inspect.isfunction(cls) else cls.__init__
-    lines = ["adapter:", "  init:", *_entries(constructor, accepted_arguments(cls)[0])]
+    lines = [
+        "adapter:  # keep its folder, if it has one",
+        "  init:",
+        *_entries(constructor, accepted_arguments(cls)[0]),
+    ]
     if isinstance(cls, type):
         forward = cls.forward  # type: ignore[attr-defined]
         lines += ["  forward:", *_entries(forward, dict(list(inspect.signature(forward).parameters.items())[1:]))]

@@ -1,5 +1,6 @@
 """Modules written for PyG, behind the calling convention of the blocks."""
 
+import importlib
 import inspect
 import pkgutil
 import traceback
@@ -29,7 +30,7 @@ def import_target(key: str, scope: Scope) -> Any:
     try:
         with nullcontext() if path.startswith("hetero_bench.") else watching(scope):
             scope.refuse_namesake(name := own_name(path, scope.package))
-            found = pkgutil.resolve_name(name)
+            found = _resolve(name)
     except UserError:
         raise
     except (Exception, SystemExit) as error:  # the user's file may raise anything
@@ -41,10 +42,19 @@ def import_target(key: str, scope: Scope) -> Any:
             remedy = f"Install {error.name}; or if it is the authors' own, set model.adapter.folder to where it lies."
         elif users_line(error) or isinstance(error, SyntaxError):
             remedy = "Correct that line."
-        raise UserError(f"{key}={path} cannot be imported ({describe(error)}).", remedy, key) from error
+        cause = describe(error).replace(f"{scope.package}.", "") if scope.package else describe(error)
+        raise UserError(f"{key}={path} cannot be imported ({cause}).", remedy, key) from error
     if not isinstance(found, FunctionType) and not (isinstance(found, type) and issubclass(found, nn.Module)):
         raise UserError(f"{key}={path} is not a subclass of torch.nn.Module.", "Give the full name of one.", key)
     return found
+
+
+def _resolve(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except AttributeError:  # which is also what it makes of a submodule that fails to import something
+        importlib.import_module(name.partition(":")[0] if ":" in name else name.rpartition(".")[0])
+        raise
 
 
 def accepted_arguments(cls: Any) -> tuple[dict[str, inspect.Parameter], bool]:

@@ -226,6 +226,26 @@ def test_a_classs_own_defaults_hold_unless_the_key_is_set(cli):
     assert cli(*command, "model.hidden=64").result["parameters"] == size(64)
 
 
+def test_a_classs_own_defaults_are_no_departure_from_its_authors_settings(cli):
+    text = "defaults: [custom, _self_]\n_target_: plain.Net\nper_dataset: {synthetic: {train.epochs: 5}}"
+    write(cli.cwd, {"plain.py": PLAIN, "mine/model/plain.yaml": text})
+    changed = cli("--config-dir=mine", "model=plain", *HERE).result["recipe"]["changed"]
+    assert [key for key in changed if key.startswith("model.")] == []
+
+
+def test_a_rerun_file_of_an_earlier_release_takes_the_class_verbatim(cli):
+    write(
+        cli.cwd, {"plain.py": PLAIN + "    def reset_parameters(self):\n        nn.init.ones_(self.layers[0].bias)\n"}
+    )
+    job = cli("model=custom", "model._target_=plain.Net", "model.adapter.verbatim=true", *HERE)
+    rerun = job.folder / "rerun.yaml"
+    values = yaml.safe_load(rerun.read_text())
+    del values["model"]["adapter"]
+    rerun.write_text("# format: 1\n" + yaml.safe_dump(values))
+    again = cli("--config-dir", job.folder, "--config-name", "rerun", "mlflow.enabled=false")
+    np.testing.assert_array_equal(*(np.load(each.folder / "curves.npz")["train_loss"] for each in (job, again)))
+
+
 def test_a_sweep_of_an_earlier_release_builds_the_class_as_it_began(cli):
     write(cli.cwd, {"plain.py": PLAIN})
     command = "model=custom", "model._target_=plain.Net", *HERE, *RATES
@@ -254,9 +274,10 @@ def test_the_suggested_adapter_runs_once_its_blanks_are_filled(theirs, cli):
         ("self.layers(x)", "self.layers((x - 9).sqrt())", 8, "NaN"),
     ],
 )
-def test_an_error_in_the_users_code_names_their_line(cli, old, new, line, word):
-    write(cli.cwd, {"plain.py": PLAIN.replace(old, new)})
-    message = cli("model=custom", "model._target_=plain.Net", *HERE, code=1).err
+@pytest.mark.parametrize("folder", ["null", "."])
+def test_an_error_in_the_users_code_names_their_line(cli, old, new, line, word, folder):
+    write(cli.cwd, {"nets/plain.py": PLAIN.replace(old, new)})
+    message = cli("model=custom", "model._target_=nets.plain.Net", f"model.adapter.folder={folder}", *HERE, code=1).err
     assert f"plain.py:{line}" in message
     assert word in message
     assert "train.lr" not in message

@@ -16,6 +16,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch_geometric import nn as pyg
 
+from hetero_bench.base.adapter import Adapter
 from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.data.graph import Graph
 from hetero_bench.models.custom import Custom
@@ -173,6 +174,23 @@ def test_pygs_layers_are_accelerated_and_captured_unless_the_edges_are_edited(ed
     told = trainer.facts()["acceleration"]
     assert ("SAGEConv" in told["faster"], bool(told["slow"])) == (not edits, edits), told
     assert edits or replays_of(task, rows=1) == 2
+
+
+class Published(nn.Module):
+    def __init__(self, adj, args, device):
+        super().__init__()
+        self.adj, self.args, self.shift = adj, args, torch.ones(args.classes, device=device)
+        self.linear = nn.Linear(args.features, args.classes)
+
+    def forward(self, features):
+        return {"out": self.adj @ self.linear(features) + self.shift}
+
+
+def test_a_class_that_is_built_on_the_graph_gets_it_on_the_gpu_and_is_captured():
+    usual = {"hidden": 64, "layers": 2, "dropout": 0.5}
+    init = {"adj": "$dense_adjacency", "args": {"features": "$in_channels", "classes": "$out_channels"}}
+    adapter = Adapter(init=init, forward={"features": "$x"}, normalize="symmetric", logits="out")
+    assert replays_of(gpu_task(partial(Custom, cls=Published, usual=usual, adapter=adapter, **usual)), rows=1) == 2
 
 
 def users_task(step):

@@ -61,12 +61,14 @@ def without_later_keys(settings: Mapping[str, Any]) -> Record:
     return {key: value for key, value in settings.items() if key not in later or value != later[key]}
 
 
-def members_lacking(config_file: Path) -> list[str]:
-    """Return the members of `model=auto` that an earlier release's rerun.yaml did not know, and must not gain."""
+def rerun_changes(config_file: Path) -> Record:
+    """An earlier release's rerun.yaml must gain no member of `model=auto`, and builds a class as it did then."""
     if not config_file.is_file() or not (text := config_file.read_text(encoding="utf-8")).startswith("# format:"):
-        return []
+        return {}
     model = yaml.safe_load(text).get("model", {})
-    return [name for name in LATER_MEMBERS if model.get("id") == "auto" and name not in model["members"]]
+    if model.get("id") == "auto":
+        return {f"model.members.{name}": None for name in LATER_MEMBERS if name not in model["members"]}
+    return {VERBATIM: "as_begun"} if model.get("convention") and "adapter" not in model else {}
 
 
 def space_keys(settings: Mapping[str, Any]) -> set[str]:
