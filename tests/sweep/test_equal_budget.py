@@ -72,7 +72,7 @@ def test_an_earlier_releases_sweep_goes_on_under_the_defaults_that_it_began_with
     first = cli(*words, *former, "recipe=authors", "sweep.select=shared")
     (description,) = cli.output.glob("studies/*/1/study.json")
     stored = json.loads(description.read_text())
-    del stored["select"]  # as b872cc5 wrote it
+    del stored["select"], stored["as_written"], stored["has_adapter"]  # as b872cc5 wrote it
     description.write_text(json.dumps(stored))
 
     again = cli(*words)
