@@ -236,10 +236,7 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path):
     assert "the limit" in refusal(content.read_bytes, tmp_path / "packed.gz", 4000)
 
 
-# In Latin-1, three accented letters in a row are also a word of another script, which only dataset.encoding settles.
-TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(
-    lambda text: text == text.strip() and "ééé" not in text
-)
+TEXT = st.text(st.sampled_from("07aAé,;\"' =#-|\\"), min_size=1, max_size=5).filter(lambda text: text == text.strip())
 
 
 def letters(text):
@@ -266,10 +263,11 @@ def test_any_graph_survives_a_round_trip(tmp_path_factory, data):
     written = [str(size).replace(".", "," if delimiter == ";" else ".") for size in sizes]
     nodes = saved([("id", "size", "class"), *zip(ids, written, labels.values(), strict=True)])
     files = tmp_path_factory.getbasetemp(), nodes, saved([("from", "to"), *pairs])
+    keys = {"directed": True, "encoding": encoding if encoding == "latin-1" else None}  # only words show a code page
     try:
-        graph = read_tables(*files, directed=True)
+        graph = read_tables(*files, **keys)
     except UserError:  # such ids can hide the delimiter, but never change the graph in silence
-        graph = read_tables(*files, directed=True, delimiter={",": "comma", ";": "semicolon", "\t": "tab"}[delimiter])
+        graph = read_tables(*files, **keys, delimiter={",": "comma", ";": "semicolon", "\t": "tab"}[delimiter])
     assert contents(graph) == (labels, set(pairs))
     assert graph.names.ids[graph.names.file_order].tolist() == ids
     np.testing.assert_allclose(

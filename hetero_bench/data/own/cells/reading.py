@@ -127,7 +127,7 @@ class ColumnReader:
         is_version = may_be_version and matches(sample, VERSION).any() and not matches(sample, LATE_DAY).any()
         if not pattern and (is_version or not matches(sample, SOME_DATE).any()):
             return None
-        cells = _without(cells, matches(cells, NO_DATE))
+        cells = _without(cells, matches(cells, NO_DATE)) if pc.any(pc.starts_with(cells, "0")).as_py() else cells
         readings = written_times(cells, sample_of(cells), pattern, locale)
         order = ORDERS.get(self.settings.dates or "", known)
         if locale:

@@ -16,7 +16,16 @@ from pyarrow import csv as arrow_csv
 
 from hetero_bench.base.errors import UserError, listing
 from hetero_bench.data.own.formats.content import EmptyError, parsing
-from hetero_bench.data.own.formats.table import TITLE_ROWS, Table, blank, by_key, texts, tidy, typed_values
+from hetero_bench.data.own.formats.table import (
+    TITLE_ROWS,
+    Table,
+    blank,
+    by_key,
+    texts,
+    tidy,
+    typed_values,
+    without_nulls,
+)
 from hetero_bench.data.own.settings import Chosen, Settings
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -159,7 +168,7 @@ def _parse(path: Path, text: str, delimiter: str, width: int, subject: str) -> T
         number, line = odd.popitem()
         raise _ragged(path, number, _split(line, delimiter), width, subject) from error
     rows = np.delete(np.arange(1, parsed.num_rows + len(odd) + 1), [number - 1 for number in odd])
-    columns = [column.combine_chunks().fill_null("") for column in parsed.columns]
+    columns = [without_nulls(column) for column in parsed.columns]
     if len(rows) and columns[-1][-1].as_py().endswith("\n"):  # the newline that was added above
         raise UserError(f"{path}, row {rows[-1]}: a quote opens and never closes. Close it, or remove it.")
 

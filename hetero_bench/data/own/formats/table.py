@@ -139,10 +139,13 @@ class Table:
         raise UserError(f"{key}={wanted} is not a column of {self.path}. {remedy}")
 
 
+def without_nulls(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return cells.fill_null("") if cells.null_count else cells  # which copies even without any
+
+
 def tidy(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
-    cells = pc.utf8_trim_whitespace(cells).fill_null("")
+    cells = pc.utf8_trim_whitespace(without_nulls(cells))
     if pc.all(pc.string_is_ascii(cells)).as_py() is False:  # a Mac writes é as two letters
         cells = pa.array([unicodedata.normalize("NFC", cell).strip("\ufeff\u200b") for cell in cells.to_pylist()])
     return cells

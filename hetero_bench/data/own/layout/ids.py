@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.formats.table import Column, blank
+from hetero_bench.data.own.formats.table import Column, blank, matches
 
 EXACT_FLOATS = 2**53
 ROW_IDS = {"row_from_0": 0, "row_from_1": 1}  # values of dataset.id, where the edges count the rows
@@ -64,37 +64,29 @@ def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown
     """`dataset.unlisted` is offered only where nothing suggests that the edges mean other nodes than they name."""
     name_columns = "Write the ids alike, or name their columns with dataset.id, dataset.source and dataset.target."
     in_edges = np.bincount(edge_index[edge_index >= 0], minlength=len(ids.cells)) > 0
-    if pc.any(pc.match_substring_regex(unknown, r"^-?\d*[.,]\d*[1-9]$")).as_py():  # as weights are
+    if matches(unknown, r"^-?\d*[.,]\d*[1-9]$").any():  # as weights are
         return name_columns
-    is_alike = pc.is_in(_loosely(ids.cells), _loosely(unknown))
-    if pc.any(is_alike).as_py():
-        return f"Ids are compared as text, and it has '{ids.cells.filter(is_alike)[0]}'. Write them alike."
-    if pc.any(pc.match_substring_regex(unknown, r"^[\d.,]+[eE]\+\d+$")).as_py():
+    if len(alike := ids.cells.filter(pc.is_in(_loosely(ids.cells), _loosely(unknown)))):
+        return f"Ids are compared as text, and it has '{alike[0]}'. Write them alike."
+    if matches(unknown, r"^[\d.,]+[eE]\+\d+$").any():
         return "Ids are compared as text, and some were written with an exponent. Export them in full."
-    if all(pc.all(pc.string_is_ascii(cells)).as_py() is False for cells in (unknown, ids.cells.filter(~in_edges))):
+    if all(matches(cells, r"[^ -~]").any() for cells in (unknown, ids.cells.filter(~in_edges))):
         return "The files may differ in their accents or code pages. Save both as UTF-8, or add the node."
-    lacking = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).any()]
-    strangers = [end.name for end, row in zip(ends, edge_index, strict=True) if (row < 0).all()]
-    if len(ends) == 2 and len(strangers) == 1 and len(unknown) > 2 and _as_numbers(unknown) is None:
-        return (
-            f"None in '{strangers[0]}' is. If those are another kind of node, set dataset.bipartite=true. "
-            "If not, name the right columns with dataset.source and dataset.target."
-        )
-    if (numbers := _as_numbers(pa.concat_arrays([unknown, ids.cells.filter(in_edges)]))) is not None:
+    numbers = _as_numbers(pa.concat_arrays([unknown, ids.cells.filter(in_edges)]))
+    if numbers is not None:
         low, high = numbers.min(), numbers.max()
-        if fits := [key for key, first in ROW_IDS.items() if first <= low and high < first + len(in_edges)]:
-            keys = " or ".join(f"dataset.id={key}" for key in fits)
-            return (
-                f"The edges seem to give positions, or ids that are shifted by one. If they count the rows, set {keys}."
-            )
-        if len(ends) == 2 and len(lacking) == 1 and len(unknown) > 2:
-            return (
-                f"Only '{lacking[0]}' has such numbers. If the two ends number different kinds of node, set "
-                "dataset.bipartite=true. If not, add a row for each missing node."
-            )
-        known = _as_numbers(ids.cells)
-        if known is not None and any(np.isin(numbers + step, known).all() for step in (1, -1)):
-            return "The ids of one table seem to be shifted by one. Number both alike, or add the node."
+        fits = [key for key, first in ROW_IDS.items() if first <= low and high < first + len(in_edges)]
+        if keys := " or ".join(f"dataset.id={key}" for key in fits):
+            return f"The edges seem to give positions, or ids shifted by one. If they count the rows, set {keys}."
+    lacking = [(end, row) for end, row in zip(ends, edge_index, strict=True) if (row < 0).any()]
+    if len(lacking) < len(ends) and len(unknown) > 2 and (numbers is not None or (lacking[0][1] < 0).all()):
+        return (
+            f"Only '{lacking[0][0].name}' has such ids. If those are another kind of node, set dataset.bipartite=true. "
+            "If not, add the nodes, or name the right columns with dataset.source and dataset.target."
+        )
+    known = _as_numbers(ids.cells)
+    if numbers is not None and known is not None and any(np.isin(numbers + step, known).all() for step in (1, -1)):
+        return "The ids of one table seem to be shifted by one. Number both alike, or add the node."
     if in_edges.mean() < 0.5 < (edge_index < 0).mean():
         return name_columns
     return "Add the node, or set dataset.unlisted=unlabeled to keep such nodes, or dataset.unlisted=drop."
@@ -103,7 +95,7 @@ def _remedy(ids: Column, ends: Sequence[Column], edge_index: np.ndarray, unknown
 def positions(wanted: Column, ids: Column) -> np.ndarray:
     """An unknown id gets -1. Ids are text, but pandas writes 3 as 3.0, and R writes 100000 as 1e+05."""
     found = pc.index_in(wanted.cells, ids.cells).fill_null(-1).to_numpy()
-    if (found >= 0).all() or not any(pc.any(pc.match_substring_regex(c.cells, "[.eE]")).as_py() for c in (wanted, ids)):
+    if (found >= 0).all() or not any(matches(c.cells, "[.eE]").any() for c in (wanted, ids)):
         return found
     numbers, known = _as_numbers(wanted.cells), _as_numbers(ids.cells)
     if numbers is None or known is None or len(np.unique(known)) < len(known):

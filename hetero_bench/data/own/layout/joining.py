@@ -87,11 +87,9 @@ class Tables:
             first = ROW_IDS[settings.id]
         elif settings.id is None and len(nodes.cells) == 1 and 0 in taken:
             first = 1 if self.numbered else _first_number(nodes, self.edges)
-        elif settings.id is None:
-            position = headers.id_column(nodes, self.edges, taken)
-            return nodes.column(position), position
         else:
-            position = nodes.find("dataset.id", settings.id)
+            named = settings.id
+            position = nodes.find("dataset.id", named) if named else headers.id_column(nodes, self.edges, taken)
             return nodes.column(position), position
         numbers = nodes.rows - nodes.rows[0] + first  # an empty row keeps its number
         return Column(nodes.path, f"row_from_{first}", pa.array(numbers).cast(pa.string()), nodes.rows), None
