@@ -130,7 +130,10 @@ class ModelConfig:
             return {}
         from hetero_bench.models.custom import own_defaults
 
-        return {f"model.{key}": value for key, value in own_defaults(self.target(), self.adapter).items()}
+        try:
+            return {f"model.{key}": value for key, value in own_defaults(self.target(), self.adapter).items()}
+        except UserError:  # which `factory` raises when the class is needed
+            return {}
 
     def factory(self) -> ModelFactory:
         """Check the arguments. That imports torch, so commands that train nothing never ask."""

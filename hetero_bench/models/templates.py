@@ -21,7 +21,7 @@ USUAL_NAMES = {
     "x": r"[xh]|feat\w*|inputs?",
     "sparse_adjacency": r"adj\w*|[ag]",
     "edge_index": r"edge_index|edges",
-    "data": "data",
+    "data": "data|graph",
     "device": "device",
 }
 
@@ -52,11 +52,10 @@ def references(template: Any) -> list[str]:
 
 def misfit(cls: Any, cause: str, key: str, remedy: str = "") -> UserError:
     """Return an error that ends in the `adapter` block to start from."""
-    constructor = cls if inspect.isfunction(cls) else cls.__init__
     lines = [
         "adapter:  # keep its folder, if it has one",
         "  init:",
-        *_entries(constructor, accepted_arguments(cls)[0]),
+        *_entries(cls, accepted_arguments(cls)[0]),
     ]
     if isinstance(cls, type):
         forward = cls.forward  # type: ignore[attr-defined]
@@ -66,12 +65,12 @@ def misfit(cls: Any, cause: str, key: str, remedy: str = "") -> UserError:
     return UserError(cause, "\n".join([f"{remedy} {advice}".strip(), *lines]), f"model.adapter.{key}")
 
 
-def _entries(function: Any, parameters: Mapping[str, inspect.Parameter]) -> Iterator[str]:
+def _entries(code: Any, parameters: Mapping[str, inspect.Parameter]) -> Iterator[str]:
     source = ""
     with suppress(OSError, TypeError):
-        source = inspect.getsource(function)
+        source = inspect.getsource(code)
     for name, parameter in parameters.items():
-        members = re.findall(rf"(?<![\w.]){name}(?:\.|\[['\"])(\w+)\b(?!\()", source)
+        members = re.findall(rf"\b{name}(?:\.|\[['\"])(\w+)\b(?!\()", source)
         if guess := _guess(name):
             yield f"    {name}: {guess}"
         elif is_required(parameter):

@@ -39,7 +39,10 @@ def import_target(key: str, scope: Scope) -> Any:
             "or torch_geometric.nn.ChebConv."
         )
         if isinstance(error, ModuleNotFoundError) and users_line(error):
-            remedy = f"Install {error.name}; or if it is the authors' own, set model.adapter.folder to where it lies."
+            remedy = (
+                f"Install {str(error.name).partition('.')[0]}, in a version that has this module. "
+                "If it is the authors' own, set model.adapter.folder to where it lies."
+            )
         elif users_line(error) or isinstance(error, SyntaxError):
             remedy = "Correct that line."
         cause = describe(error).replace(f"{scope.package}.", "") if scope.package else describe(error)

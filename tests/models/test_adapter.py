@@ -276,8 +276,8 @@ def test_the_suggested_adapter_runs_once_its_blanks_are_filled(theirs, cli):
 )
 @pytest.mark.parametrize("folder", ["null", "."])
 def test_an_error_in_the_users_code_names_their_line(cli, old, new, line, word, folder):
-    write(cli.cwd, {"nets/plain.py": PLAIN.replace(old, new)})
-    message = cli("model=custom", "model._target_=nets.plain.Net", f"model.adapter.folder={folder}", *HERE, code=1).err
+    write(cli.cwd, {"zoo/plain.py": PLAIN.replace(old, new)})
+    message = cli("model=custom", "model._target_=zoo.plain.Net", f"model.adapter.folder={folder}", *HERE, code=1).err
     assert f"plain.py:{line}" in message
     assert word in message
     assert "train.lr" not in message
