@@ -6,8 +6,7 @@ The modules of an `adapter.folder` are imported within a package of their own, s
 
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
@@ -47,16 +46,11 @@ class Scope:
             code.folders[package] = frozen.Folder(place, [str(root), *others[:1], str(home)])
         return cls(target, package)
 
-    @contextmanager
-    def minding_the_path(self) -> Iterator[list[str]]:
-        """What a folder's code adds to sys.path in the block stays its own. The block is given sys.path as it was."""
-        before = sys.path.copy()
-        try:
-            yield before
-        finally:
-            self.note_additions(before)
-            if self.package:
-                sys.path[:] = [*before, *(entry for entry in sys.path if entry not in (*before, *_users(sys.path)))]
+    def settle_the_path(self, before: list[str]) -> None:
+        """What a folder's code has added to sys.path since `before` stays its own."""
+        self.note_additions(before)
+        if self.package:
+            sys.path[:] = [*before, *(entry for entry in sys.path if entry not in (*before, *_users(sys.path)))]
 
     def note_additions(self, before: list[str]) -> None:
         added = [entry for entry in _users(sys.path) if sys.path.count(entry) > before.count(entry)]

@@ -73,12 +73,12 @@ def _thaw() -> None:
 def watching(scope: Scope) -> Iterator[Window]:
     """Whatever the user's code imports or reads during the block is part of that code."""
     _begin_to_audit()
-    with freezing(), scope.minding_the_path() as before:
-        _windows.append(Window(scope, before))
+    with freezing():
+        _windows.append(Window(scope, sys.path.copy()))
         try:
             yield _windows[-1]
         finally:
-            _windows.pop()
+            scope.settle_the_path(_windows.pop().path_before)
 
 
 @contextmanager

@@ -7,9 +7,8 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
@@ -27,17 +26,12 @@ from hetero_bench.records.submission import Submission
 PROVIDER, FROZEN = "hetero-bench submission", "frozen.json"
 
 
-@dataclass(frozen=True)
 class Snapshot:
     """It is taken first, since checking the jobs may take minutes. Their code is frozen as it is imported."""
 
-    configs: dict[str, dict[Path, bytes]]  # the YAML files in each of the user's config folders
-    package: str
-
-    @classmethod
-    def take(cls, hydra: Any, output: Path) -> Self:
-        configs = {folder: _yaml_files(Path(folder), output) for folder in users_config_folders(hydra)}
-        return cls(configs, _package_digest())
+    def __init__(self, hydra: Any, output: Path) -> None:
+        self.configs = {folder: _yaml_files(Path(folder), output) for folder in users_config_folders(hydra)}
+        self.package = _package_digest()
 
     def store(self, submission: Submission, data: dict[str, str]) -> None:
         """From now on, Hydra reads the copies. `data` has the digests of what was checked."""

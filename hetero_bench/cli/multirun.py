@@ -69,7 +69,7 @@ def _submit(master: DictConfig) -> None:
         master.hydra.overrides.task = typed
     follow_folder(master, master.hydra)
     folder = Path(master.hydra.sweep.dir).absolute()
-    snapshot = Snapshot.take(master.hydra, folder.parent)
+    snapshot = Snapshot(master.hydra, folder.parent)
     jobs = _jobs(master, folder)
     cells = [cell for job in jobs if job.config.sweep.job == 0 for cell in _check(job, jobs)]
     config = jobs[0].config

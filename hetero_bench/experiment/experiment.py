@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import nn
 
 from hetero_bench.base.errors import MachineError, UserError
@@ -29,7 +30,7 @@ from hetero_bench.records.formats import Record
 from hetero_bench.records.migrations.files import stored_folder
 from hetero_bench.training.building import blank_model, has_users_code, is_built_in, needs_inputs
 from hetero_bench.training.hardware.footprint import Footprint
-from hetero_bench.training.hardware.machine import choose_device
+from hetero_bench.training.hardware.machine import devices
 from hetero_bench.training.inspection import check_model, count_parameters, watch_model
 from hetero_bench.training.plan import Plan, make_plan
 from hetero_bench.training.scoring.scores import ScoreKey
@@ -88,7 +89,7 @@ class Experiment:
         reader = config.dataset.reader
         if isinstance(reader, Synthetic) and not graphs.holds(config) and graphs.trains_here:
             # Before the graph is generated, which may take minutes.
-            device = choose_device(config.train.device)
+            device = torch.device(devices(config.train.device)[0])
             footprint = Footprint.of(config.model.factory(), reader.size, settings=config.train)
             footprint.under(config.train, device).require(device)
         config = with_official_score(with_direction(config))
@@ -190,7 +191,7 @@ class Experiment:
 
     def check(self) -> None:
         """Refuse every mistake that shows however many cores there are, and whatever else runs."""
-        device = str(choose_device(self.config.train.device))
+        device = devices(self.config.train.device)[0]
         self.check_settings()
         if not foreign_parts(self._blank_model):  # then nothing is run, and no worker is needed for a GPU
             check_model(self.task, device)

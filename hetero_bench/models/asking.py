@@ -1,7 +1,7 @@
 """Reading what a user's class asks for, by the names in its signatures and in `model.adapter`."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -90,10 +90,6 @@ class Asked(NamedTuple):
     by_position: list[Any]
     by_name: dict[str, Any]
 
-    @property
-    def names(self) -> list[str]:
-        return references(list(self))
-
     def call(self, module: nn.Module, offered: Mapping[str, Any]) -> Any:
         arguments, keywords = filled(list(self), lambda name: value_of(name, offered))
         return module(*arguments, **keywords)
@@ -122,11 +118,6 @@ def forward_arguments(
             cause = f"{cls.__name__}.forward asks for '{name}', and can ask only for {', '.join(sorted(offered))}."
             raise misfit(cls, cause, "forward", "A static method precompute can return more.")
     return asked
-
-
-def call_precompute(function: Callable[..., Any], graph: Mapping[str, Any], keys: Mapping[str, Any]) -> Any:
-    names = [name for name in inspect.signature(function).parameters if name in graph or name == DATA]
-    return function(**{name: value_of(name, graph) for name in names} | dict(keys))
 
 
 def value_of(name: str, offered: Mapping[str, Any]) -> Any:

@@ -159,7 +159,7 @@ class Custom(nn.Module):
 
     @property
     def reads_labels(self) -> bool:
-        return "y" in (*self.asked.names, *asking.precompute_parameters(type(self.foreign.module)))
+        return "y" in (*references(list(self.asked)), *asking.precompute_parameters(type(self.foreign.module)))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         return list(getattr(self.foreign.module, "parameter_groups", list)())

@@ -57,10 +57,11 @@ def rows_of(value: Any, batch: Batch) -> Any:
 
 def _run(cls: Any, inputs: dict[str, Tensor], arguments: dict[str, Any]) -> dict[str, Any]:
     """Give it random numbers of its own, so that no replicate depends on which came first."""
+    names = [name for name in asking.precompute_parameters(cls) if name in inputs or name == asking.DATA]
     try:
         with own_generators(), torch.no_grad():
             seed_generators(0)
-            made = asking.call_precompute(cls.precompute, inputs, arguments)
+            made = cls.precompute(**{name: asking.value_of(name, inputs) for name in names} | arguments)
     except Exception as error:
         raise UserError(
             f"{cls.__name__}.precompute failed ({describe(error)}). Correct it; HYDRA_FULL_ERROR=1 shows the traceback."

@@ -36,10 +36,6 @@ class MaskSource:
         self.focus: np.ndarray | None = None
         self._kept_shares: dict[Rate, Tensor] = {}
 
-    @property
-    def stack(self) -> tuple[int, ...]:
-        return (len(self.streams),) if len(self.streams) > 1 else ()
-
     def narrow(self, rows: Sequence[int]) -> None:
         self.streams = [self.streams[row] for row in rows]
 
@@ -60,17 +56,18 @@ class MaskSource:
         return Draw(np.concatenate(rows) if len(rows) > 1 else rows[0], *_thresholds(rates))
 
     def apply(self, x: Tensor, shape: Sequence[int], rate: Rate) -> Tensor:
+        stacked = (len(self.streams), *shape) if len(self.streams) > 1 else shape
         if x.is_cpu and not self.on_device:
             words, dropped, scale = self.draw(shape, rate)
             mask = torch.from_numpy((words >= dropped[:, None]).view(np.uint8)).to(x.dtype)
-            return x * mask.mul_(torch.from_numpy(scale[:, None])).view(*self.stack, *shape)
+            return x * mask.mul_(torch.from_numpy(scale[:, None])).view(stacked)
         if not isinstance(rate, tuple):
-            return torch.dropout(x.expand(*self.stack, *shape), rate, train=True)
+            return torch.dropout(x.expand(stacked), rate, train=True)
         if rate not in self._kept_shares:  # once, since a capture cannot copy from the host
             self._kept_shares[rate] = 1 - torch.tensor(rate, device=x.device)[:, None]
         kept = self._kept_shares[rate]
         chances = torch.rand(len(rate), math.prod(shape), device=x.device)
-        return x * ((chances < kept) / kept).view(*self.stack, *shape)
+        return x * ((chances < kept) / kept).view(stacked)
 
 
 @lru_cache

@@ -18,8 +18,9 @@ from hetero_bench.base.errors import UserError, suggest
 from hetero_bench.base.importing import Scope, own_name
 from hetero_bench.base.watching import watching
 from hetero_bench.nn.accelerated.accelerator import Accelerator
-from hetero_bench.nn.accelerated.state import SpeedNotes, in_its_precision
+from hetero_bench.nn.accelerated.state import InBf16, SpeedNotes
 from hetero_bench.nn.adjacency import Adjacency
+from hetero_bench.nn.dense import Mode
 from hetero_bench.nn.seeding import shifting_seeds
 from hetero_bench.nn.sparse import SparseMatrix
 
@@ -136,7 +137,7 @@ class Foreign(nn.Module):
         return self.checked(out, graph.num_nodes)
 
     def run(self, forward: Callable[[], Any], graph: Adjacency, edge_tensors: list[Any]) -> Any:
-        with in_its_precision():
+        with InBf16() if Mode.bf16 else nullcontext():
             if not self.accelerator:
                 return forward()
             return self.accelerator.run(forward, graph.device, edge_tensors, graph.num_nodes)

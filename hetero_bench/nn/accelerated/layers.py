@@ -21,11 +21,8 @@ from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
 
 STEPS = frozenset({"propagate", "message", "aggregate", "update", "edge_updater", "edge_update"})
-HOOKS = [
-    f"_{step}_forward_{kind}"
-    for step in ("propagate", "message", "aggregate", "edge_update")
-    for kind in ("hooks", "pre_hooks")
-]
+HOOKED_STEPS = ("propagate", "message", "aggregate", "edge_update")
+HOOKS = [f"_{step}_forward_{kind}" for step in HOOKED_STEPS for kind in ("hooks", "pre_hooks")]
 
 
 def gcn(state: State, layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor | None:
@@ -188,7 +185,8 @@ def _normalized(state: State, layer: Any, edges: EdgeList, weights: Tensor | Non
     mean = type(layer.aggr_module) is pyg.MeanAggregation
 
     def build() -> SparseMatrix:
-        _, values = gcn_norm(edges.edge_index, weights, edges.nodes, *options, dtype=torch.float32)
+        edge_index = torch.stack([edges.read, edges.reader])
+        _, values = gcn_norm(edge_index, weights, edges.nodes, *options, dtype=torch.float32)
         return (edges.with_loops if layer.add_self_loops else edges).matrix(values, mean)
 
     return state.known.matrix(edges, weights, (*options, mean), build)

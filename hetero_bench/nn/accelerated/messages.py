@@ -34,7 +34,8 @@ class Gathered(Lazy):
         return self
 
     def _compute(self, asker: str) -> Tensor:
-        _holds_rows(self.state, self.layer)
+        self.state.slow_layers.add(id(self.layer))
+        self.state.notes.slow.add(f"{type(self.layer).__name__} {HOLDS_ROWS}")
         x = self.x.matrix.to_dense() if isinstance(self.x, Lazy) else self.x  # type: ignore[attr-defined]
         rows = x.index_select(0, self.read)
         return rows if self.scale is None else self.scale * rows
@@ -110,8 +111,3 @@ def is_hooked(module: torch.nn.Module) -> bool:
     everywhere = torch.nn.modules.module._has_any_global_hook()
     own = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks or module._backward_pre_hooks
     return bool(everywhere or own or "forward" in vars(module))
-
-
-def _holds_rows(state: State, layer: MessagePassing) -> None:
-    state.slow_layers.add(id(layer))
-    state.notes.slow.add(f"{type(layer).__name__} {HOLDS_ROWS}")

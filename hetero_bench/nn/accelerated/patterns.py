@@ -24,10 +24,6 @@ class EdgeList:
         self.last_pass = 0
         self.matrices: dict[Hashable, tuple[Tensor | None, SparseMatrix]] = {}  # each with the weights that gave it
 
-    @property
-    def edge_index(self) -> Tensor:
-        return torch.stack([self.read, self.reader])
-
     @cached_property
     def order(self) -> Tensor:
         return (self.reader * self.nodes + self.read).argsort(stable=True).int()

@@ -1,7 +1,6 @@
 """What the replacements of one model share."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +10,6 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from hetero_bench.nn.accelerated.patterns import KnownEdges
-from hetero_bench.nn.dense import Mode
 from hetero_bench.nn.dropout import MaskSource
 from hetero_bench.nn.sparse import SparseMatrix
 from hetero_bench.nn.switch import fused_for
@@ -68,7 +66,7 @@ class State:
         return source.apply(x, x.shape, rate)
 
 
-class _InBf16(TorchFunctionMode):
+class InBf16(TorchFunctionMode):
     """It lowers a class's dense products alone. Autocast would hand 16-bit numbers to the rest of its code."""
 
     def __init__(self) -> None:
@@ -80,10 +78,6 @@ class _InBf16(TorchFunctionMode):
         if is_product and all(is_plain(each) or isinstance(each, str | None) for each in args):
             return func(*(each.bfloat16() if is_plain(each) else each for each in args)).float()
         return func(*args, **(kwargs or {}))
-
-
-def in_its_precision() -> AbstractContextManager[Any]:
-    return _InBf16() if Mode.bf16 else nullcontext()
 
 
 def saving_hooks() -> Any:

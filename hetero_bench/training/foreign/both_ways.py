@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -142,7 +142,8 @@ class BothWays:
                 traits.take_labels(torch.tensor(self.known, device=self.device))
             if traits.stage_starts:
                 traits.begin_stage(0)
-            with _no_compiling():
+            # Compiled code then fails, which shows that the class has some.
+            with torch.compiler.set_stance("fail_on_recompile") if "torch._dynamo" in sys.modules else nullcontext():
                 yield model, inputs
 
 
@@ -188,8 +189,3 @@ class _Watch(TorchFunctionMode):
         if func.__name__ in ("__getitem__", "index_select") and out.dim() > 1 and out.is_floating_point():
             self.saw_rows |= len(out) > max(self.nodes, len(args[0])) and out[0].numel() >= SHORTEST_ROW
         return out
-
-
-def _no_compiling() -> AbstractContextManager[Any]:
-    """Compiled code then fails, which shows that the class has some."""
-    return torch.compiler.set_stance("fail_on_recompile") if "torch._dynamo" in sys.modules else nullcontext()

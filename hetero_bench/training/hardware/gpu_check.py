@@ -61,15 +61,14 @@ def confirm(outcomes: Sequence[Outcome], task: Task, device: torch.device) -> No
 
 def _verdict(probe: Task, device: str, train: Train) -> str:
     expected = _losses(probe, "cpu", train)
-    if not _agree(_losses(_nudged(probe), "cpu", train), expected, CALM):
+    factors = 1 + NUDGE * np.random.default_rng(1).normal(size=FEATURES)
+    nudged = replace(probe, x=probe.x @ sp.diags_array(factors.astype(np.float32)))
+    if not _agree(_losses(nudged, "cpu", train), expected, CALM):
         probe = replace(probe, model=_WithoutDropout(SPARE_MODEL))
         expected = _losses(probe, "cpu", train)
 
-    if (
-        probe.settings.replay
-        and _agree(_losses(probe, device, train), expected)
-        and _masks_differ(probe, device, train)
-    ):
+    replay_agrees = probe.settings.replay and _agree(_losses(probe, device, train), expected)
+    if replay_agrees and _masks_differ(probe, device, train):
         return PASSED
     eager = replace(probe, settings=replace(probe.settings, replay=False))
     if not _agree(_losses(eager, device, train), expected):
@@ -131,11 +130,6 @@ def _probe(task: Task, with_its_model: bool) -> Task:
         settings=TrainSettings(epochs=EPOCHS, seeds=len(RATES), replay=task.settings.replay, gpu_check=False),
         seed=0,
     )
-
-
-def _nudged(probe: Task) -> Task:
-    factors = 1 + NUDGE * np.random.default_rng(1).normal(size=FEATURES)
-    return replace(probe, x=probe.x @ sp.diags_array(factors.astype(np.float32)))
 
 
 @dataclass(frozen=True)

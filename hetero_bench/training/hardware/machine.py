@@ -84,10 +84,6 @@ def require_precision(precision: str, device: str) -> None:
         raise MachineError(f"This machine's {device} lacks train.precision={precision}.", remedy, "train.precision")
 
 
-def choose_device(name: str) -> torch.device:
-    return torch.device(devices(name)[0])
-
-
 def _free_ones(gpus: list[str]) -> list[str]:
     """Order them from the emptiest, and drop those whose free share of memory is under half of that one's.
 
