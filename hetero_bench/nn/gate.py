@@ -1,5 +1,3 @@
-"""A learned choice, for each node, between two states."""
-
 from typing import Any
 
 import torch

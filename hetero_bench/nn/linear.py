@@ -1,5 +1,3 @@
-"""A linear layer for sparse or dense input."""
-
 from typing import Self
 
 import torch

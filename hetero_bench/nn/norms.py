@@ -1,5 +1,3 @@
-"""Normalisations of node states."""
-
 from typing import Any, Literal
 
 import torch

@@ -1,5 +1,3 @@
-"""Making one replicate of a model, and what can be told from it without training."""
-
 from collections.abc import Callable
 
 import torch

@@ -1,5 +1,3 @@
-"""The training loop, for every model and device."""
-
 import math
 import platform
 import warnings

@@ -1,5 +1,3 @@
-"""One stack in training: how it is built, and what an epoch does."""
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,5 +1,3 @@
-"""Running a user's class with the replacements in place."""
-
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from functools import wraps

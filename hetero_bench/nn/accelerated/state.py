@@ -1,5 +1,3 @@
-"""What the replacements of one model share."""
-
 import math
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,5 +1,3 @@
-"""An estimate of the memory that one replicate's training takes."""
-
 from dataclasses import dataclass, replace
 
 import torch

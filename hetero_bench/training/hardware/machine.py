@@ -1,5 +1,3 @@
-"""What this machine offers, and how a process is set up to train on it."""
-
 import ctypes
 import os
 import platform
