@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from pathlib import Path
 
 from hetero_bench.base.errors import UserError
 from hetero_bench.data.own.formats import geom_gcn, mat, networks, npz
@@ -22,17 +21,13 @@ READERS = {
 
 def read_files(settings: Settings, names: Iterable[str] = ()) -> Tables | Parts:
     """`names` are columns that the nodes are likely to have, which helps to find a table's header."""
-    if settings.path and not (settings.edges or settings.nodes):
-        return _whole_graph(settings.path, settings)
     if settings.edges and settings.nodes and not settings.path:
         return Tables.read(settings.nodes, settings.edges, settings, names)
-    raise UserError(
-        "dataset=files needs either two tables, as in dataset.edges=e.csv dataset.nodes=n.csv "
-        "dataset.label=class, or one file, as in dataset.path=graph.graphml."
-    )
-
-
-def _whole_graph(path: Path, settings: Settings) -> Parts:
+    if not (path := settings.path) or settings.edges or settings.nodes:
+        raise UserError(
+            "dataset=files needs either two tables, as in dataset.edges=e.csv dataset.nodes=n.csv "
+            "dataset.label=class, or one file, as in dataset.path=graph.graphml."
+        )
     for key in ("layout", "source", "target", "delimiter", "bipartite"):
         if getattr(settings, key):
             raise UserError(f"dataset.{key} is for a table of edges, and {path} is a whole graph. Remove it.")

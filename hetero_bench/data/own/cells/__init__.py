@@ -1,1 +1,0 @@
-"""Read a column's text as numbers, dates and times."""

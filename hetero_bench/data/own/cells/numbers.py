@@ -36,7 +36,10 @@ def read_amounts(cells: pa.Array, marks: dict[str, str]) -> dict[str, np.ndarray
     frames = rewritten(pc.binary_join_element_wise(before, after, "0"), FRAMES)
     signs = np.select([matches(frames, POSITIVE), matches(frames, NEGATIVE)], [1, -1], np.nan)
     units = rewritten(frames, {"[-+()0]": ""}).fill_null("0")
-    signs[~_have_the_usual_unit(units)] = np.nan
+    # All cells need the commonest unit. Only a currency's sign may be left out of some.
+    found = units.filter(pc.not_equal(units, "0")).value_counts().sort("descending", by="counts").field("values")
+    has_one_sign = len(found) == 2 and all_match(found, r"^$|\p{Sc}") and "" in found.to_pylist()
+    signs[~pc.is_in(units, found[: 2 if has_one_sign else 1]).to_numpy(False)] = np.nan
     if not matches(digits, r"\D").any():  # A12 is a code, but R12.50 is an amount
         signs[matches(before, r"\pL") & ~matches(units, f"^({CURRENCY})$")] = np.nan
     readings = {}
@@ -45,13 +48,6 @@ def read_amounts(cells: pa.Array, marks: dict[str, str]) -> dict[str, np.ndarray
         values = rewritten(fitting, {rf"[^-\deE{mark}]": "", ",": "."}).cast(pa.float64()).to_numpy(False)
         readings[name] = (signs * values + 0)[encoded.indices.to_numpy()]  # + 0 makes 0 of -0
     return readings
-
-
-def _have_the_usual_unit(units: pa.Array) -> np.ndarray:
-    """Only a currency's sign may be left out of some cells."""
-    found = units.filter(pc.not_equal(units, "0")).value_counts().sort("descending", by="counts").field("values")
-    has_one_sign = len(found) == 2 and all_match(found, r"^$|\p{Sc}") and "" in found.to_pylist()
-    return pc.is_in(units, found[: 2 if has_one_sign else 1]).to_numpy(False)
 
 
 def read_vectors(cells: pa.Array) -> np.ndarray | None:
@@ -63,10 +59,11 @@ def read_vectors(cells: pa.Array) -> np.ndarray | None:
     widths = pc.list_value_length(lists).unique().to_pylist()
     if len(widths) > 1 or widths[0] < (2 if matches(filled, r"[\[({,;.]").any() else FEWEST_SPACED):
         return None
-    vectors = np.full((len(cells), widths[0]), np.nan)
-    vectors[cells.is_valid().to_numpy(False)] = lists.flatten().cast(pa.float64()).to_numpy().reshape(-1, widths[0])
-    return vectors if are_usable(vectors) else None
+    return among_gaps(lists.flatten().cast(pa.float64()).to_numpy(), widths[0], cells.is_valid().to_numpy(False))
 
 
-def are_usable(vectors: np.ndarray) -> bool:
-    return not np.isnan(vectors).all(axis=0).any() and not (np.abs(vectors) > LARGEST).any()
+def among_gaps(numbers: np.ndarray, width: int, is_filled: np.ndarray) -> np.ndarray | None:
+    """Make a row of each `width` numbers. Return None if a column is all gaps, or a number too large."""
+    vectors = np.full((len(is_filled), width), np.nan)
+    vectors[is_filled] = numbers.reshape(-1, width)
+    return None if np.isnan(vectors).all(axis=0).any() or (np.abs(vectors) > LARGEST).any() else vectors

@@ -153,17 +153,15 @@ class Summaries:
             for summary in summaries
             if not summary.is_among(parts.ignored | parts.kept) and self._gives_away(summary, y)
         )
-        return [column for (column, _), count in giveaways.items() if count >= self._giveaways_of_a_copy(column, y)]
+        # Among many kinds of edge and many classes, a few kinds may well belong to certain classes.
+        fewest = {name: min(len(kinds), int(y.max()) + 1) // 2 for name, kinds in self.values.rules.categories.items()}
+        return [column for (column, _), count in giveaways.items() if count >= fewest.get(column, 0)]
 
     def _gives_away(self, summary: Summary, y: np.ndarray) -> bool:
         """A category gives the label away too if the nodes of one class have it at all, and no others."""
         if summary.column in self.values.categories:
             return repeats_label(np.ceil(summary.values), y)
         return summary.column in self.values.numbers and repeats_label(summary.values, y)
-
-    def _giveaways_of_a_copy(self, column: str, y: np.ndarray) -> int:
-        """Among many kinds of edge and many classes, a few kinds may well belong to certain classes."""
-        return min(len(self.values.rules.categories.get(column, ())), int(y.max()) + 1) // 2
 
     def _side_by_side(self, features: list[np.ndarray]) -> np.ndarray:
         return np.stack(features, axis=1) if features else np.zeros((self.num_nodes, 0), dtype=np.float32)

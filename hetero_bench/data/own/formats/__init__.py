@@ -1,1 +1,0 @@
-"""Each format has a module. Libraries parse, and these turn what they give into tables or a graph's parts."""

@@ -1,7 +1,6 @@
 """`dataset.features` is a matrix as `.npy`, `.npz` or Matrix Market; JSON of lists by node id; or a table."""
 
 import json
-from collections import Counter
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -48,10 +47,7 @@ def with_features(parts: Parts, settings: Settings) -> Parts:
         check_size(path, len(content), MOST_SLOW_BYTES)
         with parsing(path, "JSON"):
             pairs = json.loads(as_text(path, content, settings, parts.notes), object_pairs_hook=tuple)
-            keys = Column(path, "", texts(pair[0] for pair in pairs), np.zeros(0))
-            refuse_features_of_others(path, keys, parts, settings)
-            x, are_indices = _lists_by_node(path, pairs, ids, parts.notes)
-        return replace(parts, x=x, x_is_indices=are_indices)
+            return _with_lists(path, pairs, parts, settings)
     table = read_table(path, content, "feature", settings, parts.notes)
     return replace(parts, columns=_columns_by_node(table, parts, settings))
 
@@ -127,36 +123,35 @@ def checked_matrix(path: Path, x: Any, num_nodes: int) -> Features:
     return x.astype(np.float64 if x.shape[1] < SPARSE_WIDTH and x.itemsize > 4 else np.float32)
 
 
-def _lists_by_node(path: Path, pairs: Any, ids: list[str], notes: list[str]) -> tuple[Features, bool]:
-    """Return the matrix, and whether the lists are indices."""
+def _with_lists(path: Path, pairs: Any, parts: Parts, settings: Settings) -> Parts:
     remedy = 'Give each node its vector, or the indices of its features, as in {"a": [0, 3], "b": [2]}.'
     if not isinstance(pairs, tuple) or not all(isinstance(values, list) for _, values in pairs):
         raise UserError(f"{path} is not one JSON object of lists. {remedy}")
-    keys, lists = texts(key for key, _ in pairs).to_pylist(), [values for _, values in pairs]
-    position = {id: index for index, id in enumerate(ids)}
-    for key, times in Counter(keys).items():
-        if key not in position or times > 1:
-            cause = "is listed twice" if times > 1 else "is not in the node table"
-            raise UserError(f"{path}: node '{key}' {cause}. Correct or remove its entry.")
+    keys, lists = Column(path, "", texts(key for key, _ in pairs), np.zeros(0)), [values for _, values in pairs]
+    refuse_features_of_others(path, keys, parts, settings)
+    rows, count, notes = positions(keys, parts.ids), len(parts.ids.cells), parts.notes
+    if (rows < 0).any():
+        raise UserError(f"{path}: node '{keys.text(rows.argmin())}' is not in the node table. Correct or remove it.")
+    if (is_repeated := np.bincount(rows)[rows] > 1).any():
+        raise UserError(f"{path}: node '{keys.text(is_repeated.argmax())}' is listed twice. Remove one entry.")
     if not any(lists):
         raise UserError(f"{path} lists no feature. {remedy}")
-    rows = [position[key] for key in keys]
-    if len(keys) < len(ids):
-        notes.append(f"{path.name}: {len(ids) - len(keys):,} node(s) are not listed, and have no features.")
+    if len(rows) < count:
+        notes.append(f"{path.name}: {count - len(rows):,} node(s) are not listed, and have no features.")
     if _are_vectors(lists):
         notes.append(f"{path.name}: its lists are taken as vectors of {len(lists[0]):,} numbers.")
-        check_size(path, 8 * len(ids) * len(lists[0]))
-        x = np.full((len(ids), len(lists[0])), np.nan)
+        check_size(path, 8 * count * len(lists[0]))
+        x = np.full((count, len(lists[0])), np.nan)
         x[rows] = np.array(lists, dtype=float)
-        return checked_matrix(path, x, len(ids)), False
+        return replace(parts, x=checked_matrix(path, x, count))
 
-    for key, indices in zip(keys, lists, strict=True):
+    for key, indices in pairs:
         if not all(type(index) is int and 0 <= index < MOST_FEATURES for index in indices):
             raise UserError(f"{path}: node '{key}' has no list of whole numbers below {MOST_FEATURES:,}. {remedy}")
     notes.append(f"{path.name}: its lists are taken as the indices of each node's features.")
-    cells = np.array([(row, index) for row, indices in zip(rows, lists, strict=True) for index in set(indices)]).T
-    shape = len(ids), cells[1].max() + 1
-    return sp.csr_array((np.ones(cells.shape[1], dtype=np.float32), tuple(cells)), shape=shape), True
+    cells = np.array([(row, index) for row, own in zip(rows.tolist(), lists, strict=True) for index in set(own)]).T
+    ones = sp.csr_array((np.ones(cells.shape[1], dtype=np.float32), tuple(cells)), shape=(count, cells[1].max() + 1))
+    return replace(parts, x=ones, x_is_indices=True)
 
 
 def _are_vectors(lists: list[list[Any]]) -> bool:

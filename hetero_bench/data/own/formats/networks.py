@@ -2,10 +2,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from io import BytesIO
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element
 
 import defusedxml.ElementTree
 import networkx
@@ -14,21 +13,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.cells.categories import MASK_WORDS
 from hetero_bench.data.own.formats.content import MOST_SLOW_BYTES, as_text, parsing, read_bytes
 from hetero_bench.data.own.formats.table import Column, Table, by_key, texts, typed_values
 from hetero_bench.data.own.layout.ids import ROW_IDS, check_ids, edges_between
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.settings import Settings
 
-GRAPHML = "http://graphml.graphdrawing.org/xmlns"
-GRAPHML_TYPES = ("boolean", "int", "integer", "long", "float", "double")
+WHOLE_TYPES = ("int", "integer", "long")
 # A string is matched only to be stepped over. NetworkX takes neither 3e-05 nor NA for a number, nor a bare word.
 GML_VALUE = re.compile(
     r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w[ \t])(NaN|nan|NA)(?=\s*(?:\]|[A-Za-z]))'
     r'|(?m:^([ \t]*\w+[ \t]+)(?!(?i:nan|na|inf)\b)([A-Za-z][^"\[\]\n]*)$)'
 )
 LINK_KEYS = ("source", "target", "key")  # the last numbers the repeats in a multigraph of NetworkX
-GEXF_TYPES: dict[str, Any] = {"float": float, "double": float, "boolean": lambda text: text.lower() in ("true", "1")}
+XML_TYPES: dict[str, Any] = {"float": float, "double": float, "boolean": lambda text: MASK_WORDS[text.strip().lower()]}
 
 
 @dataclass
@@ -78,27 +77,19 @@ class Network:
 
 def graphml(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GraphML"):
-        root, network, edges = _without_edges(path)
-        network.edge_attributes = _graphml_values(root, edges)
-        declared = {key.get("id") for key in root.iterfind("{*}key")}
-        for id in sorted({data.attrib["key"] for data in root.iterfind(".//{*}data")} - declared):
-            root.insert(0, Element("key", id=id))
-        for element in root.iter():  # NetworkX takes none of what is mended here
-            if "}" not in element.tag:
-                element.tag = f"{{{GRAPHML}}}{element.tag}"
-            if element.tag == f"{{{GRAPHML}}}key" and not element.get("yfiles.type"):
-                kind = element.get("attr.type") if element.get("attr.type") in GRAPHML_TYPES else "string"
-                element.attrib = {"attr.name": element.get("id", "")} | element.attrib | {"attr.type": str(kind)}
-                element.set("for", element.get("for", "all").replace("all", "node"))
-            element.text = (element.text or "").strip() or None
-        graph = networkx.read_graphml(BytesIO(tostring(root)))
-        network.attributes = [graph.graph.get("node_default", {}) | graph.nodes[id] for id in network.ids]
+        root, network, edges = _xml_graph(path)
+        network.edge_attributes = _graphml_values(root, "edge", edges)
+        nodes = root.findall(".//{*}node")
+        network.attributes = _graphml_values(root, "node", nodes)
+        for node, values in zip(nodes, network.attributes, strict=True):
+            if caption := node.findtext(".//{*}NodeLabel"):  # as yEd writes it
+                values["label"] = caption
     return network.parts(settings)
 
 
 def gexf(path: Path, settings: Settings) -> Parts:
     with parsing(path, "GEXF"):
-        root, network, edges = _without_edges(path)
+        root, network, edges = _xml_graph(path)
         nodes = root.findall(".//{*}node")
         for node, values in zip(nodes, _gexf_values(path, root, "node", nodes), strict=True):
             network.attributes.append(values | {"label": values.get("label", node.get("label"))})
@@ -116,7 +107,7 @@ def _gexf_values(path: Path, root: Element, tag: str, elements: list[Element]) -
     declared = root.findall(f".//{{*}}attributes[@class='{tag}']/{{*}}attribute")
     usual = {key.get("id"): text for key in declared if (text := key.findtext("{*}default"))}
     names = {key.attrib["id"]: key.get("title") or key.attrib["id"] for key in declared}
-    types = {key.get("id"): GEXF_TYPES.get(key.get("type", ""), str) for key in declared}
+    types = {key.get("id"): XML_TYPES.get(key.get("type", ""), str) for key in declared}
     for element in elements:
         given = [(v.get("for", v.get("id")), v.attrib["value"]) for v in element.iterfind("{*}attvalues/{*}attvalue")]
         if len(set(given)) > len(dict(given)):
@@ -128,16 +119,19 @@ def _gexf_values(path: Path, root: Element, tag: str, elements: list[Element]) -
         }
 
 
-def _graphml_values(root: Element, edges: list[Element]) -> list[dict[str, Any]]:
-    keys = [key for key in root.iterfind("{*}key") if key.get("for", "all") in ("edge", "all")]
-    names = {key.get("id"): key.get("attr.name", key.get("id")) for key in keys}
-    fractions = {key.get("id") for key in keys if key.get("attr.type") in ("float", "double")}
-    usual = {key.get("id"): key.findtext("{*}default", "") for key in keys if key.get("for") == "edge"}
+def _graphml_values(root: Element, tag: str, elements: list[Element]) -> list[dict[str, Any]]:
+    """The columns' order is part of a graph's identity: the edges' follow the keys, and the nodes' follow the data."""
+    keys = {key.get("id"): key for key in root.iterfind("{*}key") if key.get("for", "all") in (tag, "all")}
+    names = {id: key.get("attr.name", id) for id, key in keys.items()}
+    known = {"float": float, "double": float} if tag == "edge" else XML_TYPES | dict.fromkeys(WHOLE_TYPES, int)
+    types = {id: known.get(key.get("attr.type", ""), str) for id, key in keys.items()}
+    usual = {id: text for id, key in keys.items() if (text := key.findtext("{*}default", "").strip())}
+    if tag == "edge":
+        usual = {id: usual.get(id, "") for id, key in keys.items() if key.get("for") == "edge"}
     records = []
-    for edge in edges:
-        given = usual | {data.get("key"): data.text or "" for data in edge.iterfind("{*}data")}
-        filled = {id: text for id, text in given.items() if text.strip()}
-        typed = {id: float(text) if id in fractions else text for id, text in filled.items()}
+    for element in elements:
+        given = usual | {data.get("key"): (data.text or "").strip() for data in element.iterfind("{*}data")}
+        typed = {id: text and types.get(id, str)(text) for id, text in given.items() if text or tag == "node"}
         records.append({str(names.get(id, id)): value for id, value in typed.items()})
     return records
 
@@ -187,7 +181,7 @@ def _share(ends: pa.Array, ids: pa.Array) -> float:
     return pc.mean(pc.is_in(ends, ids)).as_py() or 0
 
 
-def _without_edges(path: Path) -> tuple[Element, Network, list[Element]]:
+def _xml_graph(path: Path) -> tuple[Element, Network, list[Element]]:
     """Return an XML file's tree and its edges, whose attributes are still to be read. Entities are refused."""
     root = defusedxml.ElementTree.fromstring(read_bytes(path, MOST_SLOW_BYTES))
     graphs = root.findall(".//{*}graph")
@@ -198,12 +192,10 @@ def _without_edges(path: Path) -> tuple[Element, Network, list[Element]]:
     usual = "directed" in (graphs[0].get("edgedefault"), graphs[0].get("defaultedgetype"))
     one_way: list[Element] = []
     both_ways: list[Element] = []
-    for parent in root.findall(".//{*}edge/.."):
-        for edge in parent.findall("{*}edge"):
-            kind = edge.get("directed") or edge.get("type")
-            is_directed = kind in ("true", "1", "directed") if kind else usual
-            (one_way if is_directed else both_ways).append(edge)
-        parent[:] = [child for child in parent if child.tag.rpartition("}")[2] != "edge"]
+    for edge in root.iterfind(".//{*}edge"):
+        kind = edge.get("directed") or edge.get("type")
+        is_directed = kind in ("true", "1", "directed") if kind else usual
+        (one_way if is_directed else both_ways).append(edge)
     ids = [node.attrib["id"] for node in root.iterfind(".//{*}node")]
     edges = one_way + both_ways
     pairs = [(edge.attrib["source"], edge.attrib["target"]) for edge in edges]

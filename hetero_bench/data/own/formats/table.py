@@ -47,7 +47,7 @@ class Column:
         row = self.rows[index]
         return f"{self.path}, " + (row if isinstance(row, str) else f"{self.row_word} {row}")
 
-    def text(self, index: int) -> str:
+    def text(self, index: int | np.integer) -> str:
         return self.cells[int(index)].as_py()
 
     def take(self, order: np.ndarray) -> "Column":

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetero_bench.base.errors import UserError, listing
-from hetero_bench.data.own.cells.numbers import are_usable
+from hetero_bench.data.own.cells.numbers import among_gaps
 from hetero_bench.data.own.formats.content import MOST_SLOW_BYTES, as_text, check_archive, check_size, parsing
 from hetero_bench.data.own.formats.delimited import read_delimited
 from hetero_bench.data.own.formats.table import Table, texts, typed_values
@@ -81,10 +81,8 @@ def _vectors(lists: pa.ChunkedArray) -> np.ndarray | None:
     items, widths = pc.list_flatten(lists), pc.list_value_length(lists).drop_null().unique().to_pylist()
     if len(widths) != 1 or widths[0] < 2 or not (pa.types.is_floating(items.type) or pa.types.is_integer(items.type)):
         return None
-    vectors = np.full((len(lists), widths[0]), np.nan)
     numbers = _as_written(items) if lists.null_count else items.to_numpy()  # only a gap's mean needs those digits
-    vectors[lists.is_valid().to_numpy()] = numbers.reshape(-1, widths[0])
-    return vectors if are_usable(vectors) else None
+    return among_gaps(numbers, widths[0], lists.is_valid().to_numpy())
 
 
 def _as_written(numbers: pa.ChunkedArray) -> np.ndarray:

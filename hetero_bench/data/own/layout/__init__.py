@@ -1,1 +1,0 @@
-"""Find out which column is what, and tie the edges to the nodes."""

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from hetero_bench.base.errors import UserError, listing
+from hetero_bench.data.own.cells.categories import MASK_WORDS
 from hetero_bench.data.own.formats.table import Column, Table, all_match, folded
-from hetero_bench.data.own.layout.labels import PART_WORDS, read_mask, read_parts
+from hetero_bench.data.own.layout.labels import PART_WORDS, read_parts
 from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import IGNORED, LEFT_OUT
 from hetero_bench.data.own.settings import Columns, Settings
@@ -93,8 +94,11 @@ def _take_split(parts: Parts, columns: dict[int, Column]) -> np.ndarray | None:
     worded = [position for position, column in free.items() if _holds_parts(column)]
     masks: dict[int, tuple[str, str, np.ndarray]] = {}  # the split's number, the part's word, and its nodes
     for position, column in free.items():
-        if (name := MASK_NAME.fullmatch(folded(column.name))) and (mask := read_mask(column)) is not None:
-            masks[position] = name[4] or "", name[2], mask
+        if name := MASK_NAME.fullmatch(folded(column.name)):
+            spellings, codes = column.encoded()
+            meanings = [MASK_WORDS.get(text.casefold()) for text in spellings]
+            if None not in meanings:
+                masks[position] = name[4] or "", name[2], np.array(meanings)[codes]
     words = {word for _, word, _ in masks.values()}
     if not (words & {"train", "test"} or len(words) > 2):  # columns such as is_valid are ordinary ones
         masks = {position: mask for position, mask in masks.items() if "mask" in folded(free[position].name)}

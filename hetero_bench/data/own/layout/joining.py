@@ -69,7 +69,11 @@ class Tables:
             source, target = headers.end_columns(edges, settings, named_ends, ids.cells)
         roles = {0: f"{LEFT_OUT}: row numbers"} if edges.header and not edges.header[0] else {}  # of pandas or R
         roles |= {source: "source", target: "target"}
-        columns = _named_apart([replace(edges.column(p), role=roles.get(p, "")) for p in range(len(edges.cells))])
+        columns: list[Column] = []
+        names = [edges.column(position).name for position in range(len(edges.cells))]
+        for position, name in enumerate(names):  # a summary is known by its column's name
+            own_name = f"{name} {position}" if name in names[:position] else name
+            columns.append(replace(edges.column(position), name=own_name, role=roles.get(position, "")))
         ends = columns[source], columns[target]
         return replace(
             Parts(ids, np.zeros((2, 0), dtype=int), list(self.notes), self.nodes, id_position),
@@ -124,15 +128,6 @@ def link(parts: Parts, rows: np.ndarray, settings: Settings) -> tuple[Parts, np.
     labels = None if parts.label_position is None else nodes.column(parts.label_position)
     linked = replace(parts, ids=ids, edge_index=edge_index, ends=None, nodes=nodes, labels=labels, others=others)
     return linked, rows[is_kept]
-
-
-def _named_apart(columns: list[Column]) -> list[Column]:
-    """A summary is known by its column's name."""
-    names = [column.name for column in columns]
-    return [
-        replace(column, name=f"{column.name} {position}") if column.name in names[:position] else column
-        for position, column in enumerate(columns)
-    ]
 
 
 def _first_number(nodes: Table, edges: Table) -> int:

@@ -106,13 +106,6 @@ def known_labels(column: Column, classes: list[str], unlabeled: str | bool | Non
     return places
 
 
-def read_mask(column: Column) -> np.ndarray | None:
-    spellings, codes = column.encoded()
-    if not all(text.casefold() in MASK_WORDS for text in spellings):
-        return None
-    return np.array([MASK_WORDS[text.casefold()] for text in spellings])[codes]
-
-
 def read_parts(column: Column) -> np.ndarray:
     """Return masks of shape (3, 1, nodes). An empty cell is in no part."""
     spellings, codes = column.encoded()

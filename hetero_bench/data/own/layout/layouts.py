@@ -84,7 +84,11 @@ def read_edges(path: Path, content: bytes, settings: Settings, notes: list[str])
             lines = [list(filter(None, table.row(index))) for index in range(len(table.rows))]
         else:
             lines = _cells_by_line(as_text(path, content, settings, notes), settings)
-        return _two_rows(path, lines) if layout == "rows" else _adjacency_list(path, lines, notes)
+        if layout == "rows":
+            return _two_rows(path, lines)
+        notes.append(f"{path.name}: each row is a node and its neighbours; any line that starts with # is a comment.")
+        sources = texts(line[0].removesuffix(":") for line in lines for _ in line[1:])
+        return pairs_table(path, sources, texts(target for line in lines for target in line[1:]))
     table = read_table(path, content, "edge", settings, notes)
     if layout == "matrix":
         return _matrix(table)
@@ -137,12 +141,6 @@ def _two_rows(path: Path, lines: list[list[str]]) -> Table:
     if len(lines) != 2 or len(lines[0]) != len(lines[1]):
         raise UserError(f"{path} is not two rows of equal length, as dataset.layout=rows says. Correct one of them.")
     return pairs_table(path, *map(texts, lines))
-
-
-def _adjacency_list(path: Path, lines: list[list[str]], notes: list[str]) -> Table:
-    notes.append(f"{path.name}: each row is a node and its neighbours; any line that starts with # is a comment.")
-    sources = texts(line[0].removesuffix(":") for line in lines for _ in line[1:])
-    return pairs_table(path, sources, texts(target for line in lines for target in line[1:]))
 
 
 def _matrix(table: Table) -> Table | Numbered:
