@@ -166,7 +166,7 @@ def training_of(row: Row) -> Hashable:
     """Return the same for two rows of one problem that give the same outcome if each trains alone on a CPU."""
     task, plan = row.task, row.plan
     settings = replace(task.settings, seeds=1, workers=1, device=plan.device, save=task.keeps_weights)
-    inputs = id(task.x), id(task.edge_index)
+    inputs = id(task.x), id(task.edge_index), id(task.train[row.replicate.split])
     return inputs, repr(task.model), task.seed, settings, row.replicate, plan.threads, plan.kernels
 
 

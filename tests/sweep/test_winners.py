@@ -1,10 +1,13 @@
 """A sweep's winners train no more than they must, and get the numbers that they would get alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import Trainer
+from hetero_bench.training.plan import make_plan, rows_of, training_of
 from hetero_bench.training.task import Variant
 from hetero_bench.training.traits import Traits
 from tests.running import UNTRACKED
@@ -44,3 +47,10 @@ def test_winners_that_are_kept_or_stacked_give_the_numbers_of_their_own_configs(
         again = cli("--config-dir", sweep.folder, "--config-name", name, "mlflow.enabled=false")
         found, expected = (np.load(job.folder / "predictions.npz")["probabilities"] for job in (again, sweep))
         np.testing.assert_array_equal(found, expected[splits])
+
+
+def test_a_trial_on_other_splits_of_the_same_graph_is_another_training():
+    task = small_task("gcn")
+    resplit = replace(task, train={split: part._replace(nodes=part.nodes[::-1]) for split, part in task.train.items()})
+    first, again, other = (rows_of(each, make_plan(task))[0] for each in (task, replace(task), resplit))
+    assert training_of(first) == training_of(again) != training_of(other)
