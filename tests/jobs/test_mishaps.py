@@ -22,6 +22,7 @@ RATES = "+sweep.space.train.lr=[0.003,0.01,0.03,0.1,0.2,0.3,1e-9]"
 JOBS = {
     "plain": (*UNTRACKED, "split.count=4", "train.workers=2", "train.save=true"),
     "grid": (*SWEEP, RATES, "sweep.select=shared", "train.stack=4"),
+    "unstacked": (*SWEEP, "+sweep.space.train.lr=[0.01,0.1]", "train.stack=1"),
     "tpe": (*SWEEP, "sweep=tpe", "sweep.trials=3", "sweep.space.model.hidden=[8,12]"),
     "halving": (*SWEEP, RATES, "sweep.pruner=halving", "train.epochs=10"),
     "median": (*SWEEP, RATES, "sweep.pruner=median", "sweep.prune_every=2"),

@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -27,9 +28,8 @@ from hetero_bench.records.rerun import write_rerun
 from hetero_bench.records.result import Sweep
 from hetero_bench.records.trials import SWEEP_PAGE, TRIALS, write_trials
 from hetero_bench.reports.pages import html
-from hetero_bench.training.plan import Row, make_plan
+from hetero_bench.training.plan import make_plan
 from hetero_bench.training.scoring.scores import SCORES
-from hetero_bench.training.task import Outcome
 
 
 class _Choice(NamedTuple):
@@ -62,16 +62,19 @@ class SweepFit:
         self.choice: _Choice | None = None
 
     def run(self, folder: Path, result_id: str, on_news: OnNews) -> None:
-        trials = self.search(on_news)
+        loop = self.search(on_news)
         self.choice = self._choose()
         self.experiment, self.plan = self.choice.fit.experiment, self.choice.fit.settings[0].plan
-        self.choice.fit.train(self.ledger.folder / "winners", trials)
+        self.choice.fit.train(self.ledger.folder / "winners", loop.best_rows())
+        shutil.rmtree(loop.leaders.path, ignore_errors=True)
 
-    def search(self, on_news: OnNews) -> dict[Row, Outcome]:
+    def search(self, on_news: OnNews) -> TrialLoop:
         self._announce()
         done, total = self.ledger.progress()
         with self.ledger, Progress("Sweep", total, done) as progress:
-            return TrialLoop(self.job, self.untuned, self.ledger, progress, on_news).run()
+            loop = TrialLoop(self.job, self.untuned, self.ledger, progress, on_news)
+            loop.run()
+        return loop
 
     @property
     def outcomes(self) -> Outcomes:

@@ -17,7 +17,7 @@ from hetero_bench.fits.sweep.space import Space
 from hetero_bench.records.formats import DamagedError, NewerFormatError, Record, plain, read_json, write_json
 from hetero_bench.records.migrations.digests import upgrade_sweep
 from hetero_bench.records.migrations.files import predates_directions, stored_folder, upgrade_generation
-from hetero_bench.records.migrations.settings import class_config, sweep_config
+from hetero_bench.records.migrations.settings import class_config, former_class_defaults, sweep_config
 
 STUDIES, DESCRIPTION = "studies", "study.json"
 
@@ -114,10 +114,10 @@ def _root(experiment: Experiment, space: Space, by_split: bool) -> tuple[Path, s
         return root, ""
     restart = ""
     for other, stored in _namesakes(experiment).items():
-        differences = unseen_differences(stored["identity"], plain(identity))
-        if differences == []:
+        if unseen_differences(stored["identity"], plain(identity)) == []:
             return other, ""
-        if differences:
+        as_typed = plain(identity) | former_class_defaults(config, stored)
+        if differences := unseen_differences(stored["identity"], as_typed):
             restart = (
                 f"Starting afresh. The sweep in {other} has the same settings, but {' and '.join(differences)} changed."
             )

@@ -1,30 +1,32 @@
 import math
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from hetero_bench.base.errors import MachineError, SettingsError
 from hetero_bench.base.grouping import grouped
 from hetero_bench.base.terminal import warn
 from hetero_bench.base.terminal.progress import Progress
 from hetero_bench.experiment.experiment import Experiment
+from hetero_bench.experiment.identity import key_of
 from hetero_bench.experiment.job import Job
 from hetero_bench.fits.fit import OnNews
 from hetero_bench.fits.sweep.ledger import Ledger
 from hetero_bench.fits.sweep.slots import Turn, TurnEnd
+from hetero_bench.fits.sweep.space import Point
 from hetero_bench.fits.sweep.trial_rows import TrialRows, folder_of
-from hetero_bench.fits.sweep.winners import best_so_far
+from hetero_bench.fits.sweep.winners import best_for_split, best_so_far
 from hetero_bench.records.running_stacks import saved_stacks
 from hetero_bench.records.shelf import FolderShelf
 from hetero_bench.records.trials import DIVERGED, describe_point
 from hetero_bench.training.failures import describe_error, is_the_machines
 from hetero_bench.training.plan import Row, Rows
-from hetero_bench.training.task import Outcome, Replicate
+from hetero_bench.training.task import Outcome
 from hetero_bench.training.workers.driver import Listener, train_rows
 from hetero_bench.training.workers.work import Checkpoint
 
 UNFINISHED = "unfinished"  # in the sweep's folder: the finished splits and running stacks of the open trials
+LEADERS = "leaders"  # and the rows that trained alone and led their split, which a winner need not repeat
 
 
 @dataclass(eq=False)
@@ -45,12 +47,6 @@ class _Taken:
         )
 
 
-class _Leader(NamedTuple):
-    merit: tuple[float, int]
-    row: Row
-    outcome: Outcome
-
-
 class TrialLoop(Listener):
     isolates = True  # a point may crash its process
 
@@ -64,7 +60,7 @@ class TrialLoop(Listener):
         self.source = TrialRows(job, experiment, ledger.space, len(ledger.searches))
         self.shelf = FolderShelf(ledger.folder / UNFINISHED, experiment.runs_as_written)
         self.taken: dict[str, _Taken] = {}  # by their rows' folder
-        self.leaders: dict[Replicate, _Leader] = {}
+        self.leaders = replace(self.shelf, path=ledger.folder / LEADERS)
         self.running: dict[Row, float] = {}  # how far each is, in whole trials
         self.trials = ledger.finished()
         self.warned = {(describe_point(trial.point), trial.error) for trial in self.trials}
@@ -72,10 +68,18 @@ class TrialLoop(Listener):
         self.done = 0.0
         self.best: float | None = None
 
-    def run(self) -> dict[Row, Outcome]:
-        """Return each split's best row among those that this job trained alone."""
+    def run(self) -> None:
         train_rows([], self.source.devices, self, self.shelf)
-        return {leader.row: leader.outcome for leader in self.leaders.values()}
+
+    def best_rows(self) -> dict[Row, Outcome]:
+        """Return each split's best row, if it was kept."""
+        if not self.leaders.path.exists():
+            return {}
+        rows = []
+        for split in self.source.splits:
+            if best := best_for_split(self.trials, split):
+                rows += [_as_leader(best.point, row) for row in self.source.rows_of(Turn(0, best.point, split=split))]
+        return self.leaders.finished(rows)
 
     def more_rows(self) -> list[Row]:
         rows: list[Row] = []
@@ -122,7 +126,7 @@ class TrialLoop(Listener):
             taken.outcomes += [outcomes[row] for row in rows]
             is_pruned = rows[0] in stopped
             if rows[0].plan.stack_size == 1 and taken.turn.share == 1 and not is_pruned:
-                self._keep_the_best(taken.turn, {row: outcomes[row] for row in rows})
+                self._keep_if_leading(taken.turn.point, {row: outcomes[row] for row in rows})
             if is_pruned or len(taken.outcomes) == len(taken.rows):
                 ends[taken] = taken.end(is_pruned)
         return self._record(ends)
@@ -135,13 +139,12 @@ class TrialLoop(Listener):
             raise error
         return self._record({self.taken[row.folder]: TurnEnd(error=describe_error(error)) for row in stack})
 
-    def _keep_the_best(self, turn: Turn, outcomes: dict[Row, Outcome]) -> None:
-        """Of equal scores the earlier slot wins, as it does among the trials."""
+    def _keep_if_leading(self, point: Point, outcomes: dict[Row, Outcome]) -> None:
         for row, outcome in outcomes.items():
-            merit = round(outcome.val, 12), -self.ledger.space.slots.index(turn.slot)
-            leader = self.leaders.get(row.replicate)
-            if outcome.state == "complete" and (leader is None or merit > leader.merit):
-                self.leaders[row.replicate] = _Leader(merit, row, outcome)
+            split = row.replicate.split
+            rival = best_for_split(self.trials, split)
+            if not self.ledger.space.data_keys and (rival is None or outcome.val >= rival.val_by_split[split]):
+                self.leaders.keep({_as_leader(point, row): outcome})
 
     def _record(self, ends: dict[_Taken, TurnEnd]) -> list[Row]:
         self.ledger.record([(taken.turn, end) for taken, end in ends.items()])
@@ -178,3 +181,8 @@ class TrialLoop(Listener):
             if trial.error and failure not in self.warned:  # each split's search may meet the same
                 self.warned.add(failure)
                 warn(f"Trial {trial.name} ({failure[0]}) failed: {trial.error}")
+
+
+def _as_leader(point: Point, row: Row) -> Row:
+    """Another job may have trained the point with other threads, which round differently."""
+    return replace(row, name=f"{key_of([point, row.plan.device, row.plan.threads, row.plan.kernels])}/")

@@ -135,6 +135,14 @@ def class_config(
     return config
 
 
+def former_class_defaults(config: Config, stored: Record) -> Record:
+    """Return what a sweep of up to 0.3.0 gave a user's class in place of the class's own defaults."""
+    if not config.model.convention or stored.get("has_adapter"):
+        return {}
+    usual = {f"model.{key}": value for key, value in builtin.model_defaults("custom").items()}
+    return {key: usual[key] for key in config.model.own_defaults() if stored["identity"].get(key) == usual[key]}
+
+
 def sweep_notes(asked: Config, begun: Config) -> list[str]:
     notes, values = [], scored_values(asked)
     if begun.sweep.select != asked.sweep.select:
