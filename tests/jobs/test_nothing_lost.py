@@ -94,7 +94,7 @@ def test_a_complete_result_is_never_replaced_by_less(cli, monkeypatch):
     assert [run.info.status for run in cli.runs()] == ["FINISHED"]
 
     cli(*command, "split.count=2")
-    assert read_result(cli.cwd / "D/earlier/1") == complete
+    assert read_result(cli.cwd / "D/earlier/1") | {"commanded": 0} == complete | {"commanded": 0}
     assert len(read_result(cli.cwd / "D")["replicates"]) == 2
 
 

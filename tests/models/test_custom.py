@@ -108,8 +108,7 @@ def test_a_class_in_pygs_convention_trains_and_runs_again(cli, command, label):
     assert (job.result["state"], job.result["environment"]["stack"]) == ("complete", 1)
     assert "GraphSAGE" not in command or "SAGEConv" in job.result["environment"]["acceleration"]["faster"]
     assert {run.data.params["model"] for run in cli.runs()} == {label}
-    config = "best" if "sweep" in command else "rerun"
-    again = cli("--config-dir", job.folder, "--config-name", config, "mlflow.enabled=false")
+    again = cli("--config-dir", job.folder, "--config-name", "rerun", "mlflow.enabled=false")
     assert again.result["replicates"] == job.result["replicates"]
 
 

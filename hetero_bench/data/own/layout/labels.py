@@ -66,9 +66,9 @@ def _stand_ins(column: Column, labels: dict[str, int], unlabeled: str | bool | N
         return gaps
     more = {text for text in labels if loosely(text) in NO_LABEL}
     negatives = {text for text in labels if text.startswith("-")} - more
-    # Beside 0 and 1, -1 is as often the third class, unless most nodes have it.
+    # Beside 0 and 1, -1 is as often the third class, unless two thirds of the nodes have one label.
     is_a_scale = set(values_of([text for text in labels if text not in gaps | more]).values()) == {-1, 0, 1}
-    is_a_scale &= 3 * sum(labels[text] for text in negatives) < 2 * sum(labels.values())
+    is_a_scale &= 3 * max(labels.values(), default=0) < 2 * sum(labels.values())
     if all(map(NEGATIVE_STAND_IN.fullmatch, negatives)) and not is_a_scale:
         more |= negatives
     rest = [text for text in labels if text not in gaps | more]
