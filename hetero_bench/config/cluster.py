@@ -1,10 +1,11 @@
 from dataclasses import dataclass
-from typing import Literal
-
-from omegaconf import DictConfig
+from typing import TYPE_CHECKING, Literal
 
 from hetero_bench.base.bounds import Count, Natural
 from hetero_bench.base.errors import UserError
+
+if TYPE_CHECKING:  # the benchmarks read configs on machines without it
+    from omegaconf import DictConfig
 
 FEWEST_CPUS = 2
 JOB_GB, GB_PER_CPU = 1, 3  # a CPU runs one worker, with torch, its CUDA libraries and a copy of the graph
@@ -28,7 +29,7 @@ class ClusterConfig:
             raise UserError("cluster.gpu_type has no effect with cluster.gpus=0. Remove one of them.")
 
 
-def slurm_option(name: str, *, _root_: DictConfig, _parent_: DictConfig) -> int | str | None:
+def slurm_option(name: str, *, _root_: "DictConfig", _parent_: "DictConfig") -> int | str | None:
     """Return a key of Hydra's launcher. A default gives way to any key that Slurm does not accept beside it."""
     cluster, launcher = _root_.cluster, _parent_
     if name == "gpus_per_node":

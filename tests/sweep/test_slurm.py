@@ -47,8 +47,13 @@ def test_an_array_finishes_and_its_runs_appear_in_mlflow(cli, slurm):
 
 @pytest.mark.slow
 def test_a_preempted_sweep_is_requeued_and_runs_each_point_once(cli, slurm):
-    process = cli.start(*TINY, *GRID, *CLUSTER, "train.epochs=400", "train.stack=1")
-    wait_for(lambda: finished_trials(cli.output) >= 2, process)
+    def is_in_mlflow():
+        if not (cli.output / "mlflow.db").exists() or not cli.client().get_experiment_by_name("hetero-bench"):
+            return False
+        return any("progress" in run.data.metrics for run in cli.runs())
+
+    process = cli.start(*TINY, *GRID, *CLUSTER, "train.epochs=2000", "train.stack=1")
+    wait_for(lambda: finished_trials(cli.output) >= 1 and is_in_mlflow(), process, pause=0.2)
     job = next(cli.output.rglob("*_submission.sh")).name.partition("_")[0]
     output_of("scancel", "--signal=USR2", job)
     wait_for(lambda: "PENDING" in output_of("squeue", "--job", job, "--format=%T"), process, pause=0.5)
