@@ -47,7 +47,7 @@ def test_a_sweep_keeps_the_data_that_it_fingerprinted(cli, monkeypatch):
 
     def change_the_file_and_search(*arguments, **options):
         write_graph(cli.cwd, informative=False)
-        search(*arguments, **options)
+        return search(*arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(SweepFit, "search", change_the_file_and_search)
