@@ -119,7 +119,6 @@ def class_config(
     """
     if not config.model.convention or config.model.adapter.verbatim:
         return config
-    usual = {f"model.{key}": value for key, value in builtin.model_defaults("custom").items()}
     declared = config.model.own_defaults()
     unset = [key for key, value in declared.items() if key not in typed_keys and scored_values(config)[key] == value]
     for stored in sorted(stored_sweeps, key=lambda stored: not stored.get("has_adapter")):
@@ -128,7 +127,8 @@ def class_config(
             if is_same_with(identity, {}):
                 return config
             continue
-        changes = config.with_followers({key: usual[key] for key in unset if identity.get(key) == usual[key]})
+        former = former_class_defaults(config, stored)
+        changes = config.with_followers({key: former[key] for key in unset if key in former})
         older = {} if "select" in stored else _former_defaults(config, typed_keys)
         if is_same_with(identity, {key: value for key, value in older.items() if identity.get(key) == value} | changes):
             return config.with_values(changes | {VERBATIM: "as_begun"})
