@@ -25,13 +25,15 @@ STUDIES = (
     *("cagnn_table3", "cagnn_figure5", "cagnn_figure6", "cagnn_figure7", "cagnn_figure8"),
     *("la_figure1a", "la_table3", "la_figure2", "cagnn_table4"),
 )
-CUTS = {"cagnn_figure6": ["budget.splits=3"]}  # all ten would take about six hours on two cores
+UNTUNED = ["study.tune=[]"]  # a baseline keeps its authors' settings, even those that are only a fallback
+OWN_WORDS = dict.fromkeys((*MAIN_TABLES, "la_table3"), UNTUNED)
+OWN_WORDS["cagnn_figure6"] = ["budget.splits=3"]  # all ten would take about six hours on two cores
 
 
 def words_of(study: str) -> list[str]:
     if study not in STUDIES:
         raise UserError(f"The study {study} has no reference runs.", suggest(study, STUDIES))
-    return [f"study={study}", "budget=one_seed", *CUTS.get(study, [])]
+    return [f"study={study}", "budget=one_seed", *OWN_WORDS.get(study, [])]
 
 
 def listed_cells(study: str) -> list[dict]:

@@ -69,7 +69,7 @@ class Edges(NamedTuple):
         if not self.has_values:
             return Edges(distinct(self.edge_index, num_nodes))
         numbers = codes(self.edge_index, num_nodes)
-        order = np.argsort(numbers, stable=True)
+        order = np.argsort(numbers)
         starts = np.flatnonzero(_is_first(numbers[order]))
         weight = attr = None
         if self.edge_weight is not None:

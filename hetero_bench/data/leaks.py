@@ -9,6 +9,7 @@ from hetero_bench.data.splits import Split
 GIVEAWAY, MOST_NODES = 0.9, 20_000
 FEWEST_NODES, FEWEST_ALIKE = 20, 5  # with fewer, a column may match a class by chance
 LARGE_CLASS = 0.25  # of the labelled nodes. One small class among many may simply have left early
+WEEK, UNLIKELY = 7, 1e-4
 MANY_TWINS = 0.2  # of the labelled nodes
 
 
@@ -47,6 +48,14 @@ def mistakes_of_a_threshold(values: np.ndarray, y: np.ndarray) -> float:
             lead = np.bincount(ranks, np.where(y[nodes] == label, 1, -1)).cumsum()  # of the class, up to each value
             shares.append(min(inside - lead.max(), outside + lead.min()) / min(inside, outside))
     return min(shares)
+
+
+def newest_are_one_class(ages: np.ndarray, y: np.ndarray) -> bool:
+    """Say whether all nodes of age 0 have one class, which those of the week before show to be no habit."""
+    newest, before = y[(y >= 0) & (ages == 0)], y[(y >= 0) & (ages > 0) & (ages <= WEEK)]
+    if len(set(newest)) != 1 or len(before) < FEWEST_NODES:
+        return False
+    return bool(np.mean(before == newest[0]) ** len(newest) < UNLIKELY)
 
 
 def _copies(x: Features, y: np.ndarray, classes: int) -> list[int]:

@@ -87,6 +87,28 @@ def test_edges_that_cover_the_outcomes_month_are_refused(graph_of, first, wrong,
     assert graph_of(nodes, rows, bipartite=True, keep="date").names.preparation.summaries
 
 
+def test_rows_without_a_clock_on_the_outcomes_first_day_are_refused(graph_of):
+    random = np.random.default_rng(0)
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(213, size=4000), "D")
+    rows = pd.DataFrame({"source": random.integers(1000, size=4000), "target": "shop", "date": day})
+    buys = np.isin(np.arange(1000), rows.source[rows.date >= "2024-07-01"])
+    nodes = pd.DataFrame({"id": range(1000), "status": np.where(buys, "buys", "rests")})
+    with pytest.raises(UserError) as refusal:
+        graph_of(nodes, rows, bipartite=True, as_of="2024-07-01")
+    assert refusal.value.key == "dataset.as_of"
+    before = graph_of(nodes, rows, bipartite=True, as_of="2024-06-30")
+    assert before.rows.shape[1] == (rows.date < "2024-07-01").sum()
+
+
+def test_the_trainings_own_labels_at_a_later_moment_get_a_warning(cli):
+    rows = purchases()
+    write(outcomes(rows, 7), rows)
+    predict = "predict", f"predict.run={cli(*LOGREG, *JULY).folder}", *FILES[:3], "dataset.as_of=2024-08-01"
+    assert "warning: No label" in cli(*predict).err
+    write(outcomes(rows, 8), rows)
+    assert "warning: No label" not in cli(*predict).err
+
+
 def test_classes_that_differ_at_any_time_are_no_hindsight(graph_of):
     nodes, rows = contacts()
     nodes["status"] = np.where(nodes.id < 60, "payer", "merchant")

@@ -214,6 +214,14 @@ def test_unlisted_is_advised_where_a_node_is_merely_missing(tmp_path):
     assert "dataset.unlisted=unlabeled" in refusal(table, tmp_path, {}, [(0, 1), (5, N), (N, 2)])
 
 
+@pytest.mark.parametrize("save", [pd.DataFrame.to_csv, pd.DataFrame.to_parquet])
+def test_the_index_of_a_filtered_frame_is_no_feature(tmp_path, save):
+    left = np.flatnonzero(np.arange(2 * N) % 5 > 1)[:N]
+    save(pd.DataFrame({"id": NODES, "class": Y, "size": NOISE[:, 0]}, index=left + 1000), tmp_path / "nodes")
+    save(pd.DataFrame(PAIRS, columns=["source", "target"], index=left), tmp_path / "edges")
+    assert read(nodes=tmp_path / "nodes", edges=tmp_path / "edges", label="class")[0].names.features == ["size"]
+
+
 def test_one_workbook_must_name_its_sheets(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "g.xlsx") as workbook:
         pd.DataFrame({"id": NODES, "class": Y}).to_excel(workbook, sheet_name="One", index=False)

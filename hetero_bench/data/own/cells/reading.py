@@ -158,9 +158,8 @@ def _what_they_count(column: Column, cells: pa.Array, numbers: Reading, wanted: 
     name, values = words_of(column.name), numbers.values
     is_time = bool(wanted or typed or TIME_NAME.fullmatch(name))
     if not (is_time or column.role) and np.nanmax(values) > 1 and not (values % 1 > 0).any():
-        spans_rows = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
-        spans_rows &= len(values) > FEW_VALUES or name == "column 0"
-        if ID_NAME.fullmatch(name) or (spans_rows and len(np.unique(values)) == len(values)):
+        spans_rows = values.min() in (0, 1) and np.ptp(values) == len(values) - 1 >= FEW_VALUES
+        if ID_NAME.fullmatch(name) or ((spans_rows or column.is_unnamed) and len(np.unique(values)) == len(values)):
             return Reading("text")
     readings = counted_times(
         values, is_time, may_be_excel=wanted == "date" or typed == "excel" or "date" in name.split()

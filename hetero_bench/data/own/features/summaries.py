@@ -10,7 +10,7 @@ import numpy as np
 
 from hetero_bench.base.errors import UserError, listing, suggest
 from hetero_bench.data import edges
-from hetero_bench.data.leaks import mistakes_of_a_threshold, repeats_label
+from hetero_bench.data.leaks import mistakes_of_a_threshold, newest_are_one_class, repeats_label
 from hetero_bench.data.own.features.encoding import FAR_OUTSIDE
 from hetero_bench.data.own.formats.table import folded
 from hetero_bench.data.own.layout.columns import COUNTS
@@ -19,7 +19,7 @@ from hetero_bench.data.own.parts import Parts
 from hetero_bench.data.own.preparation import Preparation, Rule
 from hetero_bench.data.own.settings import Alarming, Chosen, Settings
 
-SIDES, POOLED = ("sent", "received"), "in all"
+SIDES, POOLED, NEWEST = ("sent", "received"), "in all", "age of newest"
 MANY_REPEATS = 0.05  # of the rows. Fewer are taken for accidents of the export
 MOST_NUMBERS = 8  # more are a vector, of which each node gets only the mean
 # A summary with fewer mistakes has seen the outcome. Before a stated moment, a mere habit may come near that.
@@ -136,6 +136,12 @@ class Summaries:
         time = self.values.rules.time
         if summary.of_all_time is None or time is None or folded(time) in parts.kept:
             return
+        if settings.as_of and summary.words.startswith(NEWEST) and newest_are_one_class(summary.values, y):
+            raise UserError(
+                f"All nodes with an edge at {settings.as_of} have one label, so those edges seem part of the outcome.",
+                f"Set dataset.as_of to the day or step before, or add 'dataset.keep={time}' if they are not.",
+                "dataset.as_of",
+            )
         mistakes = mistakes_of_a_threshold(summary.values, y)
         if mistakes > (HINDSIGHT if settings.as_of is None else HINDSIGHT_AS_OF):
             return
@@ -208,7 +214,7 @@ class Summaries:
             ages = (values.now or 0) - values.times
             windows = {name: ages < length for name, length in rules.windows.items()}
             yield Summary(rules.time, f"moments {side}", self._distinct(nodes, ages))
-            yield Summary(rules.time, f"age of newest {side}", self._extreme(np.fmin, nodes, ages), count)
+            yield Summary(rules.time, f"{NEWEST} {side}", self._extreme(np.fmin, nodes, ages), count)
             yield Summary(rules.time, f"age of oldest {side}", self._extreme(np.fmax, nodes, ages))
             for name, is_recent in windows.items():
                 yield Summary(rules.time, f"count {side} in {name}", self._sum(nodes[is_recent]), count)

@@ -5,7 +5,6 @@ import csv
 import re
 from collections import Counter
 from dataclasses import replace
-from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
@@ -150,7 +149,7 @@ def _parse(path: Path, text: str, delimiter: str, width: int, subject: str) -> T
     quotes_words = re.search(rf'[\n\{delimiter}]"\w+"[\n\{delimiter}]', text[text.find("\n") : SAMPLE_LETTERS])
     try:
         parsed = arrow_csv.read_csv(
-            BytesIO(text.encode() + b"\n"),
+            pa.BufferReader(f"{text}\n".encode()),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),  # threads lose numbers
             arrow_csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside

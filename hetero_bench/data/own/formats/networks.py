@@ -7,7 +7,6 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 import defusedxml.ElementTree
-import networkx
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -137,6 +136,8 @@ def _graphml_values(root: Element, tag: str, elements: list[Element]) -> list[di
 
 
 def gml(path: Path, settings: Settings) -> Parts:
+    import networkx  # which is slow to import
+
     def mended(value: re.Match[str]) -> str:
         if value[1]:
             return f"{value[1]}.0{value[2]}"

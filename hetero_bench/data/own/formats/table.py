@@ -30,6 +30,7 @@ class Column:
     row_word: str = "row"
     role: str = ""  # the key that names it, such as "keep"; or what it is known to be, such as "split"
     values: np.ndarray | None = None  # a number or a vector for each cell; NaN where the file has no typed one
+    is_unnamed: bool = False  # by a header that names others, as pandas and R leave their row numbers
 
     @classmethod
     def of_numbers(cls, path: Path, name: str, numbers: np.ndarray, **more: Any) -> "Column":
@@ -106,8 +107,9 @@ class Table:
         return replace(self, cells=[pa.concat_arrays([c, empty]) for c in self.cells], rows=rows, values=values)
 
     def column(self, position: int) -> Column:
-        name = self.header[position] if self.header and self.header[position] else f"column {position}"
-        return Column(self.path, name, self.cells[position], self.rows, self.row_word, values=self.values.get(position))
+        name = self.header[position] if self.header else None
+        more: dict[str, Any] = {"values": self.values.get(position), "is_unnamed": name == ""}
+        return Column(self.path, name or f"column {position}", self.cells[position], self.rows, self.row_word, **more)
 
     def names_of(self, **roles: int | None) -> dict[str, str]:
         """Return the header's name for each role's column, provided that each has a name of its own."""
