@@ -210,6 +210,12 @@ def test_unlisted_is_not_advised_where_it_would_give_a_wrong_graph(tmp_path, ids
     assert "dataset.unlisted" not in message
 
 
+def test_a_date_before_the_ends_is_not_advised_as_another_kind_of_node(tmp_path):
+    edges = "day,buyer,item\n" + "".join(f"20.08.2025,{u},{5 * v}\n" for u, v in PAIRS)
+    message = refusal(read_tables, tmp_path, pd.DataFrame({"id": NODES, "class": Y}).to_csv(index=False), edges)
+    assert ("dataset.source" in message, "dataset.bipartite" in message) == (True, False)
+
+
 def test_unlisted_is_advised_where_a_node_is_merely_missing(tmp_path):
     assert "dataset.unlisted=unlabeled" in refusal(table, tmp_path, {}, [(0, 1), (5, N), (N, 2)])
 

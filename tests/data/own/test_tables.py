@@ -389,6 +389,11 @@ def test_the_sign_of_a_currency_is_not_taken_for_another_script(tmp_path, page, 
     assert read_tables(tmp_path, nodes.encode(page), "0,1\n1,2\n").names.columns[2].greatest == 19.5
 
 
+def test_a_western_export_whose_only_sign_is_the_euro_is_not_cyrillic(tmp_path):
+    nodes = "id;day;size;class\n" + "".join(f"{n};20.08.2025 20:39;{7 * n},50 €;{n % 2}\n" for n in range(200))
+    assert "Windows-1252" in notes(read_tables(tmp_path, nodes.encode("cp1252"), "0,1\n1,2\n"))
+
+
 def test_an_escape_character_is_ascii(tmp_path):
     assert "read as" not in notes(read_tables(tmp_path, **many(remark=["\x1b[1mbold", "plain", "so"] * 10)))
 

@@ -18,6 +18,7 @@ MOST_BYTES, MOST_SLOW_BYTES = 2_000_000_000, 500_000_000
 PEAK_FACTOR = 8  # memory for each byte of a file, while it is read
 DEFLATE_RATIO = 1032  # at most
 MOST_CHAOS = 2  # as charset-normalizer measures it: text full of signs reaches 1, and binary data 4
+HEAD_STARTS = {"utf_8": 2 * MOST_CHAOS, "cp1252": 0.3}
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".gpickle", ".pt", ".pth", ".joblib")
 UNICODE = ("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
 # One for each script: a few names are too little to tell the Latin ones apart.
@@ -75,7 +76,7 @@ def as_text(path: Path, content: bytes, settings: Settings, notes: list[str]) ->
     pages = [settings.encoding] if settings.encoding else [*UNICODE, *(settings.code_pages or CODE_PAGES)]
     fitting = charset_normalizer.from_bytes(content, cp_isolation=pages, threshold=MOST_CHAOS)
     # Its own choice takes a table of amounts in euros or pounds for Cyrillic or Japanese, even in UTF-8.
-    found = min(fitting, key=lambda one: (one.encoding != "utf_8", one.chaos, one.encoding != "cp1252"), default=None)
+    found = min(fitting, key=lambda one: one.chaos - HEAD_STARTS.get(one.encoding, 0), default=None)
     if found is None:
         raise UserError(
             f"{path} is not text in {settings.encoding or 'a known encoding'}. "

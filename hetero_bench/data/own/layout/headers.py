@@ -157,13 +157,10 @@ def _ends_by_their_cells(edges: Table, first: list[int], ids: pa.Array, has_two_
     """The ends are the `first` columns, unless a later one holds far more of the nodes."""
     shares = {p: pc.mean(pc.is_in(edges.cells[p][:SAMPLE], ids)).as_py() for p in range(first[0], len(edges.cells))}
     of_nodes = [position for position, share in shares.items() if share > 0.9]
-    if has_two_kinds and any(all_match(edges.cells[end][:SAMPLE], NO_ID) for end in first if end not in of_nodes):
-        of_nodes, is_doubtful = [], True
-    else:
-        later = [position for position in of_nodes if position not in first]
-        reach = {p: pc.sum(pc.is_in(edges.cells[p].unique(), ids)).as_py() for p in (first + later if later else ())}
-        is_doubtful = any(FEW_ENDS * reach[end] <= reach[other] for end in first for other in later)
-    if not is_doubtful:
+    later = [position for position in of_nodes if position not in first]
+    reach = {p: pc.sum(pc.is_in(edges.cells[p].unique(), ids)).as_py() for p in (first + later if later else ())}
+    are_values = any(all_match(edges.cells[end][:SAMPLE], NO_ID) for end in first if end not in of_nodes)
+    if not are_values and not any(FEW_ENDS * reach[end] <= reach[other] for end in first for other in later):
         return first
     if len(of_nodes) == 2 and not has_two_kinds and 2 * min(reach[p] for p in of_nodes) > max(reach.values()):
         return of_nodes
