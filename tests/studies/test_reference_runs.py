@@ -104,7 +104,7 @@ def is_small(result):
 @pytest.mark.slow
 def test_added_cells_replace_a_studys_earlier_results_only_once_they_cover_them(cli, real_data, monkeypatch):
     brief = ["budget.epochs=3", "budget.splits=2", "budget.trials=2", "study.models=[mlp,gprgnn,cagnn_gcn]"]
-    monkeypatch.setitem(studies.CUTS, "cagnn_table2", [*brief, "study.datasets=[wisconsin]"])
+    monkeypatch.setitem(studies.OWN_WORDS, "cagnn_table2", [*brief, "study.datasets=[wisconsin]"])
     monkeypatch.setattr(reference_runs, "SHIPPED", cli.cwd / "shipped")
     monkeypatch.setattr(page, "STUDIES", ("cagnn_table2",))
     monkeypatch.setattr(page, "FOLDER", cli.cwd / "reproduced")
@@ -124,7 +124,7 @@ def test_added_cells_replace_a_studys_earlier_results_only_once_they_cover_them(
     assert "12.34" not in replaced
     assert re.search(r"\| MLP +\| +\d+\.\d\d±.*\| CAGNN-GCN +\| +not run", replaced, re.DOTALL)
 
-    monkeypatch.setitem(studies.CUTS, "cagnn_table2", [*studies.CUTS["cagnn_table2"], "train.lr=0.02"])
+    monkeypatch.setitem(studies.OWN_WORDS, "cagnn_table2", [*studies.OWN_WORDS["cagnn_table2"], "train.lr=0.02"])
     page_with()
     assert not list(read_shipped(Path()))
 
