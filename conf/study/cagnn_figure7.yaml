@@ -3,7 +3,7 @@ name: cagnn_figure7
 title: CAGNN, Figure 7
 about: >-
   The paper does not say which epoch it plots, and we take the best. The last one gives the same on Cora and Squirrel. The
-  authors' code calls the weight of a node's own state `a`, which is 1 - α. That would explain Cora, but no other panel.
+  authors' code calls the weight of a node's own state "a", which is 1 - α. That would explain Cora, but no other panel.
 view: gates
 common:
   sweep.select: shared  # the paper's protocol
