@@ -1,7 +1,9 @@
 # Figure 8 of the CAGNN paper: the time of an epoch, with and without CAGNN
 name: cagnn_figure8
 title: CAGNN, Figure 8
-about: The mixer add has no gate, and differs from its CAGNN in nothing else.
+about: >-
+  The mixer add has no gate, and differs from its CAGNN in nothing else. The verdicts hold for our code on the device that
+  the caption names, and say nothing of the authors' own times.
 view: timing
 common:
   dataset: [texas, wisconsin, actor, squirrel, chameleon, cornell, citeseer, pubmed, cora]
