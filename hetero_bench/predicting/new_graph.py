@@ -50,7 +50,8 @@ def predict(
         note(f"note: {(origin.places >= 0).sum():,} of the {count(len(origin.places), 'node')} were in the training.")
     if origin.is_later and origin.has_new_label.any():
         note("note: dataset.as_of is later than in the training, so every label counts as a new outcome.")
-        if (origin.labels >= 0).any() and (origin.all_labels == origin.labels)[origin.labels >= 0].all():
+        in_both = origin.has_new_label & (origin.labels >= 0)
+        if in_both.any() and np.array_equal(origin.graph.y[in_both], origin.labels[in_both]):
             warn("No label of the training has changed. Unless they are new outcomes, empty them for a true score.")
     elif changed := int(((origin.all_labels != origin.labels) & ~origin.has_new_label).sum()):
         note(f"note: {count(changed, 'label')} changed. To score all as new outcomes, set a later dataset.as_of.")

@@ -107,6 +107,9 @@ def test_the_trainings_own_labels_at_a_later_moment_get_a_warning(cli):
     assert "warning: No label" in cli(*predict).err
     write(outcomes(rows, 8), rows)
     assert "warning: No label" not in cli(*predict).err
+    newcomer = pd.DataFrame({"id": [200], "status": ["buys"]})
+    write(pd.concat([outcomes(rows, 7).assign(status=""), newcomer]), rows)
+    assert "warning: No label" not in cli(*predict).err
 
 
 def test_classes_that_differ_at_any_time_are_no_hindsight(graph_of):
