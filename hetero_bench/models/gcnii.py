@@ -7,13 +7,14 @@ from torch import Tensor, nn
 
 from hetero_bench.base.bounds import Depth, DropoutRate, Positive, Share, Width
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures
+from hetero_bench.nn.dense import product
 
 
 class GCNII(nn.Module):
     """Every layer returns to the first state, and stays near the identity. `theta` is the paper's λ.
 
     H = H0 = ReLU(Linear(drop(X)))
-    layer l:   S = (1 - α) Â drop(H) + α H0;   β = ln(λ / l + 1);   H = ReLU((1 - β) S + β S W_l)
+    layer l:   S = (1 - α) Â drop(H) + α H0;   β = ln(λ / l + 1);   H = ReLU(S ((1 - β) I + β W_l))
     logits = Linear(drop(H))
     """
 
@@ -38,7 +39,9 @@ class GCNII(nn.Module):
 
     def forward(self, x: NodeFeatures, graph: Adjacency) -> Tensor:
         h = first = self.encoder(self.drop_input(x)).relu()
+        identity = torch.eye(h.shape[-1], dtype=h.dtype, device=h.device)
         for depth, linear in enumerate(self.layers, start=1):
             support = torch.lerp(graph.symmetric @ self.drop(h), first, self.alpha)
-            h = torch.lerp(support, linear(support), math.log(self.theta / depth + 1)).relu()
+            weight = torch.lerp(identity, linear.matrix, math.log(self.theta / depth + 1))
+            h = product(support, weight).relu()
         return self.decoder(self.drop(h))
