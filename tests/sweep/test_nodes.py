@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.conftest import lacking
@@ -34,6 +35,13 @@ class Net(MLP):
 """
 
 
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @pytest.fixture
 def nodes(pytestconfig, cli, monkeypatch):
     """Starts the cluster, and returns a function that controls it. The nodes see this checkout, and not /tmp."""
@@ -53,7 +61,9 @@ def nodes(pytestconfig, cli, monkeypatch):
             yield control
         finally:
             cli.end_processes()
+            daemons = [int(path.read_text()) for path in Path("slurm").glob("*d.pid")]
             control("stop")
+            wait_for(lambda: all(map(has_ended, daemons)))  # they save their state in the folder as they end
 
 
 @pytest.mark.slow
