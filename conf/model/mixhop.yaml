@@ -9,6 +9,7 @@ dropout: ${recipe:model.dropout,0.5}
 input_dropout: ${recipe:model.input_dropout,true}
 feature_dropout: ${recipe:model.feature_dropout,0.5}  # The dropout rate of the input.
 penalty: ${recipe:model.penalty,0.001}  # The penalty on the output powers' weights.
+whole_graph_norm: ${recipe:model.whole_graph_norm,false}  # Whether MixHop takes [its authors' norm](models.md#the-baselines).
 space:  # of sweep=model
   train:
     lr: log(1e-2,1)

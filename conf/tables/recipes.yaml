@@ -117,6 +117,12 @@ authors:
     rows:
       "*":   [192]
 
+  # Their norm rules out batches, so other graphs go without it.
+  - models: [mixhop]
+    columns: [model.whole_graph_norm]
+    rows:
+      texas wisconsin cornell actor chameleon squirrel cora citeseer pubmed mixhop: [true]
+
   - models: [mixhop]
     tuned_on: mixhop
     columns:  [model.hidden, model.feature_dropout, train.lr, train.weight_decay, train.patience]

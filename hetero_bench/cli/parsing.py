@@ -77,11 +77,13 @@ def typed_overrides(hydra: Any) -> tuple[str, ...]:
 
 def follow_folder(values: DictConfig, hydra: Any) -> None:
     """A job that is run again with --config-dir takes the code that its folder kept, and its release's rules."""
+    typed_keys = set(map(override_key, typed_overrides(hydra)))
     for source in hydra.runtime.config_sources:
         if source.provider == "command-line":
             use_kept_source(Path(source.path))
             for key, value in rerun_changes(Path(source.path, hydra.job.config_name).with_suffix(".yaml")).items():
-                OmegaConf.update(values, key, value, force_add=True)
+                if key not in typed_keys:
+                    OmegaConf.update(values, key, value, force_add=True)
 
 
 def with_typed_keys(job: Job) -> Job:

@@ -26,15 +26,16 @@ class MixHop(nn.Module):
         input_dropout: bool,
         feature_dropout: DropoutRate,
         penalty: NonNegative,
+        whole_graph_norm: bool = False,
     ) -> None:
         super().__init__()
         if hidden <= hops:
             raise UserError(f"model.hidden={hidden} cannot be divided among {hops + 1} powers. Raise it.")
-        self.batch_hops = 2 * hops
+        self.batch_hops = None if whole_graph_norm else 2 * hops
         widths = [len(range(power, hidden, hops + 1)) for power in range(hops + 1)]
         self.drop_input, self.relu_drop = Dropout(feature_dropout if input_dropout else 0), ReluDropout(dropout)
         self.first = nn.ModuleList(Linear(in_channels, width, bias=False).glorot() for width in widths)
-        self.norm = make_norm("batch", hidden)
+        self.norm = _WholeGraphNorm(hidden) if whole_graph_norm else make_norm("batch", hidden)
         self.second = nn.ModuleList(Linear(hidden, out_channels, bias=False).glorot() for _ in widths)
         self.q, self.strength = nn.Parameter(torch.zeros(hops + 1, 1, 1)), penalty
 
@@ -45,6 +46,21 @@ class MixHop(nn.Module):
 
     def penalty(self) -> Tensor:
         return self.strength * self.q.square().mean(dim=(-3, -2, -1))
+
+
+class _WholeGraphNorm(nn.Module):
+    """This is the authors' batch norm. It has no scale, and takes its statistics from all nodes, even when scoring."""
+
+    EPSILON = 1e-3
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(torch.zeros(1, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        centered = x - x.mean(dim=-2, keepdim=True)
+        variance = centered.square().mean(dim=-2, keepdim=True)
+        return centered * (variance + self.EPSILON).rsqrt() + self.bias
 
 
 def _blocks(layer: nn.ModuleList, h: NodeFeatures, graph: Adjacency) -> list[Tensor]:

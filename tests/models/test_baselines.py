@@ -52,8 +52,10 @@ def test_geom_gcn_follows_its_equations(sparse):
     assert_same_function(model, model(features, graph), sum(messages(model.layers[1], hidden)) / 9)
 
 
-def test_mixhop_follows_its_equations(sparse):
-    model = toy_model("mixhop", hidden=12, dropout=0, input_dropout=False).train()
+@pytest.mark.parametrize(("whole_graph_norm", "is_training"), [(False, True), (True, True), (True, False)])
+def test_mixhop_follows_its_equations(sparse, whole_graph_norm, is_training):
+    model = toy_model("mixhop", hidden=12, dropout=0, input_dropout=False, whole_graph_norm=whole_graph_norm)
+    model.train(is_training)
     x, inputs = toy_inputs(sparse, LOOPED)
 
     def layer(linears, h):
@@ -61,8 +63,12 @@ def test_mixhop_follows_its_equations(sparse):
         oracle = pyg.MixHopConv(*linears[0].matrix.shape, bias=False)
         return functional_call(oracle, weights, (h, torch.from_numpy(SIMPLE)), strict=True)
 
-    hidden = normalize("batch", model.norm, layer(model.first, F.normalize(x))).relu()
-    blocks = layer(model.second, hidden).view(NODES, 3, -1)
+    first = layer(model.first, F.normalize(x))
+    if whole_graph_norm:  # as tf.contrib.layers.batch_norm with its defaults
+        hidden = F.batch_norm(first, None, None, torch.ones(12).double(), model.norm.bias[0], training=True, eps=1e-3)
+    else:
+        hidden = normalize("batch", model.norm, first)
+    blocks = layer(model.second, hidden.relu()).view(NODES, 3, -1)
     assert_same_function(model, model(*inputs), torch.einsum("p,npc->nc", model.q.flatten().softmax(0), blocks))
     assert model.penalty().item() == pytest.approx(1e-3 * (model.q**2).mean().item())
 

@@ -17,7 +17,12 @@ from hetero_bench.fits.sweep.space import Space
 from hetero_bench.records.formats import DamagedError, NewerFormatError, Record, plain, read_json, write_json
 from hetero_bench.records.migrations.digests import upgrade_sweep
 from hetero_bench.records.migrations.files import predates_directions, stored_folder, upgrade_generation
-from hetero_bench.records.migrations.settings import class_config, former_class_defaults, sweep_config
+from hetero_bench.records.migrations.settings import (
+    class_config,
+    former_class_defaults,
+    sweep_config,
+    without_later_keys,
+)
 
 STUDIES, DESCRIPTION = "studies", "study.json"
 
@@ -55,7 +60,7 @@ def _with_former_defaults(experiment: Experiment, space: Space, typed_keys: Cont
 
     def is_same_with(stored: Identity, changes: Record) -> bool:
         identity = plain(sweep_identity(experiment.identity, config, space.identity(), "searches" in stored))
-        return unseen_differences(stored, identity | changes) == []
+        return unseen_differences(stored, without_later_keys(identity | changes)) == []
 
     if (begun := class_config(config, typed_keys, namesakes, is_same_with)) is not config:
         config, experiment, space = begun, replace(experiment, config=begun), replace(space, config=begun)

@@ -39,6 +39,7 @@ LATER_KEYS = {
     "train.warmup": 0,
     **{f"model.adapter.{key}": None for key in ("folder", "init", "forward", "normalize", "logits")},
     "model.adapter.verbatim": False,
+    "model.whole_graph_norm": False,
 }
 LATER_PYG_KEYS = dict.fromkeys(("dataset.ignore", "dataset.unlabeled", "dataset.directed"))  # files always had them
 # These can give a user's graph as an earlier release read it. Where they do, its fingerprint is the same.
@@ -46,6 +47,7 @@ READING_KEYS = {f"dataset.{key}" for key in ("directed", "unlabeled", "keep", "c
 READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipartite", "decimal", "formats")}
 # What a recipe gave a model on a data set up to 0.3.0, where that has changed since.
 FORMER_RECIPES: dict[tuple[str, str, str], Record] = {
+    ("authors", "mixhop", "*"): {"model.whole_graph_norm": False},
     ("cagnn", "cagnn_gcn", "squirrel"): {"train.weight_decay": 0.0, "model.dropout": 0.0},
     **{("local_aggregation", model, "syn_products"): {"graph.self_loops": True} for model in ("gcn", "sage")},
     **{("local_aggregation", model, "syn_cora"): {"graph.self_loops": True} for model in ("gcn", "sage")},
@@ -62,12 +64,14 @@ def without_later_keys(settings: Mapping[str, Any]) -> Record:
 
 
 def rerun_changes(config_file: Path) -> Record:
-    """An earlier release's rerun.yaml must gain no member of `model=auto`, and builds a class as it did then."""
+    """An earlier release's rerun.yaml must gain no member of `model=auto`, and builds a model as it did then."""
     if not config_file.is_file() or not (text := config_file.read_text(encoding="utf-8")).startswith("# format:"):
         return {}
     model = yaml.safe_load(text).get("model", {})
     if model.get("id") == "auto":
         return {f"model.members.{name}": None for name in LATER_MEMBERS if name not in model["members"]}
+    if model.get("id") == "mixhop" and "whole_graph_norm" not in model:
+        return {"model.whole_graph_norm": False}
     return {VERBATIM: "as_begun"} if model.get("convention") and "adapter" not in model else {}
 
 
@@ -91,13 +95,15 @@ def sweep_config(
     Up to 0.3.0, it had no `as_written`, and a few recipes were others.
     `is_same_with` says whether a stored identity is this sweep's, once that takes some changes.
     """
-    recipe = FORMER_RECIPES.get((config.recipe.name, config.model.id, config.dataset.id), {})
+    owner = config.recipe.name, config.model.id
+    recipe = FORMER_RECIPES.get((*owner, "*"), {}) | FORMER_RECIPES.get((*owner, config.dataset.id), {})
     revised = {key: value for key, value in recipe.items() if key not in typed_keys}
     for stored in stored_sweeps:
         if "as_written" in stored:
             continue
         former = revised if "select" in stored else revised | _former_defaults(config, typed_keys)
-        changes = {key: value for key, value in former.items() if stored["identity"].get(key) == value}
+        began_with = LATER_KEYS | stored["identity"]
+        changes = {key: value for key, value in former.items() if began_with.get(key) == value}
         if "select" in stored:
             if is_same_with(stored["identity"], changes | {"searches": "per_split" if by_split else None}):
                 return config.with_values(changes)
