@@ -20,8 +20,8 @@ MOST_ENTRIES = 2**31 - 1  # of one matrix, whose indices are 32 bits wide
 ENTRIES_AT_ONCE = 2**25
 # On these devices, a constant matrix that is this full is multiplied as a dense one, if that takes at most 2 GB.
 DENSE_DEVICES, DENSE_FROM, LARGEST_DENSE = ("cuda",), 0.05, 2**29
-# From this width, and this many entries a column, the kernel that keeps a panel in the cache beats torch's.
-PANEL_WIDTH, PANEL_READS = 256, 16
+# From each width, with so many entries a column, the kernel that keeps a panel in the cache beats torch's.
+PANEL_READS = {64: 256, 256: 16}
 # On these devices one thread walks a whole row, so longer rows than this are summed in pieces.
 CUTTING_DEVICES, LONGEST_ROW = ("cuda",), 512
 
@@ -144,8 +144,9 @@ class SparseMatrix:
     def multiply(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         *stack, inner, width = dense.shape
         count = math.prod(stack)
-        suits_panels = self.constant and width >= PANEL_WIDTH and len(self.values) >= PANEL_READS * inner
-        if suits_panels and (fused := fused_for(dense)):
+        entries = len(self.pattern.columns)
+        suits_panels = any(width >= least and entries >= reads * inner for least, reads in PANEL_READS.items())
+        if self.constant and suits_panels and (fused := fused_for(dense)):
             product = fused.product_in_panels(self.pattern, self.values, dense)
         elif self._in_pieces:
             pieces, sums = self._in_pieces

@@ -90,9 +90,10 @@ def test_each_replicate_is_multiplied_in_the_form_that_its_values_suit(monkeypat
 
 
 @pytest.mark.parametrize("stack", [(), (1,), (3,)])
-def test_a_wide_sparse_product_in_panels_is_the_plain_one(monkeypatch, stack):
-    matrix = SparseMatrix.from_scipy(sp.random_array((50, 40), density=0.5, format="csr", dtype="f", rng=0))
-    x, bias = torch.randn(*stack, 40, 260, requires_grad=True), torch.randn(*stack, 1, 260, requires_grad=True)
+@pytest.mark.parametrize(("rows", "inner", "width"), [(50, 40, 260), (600, 550, 64)])
+def test_a_wide_or_full_sparse_product_in_panels_is_the_plain_one(monkeypatch, stack, rows, inner, width):
+    matrix = SparseMatrix.from_scipy(sp.random_array((rows, inner), density=0.5, format="csr", dtype="f", rng=0))
+    x, bias = torch.randn(*stack, inner, width, requires_grad=True), torch.randn(*stack, 1, width, requires_grad=True)
     monkeypatch.setattr(torch.nn.functional, "embedding_bag", None)
     with using_kernels():
         assert_close(*(with_gradients(out, [x, bias]) for out in (matrix.to_dense() @ x + bias, matrix.times(x, bias))))
