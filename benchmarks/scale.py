@@ -25,7 +25,7 @@ from hetero_bench.data.splits import SplitSettings, random_splits
 from hetero_bench.data.synthetic import Synthetic
 from hetero_bench.data.transforms import GraphSettings
 from hetero_bench.metrics import graph_metrics
-from hetero_bench.training import inspection
+from hetero_bench.training.hardware import peak_memory
 from hetero_bench.training.hardware.footprint import GPU_SHARE, Footprint
 from hetero_bench.training.hardware.machine import tuned_process
 from hetero_bench.training.loop import Trainer
@@ -105,7 +105,7 @@ def bytes_per_node(nodes: int) -> None:
     graph = Synthetic(num_nodes=nodes, m=10).generate()
     report = Report("scale-bytes", ["Training", "Bytes per node", "Nodes in 24 GB", "Nodes in 80 GB"])
     for name, train in WAYS.items():
-        each = inspection.peak_bytes(cagnn_task(graph, **train), "cpu") / nodes
+        each = peak_memory.peak_bytes(cagnn_task(graph, **train), "cpu") / nodes
         report.add(name, f"{each:,.0f}", *(f"{GPU_SHARE * gb * 1e3 / each:.0f} million" for gb in (24, 80)))
     report.finish(f"Measured on {nodes:,} nodes, on a CPU. The last two columns are estimates.")
 

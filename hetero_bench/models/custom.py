@@ -15,7 +15,7 @@ from hetero_bench.models import asking
 from hetero_bench.models.precomputed import precomputed, rows_of
 from hetero_bench.models.templates import filled, references
 from hetero_bench.nn import Adjacency, NodeFeatures
-from hetero_bench.nn.adjacency import Batch
+from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import Foreign, accepted_arguments
 
 # The `model.*` keys that every model has, and what PyG calls them.

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from hetero_bench.base.bounds import Depth, DropoutRate, Share, Width
 from hetero_bench.nn import Adjacency, Dropout, Linear, NodeFeatures, SparseMatrix, make_norm
-from hetero_bench.nn.adjacency import Batch
+from hetero_bench.nn.batch import Batch
 
 
 class DirGNN(nn.Module):

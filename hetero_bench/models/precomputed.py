@@ -11,7 +11,7 @@ from hetero_bench.base.errors import UserError
 from hetero_bench.data.graph import digest
 from hetero_bench.models import asking
 from hetero_bench.nn import Adjacency, NodeFeatures
-from hetero_bench.nn.adjacency import Batch
+from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import describe
 from hetero_bench.nn.seeding import own_generators, seed_generators
 

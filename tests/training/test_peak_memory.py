@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from hetero_bench.models.custom import Custom
-from hetero_bench.training.inspection import peak_bytes
+from hetero_bench.training.hardware.peak_memory import peak_bytes
 from tests.toys import small_task
 
 USUAL = {"hidden": 64, "layers": 2, "dropout": 0.5}

@@ -20,7 +20,7 @@ from hetero_bench.models.custom import Custom
 from hetero_bench.nn import spill
 from hetero_bench.nn.switch import using_kernels
 from hetero_bench.training.hardware.footprint import Footprint
-from hetero_bench.training.inspection import peak_bytes
+from hetero_bench.training.hardware.peak_memory import peak_bytes
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import make_plan
 from tests.running import UNTRACKED

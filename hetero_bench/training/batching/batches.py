@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from hetero_bench.nn import NodeFeatures, SparseMatrix
-from hetero_bench.nn.adjacency import Batch
+from hetero_bench.nn.batch import Batch
 from hetero_bench.nn.foreign import at_least_float32
 from hetero_bench.nn.norms import BatchNorm
 from hetero_bench.training.batching.reach import fanout_of

@@ -7,7 +7,7 @@ import numpy as np
 
 from hetero_bench.data.edges import Edges
 from hetero_bench.nn import Adjacency
-from hetero_bench.nn.adjacency import Batch
+from hetero_bench.nn.batch import Batch
 
 ABSENT = -1
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import torch
 
 from hetero_bench.training.hardware.machine import tuned_process
+from hetero_bench.training.hardware.peak_memory import peak_bytes
 from hetero_bench.training.history import History
-from hetero_bench.training.inspection import peak_bytes
 from hetero_bench.training.loop import Trainer
 from hetero_bench.training.plan import Rows
 from hetero_bench.training.resuming.keeper import SavedState
