@@ -60,10 +60,7 @@ def fit(raw: Tables | Parts, settings: Settings, past: Past | None = None) -> tu
     masks = None if parts.masks is None or past else parts.masks[:, :, order]
     y, classes = _fit_labels(parts, order, masks, settings, past)
     summaries = _in_order(parts, order, values)
-    # What a node received differs from what it sent, even for a model that reads its neighbours both ways.
-    stated = _stated_direction(parts, settings)
-    has_sides = parts.others is not None or (_has_direction(parts, summaries) if stated is None else stated)
-    values.rules = replace(values.rules, has_sides=has_sides, listed_end=parts.listed_end)
+    values.rules = replace(values.rules, has_sides=_has_sides(parts, summaries, settings), listed_end=parts.listed_end)
     graph = _bare_graph(parts, summaries, y, settings)
     encoder = Encoder(parts, order, graph, settings, values.today)
     x, rules, giveaways = _fit_features(parts, order, matrix, encoder, summaries, is_whole=past is None)
@@ -273,6 +270,14 @@ def _bare_graph(parts: Parts, summaries: Summaries, y: np.ndarray, settings: Set
 
 def _stated_direction(parts: Parts, settings: Settings) -> bool | None:
     return settings.directed if isinstance(settings.directed, bool) else parts.directed
+
+
+def _has_sides(parts: Parts, summaries: Summaries, settings: Settings) -> bool:
+    """What a node received differs from what it sent, even for a model that reads its neighbours both ways."""
+    if parts.others is not None:
+        return True
+    stated = _stated_direction(parts, settings)
+    return _has_direction(parts, summaries) if stated is None else stated
 
 
 def _has_direction(parts: Parts, summaries: Summaries) -> bool:

@@ -155,11 +155,7 @@ def _current_rows(
     """Rows of weight 0 and those after the cut-off are set aside first, so they may name unlisted nodes."""
     as_of, when = reader.settings.as_of, readings[time] if time else Reading("date")
     has_dates, counts = when.kind == "date" and bool(time or as_of), np.ones(parts.edge_count, dtype=bool)
-    times = when.values
-    if has_dates and len(times):
-        is_never = np.abs(times - np.nanmedian(times)) > STAND_IN_DISTANCE
-        is_never[is_never] = np.isin(np.floor(times[is_never]), NEVER) | (times[is_never] < NEVER.min())
-        times = np.where(is_never, np.nan, times)
+    times = _without_stand_ins(when.values) if has_dates and len(when.values) else when.values
     if until is None and as_of is not None:
         until = read_moment(as_of, when.kind, when.format, reader.settings)
     if undated := int(np.isnan(times).sum()):
@@ -208,6 +204,12 @@ def _commonest(column: Column) -> list[str]:
     sizes, filled = count_categories(column), np.count_nonzero(~blank(column.cells))
     commonest = list(sizes)[: MOST_NAMED_SHARES if column.role else MOST_SHARES]
     return commonest if column.role or 2 * sum(map(sizes.__getitem__, commonest)) >= filled >= 2 * len(sizes) else []
+
+
+def _without_stand_ins(days: np.ndarray) -> np.ndarray:
+    is_never = np.abs(days - np.nanmedian(days)) > STAND_IN_DISTANCE
+    is_never[is_never] = np.isin(np.floor(days[is_never]), NEVER) | (days[is_never] < NEVER.min())
+    return np.where(is_never, np.nan, days)
 
 
 def _windows(times: np.ndarray, now: float, are_dates: bool) -> dict[str, float]:
