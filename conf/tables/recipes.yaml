@@ -129,13 +129,15 @@ authors:
     rows:
       mixhop: [60,           0.5,                   1.0,      0.01,               200]
 
-  # Its authors give a grid and no choice. The WebKB row is the better weight decay for h2gcn1 on Texas's validation.
+  # Its authors give a grid and no choice. Their lower weight decay validated better for h2gcn1 on Texas, Chameleon
+  # and Pubmed, and the graphs of the same families follow those.
   - models: [h2gcn1, h2gcn2]
     always: {train.epochs: 2000, graph.self_loops: false}
-    columns:                   [model.relu, model.dropout, train.weight_decay]
+    columns:                     [model.relu, model.dropout, train.weight_decay]
     rows:
-      "*":                     [true,       0.5,           0.001]
-      texas wisconsin cornell: [true,       0.5,           0.00002]
+      "*":                       [true,       0.5,           0.001]
+      texas wisconsin cornell:   [true,       0.5,           0.00002]
+      chameleon squirrel pubmed: [true,       0.5,           0.00002]
 
   - models: [gprgnn]
     tuned_on: texas cornell actor chameleon squirrel cora citeseer pubmed

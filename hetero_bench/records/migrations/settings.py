@@ -48,6 +48,8 @@ READING_KEYS |= {f"dataset.{key}" for key in ("ignore", "weight", "time", "bipar
 # What a recipe gave a model on a data set up to 0.3.0, where that has changed since.
 FORMER_RECIPES: dict[tuple[str, str, str], Record] = {
     ("authors", "mixhop", "*"): {"model.whole_graph_norm": False},
+    **{("authors", "h2gcn1", graph): {"train.weight_decay": 0.001} for graph in ("chameleon", "squirrel", "pubmed")},
+    **{("authors", "h2gcn2", graph): {"train.weight_decay": 0.001} for graph in ("chameleon", "squirrel", "pubmed")},
     ("cagnn", "cagnn_gcn", "squirrel"): {"train.weight_decay": 0.0, "model.dropout": 0.0},
     **{("local_aggregation", model, "syn_products"): {"graph.self_loops": True} for model in ("gcn", "sage")},
     **{("local_aggregation", model, "syn_cora"): {"graph.self_loops": True} for model in ("gcn", "sage")},
