@@ -1,6 +1,7 @@
 """GCNII, from Chen et al., "Simple and Deep Graph Convolutional Networks"."""
 
 import math
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -42,6 +43,6 @@ class GCNII(nn.Module):
         identity = torch.eye(h.shape[-1], dtype=h.dtype, device=h.device)
         for depth, linear in enumerate(self.layers, start=1):
             support = torch.lerp(graph.symmetric @ self.drop(h), first, self.alpha)
-            weight = torch.lerp(identity, linear.matrix, math.log(self.theta / depth + 1))
-            h = product(support, weight).relu()
+            beta = math.log(self.theta / depth + 1)
+            h = product(support, torch.lerp(identity, cast(Linear, linear).matrix, beta)).relu()
         return self.decoder(self.drop(h))
