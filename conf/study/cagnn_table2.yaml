@@ -21,6 +21,7 @@ options:
   published:
     cagnn_gcn-mixer_add: {Average: 71.41}
     cagnn_gcn-mixer_global: {Average: 73.43}
+    gcnii: {actor: 35.58, squirrel: 47.21}  # where it has no recipe
     geom_gcn: {
       texas: 67.57, wisconsin: 64.12, actor: 31.63, squirrel: 38.14, chameleon: 60.90, cornell: 60.81,
       citeseer: 77.99, pubmed: 90.05, cora: 85.27,
