@@ -79,6 +79,13 @@ class Lease:
             time.sleep(min(1, max(POLL_SECONDS, waited / 20)))
 
     def release(self) -> None:
+        try:
+            self._give_up()
+        except KeyboardInterrupt:  # a process that lives on would wait for its own lease for ever
+            self._give_up()
+            raise
+
+    def _give_up(self) -> None:
         self.released.set()
         if self.is_held:
             self.path.unlink(missing_ok=True)
@@ -88,14 +95,15 @@ class Lease:
         try:
             with self.path.open("x") as file:
                 file.write(self.content)
+            self.released = threading.Event()
+            threading.Thread(target=self._beat, args=(self.released,), daemon=True).start()
         except FileExistsError:
             return False
         except BaseException:
+            self.released.set()
             with suppress(OSError):
                 self.path.unlink()
             raise
-        self.released = threading.Event()
-        threading.Thread(target=self._beat, args=(self.released,), daemon=True).start()
         return True
 
     def _beat(self, released: threading.Event) -> None:

@@ -84,3 +84,16 @@ def test_of_many_that_find_the_holder_dead_one_takes_over(path):
 
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(contend, range(8))) == 1
+
+
+@pytest.mark.parametrize("step", ["threading.Thread.start", "pathlib.Path.unlink"])
+def test_an_interrupt_while_a_lease_is_taken_or_released_leaves_it_free(tmp_path, monkeypatch, step):
+    def interrupt_once(*_, **__):
+        patch.undo()
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(step, interrupt_once)
+        with pytest.raises(KeyboardInterrupt), Lease(tmp_path / "lease"):
+            pass
+    assert not (tmp_path / "lease").exists()
