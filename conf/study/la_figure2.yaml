@@ -2,10 +2,10 @@
 name: la_figure2
 title: On Local Aggregation, Figure 2
 about: >-
-  The paper gives no m, feature distribution or training settings. Ours: 10,000 nodes split 20/10/70, 16 Gaussian features
-  of unit variance with a mean of 1.5 on the class's own, two hidden layers of 64, dropout 0.1 between them, Adam at 0.01.
-  Its correlations are for one unstated m, and stand here beside each. The models and NIC have no self-loops: the paper's
-  correlation of 0.0 needs a curve that is symmetric about homophily 0.5, and a self-loop favours high homophily.
+  The paper gives no m, feature distribution or training settings. Ours: 10,000 nodes, split twice 20/10/70, 16 Gaussian
+  features of unit variance with a mean of 1.5 on the class's own, two hidden layers of 64, dropout 0.1 between them, Adam
+  at 0.01. Its correlations are for one unstated m, and stand here beside each. The models and NIC have no self-loops: the
+  paper's correlation of 0.0 needs a curve that is symmetric about homophily 0.5, and a self-loop favours high homophily.
 view: homophily
 cells:
   - dataset: synthetic
@@ -19,7 +19,7 @@ common:
   dataset.num_nodes: 10000
   split.train: 0.2
   split.val: 0.1
-  split.count: 1
+  split.count: 2  # the fewest that let a claim be tested
   graph.self_loops: false
   model.dropout: 0.1
   model.input_dropout: false
@@ -47,7 +47,7 @@ claims:
     margin: 3
 budgets:
   quick:
-    - {only: {dataset.seed: 0}, epochs: 100, set: {model.hidden: 32}}
+    - {only: {dataset.seed: 0}, splits: 1, epochs: 100, set: {model.hidden: 32}}
   smoke:
     - only: {dataset.seed: 0, dataset.num_classes: 2, dataset.m: 2, dataset.homophily: [0.0, 0.5, 1.0], model: [gcn, mlp]}
       set: {dataset.num_nodes: 300}
