@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 # A job that takes a fraction of a second.
@@ -113,6 +114,13 @@ class Cli:
 
 def read_result(folder):
     return json.loads((folder / "result.json").read_text(encoding="utf-8"))
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def wait_for(condition, process=None, seconds=180, pause=0.02):

@@ -133,11 +133,10 @@ authors:
   # and Pubmed, and the graphs of the same families follow those.
   - models: [h2gcn1, h2gcn2]
     always: {train.epochs: 2000, graph.self_loops: false}
-    columns:                     [model.relu, model.dropout, train.weight_decay]
+    columns:                                             [model.relu, model.dropout, train.weight_decay]
     rows:
-      "*":                       [true,       0.5,           0.001]
-      texas wisconsin cornell:   [true,       0.5,           0.00002]
-      chameleon squirrel pubmed: [true,       0.5,           0.00002]
+      "*":                                               [true,       0.5,           0.001]
+      texas wisconsin cornell chameleon squirrel pubmed: [true,       0.5,           0.00002]
 
   - models: [gprgnn]
     tuned_on: texas cornell actor chameleon squirrel cora citeseer pubmed

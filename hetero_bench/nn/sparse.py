@@ -144,9 +144,7 @@ class SparseMatrix:
     def multiply(self, dense: Tensor, bias: Tensor | None = None) -> Tensor:
         *stack, inner, width = dense.shape
         count = math.prod(stack)
-        entries = len(self.pattern.columns)
-        suits_panels = any(width >= least and entries >= reads * inner for least, reads in PANEL_READS.items())
-        if self.constant and suits_panels and (fused := fused_for(dense)):
+        if self.constant and self._suits_panels(inner, width) and (fused := fused_for(dense)):
             product = fused.product_in_panels(self.pattern, self.values, dense)
         elif self._in_pieces:
             pieces, sums = self._in_pieces
@@ -162,6 +160,10 @@ class SparseMatrix:
         if stack:  # autograd would not let a user's class change a view in place
             product = product.view(*stack, -1, width)
         return product if bias is None else product.add_(bias)
+
+    def _suits_panels(self, inner: int, width: int) -> bool:
+        entries = len(self.pattern.columns)
+        return any(width >= least and entries >= reads * inner for least, reads in PANEL_READS.items())
 
     def _values_for(self, stack: list[int]) -> Tensor:
         entries = math.prod(stack) * len(self.pattern.columns)

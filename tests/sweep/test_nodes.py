@@ -6,11 +6,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.conftest import lacking
-from tests.running import PYTHONPATH, UNTRACKED, read_result, wait_for
+from tests.running import PYTHONPATH, UNTRACKED, has_ended, read_result, wait_for
 from tests.sweep.test_resume import completions
 from tests.sweep.test_slurm import output_of
 
@@ -33,13 +32,6 @@ class Net(MLP):
                 time.sleep(0.1)
         return super().forward(x, graph)
 """
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import shutil
 import signal
 import tempfile
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import optuna
@@ -13,7 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.running import TINY, UNTRACKED, read_result, wait_for
+from tests.running import TINY, UNTRACKED, has_ended, read_result, wait_for
 from tests.sweep.test_sweeps import GRID, storage_of, trials_of
 
 
@@ -54,7 +53,7 @@ def test_kill_9_at_every_stage(cli, scratch):
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()  # the parent alone: its workers must notice
         assert process.wait() == -signal.SIGKILL, moment
-        wait_for(lambda children=children: not any(map(is_working, children)), seconds=60)
+        wait_for(lambda children=children: all(has_ended(child.pid) for child in children), seconds=60)
         assert (cli.output / "mlflow.db").exists() == ("created" not in moment), moment
 
     job = cli(*command)
@@ -63,12 +62,6 @@ def test_kill_9_at_every_stage(cli, scratch):
     undisturbed = cli(*command, "paths.output=other", "mlflow.enabled=false")
     assert trials_of(job.folder).val.tolist() == trials_of(undisturbed.folder).val.tolist()
     assert job.result["replicates"] == undisturbed.result["replicates"]
-
-
-def is_working(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.mark.slow
