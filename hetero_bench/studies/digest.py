@@ -122,7 +122,7 @@ def _plain_rows(numbers: pd.DataFrame) -> list[list[str]]:
 
 
 def _plain(value: object) -> str:
-    return f"{round(value, 3):g}" if isinstance(value, float) and pd.notna(value) else markdown.escape(number(value))
+    return f"{round(value, 3):zg}" if isinstance(value, float) and pd.notna(value) else markdown.escape(number(value))
 
 
 def _shown(record: dict) -> tuple[str, str, str]:
