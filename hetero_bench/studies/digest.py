@@ -130,7 +130,7 @@ def _shown(record: dict) -> tuple[str, str, str]:
     if "gain" in record:
         row = f"{display_name(record['model'])} over {display_name(record['over'])}"
         mark = "" if record["verdict"] in ("better", "worse") else "?"
-        return row, f"{record['gain']:+.1%}{mark}", f"{published:+.1%}"
+        return row, f"{record['gain']:+z.1%}{mark}", f"{published:+z.1%}"
     if "quantity" in record:
         digits = 0 if record["ours"] % 1 == 0 else 3
         return record["quantity"], number(record["ours"], digits), f"{published:g}"

@@ -10,10 +10,12 @@ import scipy.stats
 from hetero_bench.config import builtin, recipes
 from hetero_bench.config.checks import build
 from hetero_bench.config.study import Expectation
+from hetero_bench.records.formats import write_json
 from hetero_bench.reports import statistics
 from hetero_bench.reports.runs import METRICS
 from hetero_bench.reports.significance import Answers
 from hetero_bench.studies.claims import judge
+from hetero_bench.studies.digest import digest
 from hetero_bench.studies.views import classes, homophily, kendall, metric_power, timing
 from hetero_bench.training.task import Replicate
 
@@ -138,3 +140,16 @@ def test_the_cost_of_cagnn_is_judged_against_the_plain_model_and_the_mixer_add()
     times = pd.DataFrame({"gcn": [1, 1, 1], "cagnn_gcn-mixer_add": [2, 2, 2], "cagnn_gcn": [2.4, 2.5, 2.6]})
     assert [claim.judge(times).verdict for claim in options.claims] == ["did not hold", "held"]
     assert [claim.judge(times[:1]).verdict for claim in options.claims] == ["undecided"] * 2
+
+
+def test_a_number_that_rounds_to_zero_has_no_minus_sign(tmp_path):
+    folder = tmp_path / "study"
+    tables = {"gains": "Gains.", "correlations": "Correlations."}
+    summary = {"title": "Study", "command": "", "notes": [], "is_cut": False, "tables": tables, "figures": {}}
+    write_json(folder / "study.json", summary | {"files": []})
+    (folder / "gains.csv").write_text(
+        "model,over,dataset,gain,verdict,published\ngcn,mlp,cora,-0.0004,better,-0.0006\n"
+    )
+    (folder / "correlations.csv").write_text("Graphs,NIC\nmine,-0.0004\n")
+    words = " ".join(digest(tmp_path, skipped=[])).replace("|", " ").split()
+    assert {"+0.0%", "-0.1%", "0"} <= set(words)

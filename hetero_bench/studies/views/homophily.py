@@ -56,7 +56,7 @@ def judge(levels: pd.DataFrame) -> Claim:
         lead = partial(_lead, curve)
         low, high = bootstrap_interval(lead, len(curve))
         verdicts.append(Verdict.above(0, low, high))
-        evidence.append(f"{name}: a lead of {lead(np.arange(len(curve))):+.3f} ({low:+.3f} to {high:+.3f})")
+        evidence.append(f"{name}: a lead of {lead(np.arange(len(curve))):+z.3f} ({low:+z.3f} to {high:+z.3f})")
     return Claim(says, Verdict.of_all(verdicts), "; ".join(evidence) + ".") if verdicts else Claim(says)
 
 

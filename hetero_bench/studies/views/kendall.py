@@ -74,7 +74,7 @@ def judge(graphs: pd.DataFrame, name: str, model: str) -> Claim:
     if len(graphs) < 3:
         return Claim(says)
     low, high = bootstrap_interval(lead, len(graphs))
-    evidence = f"Its −τ leads the better of them by {lead(np.arange(len(graphs))):+.2f} ({low:+.2f} to {high:+.2f})."
+    evidence = f"Its −τ leads the better of them by {lead(np.arange(len(graphs))):+z.2f} ({low:+z.2f} to {high:+z.2f})."
     return Claim(says, Verdict.above(0, low, high), evidence)
 
 

@@ -94,7 +94,7 @@ def _beats_homophily(draws: pd.DataFrame, metric: str) -> Claim:
     lead = draws[metric] - draws["h_edge"]
     low, high = lead.iloc[1:].quantile([0.025, 0.975])
     says = f"{METRIC_NAMES[metric]} predicts the gain better than edge homophily does."
-    evidence = f"Its ρ is ahead by {lead.iloc[0]:+.2f} ({low:+.2f} to {high:+.2f})."
+    evidence = f"Its ρ is ahead by {lead.iloc[0]:+z.2f} ({low:+z.2f} to {high:+z.2f})."
     return Claim(says, Verdict.above(0, low, high), evidence)
 
 

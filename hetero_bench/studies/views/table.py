@@ -135,8 +135,8 @@ class _Section:
                     entries.append("–")
                     continue
                 lead = self._lead(row, base, column)
-                details = (lead.verdict, f"published {theirs:+.1%}") if theirs is not None else (lead.verdict,)
-                entries.append(Entry(f"{ours:+.1%}", details, bold=lead.interval()[0] > 0))
+                details = (lead.verdict, f"published {theirs:+z.1%}") if theirs is not None else (lead.verdict,)
+                entries.append(Entry(f"{ours:+z.1%}", details, bold=lead.interval()[0] > 0))
                 numbers.append((row, base, column, ours, theirs, lead.mean, *lead.interval(), lead.verdict))
             rows.append(entries)
         text, plain = (
