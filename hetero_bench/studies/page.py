@@ -71,7 +71,7 @@ def summary_of(planner: Planner, results: list[CellResult]) -> Record:
     notes = [planner.study.about] if planner.study.about else []
     notes += _reference_notes(results)
     if unscored := sum(bool(result.reason) for result in results):
-        notes.append(f"{unscored:,} of its {count(len(results), 'cell')} have no result.")
+        notes.append(f"There is no result for {unscored:,} of its {count(len(results), 'cell')}.")
     notes += _unscored_notes([result for result in results if result.stored])  # a table shows these as not run
     return {"command": command_of(planner), "is_cut": planner.is_cut([each.cell for each in results]), "notes": notes}
 

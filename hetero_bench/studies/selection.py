@@ -44,20 +44,30 @@ class Selection:
 
 def describe_cells(cells: list[Values], among: list[Values]) -> str:
     """Name some cells in few words: by the values of which all cells are among them, and the rest by name."""
+    others = [cell for cell in among if cell not in cells]
     phrases, rest = [], cells
     for key in dict.fromkeys(key for cell in cells for key in cell):
-        others = [value_of(cell, key) for cell in among if cell not in cells]
-        whole = [value_of(cell, key) for cell in rest if key in cell and value_of(cell, key) not in others]
+        shared = [value_of(cell, key) for cell in others]
+        whole = [value_of(cell, key) for cell in rest if key in cell and value_of(cell, key) not in shared]
         if whole and key not in ("model.name", "model._target_", "sweep.select"):
             phrases.append(f"{key}={','.join(dict.fromkeys(map(show, whole)))}")
             rest = [cell for cell in rest if value_of(cell, key) not in whole]
     models: dict[str, dict[str, None]] = {}
     for cell in rest:
-        words = [f"{key}={show(value)}" for key, value in cell.items() if key not in ("model", "sweep.select")]
-        place = cell.get("dataset") or " ".join(words)
-        models.setdefault(str(place), {})[str(value_of(cell, "model"))] = None
+        models.setdefault(_place(cell, others), {})[str(value_of(cell, "model"))] = None
     alike = grouped(models, lambda dataset: ", ".join(models[dataset]))
     return "; ".join([*phrases, *(f"{names} on {', '.join(datasets)}" for names, datasets in alike.items())])
+
+
+def _place(cell: Values, others: list[Values]) -> str:
+    """Name a cell's graph, with the values that set the cell apart from its model's `others` there."""
+    keys = [key for key in cell if key not in ("model", "dataset", "sweep.select")]
+    if "dataset" not in cell:
+        return " ".join(f"{key}={show(cell[key])}" for key in keys)
+    same = {"model": value_of(cell, "model"), "dataset": cell["dataset"]}
+    siblings = [other for other in others if matches(other, same)]
+    differing = [key for key in keys if any(sibling.get(key) != cell[key] for sibling in siblings)]
+    return " ".join([cell["dataset"], *(f"{key}={show(cell[key])}" for key in differing)])
 
 
 def _named(cells: list[Values], key: str, names: tuple[str, ...]) -> list[Values]:

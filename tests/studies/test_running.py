@@ -8,6 +8,8 @@ import pytest
 from omegaconf import OmegaConf
 
 from hetero_bench.config.resolvers import job_label
+from hetero_bench.config.study import matches
+from hetero_bench.studies.selection import describe_cells
 from tests.running import UNTRACKED, read_result, wait_for
 from tests.studies.own import STUDY, write_study
 
@@ -106,6 +108,18 @@ def test_missing_data_and_a_diverged_cell_do_not_stop_it(cli):
         "geom-",
         "every",
     ]
+
+
+@pytest.mark.parametrize(("depths", "said"), [([32], "gin on texas model.layers=32"), ([2, 32], "gin on texas")])
+def test_a_note_on_some_of_a_models_cells_does_not_seem_to_cover_the_rest(depths, said):
+    cells = [
+        {"model": model, "dataset": dataset, "recipe": "cagnn", "model.layers": layers}
+        for model in ("gcn", "gin")
+        for dataset in ("texas", "cora")
+        for layers in (2, 32)
+    ]
+    meant = [cell for cell in cells if matches(cell, {"model": "gin", "dataset": "texas", "model.layers": depths})]
+    assert describe_cells(meant, cells) == said
 
 
 @pytest.mark.parametrize(
