@@ -1,5 +1,6 @@
 """Judge a paper's claims by our numbers. A comparison is decided only by an interval that lies to one side."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -106,9 +107,9 @@ def _beats(name: str, mean: float, lead: Difference, margin: float, parts: int) 
 def _evidence(parts: list[_Ruling]) -> str:
     if len(parts) <= MOST_LISTED:
         return "; ".join(part.evidence for part in parts) + "."
-    held = sum(part.verdict == Verdict.HELD for part in parts)
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(part.verdict for part in parts).most_common())
     weakest = min(parts, key=lambda part: (part.verdict != Verdict.FAILED, part.verdict == Verdict.HELD, part.lead))
-    return f"It held on {held} of {len(parts)}. The weakest is {weakest.evidence}."
+    return f"Its comparisons: {counts}. The weakest is {weakest.evidence}."
 
 
 def claims_table(claims: list[Claim]) -> Tabular:

@@ -70,6 +70,14 @@ def test_only_the_test_of_significance_decides_a_comparison(rights, splits, keys
     assert judge(Expectation("", best_of=("a",), beats=("b",), **keys), results).verdict == verdict
 
 
+def test_long_evidence_counts_undecided_comparisons_apart_from_lost_ones():
+    rights = [60, 90, 90, 90, 90, 30, 60]
+    results = [with_answers("a", str(graph), right) for graph, right in enumerate(rights)]
+    results += [with_answers("b", str(graph), 60) for graph in range(len(rights))]
+    evidence = judge(Expectation("", best_of=("a",), beats=("b",)), results).evidence
+    assert evidence.startswith("Its comparisons: 4 held, 2 undecided, 1 did not hold. The weakest is 5: 30.00 against")
+
+
 def test_a_few_points_settle_no_correlation():
     few = pd.DataFrame({"dataset": "g", "accuracy": [0.1, 0.5, 0.9], "h_neighbor": [0.9, 0.5, 0.1]})
     assert classes.judge(few).verdict == "undecided"
